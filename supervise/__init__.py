@@ -1,0 +1,98 @@
+"""What a tree of agents did, what it cost, and whether it worked.
+
+The names in `__all__` are the whole public library. Each loads on first use, so importing this costs nothing.
+"""
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from supervise.analysis import analyze, parse_patch
+    from supervise.api import (
+        compare,
+        find_runs,
+        find_supervisor_dir,
+        read,
+        report,
+        report_round,
+        report_stem,
+        rollout_rows,
+        to_polars,
+        write_report,
+        write_report_safely,
+    )
+    from supervise.bundle import Bundle
+    from supervise.errors import SuperviseError
+    from supervise.experiments.rollups import rollup
+    from supervise.measured import Measured, Unavailable
+    from supervise.models.report import Report
+    from supervise.models.rollup import Rollup
+    from supervise.parse.run import parse_tree
+    from supervise.readers.base import Reader, Store
+    from supervise.render.headline import render_headline
+    from supervise.render.html import render_html
+    from supervise.render.markdown import render_markdown
+    from supervise.render.values import show
+
+__version__ = "1.0.0"
+
+__all__ = [
+    "Bundle",
+    "Measured",
+    "Reader",
+    "Report",
+    "Rollup",
+    "Store",
+    "SuperviseError",
+    "Unavailable",
+    "analyze",
+    "compare",
+    "find_runs",
+    "find_supervisor_dir",
+    "parse_patch",
+    "parse_tree",
+    "read",
+    "render_headline",
+    "render_html",
+    "render_markdown",
+    "report",
+    "report_round",
+    "report_stem",
+    "rollout_rows",
+    "rollup",
+    "show",
+    "to_polars",
+    "write_report",
+    "write_report_safely",
+]
+
+# Every other name is in `api`.
+_HOMES = {
+    "Bundle": "bundle",
+    "Measured": "measured",
+    "Reader": "readers.base",
+    "Report": "models.report",
+    "Rollup": "models.rollup",
+    "Store": "readers.base",
+    "SuperviseError": "errors",
+    "Unavailable": "measured",
+    "analyze": "analysis",
+    "parse_patch": "analysis",
+    "parse_tree": "parse.run",
+    "render_headline": "render.headline",
+    "render_html": "render.html",
+    "render_markdown": "render.markdown",
+    "rollup": "experiments.rollups",
+    "show": "render.values",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name):
+        from importlib import import_module
+
+        if name not in __all__:
+            raise AttributeError(f"module 'supervise' has no attribute {name!r}")
+        return getattr(import_module(f"supervise.{_HOMES.get(name, 'api')}"), name)
+
+    def __dir__():
+        return __all__

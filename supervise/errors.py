@@ -1,0 +1,20 @@
+"""Missing data is a value (`Unavailable`). These are for what stops a command."""
+
+
+class SuperviseError(Exception):
+    """Something could not be read or written. The message names the input and the cause."""
+
+
+class UsageError(SuperviseError):
+    """The request itself is wrong, whatever the input holds."""
+
+
+class StoreDownError(SuperviseError):
+    """A whole store is out of reach, so carrying on with other runs is pointless."""
+
+
+def cause(error: BaseException) -> str:
+    """An exception's own words, without the errno and path that `str` adds to an OSError."""
+    if isinstance(error, OSError) and error.strerror:
+        return error.strerror
+    return str(error) or type(error).__name__

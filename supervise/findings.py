@@ -1,0 +1,83 @@
+"""Every finding, declared once: how serious it is, when it is raised, and what to try."""
+
+from typing import Literal, NamedTuple, TypeAlias
+
+from msgspec import Struct
+
+Severity: TypeAlias = Literal["error", "warning", "info"]
+
+
+class Note(Struct, frozen=True, rename="camel"):
+    """A finding before it is ranked and given its advice."""
+
+    code: str
+    message: str
+    node_id: str | None = None
+    where: str | None = None
+
+
+class Kind(NamedTuple):
+    severity: Severity
+    when: str
+    advice: str = ""
+    is_gap: bool = False
+
+
+KINDS = {
+    "unreadable-run": Kind("error", "A run of a round could not be read at all."),
+    "damaged-lines": Kind("error", "Lines before a file's last are not JSON objects.", is_gap=True),
+    "parent-cycle": Kind("error", "Workers are each other's ancestors. They count as children of the root."),
+    "brain-truncated": Kind(
+        "error", "Brain replies were cut off at the output limit.", "Raise the supervisor's output token limit."
+    ),
+    "false-accept": Kind(
+        "error",
+        "The run's own verify step passed and the judge did not resolve it.",
+        "Make the verify step reproduce the reported fault.",
+    ),
+    "worktree-leak": Kind(
+        "error",
+        "A worker's edit tool wrote outside its own directory.",
+        "Give workers relative paths, or sandbox their writes.",
+    ),
+    "unfinished": Kind("warning", "The run is still live, or was killed.", "Report it again once it has ended."),
+    "never-settled": Kind("warning", "A worker has no recorded end. It counts as live to the end of the run."),
+    "worker-error": Kind("warning", "A worker logged an error or settled `down`."),
+    "spend-mismatch": Kind("warning", "The run's closing figure differs from the journal's sum by more than 1%."),
+    "missing-parent": Kind("warning", "A worker's parent was never spawned. It counts as a child of the root."),
+    "orphan-close": Kind("warning", "A close names a node that was never spawned. It is ignored."),
+    "orphan-log": Kind("warning", "A worker's files match no worker in the journal."),
+    "patch-mismatch": Kind("warning", "A worker's patch file is shorter than its log says."),
+    "clock-skew": Kind("warning", "A worker closes before its own spawn. It counts as closing at the spawn."),
+    "no-delegation": Kind(
+        "warning", "A supervised run spawned nobody.", "Check that the supervisor has its spawn tool and a budget."
+    ),
+    "steer-undelivered": Kind(
+        "warning", "A steer never reached its worker.", "Steer sooner, or have workers read their inbox more often."
+    ),
+    "straggler": Kind(
+        "warning",
+        "In a wave of three or more, one worker took over three times the median.",
+        "Split its task, or give it a deadline.",
+    ),
+    "retry-loop": Kind(
+        "warning",
+        "One parent spawned a label three or more times, each after the last had failed or been rejected.",
+        "Pass the failure on to the next try, or change the task.",
+    ),
+    "duplicate-work": Kind(
+        "warning",
+        "Workers who were live together changed the same file.",
+        "Give each file one owner, or run these workers in turn.",
+    ),
+    "tests-touched": Kind(
+        "info", "The delivered patch changes test files.", "Check that no test was weakened to make it pass."
+    ),
+    "torn-line": Kind("info", "A file's last line is cut off. It is skipped."),
+    "unknown-lines": Kind("info", "A transcript has line types that this version does not know.", is_gap=True),
+    "duplicate-spawn": Kind("info", "One id was spawned twice. It counts once."),
+    "duplicate-close": Kind("info", "A worker closed twice with no follow-up between. The first close counts."),
+    "several-supervisors": Kind(
+        "info", "There are several supervisors; the last to start is reported.", "Choose one with --supervisor."
+    ),
+}

@@ -1,0 +1,18 @@
+"""How much input is accepted. Each limit is far above real use; docs/limits.md lists them."""
+
+MIB = 1 << 20
+
+ARTIFACT_BYTES = 512 * MIB
+LINE_BYTES = 64 * MIB
+UNPACKED_BYTES = 8192 * MIB
+ARCHIVE_MEMBERS = 2_000_000
+FOLDER_DEPTH = 64
+PASS_AT_K = 1000
+
+# Larger figures are taken for damage. The bounds also keep sums inside 64-bit columns.
+TOKENS = 10**12
+DOLLARS = 1e9
+
+
+def in_words(size: int) -> str:
+    return f"{size // (1024 * MIB)} GiB" if size >= 1024 * MIB else f"{size // MIB} MiB"

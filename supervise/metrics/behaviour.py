@@ -1,0 +1,97 @@
+"""Findings about how the run behaved. A healthy run raises none."""
+
+import ntpath
+import posixpath
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import pairwise
+from statistics import median
+
+from supervise.findings import Note
+from supervise.measured import known_part, or_none
+from supervise.metrics.facts import Facts
+from supervise.metrics.sweep import worker_wall_ms
+from supervise.models.blocks import Diagnosis, Outcome
+from supervise.text import counted, duration, listed, shorten
+from supervise.tree import Node
+
+_STRAGGLER_FACTOR = 3
+_SMALLEST_WAVE = 3
+_SHORTEST_LOOP = 3
+
+
+def behaviour(facts: Facts, outcome: Outcome, diagnosis: Diagnosis) -> Iterator[Note]:
+    journal = or_none(facts.tree.journal)
+    if outcome.sup_status == "running":
+        yield Note("unfinished", "The run is still live or was killed, so its totals are floors")
+    if cut_off := known_part(facts.tree.cut_off_replies):
+        yield Note("brain-truncated", f"The output limit cut off {cut_off} of the brain's replies")
+    if outcome.verify_pass is True and outcome.judge_resolved is False:
+        yield Note("false-accept", "The run's own verify step passed, but the judge did not resolve it")
+    if (patch := or_none(outcome.patch)) and patch.test_files_touched:
+        yield Note("tests-touched", f"The patch changes {listed(patch.test_files_touched)}")
+    if journal is None:
+        return
+    if facts.tree.bundle.kind == "supervised" and not journal.workers and not journal.lost_workers:
+        yield Note("no-delegation", "The supervisor spawned no worker")
+    for worker in journal.workers:
+        yield from _about_worker(worker)
+    for shared in or_none(diagnosis.shared_files) or []:
+        names = listed([_name(journal.nodes[key]) for key in shared.workers])
+        yield Note("duplicate-work", f"{shared.path} was changed at the same time by {names}", shared.workers[0])
+    if swept := or_none(facts.sweep):
+        for wave in swept.waves:
+            if len(wave) >= _SMALLEST_WAVE:
+                yield from _stragglers(wave)
+        if len(journal.workers) >= _SHORTEST_LOOP:
+            yield from _retry_loops(journal.workers)
+
+
+def _name(worker: Node) -> str:
+    label = f'"{shorten(worker.label, 60)}"'
+    return f"{label} ({worker.files.stem})" if worker.files and worker.files.stem != worker.label else label
+
+
+def _about_worker(worker: Node) -> Iterator[Note]:
+    if worker.outcome is None:
+        yield Note("never-settled", f"{_name(worker)} has no recorded end", worker.id)
+    if worker.error or worker.status == "down":
+        yield Note("worker-error", f"{_name(worker)} failed: {worker.error or 'no reason was recorded'}", worker.id)
+    if worker.steers and (lost := sum(steer.delivered is False for steer in worker.steers.values())):
+        yield Note("steer-undelivered", f"{counted(lost, 'steer')} never reached {_name(worker)}", worker.id)
+    if worker.cwd and worker.edited and (leaks := sorted({p for p in worker.edited if _outside(worker.cwd, p)})):
+        yield Note("worktree-leak", f"{_name(worker)} wrote {listed(leaks, 3)} outside {worker.cwd}", worker.id)
+
+
+def _outside(folder: str, path: str) -> bool:
+    paths = ntpath if "\\" in folder else posixpath
+    home = paths.normcase(paths.normpath(folder)).rstrip(paths.sep) + paths.sep
+    return not paths.normcase(paths.normpath(paths.join(folder, path))).startswith(home)
+
+
+def _stragglers(wave: list[Node]) -> Iterator[Note]:
+    times = [(ms, worker) for worker in wave if (ms := worker_wall_ms(worker)) is not None]
+    if len(times) < _SMALLEST_WAVE:
+        return
+    typical = median(ms for ms, _ in times)
+    for ms, worker in times:
+        if ms > _STRAGGLER_FACTOR * typical:
+            message = f"{_name(worker)} took {duration(ms)}; the median of its wave was {duration(typical)}"
+            yield Note("straggler", message, worker.id)
+
+
+def _retry_loops(workers: list[Node]) -> Iterator[Note]:
+    tries: dict[tuple[str | None, str], list[Node]] = defaultdict(list)
+    for worker in workers:
+        tries[worker.parent_id, worker.label].append(worker)
+    for same in tries.values():
+        streak = longest = 1
+        for last, retry in pairwise(same):
+            went_wrong = last.settled and (last.status == "down" or last.passed is False)
+            streak = streak + 1 if went_wrong and (last.ended_at or 0) <= (retry.spawned_at or 0) else 1
+            longest = max(longest, streak)
+        if longest >= _SHORTEST_LOOP:
+            message = (
+                f'"{shorten(same[0].label, 60)}" was tried {longest} times in a row, each after the last went wrong'
+            )
+            yield Note("retry-loop", message, same[-1].id)

@@ -1,0 +1,156 @@
+"""Where the time and money went. Nothing here is slower than n log n in workers."""
+
+import posixpath
+from collections import defaultdict
+from math import inf
+from typing import Literal, TypeAlias
+
+from supervise.measured import Measured, Unavailable, derive, half_up, is_gap, measured, need, not_applicable
+from supervise.metrics.facts import NO_SUPERVISOR, Facts
+from supervise.metrics.failure import failure
+from supervise.metrics.story import story
+from supervise.metrics.sweep import live_spans
+from supervise.metrics.tally import ALL_IN, CACHE_READ, TOKENS_IN, Tally, add_up
+from supervise.metrics.wall import Span
+from supervise.models.blocks import Decision, Diagnosis, Outcome
+from supervise.models.rows import SharedFile
+from supervise.text import excerpt
+from supervise.tree import Node
+
+Cause: TypeAlias = Literal["cancelled", "failed", "rejected"]
+
+
+def diagnosis(facts: Facts, decision: Decision, outcome: Outcome) -> Diagnosis:
+    path = critical_path(facts, completed=outcome.sup_status == "completed")
+    category, reason = failure(facts, outcome)
+    reason = derive(reason, excerpt)
+    waste = derive(facts.tree.workers, lambda workers: _waste(facts, workers))
+    return Diagnosis(
+        critical_path=derive(path, lambda path: [worker.id for worker in path]),
+        critical_path_ms=derive(path, lambda path: _live_ms(facts, path)),
+        coordination_share=NO_SUPERVISOR if facts.is_solo else coordination_share(facts),
+        wasted_usd=derive(waste, lambda waste: wasted_usd(facts, waste, decision.rejected)),
+        wasted_by_cause=derive(
+            waste, lambda waste: {cause: tally.amount(ALL_IN, tally.all_in_usd) for cause, tally in waste.items()}
+        ),
+        cache_hit_rate=cache_hit_rate(facts),
+        shared_files=shared_files(facts),
+        failure_category=category,
+        failure_reason=reason,
+        story=story(facts, outcome, category, reason),
+    )
+
+
+@measured
+def critical_path(facts: Facts, *, completed: bool) -> Measured[list[Node]]:
+    need(facts.sweep)
+    wall = need(facts.wall)
+    waits = []
+    for child in need(facts.tree.root).children:
+        end = child.ended_at
+        if not completed and (end is None or end >= wall.end):
+            end = wall.end
+        elif not child.settled or end is None:
+            continue
+        waits.append((end, child.spawned_at or 0, child))
+    # Of two that end together, the run waited for the one that began first.
+    waits.sort(key=lambda wait: (-wait[0], wait[1]))
+    path, cursor = [], wall.end
+    for end, spawned_at, child in waits:
+        if spawned_at <= end <= cursor:
+            path.append(child)
+            cursor = spawned_at
+    return path[::-1]
+
+
+def _live_ms(facts: Facts, workers: list[Node]) -> int:
+    wall = need(facts.wall)
+    return sum(end - start for worker in workers for start, end in live_spans(worker, wall))
+
+
+@measured
+def coordination_share(facts: Facts) -> Measured[float]:
+    brain, workers = facts.spending.brain, facts.spending.workers
+    for tally in (brain, workers):
+        need(tally.amount(ALL_IN, 0))
+    managers = sum(
+        facts.spending.by_node[worker.id].all_in_usd for worker in facts.tree.known_workers if worker.children
+    )
+    whole = brain.all_in_usd + workers.all_in_usd
+    return half_up((brain.all_in_usd + managers) / whole, 3) if whole else not_applicable("nothing was spent")
+
+
+def _waste(facts: Facts, workers: list[Node]) -> dict[Cause, Tally]:
+    tallies: dict[Cause, list[Tally]] = {"cancelled": [], "failed": [], "rejected": []}
+    for worker in workers:
+        status, tally = worker.status, facts.spending.by_node[worker.id]
+        if status == "cancelled":
+            tallies["cancelled"].append(tally)
+        elif status == "down":
+            tallies["failed"].append(tally)
+        elif status and worker.passed is False:
+            tallies["rejected"].append(tally)
+    return {cause: add_up(found) for cause, found in tallies.items() if found}
+
+
+def wasted_usd(facts: Facts, waste: dict[Cause, Tally], rejected: Measured[int]) -> Measured[float]:
+    total = add_up(list(waste.values()))
+    if isinstance(rejected, Unavailable) and is_gap(rejected):
+        total.doubt(ALL_IN, rejected.unavailable)
+    for reason in need(facts.tree.journal).lost_spend:
+        total.doubt(ALL_IN, reason)
+    return total.amount(ALL_IN, total.all_in_usd)
+
+
+@measured
+def cache_hit_rate(facts: Facts) -> Measured[float]:
+    roles = (facts.spending.brain, facts.spending.workers)
+    tokens_in = sum(need(tally.count(TOKENS_IN, tally.tokens_in)) for tally in roles)
+    read = sum(need(tally.count(CACHE_READ, tally.cache_read)) for tally in roles)
+    return half_up(read / tokens_in, 3) if tokens_in else not_applicable("no tokens were sent")
+
+
+@measured
+def shared_files(facts: Facts) -> Measured[list[SharedFile]]:
+    workers = need(facts.tree.workers)
+    if len(workers) < 2 or need(facts.sweep).max_concurrency < 2:
+        return []
+    editors: dict[str, list[Node]] = defaultdict(list)
+    for worker in workers:
+        for path in {_within(worker.cwd, path) for path in worker.changed or ()}:
+            editors[path].append(worker)
+    shared = [
+        SharedFile(path=path, workers=[worker.id for worker in together])
+        for path, nodes in sorted(editors.items())
+        if len(nodes) > 1 and (together := _live_together(nodes))
+    ]
+    if not shared and any(_hides_changes(worker) for worker in workers):
+        return Unavailable("the files that a worker changed are not recorded")
+    return shared
+
+
+def _hides_changes(worker: Node) -> bool:
+    return worker.changed is None and (worker.files is None or bool(worker.files.patch_bytes))
+
+
+def _within(folder: str | None, path: str) -> str:
+    """A path from its worker's own folder, so that one file in two checkouts is one file."""
+    if folder and path.startswith(folder) and path[len(folder.rstrip("/\\")) :][:1] in ("/", "\\"):
+        return posixpath.normpath(path[len(folder) :].replace("\\", "/").lstrip("/"))
+    return path.removeprefix("./")
+
+
+def _live_together(workers: list[Node]) -> list[Node]:
+    spans: list[tuple[Span | tuple[int, float], int]] = sorted(
+        ((start, inf if end is None else end), index)
+        for index, worker in enumerate(workers)
+        for start, end in worker.periods or []
+    )
+    overlapping: set[int] = set()
+    reach, furthest = -inf, 0
+    for (start, end), index in spans:
+        if start < reach and index != furthest:
+            overlapping |= {index, furthest}
+        if end > reach:
+            reach, furthest = end, index
+    return [workers[index] for index in sorted(overlapping)]

@@ -1,0 +1,80 @@
+"""What the run cost."""
+
+from supervise.findings import Note
+from supervise.measured import Measured, derive, dollars, floored, measured, need, not_applicable
+from supervise.metrics.facts import NO_SUPERVISOR, Facts
+from supervise.metrics.tally import ALL_IN, CACHE_READ, CACHE_WRITE, TOKENS_IN, TOKENS_OUT, USD, Tally, add_up
+from supervise.metrics.worker_rows import per_worker, worker_wall_ms_distribution
+from supervise.models.blocks import BRAIN_ONLY, Economics, RoleSpend
+from supervise.models.rows import PriceUsed
+
+_SAME_WITHIN = 0.01
+
+
+def economics(facts: Facts, accepted: Measured[int], status: Measured[str], notes: list[Note]) -> Economics:
+    tree, spending = facts.tree, facts.spending
+    run = add_up([spending.brain, spending.workers])
+    unfinished = ["the run has not finished"] if status == "running" else []
+    for reason in unfinished:
+        run.doubt(USD | ALL_IN, reason)
+    total, source = run.amount(USD, run.usd), "brain + workers"
+    all_in, estimated = run.amount(ALL_IN, run.all_in_usd), run.amount(ALL_IN, run.estimated_usd)
+
+    closing = tree.documents.known_state.result
+    if closing and closing.spent_usd:
+        total, source = floored(dollars(closing.spent_usd), unfinished), "the run's closing figure"
+        if closing.covers_every_call:
+            all_in, estimated = total, 0.0
+        elif tree.known_workers and _agree(closing.spent_usd, spending.brain.usd):
+            source += f", {BRAIN_ONLY}"
+        elif not _agree(closing.spent_usd, run.usd) and (closing.spent_usd < run.usd or not run.spoiled & USD):
+            message = f"The run closes at ${dollars(closing.spent_usd)}, but its records add up to ${dollars(run.usd)}"
+            notes.append(Note("spend-mismatch", message, where="state.json"))
+
+    return Economics(
+        brain=_role(spending.brain, spending.brain_source),
+        workers=_role(spending.workers, spending.workers_source),
+        all_in_usd=all_in,
+        estimated_usd=estimated,
+        total_usd=total,
+        total_usd_source=source,
+        cost_per_accepted_patch_usd=NO_SUPERVISOR if facts.is_solo else cost_per_accepted_patch_usd(total, accepted),
+        brain_truncations=tree.cut_off_replies,
+        worker_wall_ms_distribution=derive(tree.workers, worker_wall_ms_distribution),
+        per_worker=per_worker(facts),
+        prices=[
+            PriceUsed(
+                model=model,
+                source=origin,
+                above_tokens=rates.above,
+                input=rates.input,
+                output=rates.output,
+                cache_read=rates.cache_read,
+                cache_write=rates.cache_write,
+                cache_write_1h=rates.cache_write_1h,
+            )
+            for (model, rates), origin in spending.rates_used.items()
+        ],
+    )
+
+
+def _agree(closing: float, recorded: float) -> bool:
+    return abs(closing - recorded) <= _SAME_WITHIN * recorded + 1e-12
+
+
+def _role(tally: Tally, source: str) -> RoleSpend:
+    return RoleSpend(
+        tokens_in=tally.count(TOKENS_IN, tally.tokens_in),
+        tokens_out=tally.count(TOKENS_OUT, tally.tokens_out),
+        cache_read=tally.count(CACHE_READ, tally.cache_read),
+        cache_write=tally.count(CACHE_WRITE, tally.cache_write),
+        usd=tally.amount(USD, tally.usd),
+        all_in_usd=tally.amount(ALL_IN, tally.all_in_usd),
+        estimated_usd=tally.amount(ALL_IN, tally.estimated_usd),
+        source=source,
+    )
+
+
+@measured
+def cost_per_accepted_patch_usd(total: Measured[float], accepted: Measured[int]) -> Measured[float]:
+    return dollars(need(total) / need(accepted)) if need(accepted) else not_applicable("no patch was accepted")

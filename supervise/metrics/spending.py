@@ -1,0 +1,110 @@
+"""The spend of every node, of the brain, and of all workers."""
+
+from msgspec import Struct
+
+from supervise.measured import Unavailable, is_not_applicable, or_none
+from supervise.metrics.tally import (
+    DOLLARS,
+    EVERYTHING,
+    TOKENS,
+    TOKENS_OUT,
+    Accountant,
+    Tally,
+    add_up,
+    needs_estimate,
+    priced_as,
+)
+from supervise.metrics.wall import started_at
+from supervise.parse.documents import RecoveredSpend
+from supervise.parse.events import Tokens
+from supervise.parse.own_spend import STORE
+from supervise.prices import Prices, Rates
+from supervise.tree import Journal, Node, Tree
+
+
+class Spending(Struct):
+    by_node: dict[str, Tally]
+    brain: Tally
+    workers: Tally
+    brain_source: str
+    workers_source: str
+    rates_used: dict[tuple[str, Rates], str]
+
+
+def models_to_price(tree: Tree) -> set[str]:
+    """The models that have tokens with no recorded price."""
+    journal = or_none(tree.journal)
+    if journal is None:
+        return set()
+    nodes = journal.nodes.values()
+    names = {priced_as(record, node) for node in nodes for record in node.records if needs_estimate(record)}
+    if _recovered_spend(tree, journal):
+        names.add(tree.documents.known_state.worker_model)
+    return {name for name in names if name}
+
+
+def spending(tree: Tree, prices: Prices) -> Spending:
+    journal, name = tree.journal, tree.bundle.journal_name
+    if isinstance(journal, Unavailable):
+        unknown = Tally()
+        unknown.doubt(EVERYTHING, journal.unavailable)
+        return Spending({}, unknown, unknown, "none", "none", {})
+
+    accountant = Accountant(prices, started_at(tree))
+    by_node = {key: _node_tally(node, tree, accountant) for key, node in journal.nodes.items()}
+    brain, workers = by_node[journal.root.id], add_up([by_node[worker.id] for worker in journal.workers])
+    sources = {worker.spend_source for worker in journal.workers} - {None}
+    workers_source = " and ".join(STORE if source == STORE else name for source in sorted(map(str, sources)))
+    if recovered := _recovered_spend(tree, journal):
+        _use_recovered(workers, recovered, tree, accountant)
+        workers_source = "result.json recoveredSpend"
+    for reason in journal.lost_spend:
+        brain.doubt(EVERYTHING, reason)
+        workers.doubt(EVERYTHING, reason)
+    brain_source = name if journal.root.spend_source else "none"
+    return Spending(by_node, brain, workers, brain_source, workers_source or "none", accountant.rates_used)
+
+
+def _node_tally(node: Node, tree: Tree, accountant: Accountant) -> Tally:
+    name, is_root = tree.bundle.journal_name, node.parent_id is None
+    source = f"the {STORE}" if node.spend_source == STORE else name
+    tally = accountant.tally(node, source)
+    if node.spend_source is None:
+        dollars_recorded = tally.usd > 0 and not tally.spoiled & DOLLARS and not is_root
+        tally.holes, tally.spoiled = {}, 0
+        reason = f"{name} has no metered row for the root" if is_root else _why_unmeasured(tree)
+        tally.doubt(TOKENS if dollars_recorded else EVERYTHING, reason)
+    elif is_root:
+        return tally
+    elif node.outcome is None:
+        tally.doubt(EVERYTHING, "a worker never settled, so it may have spent more")
+    return tally
+
+
+def _why_unmeasured(tree: Tree) -> str:
+    lacks, store = f"{tree.bundle.journal_name} has no tokens for a worker", tree.bundle.stored_sessions
+    if not isinstance(store, Unavailable):
+        return f"{lacks}, and the {STORE} has no session in its folder and time"
+    return lacks if is_not_applicable(store) else f"{lacks}, and {store.unavailable}"
+
+
+def _recovered_spend(tree: Tree, journal: Journal) -> RecoveredSpend | None:
+    """The runner's own total for the workers, which outlives their store. It is used only when that is gone."""
+    recovered = tree.documents.known_result.recovered_spend
+    if not recovered or not (recovered.worker_tok_in or recovered.worker_tok_out):
+        return None
+    sources = {worker.spend_source for worker in journal.workers}
+    return recovered if None in sources and STORE not in sources else None
+
+
+def _use_recovered(workers: Tally, recovered: RecoveredSpend, tree: Tree, accountant: Accountant) -> None:
+    """The recovered total may overlap the journal's tokens, so the larger of the two stands."""
+    tokens = Tokens(recovered.worker_tok_in or 0, recovered.worker_tok_out or 0)
+    if not (workers.tokens_in or workers.tokens_out or workers.usd):
+        workers.holes, workers.spoiled = {}, 0
+        exact = TOKENS_OUT if recovered.worker_tok_out is not None else 0
+        workers.doubt(EVERYTHING & ~exact, "result.json recoveredSpend leaves out cached tokens and dollars")
+        estimate = accountant.estimate(tokens, tree.documents.known_state.worker_model, None, is_call=False)
+        workers.estimated_usd = or_none(estimate) or 0.0
+    workers.tokens_in = max(workers.tokens_in, tokens.input or 0)
+    workers.tokens_out = max(workers.tokens_out, tokens.output or 0)

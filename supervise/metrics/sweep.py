@@ -1,0 +1,110 @@
+"""One pass through spawns and closes in time order.
+
+At one instant closes come before spawns, except a worker's own. A follow-up makes a worker live but is no spawn.
+"""
+
+from bisect import bisect_left, bisect_right
+
+from msgspec import Struct
+
+from supervise.measured import Measured, Unavailable
+from supervise.metrics.wall import Span, Wall
+from supervise.models.rows import SteerMark, Timeline
+from supervise.text import excerpt
+from supervise.times import instant
+from supervise.tree import Node, Tree
+
+_CLOSE, _INSTANT, _OPEN = range(3)
+
+
+class Sweep(Struct):
+    waves: list[list[Node]]
+    max_concurrency: int
+    respawns_with_evidence: int
+    respawns_without_evidence: int
+
+
+def sweep(tree: Tree) -> Measured[Sweep]:
+    if isinstance(tree.journal, Unavailable):
+        return tree.journal
+    workers = tree.journal.workers
+    marks: list[tuple[int, int, int, bool]] = []
+    for index, worker in enumerate(workers):
+        if worker.periods is None:
+            return Unavailable(f"{tree.bundle.journal_name} has a spawn or close with no readable time")
+        for number, (start, end) in enumerate(worker.periods):
+            marks.append((start, _INSTANT if end == start else _OPEN, index, number == 0))
+            if end is not None and end != start:
+                marks.append((end, _CLOSE, index, False))
+    marks.sort()
+
+    result = Sweep([], 0, 0, 0)
+    live, in_wave = 0, False
+    for _, kind, index, is_spawn in marks:
+        if kind != _CLOSE:
+            live += 1
+            result.max_concurrency = max(result.max_concurrency, live)
+            if is_spawn and in_wave:
+                result.waves[-1].append(workers[index])
+            elif is_spawn:
+                result.waves.append([workers[index]])
+                in_wave = True
+        if kind != _OPEN:
+            live, in_wave = live - 1, False
+    for parent in tree.journal.nodes.values():
+        if len(parent.children) > 1:
+            _count_respawns(parent.children, result)
+    return result
+
+
+def _count_respawns(siblings: list[Node], result: Sweep) -> None:
+    closes = sorted(end for child in siblings for _, end in child.periods or [] if end is not None)
+    if not closes:
+        return
+    previous = 0
+    for child in siblings:
+        at = child.spawned_at or 0
+        if at > closes[0]:
+            own = sum(end == at for _, end in child.periods or [])
+            if bisect_right(closes, at) - bisect_left(closes, previous) > own:
+                result.respawns_with_evidence += 1
+            else:
+                result.respawns_without_evidence += 1
+        previous = at
+
+
+def live_spans(worker: Node, wall: Wall) -> list[Span]:
+    return [wall.clip(start, end) for start, end in worker.periods or []]
+
+
+def worker_wall_ms(worker: Node) -> int | None:
+    """Its log's start to finish, else its live time if it closed."""
+    files = worker.files
+    if (
+        files
+        and files.started_at is not None
+        and files.finished_at is not None
+        and files.finished_at >= files.started_at
+    ):
+        return files.finished_at - files.started_at
+    if worker.outcome is None or worker.periods is None:
+        return None
+    return sum(end - start for start, end in worker.periods if end is not None)
+
+
+def timeline(workers: list[Node], wall: Wall) -> Timeline:
+    zero = wall.start
+    return Timeline(
+        span_ms=wall.end - zero,
+        live={
+            worker.id: [(start - zero, None if end is None else end - zero) for start, end in worker.periods or []]
+            for worker in workers
+        },
+        away=[(start - zero, end - zero) for start, end in wall.away],
+        steers=[
+            SteerMark(worker_id=worker.id, at_ms=at - zero, delivered=steer.delivered, message=excerpt(steer.message))
+            for worker in workers
+            for steer in worker.steers.values()
+            if (at := instant(steer.at)) is not None
+        ],
+    )

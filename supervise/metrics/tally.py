@@ -1,0 +1,174 @@
+"""Adds up tokens and dollars, remembering which sums have a hole in them and why."""
+
+from msgspec import UNSET, Struct
+
+from supervise.measured import NEVER_HAS, Measured, Unavailable, dollars, floored
+from supervise.parse.events import Event, Spend, Tokens
+from supervise.prices import Prices, Rates
+from supervise.times import instant
+from supervise.tree import Node
+
+# Bits, so that one hole can spoil several sums. A Flag enum is too slow for something done on every model call.
+TOKENS_IN, TOKENS_OUT, CACHE_READ, CACHE_WRITE, REASONING, USD, ALL_IN = (1 << bit for bit in range(7))
+TOKENS = TOKENS_IN | TOKENS_OUT | CACHE_READ | CACHE_WRITE | REASONING
+DOLLARS = USD | ALL_IN
+EVERYTHING = TOKENS | DOLLARS
+
+_NO_SPLIT = NEVER_HAS + "the run's records do not split their tokens this way"
+_NO_DOLLARS = NEVER_HAS + "this run records no dollars for a call"
+_NO_TOKENS = Tokens()
+_NO_SPEND = Spend()
+
+
+class Tally(Struct, gc=False):
+    tokens_in: int = 0
+    tokens_out: int = 0
+    cache_read: int = 0
+    cache_write: int = 0
+    reasoning: int = 0
+    usd: float = 0.0
+    estimated_usd: float = 0.0
+    # For each reason, the figures it makes floors of.
+    holes: dict[str, int] = {}
+    spoiled: int = 0
+
+    @property
+    def all_in_usd(self) -> float:
+        return self.usd + self.estimated_usd
+
+    def doubt(self, figures: int, reason: str) -> None:
+        self.holes[reason] = self.holes.get(reason, 0) | figures
+        self.spoiled |= figures
+
+    def reasons(self, figure: int) -> list[str]:
+        return [reason for reason, figures in self.holes.items() if figures & figure]
+
+    def count(self, figure: int, known: int) -> Measured[int]:
+        return floored(known, self.reasons(figure)) if self.spoiled & figure else known
+
+    def amount(self, figure: int, known: float) -> Measured[float]:
+        return floored(dollars(known), self.reasons(figure)) if self.spoiled & figure else dollars(known)
+
+
+def add_up(tallies: list[Tally]) -> Tally:
+    total = Tally()
+    for tally in tallies:
+        total.tokens_in += tally.tokens_in
+        total.tokens_out += tally.tokens_out
+        total.cache_read += tally.cache_read
+        total.cache_write += tally.cache_write
+        total.reasoning += tally.reasoning
+        total.usd += tally.usd
+        total.estimated_usd += tally.estimated_usd
+        if tally.holes != total.holes:
+            for reason, figures in tally.holes.items():
+                total.doubt(figures, reason)
+    return total
+
+
+def needs_estimate(record: Event) -> bool:
+    """Zero dollars beside tokens means unpriced, not free."""
+    spend = record.spend
+    if spend is None or spend.usd or spend.usd_estimated or spend.tokens is None:
+        return False
+    return bool(spend.tokens.input or spend.tokens.output)
+
+
+def priced_as(record: Event, node: Node) -> str | None:
+    """The name under which a record's price is looked up."""
+    if record.model:
+        return f"{record.provider}/{record.model}" if record.provider else record.model
+    named = record.provider_model.models if record.provider_model else []
+    return (named[0] if len(named) == 1 else None) if named else node.model
+
+
+class Accountant:
+    """Tallies records, estimating those that have no recorded price."""
+
+    def __init__(self, prices: Prices, started_at: int | None) -> None:
+        self._prices = prices
+        self._started_at = started_at
+        self.rates_used: dict[tuple[str, Rates], str] = {}
+
+    def tally(self, node: Node, source: str) -> Tally:
+        tally = Tally()
+        lacking = 0
+        for record in node.records:
+            spend = record.spend or _NO_SPEND
+            tokens = spend.tokens or _NO_TOKENS
+            tally.tokens_in += tokens.input or 0
+            tally.tokens_out += tokens.output or 0
+            if tokens.cache_read is None or not tokens.cache_breakdown_known:
+                lacking |= CACHE_READ if tokens.input else 0
+            if tokens.cache_write is None or not tokens.cache_breakdown_known:
+                lacking |= CACHE_WRITE if tokens.input else 0
+            if tokens.reasoning is None and tokens.output:
+                lacking |= REASONING
+            tally.cache_read += tokens.cache_read or 0
+            tally.cache_write += tokens.cache_write or 0
+            tally.reasoning += tokens.reasoning or 0
+
+            unknown = _unknown_tokens(spend, tokens)
+            if spend.usd and spend.usd_known and not spend.usd_estimated:
+                tally.usd += spend.usd
+            elif spend.usd or spend.usd_estimated:
+                _add_partly_recorded(tally, spend, unknown, source)
+            else:
+                unknown |= DOLLARS if unknown else 0
+                self._add_unpriced(tally, record, node, source)
+            if unknown:
+                tally.doubt(unknown, record.reason or f"{source} has a record whose token count is unknown or partial")
+        if lacking:
+            tally.doubt(lacking, _NO_SPLIT)
+        return tally
+
+    def _add_unpriced(self, tally: Tally, record: Event, node: Node, source: str) -> None:
+        spend = record.spend or _NO_SPEND
+        if not needs_estimate(record):
+            if not spend.usd_known or spend.usd is None:
+                tally.doubt(DOLLARS, f"{source} has a record whose dollars are unknown or partial")
+            return
+        tally.doubt(USD, _NO_DOLLARS if spend.usd is UNSET else f"{source} has tokens with no recorded price")
+        model = priced_as(record, node)
+        # A row that names its model is one call. Any other is a sum, to which no long-context tier applies.
+        estimate = self.estimate(spend.tokens or _NO_TOKENS, model, record.at, is_call=bool(record.model))
+        if isinstance(estimate, Unavailable):
+            tally.doubt(ALL_IN, estimate.unavailable)
+        else:
+            tally.estimated_usd += estimate
+
+    def estimate(self, tokens: Tokens, model: str | None, at: str | float | None, *, is_call: bool) -> Measured[float]:
+        if model is None:
+            return Unavailable("tokens with no recorded price name no single model to estimate from")
+        price = self._prices.get(model)
+        if price is None:
+            return Unavailable(f"no price is known for {model}: give one with --prices")
+        when = instant(at) or self._started_at if len(price.tariffs) > 1 else None
+        rates = price.rates(when, tokens.input or 0 if is_call else 0)
+        self.rates_used[model, rates] = price.source
+        read, written = tokens.cache_read or 0, tokens.cache_write or 0
+        for_an_hour = min(tokens.cache_write_1h or 0, written)
+        return (
+            max(0, (tokens.input or 0) - read - written) * rates.input
+            + read * rates.cache_read
+            + (written - for_an_hour) * rates.cache_write
+            + for_an_hour * rates.cache_write_1h
+            + (tokens.output or 0) * rates.output
+        ) / 1e6
+
+
+def _unknown_tokens(spend: Spend, tokens: Tokens) -> int:
+    if not (spend.tokens_known and tokens.tokens_known):
+        return TOKENS
+    unknown = TOKENS_IN | CACHE_READ | CACHE_WRITE if tokens.input is None else 0
+    return unknown | TOKENS_OUT | REASONING if tokens.output is None or not tokens.output_known else unknown
+
+
+def _add_partly_recorded(tally: Tally, spend: Spend, unknown_tokens: int, source: str) -> None:
+    estimated = spend.usd_estimated or 0.0
+    tally.usd += max(0.0, (spend.usd or 0.0) - estimated)
+    tally.estimated_usd += estimated
+    if estimated and not unknown_tokens:
+        tally.doubt(USD, f"{source} holds its writer's estimate in place of a recorded price")
+    else:
+        tally.doubt(DOLLARS, f"{source} has a record whose dollars are unknown or partial")

@@ -1,0 +1,70 @@
+"""The table of workers."""
+
+from math import ceil
+
+from supervise.measured import Measured, Number, Unavailable, dollars, not_applicable
+from supervise.metrics.facts import Facts
+from supervise.metrics.sweep import worker_wall_ms
+from supervise.metrics.tally import ALL_IN, EVERYTHING, TOKENS_IN, TOKENS_OUT, USD, Tally
+from supervise.models.rows import Distribution, WorkerRow
+from supervise.parse.events import Event
+from supervise.text import counted, excerpt
+from supervise.times import iso_or_none
+from supervise.tree import Node
+
+
+def per_worker(facts: Facts) -> Measured[list[WorkerRow]]:
+    tree = facts.tree
+    rows = [_row(worker, facts.spending.by_node[worker.id]) for worker in tree.known_workers]
+    rows += [_row(Node("", "", Event(), files=files), Tally(spoiled=EVERYTHING)) for files in tree.unmatched_files]
+    return tree.journal if isinstance(tree.journal, Unavailable) and not rows else rows
+
+
+def _row(worker: Node, tally: Tally) -> WorkerRow:
+    files, changed, spoiled = worker.files, worker.changed, tally.spoiled
+    tokens_in = _recorded(tally.tokens_in, spoiled & TOKENS_IN)
+    tokens_out = _recorded(tally.tokens_out, spoiled & TOKENS_OUT)
+    all_in_usd = _recorded(dollars(tally.all_in_usd), spoiled & ALL_IN)
+    floors = (tokens_in and spoiled & TOKENS_IN, tokens_out and spoiled & TOKENS_OUT, all_in_usd and spoiled & ALL_IN)
+    return WorkerRow(
+        worker=worker.name,
+        worker_id=worker.id or None,
+        parent_id=worker.parent_id,
+        label=worker.label or None,
+        status=worker.status,
+        passed=worker.passed,
+        model=worker.model,
+        spawned_at=iso_or_none(worker.spawned_at),
+        ended_at=iso_or_none(worker.ended_at),
+        wall_ms=worker_wall_ms(worker),
+        tokens_in=tokens_in,
+        tokens_out=tokens_out,
+        usd=_recorded(dollars(tally.usd), spoiled & USD),
+        all_in_usd=all_in_usd,
+        estimated_usd=None if all_in_usd is None else dollars(tally.estimated_usd),
+        partial=any(floors) or bool(tally.usd and spoiled & USD),
+        patch_bytes=files.patch_bytes if files else None,
+        tool_calls=worker.tool_calls,
+        tool_errors=worker.tool_errors,
+        files_changed=None if changed is None else sorted(set(changed)),
+        task=excerpt(worker.task),
+        result=excerpt(worker.result or (files.evidence if files else None)),
+        error=excerpt(worker.error),
+    )
+
+
+def _recorded(known: Number, is_floor: int) -> Number | None:
+    """A floor of zero says nothing, so it is "not recorded"."""
+    return None if is_floor and not known else known
+
+
+def worker_wall_ms_distribution(workers: list[Node]) -> Measured[Distribution]:
+    settled = [worker_wall_ms(worker) for worker in workers if worker.settled]
+    if not settled:
+        return not_applicable("no worker settled")
+    times = sorted(ms for ms in settled if ms is not None)
+    if len(times) < len(settled):
+        return Unavailable(f"the times of {counted(len(settled) - len(times), 'settled worker')} are unreadable")
+    n = len(times)
+    p50, p90 = (times[ceil(percent * n / 100) - 1] for percent in (50, 90))
+    return Distribution(n=n, min=times[0], p50=p50, p90=p90, max=times[-1], sum=sum(times))

@@ -1,0 +1,51 @@
+"""A metric is declared once, on its field. The schema, renderings, table columns and docs follow from that."""
+
+from functools import cache
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+from pydantic import BaseModel, ConfigDict
+
+Unit: TypeAlias = Literal[
+    "count", "tokens", "bytes", "ms", "usd", "percent", "share", "ratio", "flag", "text", "detail"
+]
+
+
+class Metric(NamedTuple):
+    label: str
+    unit: Unit
+    definition: str
+
+    def __get_pydantic_json_schema__(self, core_schema: Any, handler: Any) -> Any:
+        return {**handler(core_schema), "title": self.label, "description": self.definition, "unit": self.unit}
+
+
+@cache
+def camel(name: str) -> str:
+    first, *rest = name.split("_")
+    return "schema" if name == "schema_id" else first + "".join(word[:1].upper() + word[1:] for word in rest)
+
+
+class Document(BaseModel):
+    """Attributes are snake_case and JSON keys camelCase."""
+
+    model_config = ConfigDict(
+        frozen=True,
+        alias_generator=camel,
+        validate_by_name=True,
+        serialize_by_alias=True,
+        allow_inf_nan=False,
+        # A command then pays only for the documents it makes.
+        defer_build=True,
+    )
+
+    def to_json(self) -> bytes:
+        """The document as the commands write it."""
+        return self.__pydantic_serializer__.to_json(self, indent=2) + b"\n"
+
+
+@cache
+def metrics_of(model: type[BaseModel]) -> dict[str, Metric]:
+    """The declared metrics of a model, by attribute name."""
+    return {
+        name: note for name, field in model.model_fields.items() for note in field.metadata if isinstance(note, Metric)
+    }

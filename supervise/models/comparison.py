@@ -1,0 +1,121 @@
+"""Arms, and how they compare. Rates, errors and dollars have 6 places, and p-values 6 significant digits."""
+
+from typing import Annotated, Literal
+
+from supervise.measured import Measured
+from supervise.models.base import Document, Metric
+
+Interval = tuple[float, float]
+
+
+class Arm(Document):
+    """One way of attempting the instances."""
+
+    instances: Annotated[int, Metric("Instances", "count", "Distinct instances attempted.")]
+    attempts: Annotated[int, Metric("Attempts", "count", "Every attempt, graded or not.")]
+    graded: Annotated[int, Metric("Graded", "count", "Attempts with a verdict. A crash is graded, as a failure.")]
+    successes: Annotated[Measured[int], Metric("Successes", "count", "Attempts that succeeded.")]
+    success_rate: Annotated[
+        Measured[float], Metric("Success rate", "share", "The mean over instances of their share of graded attempts.")
+    ]
+    standard_error: Annotated[
+        Measured[float], Metric("Standard error", "share", "The sample deviation of those shares over √instances.")
+    ]
+    interval95: Annotated[
+        Measured[Interval], Metric("95% interval", "share", "Wilson's, with an n that allows for repeats.")
+    ]
+    rate_bounds: Annotated[
+        Measured[Interval],
+        Metric("Bounds", "share", "The rate if every ungraded attempt failed, and if every one succeeded."),
+    ]
+    mean_reward: Annotated[Measured[float], Metric("Mean reward", "ratio", "The mean over instances of their mean.")]
+    pass_at_k: Annotated[
+        dict[str, Measured[float]], Metric("pass@k", "detail", "By k: the chance that one of k attempts succeeds.")
+    ]
+    pass_all_k: Annotated[
+        dict[str, Measured[float]], Metric("pass^k", "detail", "By k: the chance that all of k attempts succeed.")
+    ]
+    flaky: Annotated[Measured[int], Metric("Flaky", "count", "Instances that both succeeded and failed.")]
+    total_usd: Annotated[Measured[float], Metric("Total cost", "usd", "All-in dollars over all attempts.")]
+    estimated_usd: Annotated[float, Metric("Estimated part", "usd", "The estimates within that sum or floor.")]
+    mean_usd: Annotated[Measured[float], Metric("Cost per attempt", "usd", "That total over the attempts.")]
+    usd_per_success: Annotated[Measured[float], Metric("Cost per success", "usd", "That total over the successes.")]
+    mean_tokens: Annotated[Measured[float], Metric("Tokens per attempt", "tokens", "Tokens in and out.")]
+    mean_wall_ms: Annotated[Measured[int], Metric("Time per attempt", "ms", "Wall time.")]
+    mean_wasted_usd: Annotated[
+        Measured[float], Metric("Wasted per attempt", "usd", "The mean of the runs' `wastedUsd`.")
+    ]
+    mean_critical_path_ms: Annotated[
+        Measured[int], Metric("Critical path per attempt", "ms", "The mean of the runs' `criticalPathMs`.")
+    ]
+    failures: Annotated[
+        Measured[dict[str, int]], Metric("Failures", "detail", "Runs that did not pass, by `failureCategory`.")
+    ]
+    findings: Annotated[
+        Measured[dict[str, int]], Metric("Findings", "detail", "Runs with each finding, the most frequent first.")
+    ]
+
+
+class EqualSpend(Document):
+    k: int
+    pass_at_k: float
+
+
+class Comparison(Document):
+    """A candidate against the baseline, over the instances graded in both."""
+
+    baseline: Annotated[str, Metric("Baseline", "text", "The arm compared against.")]
+    candidate: Annotated[str, Metric("Candidate", "text", "The arm compared.")]
+    verdict: Annotated[
+        Literal["better", "worse", "inconclusive"],
+        Metric("Verdict", "text", "`better` or `worse` when `pAdjusted` is below 0.05, else `inconclusive`."),
+    ]
+    pairs: Annotated[int, Metric("Pairs", "count", "Instances graded in both.")]
+    unpaired: Annotated[list[str], Metric("Unpaired", "detail", "Instances graded in only one.")]
+    delta: Annotated[
+        Measured[float], Metric("Difference", "share", "The mean of the candidate's rate less the baseline's.")
+    ]
+    standard_error: Annotated[Measured[float], Metric("Standard error", "share", "That of the mean difference.")]
+    interval95: Annotated[
+        Measured[Interval], Metric("95% interval", "share", "Of the difference, with one +1 and one −1 added.")
+    ]
+    p_value: Annotated[
+        Measured[float], Metric("p-value", "ratio", "Two-sided, from permuting arm labels within each instance.")
+    ]
+    p_adjusted: Annotated[Measured[float], Metric("Adjusted p-value", "ratio", "By Holm, over the candidates.")]
+    could_flip: Annotated[
+        Measured[bool], Metric("Could flip", "flag", "Whether ungraded attempts could reverse the difference.")
+    ]
+    min_detectable: Annotated[
+        Measured[float],
+        Metric("Least detectable", "share", "2.8 standard errors: about the least difference this could show."),
+    ]
+    fixed: Annotated[list[str], Metric("Fixed", "detail", "Instances whose success rate rose.")]
+    broken: Annotated[list[str], Metric("Broken", "detail", "Instances whose success rate fell.")]
+    usd_ratio: Annotated[Measured[float], Metric("Cost ratio", "ratio", "Candidate's mean cost over the baseline's.")]
+    token_ratio: Annotated[Measured[float], Metric("Token ratio", "ratio", "The same for tokens.")]
+    wall_ratio: Annotated[Measured[float], Metric("Time ratio", "ratio", "The same for wall time.")]
+    equal_spend: Annotated[
+        Measured[EqualSpend],
+        Metric("At equal spend", "detail", "The baseline's pass@k, with k the cost ratio rounded up."),
+    ]
+
+
+class Tries(Document):
+    successes: int
+    graded: int
+    attempts: int
+
+
+class Comparisons(Document):
+    """What `compare` gives."""
+
+    schema_id: Literal["supervise.compare@1"] = "supervise.compare@1"
+    summary: Annotated[str, Metric("Summary", "text", "The verdict in plain words.")]
+    arms: Annotated[dict[str, Arm], Metric("Arms", "detail", "Each arm by name, the baseline first.")]
+    comparisons: Annotated[list[Comparison], Metric("Comparisons", "detail", "Each other arm against the baseline.")]
+    changes: Annotated[
+        dict[str, dict[str, Tries]],
+        Metric("Changes", "detail", "By instance and arm, for up to 500 of the broken and fixed instances."),
+    ]
+    notes: Annotated[list[str], Metric("Notes", "detail", "What was skipped while reading the sources.")]

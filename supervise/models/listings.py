@@ -1,0 +1,50 @@
+"""What `sessions`, `history` and `status` print as JSON."""
+
+from supervise.measured import Measured
+from supervise.models.base import Document
+from supervise.models.comparison import Interval
+from supervise.models.rollup import Rollup
+
+
+class SessionRow(Document):
+    harness: str | None
+    session_id: str | None
+    path: str
+    cwd: str | None
+    title: str | None
+    started_at: str | None
+    ended_at: str | None
+    workers: Measured[int]
+    all_in_usd: Measured[float]
+    estimated_usd: float
+
+
+class HistoryRow(Document):
+    """One arm in one sweep, against that arm's sweep before."""
+
+    sweep_id: int
+    recorded_at: str
+    arm: str
+    suite_hash: str
+    dimensions: dict[str, str]
+    attempts: int
+    graded: int
+    success_rate: Measured[float]
+    interval95: Measured[Interval]
+    mean_usd: Measured[float]
+    estimated_usd: float
+    delta: Measured[float]
+    changed: list[str]
+    # The suite is the same and exactly one dimension changed.
+    controlled: bool
+
+
+class Status(Document):
+    """A saved rollup, and the runs that it no longer describes."""
+
+    new: list[str]
+    changed: list[str]
+    gone: list[str]
+    # Runs with no saved result to check against.
+    unchecked: list[str]
+    rollup: Rollup

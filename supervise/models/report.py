@@ -1,0 +1,44 @@
+"""The report on one run."""
+
+from typing import Annotated, Literal
+
+from supervise.measured import Measured
+from supervise.models.base import Document, Metric
+from supervise.models.blocks import Decision, Diagnosis, Economics, Orchestration, Outcome
+from supervise.models.rows import Finding, Timeline
+
+
+class Report(Document):
+    """What one run did, what it cost, and whether it worked."""
+
+    schema_id: Literal["tangle.supervisor-run@1"] = "tangle.supervisor-run@1"
+    run_ref: Annotated[str, Metric("Run", "text", "The path or URL that was read.")]
+    instance_id: Annotated[str | None, Metric("Instance", "text", "From result.json, else `runs/<iid>/<arm>`.")]
+    arm: Annotated[str | None, Metric("Arm", "text", "From result.json, else `runs/<iid>/<arm>`.")]
+    rep: Annotated[int | None, Metric("Repetition", "count", "From a `rep-N` or `repN` folder.")]
+    tag: Annotated[str | None, Metric("Tag", "text", "The folder under `arm-runs/`.")]
+    supervisor_id: Annotated[Measured[str], Metric("Supervisor", "text", "The supervisor's or session's id.")]
+    harness: Annotated[str | None, Metric("Harness", "text", "The program that wrote the run.")]
+    models: Annotated[list[str], Metric("Models", "text", "Every model that the run names.")]
+    title: Annotated[str | None, Metric("Title", "text", "A session's title, or the start of the task.")]
+    cwd: Annotated[str | None, Metric("Folder", "text", "Where the supervisor worked.")]
+    started_at: Annotated[str | None, Metric("Started", "text", "The start of the wall, in UTC.")]
+    ended_at: Annotated[str | None, Metric("Ended", "text", "The end of the wall, in UTC.")]
+    generated_at: Annotated[
+        str | None, Metric("Generated", "text", "When the report was made; `SOURCE_DATE_EPOCH` pins it.")
+    ]
+    orchestration: Orchestration
+    decision: Decision
+    economics: Economics
+    outcome: Outcome
+    diagnosis: Diagnosis
+    timeline: Annotated[
+        Measured[Timeline], Metric("Timeline", "detail", "Live periods by worker id, time away, and steers.")
+    ]
+    findings: Annotated[list[Finding], Metric("Findings", "detail", "What deserves a look, the most serious first.")]
+    gaps: Annotated[
+        list[str], Metric("Gaps", "detail", "Each distinct reason for a missing figure, as `metric: reason`.")
+    ]
+    trace_command: Annotated[
+        str, Metric("Trace command", "detail", "A command that writes out this run's sessions in full.")
+    ]

@@ -1,0 +1,93 @@
+"""The rollup of a round."""
+
+from typing import Annotated, Literal
+
+from supervise.measured import Measured
+from supervise.models.base import Document, Metric
+from supervise.models.comparison import Arm, Comparison
+
+# A crash or an empty delivery is the arm's own failure. Only a fault of the judge or of the recording leaves no grade.
+GRADES = {"passed": True, "rubric_miss": False, "agent_runtime": False, "no_patch": False}
+
+
+class Cell(Document):
+    """One run of a round. Its figures are those of its report."""
+
+    instance_id: str | None
+    arm: str | None
+    rep: int | None
+    tag: str | None
+    run_ref: str
+    resolved: Measured[bool | None]
+    reward: float | None
+    failure_category: str | None
+    findings: list[str]
+    workers: Measured[int]
+    steers: Measured[int]
+    waves: Measured[int]
+    max_concurrency: Measured[int]
+    utilization: Measured[float]
+    idle_pct: Measured[float]
+    accepted: Measured[int]
+    wall_ms: Measured[int]
+    tokens: Measured[int]
+    usd: Measured[float]
+    usd_is_brain_only: bool
+    all_in_usd: Measured[float]
+    estimated_usd: float
+    wasted_usd: Measured[float]
+    critical_path_ms: Measured[int]
+    supervisor_id: str | None
+    harness: str | None
+    models: list[str]
+    title: str | None
+    cwd: str | None
+    started_at: str | None
+    ended_at: str | None
+    # The run's report files, relative to the rollup's and without their ending; null if none were written.
+    report: str | None = None
+
+    @property
+    def arm_name(self) -> str:
+        """Runs under different tags are different arms."""
+        arm = self.arm or self.harness or "runs"
+        return f"{self.tag}/{arm}" if self.tag else arm
+
+    @property
+    def instance_name(self) -> str:
+        return self.instance_id or self.supervisor_id or self.run_ref
+
+
+class Rollup(Document):
+    """A round. Each figure in `coverage` is over the cells that measured it; a floor or null is no measurement."""
+
+    schema_id: Literal["tangle.supervisor-run-rollup@1"] = "tangle.supervisor-run-rollup@1"
+    title: str | None
+    cells: Annotated[int, Metric("Runs", "count", "Every run found, readable or not.")]
+    resolved_count: Annotated[Measured[int], Metric("Resolved", "count", "Runs that the judge found resolved.")]
+    all_in_usd_total: Annotated[
+        Measured[float], Metric("All-in cost", "usd", "Over all runs, and so a floor when any is unknown.")
+    ]
+    estimated_usd_total: Annotated[float, Metric("Estimated part", "usd", "The estimates within that sum or floor.")]
+    usd_total: Annotated[Measured[float], Metric("Recorded total", "usd", "The sum of the runs' `totalUsd`.")]
+    workers_spawned_total: Annotated[Measured[int], Metric("Workers spawned", "count", "Summed over runs.")]
+    accepted_total: Annotated[Measured[int], Metric("Accepted", "count", "Summed over runs.")]
+    steers_total: Annotated[Measured[int], Metric("Steers", "count", "Summed over runs.")]
+    cells_with_steers: Annotated[Measured[int], Metric("Runs with steers", "count", "Runs that steered anyone.")]
+    cells_with_unavailable_steers: Annotated[
+        int, Metric("Runs with unknown steers", "count", "Runs whose steers were not measured.")
+    ]
+    waves_mean: Annotated[Measured[float], Metric("Mean waves", "ratio", "The mean of the runs' `waves`.")]
+    max_concurrency_max: Annotated[Measured[int], Metric("Most at once", "count", "The highest of any run.")]
+    utilization_mean: Annotated[
+        Measured[float], Metric("Mean utilization", "ratio", "The mean of the runs' `workerUtilization`.")
+    ]
+    idle_pct_mean: Annotated[Measured[float], Metric("Mean idle share", "percent", "The mean of the runs' `idlePct`.")]
+    coverage: Annotated[dict[str, int], Metric("Coverage", "detail", "For each figure, the runs that measured it.")]
+    arms: Annotated[dict[str, Arm], Metric("Arms", "detail", "Each arm's figures, as `compare` gives them.")]
+    comparisons: Annotated[
+        list[Comparison], Metric("Comparisons", "detail", "Each other arm against `--baseline`; empty without one.")
+    ]
+    per_cell: Annotated[list[Cell], Metric("Runs", "detail", "A summary of each run, in path order.")]
+    # Whether each run has a page beside its report.
+    has_pages: bool = False

@@ -1,0 +1,100 @@
+"""The small records inside a report. In these, null stands for "not recorded"."""
+
+from typing import Annotated
+
+from supervise.findings import Severity
+from supervise.models.base import Document, Metric
+
+
+class WorkerRow(Document):
+    """One worker. Its spend is its own, without its children's."""
+
+    worker: Annotated[str, Metric("Worker", "text", "Its log's file stem, else its label.")]
+    worker_id: Annotated[str | None, Metric("Id", "text", "Its node id; null for a log that matches no worker.")]
+    parent_id: Annotated[str | None, Metric("Parent", "text", "The node that spawned it.")]
+    label: Annotated[str | None, Metric("Label", "text", "The name its parent gave it.")]
+    status: Annotated[str | None, Metric("Status", "text", "`done`, `down` or `cancelled`; null if it never closed.")]
+    passed: Annotated[bool | None, Metric("Passed", "flag", "Its settle's verdict, else its log's.")]
+    model: Annotated[str | None, Metric("Model", "text", "The model it ran on; the first, if several.")]
+    spawned_at: Annotated[str | None, Metric("Spawned", "text", "When it was spawned, in UTC.")]
+    ended_at: Annotated[str | None, Metric("Ended", "text", "When it last closed, in UTC.")]
+    wall_ms: Annotated[int | None, Metric("Wall time", "ms", "Its log's start to finish, else its live time.")]
+    tokens_in: Annotated[int | None, Metric("Tokens in", "tokens", "Input, cache included.")]
+    tokens_out: Annotated[int | None, Metric("Tokens out", "tokens", "Output, reasoning included.")]
+    usd: Annotated[float | None, Metric("Recorded cost", "usd", "Dollars that the run recorded for it.")]
+    all_in_usd: Annotated[float | None, Metric("All-in cost", "usd", "Recorded dollars plus estimates.")]
+    estimated_usd: Annotated[float | None, Metric("Estimated part", "usd", "The estimated part of its all-in cost.")]
+    partial: Annotated[bool, Metric("Partial", "flag", "Whether its tokens or dollars are only floors.")]
+    patch_bytes: Annotated[int | None, Metric("Patch size", "bytes", "The size of its patch.")]
+    tool_calls: Annotated[int | None, Metric("Tool calls", "count", "Tools it called.")]
+    tool_errors: Annotated[int | None, Metric("Tool errors", "count", "Calls that failed or exited non-zero.")]
+    files_changed: Annotated[
+        list[str] | None, Metric("Files changed", "text", "Paths in its patch, else those its edit tools wrote.")
+    ]
+    task: Annotated[str | None, Metric("Asked", "text", "The first 300 characters of its task.")]
+    result: Annotated[str | None, Metric("Came back", "text", "The first 300 characters of its answer or evidence.")]
+    error: Annotated[str | None, Metric("Error", "text", "The first 300 characters of its error.")]
+
+
+class WorkerSteers(Document):
+    worker: str
+    queued: int
+    delivered: int
+
+
+class Distribution(Document):
+    n: int
+    min: int
+    p50: int
+    p90: int
+    max: int
+    sum: int
+
+
+class PatchStats(Document):
+    files: int
+    lines_added: int
+    lines_removed: int
+    test_files_touched: list[str]
+
+
+class PriceUsed(Document):
+    """Dollars per million tokens, for calls with more than `aboveTokens` of input."""
+
+    model: str
+    source: str
+    above_tokens: int
+    input: float
+    output: float
+    cache_read: float
+    cache_write: float
+    cache_write_1h: float
+
+
+class SharedFile(Document):
+    path: str
+    workers: list[str]
+
+
+class Finding(Document):
+    code: str
+    severity: Severity
+    message: str
+    node_id: str | None
+    where: str | None
+
+
+class SteerMark(Document):
+    worker_id: str
+    at_ms: int
+    delivered: bool | None
+    message: str | None
+
+
+class Timeline(Document):
+    """Milliseconds from the start of the run. A live period with no end never closed."""
+
+    span_ms: int
+    live: dict[str, list[tuple[int, int | None]]]
+    away: list[tuple[int, int]]
+    steers: list[SteerMark]

@@ -1,0 +1,1 @@
+"""From the bytes of a bundle to a `Tree`."""

@@ -1,0 +1,146 @@
+"""The small JSON files around a journal: state, result, verdict, and Runtime's terminal files."""
+
+from typing import Annotated, Any
+
+from msgspec import Meta, Struct, field
+
+from supervise.bundle import Bundle
+from supervise.measured import Measured, Unavailable
+from supervise.parse.events import Amount, Row, Score, TokenCount
+from supervise.parse.lines import read_document
+
+ExitCode = Annotated[int, Meta(ge=-(2**32), le=2**32)]
+
+
+class Failure(Row):
+    name: str | None = None
+    message: str | None = None
+
+
+def error_text(error: Failure | str | None) -> str | None:
+    return error.message or error.name if isinstance(error, Failure) else error
+
+
+class Closing(Row):
+    delivered: bool | None = None
+    spent_usd: Amount | None = None
+    covers_every_call: bool | None = False
+
+
+class State(Row):
+    id: str | None = None
+    status: str | None = None
+    verdict: str | None = None
+    task: str | None = None
+    title: str | None = None
+    workspace_dir: str | None = None
+    started_at: str | float | None = None
+    completed_at: str | float | None = None
+    driver_model: str | None = None
+    worker_model: str | None = None
+    error: Failure | str | None = None
+    result: Closing | None = None
+
+
+class RecoveredSpend(Row):
+    worker_tok_in: TokenCount | None = None
+    worker_tok_out: TokenCount | None = None
+
+
+class Result(Struct, gc=False):
+    iid: str | None = None
+    arm: str | None = None
+    model: str | None = None
+    wall_s: Amount | None = None
+    driver_rc: ExitCode | None = None
+    oc_rc: ExitCode | None = None
+    verify_rc: ExitCode | None = None
+    verify_pass: bool | None = None
+    sup_status: str | None = None
+    sup_verdict: str | None = None
+    delivered: bool | None = None
+    patch_path: str | None = field(default=None, name="patchPath")
+    recovered_spend: RecoveredSpend | None = field(default=None, name="recoveredSpend")
+
+
+class Realness(Row):
+    gated: bool | None = None
+
+
+class Judge(Row):
+    resolved: Any = None
+    score: Score | None = None
+    passed: TokenCount | None = None
+    total: TokenCount | None = None
+    note: str | None = None
+    error: Failure | str | None = None
+    rationale: str | None = None
+    realness: Realness | None = None
+
+
+class RuntimeEnd(Row):
+    """result.json or failure.json."""
+
+    kind: str | None = None
+    reason: str | None = None
+    error: Failure | str | None = None
+
+
+class Documents(Struct):
+    state: Measured[State]
+    result: Measured[Result]
+    judge: Measured[Judge]
+    runtime_result: Measured[RuntimeEnd]
+    runtime_failure: Measured[RuntimeEnd]
+
+    @property
+    def known_state(self) -> State:
+        return _NO_STATE if isinstance(self.state, Unavailable) else self.state
+
+    @property
+    def known_result(self) -> Result:
+        return _NO_RESULT if isinstance(self.result, Unavailable) else self.result
+
+
+_NO_STATE = State()
+_NO_RESULT = Result()
+
+
+def read_documents(bundle: Bundle) -> Documents:
+    result = read_document(bundle.result, "result.json", Result)
+    instance = bundle.instance_id if isinstance(result, Unavailable) else result.iid or bundle.instance_id
+    return Documents(
+        state=read_document(bundle.state, "state.json", State),
+        result=result,
+        judge=_read_judge(bundle.judge, instance),
+        runtime_result=read_document(bundle.runtime_result, "result.json", RuntimeEnd),
+        runtime_failure=read_document(bundle.runtime_failure, "failure.json", RuntimeEnd),
+    )
+
+
+def _read_judge(artifact: Measured[bytes], instance: str | None) -> Measured[Judge]:
+    judge = read_document(artifact, "judge.json", Judge)
+    if isinstance(judge, Unavailable):
+        return judge
+    if judge == Judge():
+        return _swe_bench_verdict(artifact, instance)
+    if judge.resolved not in (None, True, False):
+        return Unavailable("judge.json has a `resolved` that is not true, false or null")
+    judge.resolved = None if judge.resolved is None else bool(judge.resolved)
+    return judge
+
+
+def _swe_bench_verdict(artifact: Measured[bytes], instance: str | None) -> Measured[Judge]:
+    """SWE-bench's instance report keeps its verdict under the instance's id."""
+    document = read_document(artifact, "judge.json", dict[str, Any])
+    entries = {} if isinstance(document, Unavailable) else document
+    reports = {key: entry for key, entry in entries.items() if isinstance(entry, dict) and "resolved" in entry}
+    if not reports:
+        return Judge()
+    report = reports.get(instance) if instance else next(iter(reports.values())) if len(reports) == 1 else None
+    if report is None:
+        return Unavailable("judge.json is a SWE-bench report on another instance")
+    judge = Judge(resolved=report["resolved"] if isinstance(report["resolved"], bool) else None)
+    if report.get("patch_successfully_applied") is False:
+        judge.note = "the patch did not apply"
+    return judge

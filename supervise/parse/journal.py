@@ -1,0 +1,182 @@
+"""Builds the nodes of a run from its journal.
+
+File order is not time order, and `seq` means nothing: rows are gathered by node first, and ordered by their times.
+"""
+
+from collections import defaultdict
+
+from supervise.bundle import Bundle
+from supervise.findings import Note
+from supervise.measured import Measured, Unavailable
+from supervise.parse.events import Event
+from supervise.parse.lifetime import live_periods
+from supervise.parse.lines import read_lines
+from supervise.parse.roots import candidate_roots, choose_root, ids_of_other_runs, nested_trees, unwrap
+from supervise.text import listed
+from supervise.times import instant
+from supervise.tree import Journal, Node, Steer
+
+_CLOSES = ("settled", "cancelled")
+
+
+def read_journal(bundle: Bundle, notes: list[Note]) -> Measured[Journal]:
+    if isinstance(bundle.journal, Unavailable):
+        return bundle.journal
+    name = bundle.journal_name
+    lines = read_lines(bundle.journal, name, Event)
+    notes += lines.notes()
+    events = unwrap(lines)
+    spawn_rows = [event for event in events if event.kind == "spawned" and event.id]
+    if not spawn_rows:
+        return Unavailable(f"{name} " + ("holds no readable spawned event" if bundle.journal.strip() else "is empty"))
+
+    nested = nested_trees(spawn_rows)
+    spawns = _first_spawns(spawn_rows, nested, name, notes)
+    journal = _chosen_run(spawns, nested, events, bundle, notes)
+    _link_parents(journal, name, notes)
+    orphans = _attach_rows(journal, nested, name, notes)
+    if damage := lines.doubt:
+        journal.lost_spend.append(damage)
+        journal.lost_workers += [damage] if orphans else []
+    return journal
+
+
+def _first_spawns(rows: list[Event], nested: dict[str, str], name: str, notes: list[Note]) -> dict[str, Event]:
+    spawns: dict[str, Event] = {}
+    repeats = []
+    for row in rows:
+        key = row.id or ""
+        if key in nested and not row.parent:
+            repeats.append(row)
+        elif spawns.setdefault(key, row) is not row:
+            notes.append(Note("duplicate-spawn", f"{key} is spawned again", key, f"{name}:{row.line}"))
+    for row in repeats:
+        spawns.setdefault(row.id or "", row)
+    return spawns
+
+
+def _chosen_run(
+    spawns: dict[str, Event], nested: dict[str, str], events: list[Event], bundle: Bundle, notes: list[Note]
+) -> Journal:
+    roots = candidate_roots(spawns, nested) or [_lost_root(spawns, bundle, notes)]
+    chosen = choose_root(roots, bundle.root_id, notes)
+    foreign: set[str] = set()
+    if len(roots) > 1:
+        others = [root for root in roots if root is not chosen]
+        foreign = ids_of_other_runs(spawns, others)
+        foreign_trees = {root.root for root in others} - {chosen.root}
+        foreign |= {event.id for event in events if event.id and event.root in foreign_trees} - {chosen.id}
+        events = [event for event in events if event.id not in foreign]
+    root = _node(chosen)
+    workers = [_node(spawn) for key, spawn in spawns.items() if spawn is not chosen and key not in foreign]
+    if all(worker.spawned_at is not None for worker in workers):
+        workers.sort(key=lambda worker: worker.spawned_at or 0)
+    return Journal(root, workers, {node.id: node for node in (root, *workers)}, events, foreign)
+
+
+def _lost_root(spawns: dict[str, Event], bundle: Bundle, notes: list[Note]) -> Event:
+    """Stands in for a root whose own spawn is not in the file."""
+    key = next((spawn.parent for spawn in spawns.values() if spawn.parent and spawn.parent not in spawns), "(root)")
+    notes.append(Note("missing-parent", f"The root {key} is never spawned", key, bundle.journal_name))
+    return Event(kind="spawned", id=key, label="root")
+
+
+def _node(spawn: Event) -> Node:
+    key = spawn.id or ""
+    return Node(
+        key,
+        spawn.label or key,
+        spawn,
+        spawned_at=instant(spawn.at),
+        model=spawn.model,
+        cwd=spawn.cwd,
+        task=spawn.task,
+    )
+
+
+def _link_parents(journal: Journal, name: str, notes: list[Note]) -> None:
+    root, nodes = journal.root, journal.nodes
+    for worker in journal.workers:
+        worker.parent_id = worker.spawn.parent
+        if worker.parent_id not in nodes:
+            message = f"{worker.label} has no known parent ({worker.parent_id or 'none is named'})"
+            notes.append(Note("missing-parent", message, worker.id, f"{name}:{worker.spawn.line}"))
+            worker.parent_id = root.id
+    for worker in journal.workers:
+        if worker.parent_id == root.id:
+            worker.depth = 1
+        elif not worker.depth:
+            _set_depths(worker, journal, name, notes)
+        nodes[worker.parent_id or root.id].children.append(worker)
+
+
+def _set_depths(node: Node, journal: Journal, name: str, notes: list[Note]) -> None:
+    """Climbs to a node of known depth, without recursion: chains can be thousands long."""
+    path: dict[str, Node] = {}
+    while not node.depth and node is not journal.root and node.id not in path:
+        path[node.id] = node
+        node = journal.nodes[node.parent_id or journal.root.id]
+    if node.id in path:
+        cycle = list(path)[list(path).index(node.id) :]
+        message = f"These workers are their own ancestors: {listed(cycle)}"
+        notes.append(Note("parent-cycle", message, node.id, f"{name}:{node.spawn.line}"))
+        for key in cycle:
+            path[key].parent_id = journal.root.id
+    for step in reversed(path.values()):
+        step.depth = journal.nodes[step.parent_id or journal.root.id].depth + 1
+
+
+def _attach_rows(journal: Journal, nested: dict[str, str], name: str, notes: list[Note]) -> bool:
+    """Gives each node its rows. Returns whether a close was left without its spawn."""
+    turns: dict[str, list[Event]] = defaultdict(list)
+    reconciled: dict[str, Event] = {}
+    orphans = False
+    for event in journal.events:
+        kind, node = event.kind, journal.nodes.get(event.id or "")
+        if node is None:
+            if kind in _CLOSES:
+                orphans = True
+                message = f"{event.id} is {kind} but was never spawned"
+                notes.append(Note("orphan-close", message, event.id, f"{name}:{event.line}"))
+            elif kind == "metered":
+                journal.lost_spend.append(f"{name} meters a node that was never spawned")
+        elif kind == "metered":
+            # Outside a manager's own tree, its row is only a copy of that tree's total.
+            if not nested or nested.get(node.id, event.root) == event.root:
+                node.records.append(event)
+        elif kind in _CLOSES or kind == "follow-up":
+            turns[node.id].append(event)
+        elif kind == "reconciled":
+            reconciled[node.id] = event
+        elif kind != "spawned":
+            _attach_detail(journal, node, event)
+    for node in journal.nodes.values():
+        live_periods(node, turns.get(node.id, []), name, notes)
+        if node.id in reconciled and not node.closes:
+            node.closes.append(reconciled[node.id])
+    return orphans
+
+
+def _attach_detail(journal: Journal, node: Node, event: Event) -> None:
+    match event.kind:
+        case "materialized" if event.receipt and event.receipt.model:
+            node.model = event.receipt.model.id or node.model
+        case "steer":
+            steer = node.steers.setdefault(event.request_id or object(), Steer(event.at, event.message, None))
+            steer.delivered = steer.delivered or event.delivered
+        case "activity":
+            add_activity(node, event)
+        case "away":
+            start, end = instant(event.at), instant(event.until)
+            if start is not None and end is not None and start < end:
+                journal.away.append((start, end))
+
+
+def add_activity(node: Node, event: Event) -> None:
+    if event.tool_calls is not None:
+        node.tool_calls = (node.tool_calls or 0) + event.tool_calls
+    if event.tool_errors is not None:
+        node.tool_errors = (node.tool_errors or 0) + event.tool_errors
+    if event.edited is not None:
+        node.edited = node.edited or []
+        node.edited += event.edited

@@ -1,0 +1,36 @@
+"""When a node was live, and how it ended."""
+
+from supervise.findings import Note
+from supervise.parse.events import Event
+from supervise.times import instant
+from supervise.tree import Node, Period
+
+
+def live_periods(node: Node, turns: list[Event], name: str, notes: list[Note]) -> None:
+    """Fills in the node's periods and outcome from its closes and follow-ups."""
+    timed = [(instant(event.at), event) for event in turns]
+    if len(timed) > 1:
+        timed.sort(key=lambda pair: (pair[0] is None, pair[0] or 0))
+    spans: list[tuple[int | None, int | None]] = []
+    start = node.spawned_at
+    for at, event in timed:
+        if event.kind == "follow-up":
+            if node.outcome is not None:
+                node.follow_ups += 1
+                node.outcome, node.ended_at, start = None, None, at
+        elif node.outcome is not None:
+            notes.append(Note("duplicate-close", f"{node.label} closes again", node.id, f"{name}:{event.line}"))
+        else:
+            if at is not None and start is not None and at < start:
+                notes.append(
+                    Note("clock-skew", f"{node.label} closes before its spawn", node.id, f"{name}:{event.line}")
+                )
+                # The root's times are the wall's, which is unavailable rather than zero when they cross.
+                at = start if node.parent_id else at
+            node.outcome, node.ended_at, node.result = event, at, event.result
+            node.closes.append(event)
+            spans.append((start, at))
+
+    periods: list[Period] = [(begin, end) for begin, end in spans if begin is not None and end is not None]
+    if len(periods) == len(spans) and start is not None:
+        node.periods = periods if node.outcome else [*periods, (start, None)]

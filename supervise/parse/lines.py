@@ -1,0 +1,210 @@
+"""JSON and JSON Lines, as programs and people really save them.
+
+- Encoding, BOM, line ends, blank lines, lone surrogates and stray bytes inside strings change nothing.
+- A field of the wrong type is unknown; the rest of its line still counts.
+- A line that is no JSON object is skipped and remembered: torn if it is the last, else damaged.
+"""
+
+import codecs
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
+from types import NoneType, UnionType
+from typing import Any, Generic, TypeVar, Union, get_args, get_origin
+
+import msgspec
+from msgspec import Struct
+
+from supervise import limits
+from supervise.findings import Note
+from supervise.measured import Measured, Unavailable
+from supervise.text import listed
+
+T = TypeVar("T")
+
+_BYTE_ORDER_MARKS = [
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+]
+_UNREADABLE = (ValueError, RecursionError)
+_BLANK = b" \t\r\n\x00\x1a"
+_DROPPED: Any = object()
+
+
+def wide_encoding(start: bytes) -> str | None:
+    """The UTF-16 or UTF-32 codec that a file's first bytes call for."""
+    if start[:1] not in b"\xff\xfe\x00" and start[1:2] != b"\x00":
+        return None
+    for mark, codec in _BYTE_ORDER_MARKS:
+        if start.startswith(mark):
+            return codec
+    zeros = bytes(byte == 0 for byte in start[:4])
+    return {b"\0\1\0\1": "utf-16-le", b"\1\0\1\0": "utf-16-be"}.get(zeros)
+
+
+def as_utf8(data: bytes) -> bytes:
+    if codec := wide_encoding(data[:4]):
+        data = data.decode(codec, "replace").encode()
+    return data.removeprefix(codecs.BOM_UTF8)
+
+
+def as_text(data: bytes) -> str:
+    """Text typed by a person: UTF-8, UTF-16, or else the Windows code page."""
+    try:
+        return as_utf8(data).decode()
+    except UnicodeDecodeError:
+        return data.decode("cp1252", "replace")
+
+
+@cache
+def decoder(shape: type[T]) -> "msgspec.json.Decoder[T]":
+    return msgspec.json.Decoder(shape)
+
+
+def decode(data: bytes | msgspec.Raw, shape: type[T]) -> T:
+    """One JSON value. Raises ValueError or RecursionError if it is not JSON, or not of this shape at all."""
+    try:
+        return decoder(shape).decode(data)  # type: ignore[arg-type,no-any-return]
+    except _UNREADABLE:
+        text = bytes(data).strip(_BLANK).decode(errors="replace").removeprefix("\ufeff")
+    value = json.loads(text, strict=False)
+    if "\\ud" in text or "\\uD" in text:
+        paired = json.dumps(value, ensure_ascii=False).encode("utf-16", "surrogatepass")
+        value = json.loads(paired.decode("utf-16", "replace"))
+    kept: T = _salvage(value, shape)
+    if kept is _DROPPED:
+        raise ValueError("not a JSON object")
+    return kept
+
+
+def decode_or(data: bytes | msgspec.Raw, shape: type[T], fallback: T) -> T:
+    try:
+        return decode(data, shape)
+    except _UNREADABLE:
+        return fallback
+
+
+def _salvage(value: Any, shape: Any) -> Any:
+    """As much of a value as fits its shape."""
+    if shape is msgspec.Raw:
+        return msgspec.Raw(json.dumps(value).encode())
+    options = get_args(shape) if get_origin(shape) in (Union, UnionType) else (shape,)
+    for option in options:
+        if isinstance(value, dict) and isinstance(option, type) and issubclass(option, Struct):
+            kept = ((name, _salvage(value[key], inner)) for name, key, inner in _fields(option) if key in value)
+            return option(**{name: item for name, item in kept if item is not _DROPPED})
+        if isinstance(value, list) and get_origin(option) is list:
+            return [item for item in (_salvage(item, get_args(option)[0]) for item in value) if item is not _DROPPED]
+    spellings = [value]
+    if isinstance(value, float) and value.is_integer():
+        spellings.append(int(value))
+    elif type(value) is int and str in options:
+        spellings.append(str(value))
+    for spelling in spellings:
+        try:
+            return msgspec.convert(spelling, shape)
+        except (msgspec.ValidationError, OverflowError, SystemError):
+            continue
+    return None if NoneType in options else _DROPPED
+
+
+@cache
+def _fields(shape: type[Struct]) -> list[tuple[str, str, Any]]:
+    return [(field.name, field.encode_name, field.type) for field in msgspec.structs.fields(shape)]
+
+
+def read_document(artifact: Measured[bytes], name: str, shape: type[T]) -> Measured[T]:
+    """A file that holds one JSON object."""
+    if isinstance(artifact, Unavailable):
+        return artifact
+    data = as_utf8(artifact)
+    try:
+        return decode(data, shape)
+    except json.JSONDecodeError as error:
+        return Unavailable(f"{name} is not JSON at line {error.lineno}" if data.strip() else f"{name} is empty")
+    except RecursionError:
+        return Unavailable(f"{name} is nested too deeply")
+    except ValueError:
+        return Unavailable(f"{name} is not a JSON object")
+
+
+class Damage(Struct):
+    """The lines of one file that could not be read."""
+
+    name: str
+    skipped: list[int] = []
+    torn: int | None = None
+    too_long: bool = False
+
+    @property
+    def reason(self) -> str | None:
+        """Why sums that rest on the file are floors."""
+        if not self.skipped:
+            return None
+        fault = f"not JSON, or over the {limits.in_words(limits.LINE_BYTES)} limit," if self.too_long else "not JSON"
+        return f"{self.name} is {fault} at line{'s' * (len(self.skipped) > 1)} {listed(self.skipped)}"
+
+    def notes(self) -> list[Note]:
+        notes = []
+        if reason := self.reason:
+            notes.append(Note("damaged-lines", reason, where=f"{self.name}:{self.skipped[0]}"))
+        if self.torn:
+            notes.append(
+                Note("torn-line", f"The last line of {self.name} is cut off", where=f"{self.name}:{self.torn}")
+            )
+        return notes
+
+
+def decode_each(lines: Iterable[bytes], shape: type[T], damage: Damage) -> Iterator[tuple[int, T]]:
+    """Each readable line with its number. `damage` is whole once the iterator ends."""
+    fast = decoder(shape).decode  # type: ignore[arg-type]
+    for number, line in enumerate(lines, 1):
+        try:
+            if len(line) > limits.LINE_BYTES:
+                raise OverflowError
+            try:
+                row = fast(line)
+            except _UNREADABLE:
+                if not line.strip(_BLANK):
+                    continue
+                row = decode(line, shape)
+        except (*_UNREADABLE, OverflowError) as error:
+            damage.skipped += [damage.torn] if damage.torn else []
+            damage.torn = number
+            if isinstance(error, OverflowError):
+                damage.skipped.append(number)
+                damage.torn, damage.too_long = None, True
+            continue
+        if damage.torn:
+            damage.skipped.append(damage.torn)
+            damage.torn = None
+        yield number, row
+
+
+class Lines(Struct, Generic[T]):
+    rows: list[T]
+    numbers: Sequence[int]
+    damage: Damage | None = None
+
+    @property
+    def doubt(self) -> str | None:
+        return self.damage.reason if self.damage else None
+
+    def notes(self) -> list[Note]:
+        return self.damage.notes() if self.damage else []
+
+
+def read_lines(data: bytes, name: str, shape: type[T]) -> Lines[T]:
+    """A whole JSON Lines file."""
+    try:
+        rows: list[T] = decoder(shape).decode_lines(data)  # type: ignore[arg-type]
+        # `decode_lines` takes any white space between values, so only a row per line proves the file clean.
+        if len(data) <= limits.LINE_BYTES and len(rows) == data.count(b"\n") + (not data.endswith(b"\n")):
+            return Lines(rows, range(1, len(rows) + 1))
+    except _UNREADABLE:
+        pass
+    damage = Damage(name)
+    numbered = list(decode_each(as_utf8(data).splitlines(), shape, damage))
+    return Lines([row for _, row in numbered], [number for number, _ in numbered], damage)

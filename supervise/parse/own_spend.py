@@ -1,0 +1,131 @@
+"""Gives every token to the one node that spent it.
+
+A node's own spend is its `metered` rows, plus what its closes `spent` beyond its children's closes.
+Only a worker with no tokens in the journal is looked up in a harness store; the two are never added.
+"""
+
+from bisect import bisect_right
+from collections import defaultdict
+
+from msgspec import UNSET
+from msgspec.structs import replace
+
+from supervise.bundle import StoredSession
+from supervise.parse.documents import State
+from supervise.parse.events import Event, Spend, Tokens
+from supervise.parse.journal import add_activity
+from supervise.parse.lines import read_lines
+from supervise.tree import Journal, Node
+
+JOURNAL = "journal"
+STORE = "opencode store"
+
+_COUNTS = ("input", "output", "cache_read", "cache_write", "cache_write_1h", "reasoning")
+
+
+def assign_journal_spend(journal: Journal, state: State) -> None:
+    # What each node's closes hold, its descendants included, as a parent's close would count it.
+    rolled_up: dict[str, list[Spend]] = {}
+    for node in sorted(journal.nodes.values(), key=lambda node: -node.depth):
+        below = [spend for child in node.children for spend in rolled_up.pop(child.id)] if node.children else []
+        closes = [(close, close.spent) for close in node.closes if close.spent]
+        has_tokens = any(spent.tokens and (spent.tokens.input or spent.tokens.output) for _, spent in closes)
+        if node.records or (has_tokens and node is not journal.root):
+            node.spend_source = JOURNAL
+        rolled_up[node.id] = [spent for _, spent in closes] if has_tokens else [_sum(below)] if below else []
+        node.model = node.model or _named_model(node)
+        node.model = node.model or (state.driver_model if node is journal.root else state.worker_model)
+        if below and closes:
+            closes = [(closes[-1][0], _without(_sum([spent for _, spent in closes]), _sum(below)))]
+        node.records += [Event(at=close.at, spend=spent) for close, spent in closes]
+
+
+def _named_model(node: Node) -> str | None:
+    for event in (*node.records, *node.closes):
+        if event.model:
+            return event.model
+        if event.provider_model and event.provider_model.models:
+            return event.provider_model.models[0]
+    return None
+
+
+def _sum(spends: list[Spend]) -> Spend:
+    if len(spends) == 1:
+        return spends[0]
+    parts = [spend.tokens for spend in spends if spend.tokens]
+    tokens = Tokens(tokens_known=all(part.tokens_known for part in parts))
+    for name in _COUNTS:
+        counts = [count for part in parts if (count := getattr(part, name)) is not None]
+        setattr(tokens, name, sum(counts) if counts else None)
+    return Spend(
+        tokens,
+        usd=sum(spend.usd or 0.0 for spend in spends) if any(spend.usd is not UNSET for spend in spends) else UNSET,
+        usd_estimated=sum(spend.usd_estimated or 0.0 for spend in spends) or None,
+        tokens_known=all(spend.tokens_known for spend in spends),
+        usd_known=all(spend.usd_known for spend in spends),
+    )
+
+
+def _without(whole: Spend, children: Spend) -> Spend:
+    """A parent's `spent` less its children's, never below zero."""
+    tokens, below = replace(whole.tokens or Tokens()), children.tokens or Tokens()
+    for name in _COUNTS:
+        if (count := getattr(tokens, name)) is not None:
+            setattr(tokens, name, max(0, count - (getattr(below, name) or 0)))
+    own = replace(whole, tokens=tokens)
+    if whole.usd:
+        own.usd = max(0.0, round(whole.usd - (children.usd or 0), 12))
+    if whole.usd_estimated:
+        own.usd_estimated = max(0.0, round(whole.usd_estimated - (children.usd_estimated or 0), 12)) or None
+    if not (tokens.input or tokens.output or own.usd):
+        # Nothing is left, so a doubt that the children share is theirs alone.
+        own.usd_known = whole.usd_known or not children.usd_known
+        own.tokens_known = whole.tokens_known or not children.tokens_known
+        tokens.tokens_known = tokens.tokens_known or not below.tokens_known
+    return own
+
+
+def same_folder(path: str) -> str:
+    """A key under which two spellings of one directory agree."""
+    return path.replace("\\", "/").rstrip("/")
+
+
+def assign_stored_sessions(workers: list[Node], sessions: list[StoredSession]) -> None:
+    """A session is the last-started worker's among those live in its directory when it began."""
+    by_folder: dict[str, list[Node]] = defaultdict(list)
+    for worker in workers:
+        if worker.cwd and worker.periods:
+            by_folder[same_folder(worker.cwd)].append(worker)
+    for candidates in by_folder.values():
+        candidates.sort(key=_spawn_time)
+    for session in sessions:
+        candidates = by_folder.get(same_folder(session.directory), [])
+        started = bisect_right(candidates, session.created_at, key=_spawn_time)
+        latest_first = (candidates[index] for index in reversed(range(started)))
+        if owner := next((worker for worker in latest_first if _live_at(worker, session.created_at)), None):
+            _take_session(owner, session)
+
+
+def _spawn_time(worker: Node) -> int:
+    return worker.spawned_at or 0
+
+
+def _live_at(worker: Node, at: int) -> bool:
+    return any(start <= at and (end is None or at <= end) for start, end in worker.periods or [])
+
+
+def _take_session(worker: Node, session: StoredSession) -> None:
+    worker.transcripts += [session.transcript] if session.transcript else []
+    events = read_lines(session.journal, session.transcript, Event).rows
+    calls = [event for event in events if event.kind == "metered"]
+    for event in events:
+        if event.kind == "activity":
+            add_activity(worker, event)
+        worker.task = worker.task or event.task
+        worker.result = event.result or worker.result
+    if worker.spend_source == JOURNAL or not calls:
+        return
+    if worker.spend_source is None:
+        worker.records, worker.spend_source = [], STORE
+        worker.model = next((call.model for call in calls if call.model), worker.model)
+    worker.records += calls

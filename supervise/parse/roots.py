@@ -1,0 +1,70 @@
+"""Which rows of a journal belong to the run that is reported.
+
+A file can hold several runs, and a Runtime run holds a tree of its own for each nested manager.
+"""
+
+from supervise.findings import Note
+from supervise.parse.events import Event
+from supervise.parse.lines import Lines
+from supervise.text import listed
+from supervise.times import instant
+
+
+def unwrap(lines: Lines[Event]) -> list[Event]:
+    """Bare events, each with its line number and the Runtime tree it was written to."""
+    events = []
+    for number, row in zip(lines.numbers, lines.rows, strict=True):
+        if row.event is None and row.events is None:
+            row.line = number
+            # A nested tree begins at the Unix epoch, which is no time of the run.
+            if row.kind != "begin":
+                events.append(row)
+            continue
+        for event in [row.event] if row.event else row.events or []:
+            event.line, event.root = number, row.root
+            events.append(event)
+    return events
+
+
+def nested_trees(spawns: list[Event]) -> dict[str, str]:
+    """For each manager whose own tree is in the file, that tree's name."""
+    written = {spawn.root for spawn in spawns}
+    if len(written) == 1:
+        return {}
+    owned = {spawn.owned_tree_root for spawn in spawns}
+    return {
+        spawn.id: spawn.root
+        for spawn in spawns
+        if spawn.id and spawn.root and not spawn.parent and (spawn.root in owned or spawn.root.endswith(f"/{spawn.id}"))
+    }
+
+
+def candidate_roots(spawns: dict[str, Event], nested: dict[str, str]) -> list[Event]:
+    """Spawns with no parent, but for those whose id shows that they only lost it."""
+    return [
+        spawn
+        for key, spawn in spawns.items()
+        if not spawn.parent and key not in nested and key.rpartition(":s")[0] not in spawns
+    ]
+
+
+def choose_root(roots: list[Event], wanted: str | None, notes: list[Note]) -> Event:
+    for root in roots:
+        if root.id == wanted:
+            return root
+    if len(roots) == 1:
+        return roots[0]
+    last = max(roots, key=lambda root: (instant(root.at) or 0, root.line))
+    others = listed([root.id for root in roots if root is not last])
+    notes.append(Note("several-supervisors", f"The journal also holds {others}; {last.id} started last"))
+    return last
+
+
+def ids_of_other_runs(spawns: dict[str, Event], others: list[Event]) -> set[str]:
+    children: dict[str | None, list[str]] = {}
+    for key, spawn in spawns.items():
+        children.setdefault(spawn.parent or key.rpartition(":s")[0], []).append(key)
+    found = [root.id for root in others if root.id]
+    for key in found:
+        found += children.pop(key, [])
+    return set(found)

@@ -1,0 +1,146 @@
+"""Gathers steers from wherever a run keeps them, so that one request counts once."""
+
+from collections import defaultdict
+
+from supervise.bundle import Artifact, Bundle
+from supervise.findings import Note
+from supervise.measured import Measured, Unavailable, is_broken, is_gap
+from supervise.parse.events import Row
+from supervise.parse.lines import read_document, read_lines
+from supervise.parse.worker_files import WorkerRow
+from supervise.text import counted
+from supervise.tree import Journal, Steer, Steering, WorkerFiles
+
+
+class _Delivery(Row):
+    receipt_id: str | None = None
+    message_id: str | None = None
+    to_worker: str | None = None
+    instruction: str | None = None
+    delivered: bool | None = None
+
+
+class _Coordination(_Delivery):
+    """A row of coordination-log.jsonl, or the record or event inside it."""
+
+    at: str | float | None = None
+    type: str | None = None
+    record: "_Coordination | None" = None
+    event: "_Coordination | None" = None
+    down: _Delivery | None = None
+    delivery: _Delivery | None = None
+
+
+class _Requests:
+    """Runtime's steers, by request id."""
+
+    def __init__(self) -> None:
+        self.steers: dict[object, Steer] = {}
+        self.targets: dict[object, str] = {}
+        self.deliveries: dict[object, bool | None] = {}
+        self.questions = 0
+        self.doubts: list[str] = []
+
+    def add(self, key: object, worker: str | None, steer: Steer) -> None:
+        self.steers.setdefault(key, steer)
+        self.targets.setdefault(key, worker or "(unnamed)")
+
+    def read_coordination_log(self, data: bytes, notes: list[Note]) -> None:
+        lines = read_lines(data, "coordination-log.jsonl", _Coordination)
+        notes += lines.notes()
+        self.doubts += [lines.doubt] if lines.doubt else []
+        for row in lines.rows:
+            record = row.record or row
+            event = record.event or record
+            detail = event.down or event.delivery or event
+            key = detail.receipt_id or detail.message_id or event.message_id or object()
+            if event.type == "steer":
+                self.add(key, detail.to_worker, Steer(row.at or record.at, detail.instruction))
+            if event.type in ("steer", "delivery") and detail.delivered:
+                self.deliveries[key] = True
+            self.questions += event.type == "question"
+
+    def read_steer_files(self, files: dict[str, Artifact]) -> None:
+        keys: dict[str, str] = {}
+        # Requests first: an ack need not repeat its request's id, but it has the same file name.
+        for path, data in sorted(files.items(), reverse=True):
+            folder, _, name = path.partition("/")
+            row = read_document(data, f"steers/{path}", WorkerRow)
+            if isinstance(row, Unavailable):
+                self.doubts.append(row.unavailable)
+                continue
+            key = row.operation_id or keys.get(name, name)
+            keys[name] = key
+            self.add(key, row.worker or row.worker_id, Steer(row.at, row.message))
+            if folder == "acks":
+                self.deliveries[key] = None if row.effect == "unknown" else row.effect == "delivered"
+
+
+def gather_steers(
+    bundle: Bundle, journal: Measured[Journal], unmatched: list[WorkerFiles], notes: list[Note]
+) -> Steering:
+    requests = _Requests()
+    if isinstance(bundle.coordination_log, bytes):
+        requests.read_coordination_log(bundle.coordination_log, notes)
+    if isinstance(bundle.steer_files, dict):
+        requests.read_steer_files(bundle.steer_files)
+
+    workers = [] if isinstance(journal, Unavailable) else journal.workers
+    all_files = [worker.files for worker in workers if worker.files] + unmatched
+    for worker in workers:
+        if worker.files:
+            worker.steers.update(worker.files.steers)
+    strays = _merge_requests(requests, journal, all_files)
+    by_worker = [
+        *((worker.name, list(worker.steers.values())) for worker in workers if worker.files or worker.steers),
+        *((files.stem, list(files.steers.values())) for files in unmatched),
+        *strays.items(),
+    ]
+    by_worker.sort(key=lambda pair: pair[0])
+    doubts = [*requests.doubts, *(files.damage for files in all_files if files.damage), *_blind_spots(bundle, journal)]
+    return Steering(by_worker, requests.questions + sum(files.messages_up for files in all_files), doubts)
+
+
+def _merge_requests(
+    requests: _Requests, journal: Measured[Journal], all_files: list[WorkerFiles]
+) -> dict[str, list[Steer]]:
+    """Adds Runtime's steers to their workers. Returns those sent to no known node."""
+    strays: dict[str, list[Steer]] = defaultdict(list)
+    copies = {key: steer for files in all_files for key, steer in files.steers.items()} if requests.steers else {}
+    for key, request in requests.steers.items():
+        steer, target = copies.get(key, request), requests.targets[key]
+        steer.delivered = steer.delivered or requests.deliveries.get(key, False)
+        if key in copies:
+            continue
+        if isinstance(journal, Journal) and target in journal.nodes:
+            journal.nodes[target].steers[key] = steer
+        elif isinstance(journal, Unavailable) or target not in journal.foreign:
+            strays[target].append(steer)
+    return strays
+
+
+def _blind_spots(bundle: Bundle, journal: Measured[Journal]) -> list[str]:
+    """Why there may be steers that no artifact shows."""
+    if isinstance(journal, Unavailable):
+        return [journal.unavailable]
+    if not journal.workers:
+        return []
+    runtime_sources = (bundle.coordination_log, bundle.steer_files)
+    if broken := [source for source in runtime_sources if isinstance(source, Unavailable) and is_broken(source)]:
+        return [source.unavailable for source in broken]
+    if not all(isinstance(source, Unavailable) for source in runtime_sources):
+        return []
+    unlogged = sum(not (worker.files and worker.files.has_log) for worker in journal.workers)
+    if not unlogged:
+        return []
+    if "steers" in (journal.root.spawn.records or ()):
+        return journal.lost_spend
+    if is_gap(bundle.coordination_log):
+        return ["coordination-log.jsonl and steers/ are absent"]
+    if isinstance(bundle.worker_files, Unavailable):
+        return [bundle.worker_files.unavailable]
+    return [missing_logs(unlogged)]
+
+
+def missing_logs(workers: int) -> str:
+    return f"workers/ has no readable log for {counted(workers, 'worker')}"

@@ -1,0 +1,135 @@
+"""A supervisor's `workers/` folder, and which of its files belong to which worker."""
+
+from collections import Counter
+
+from supervise.bundle import Artifact
+from supervise.findings import Note
+from supervise.measured import Unavailable
+from supervise.parse.documents import Failure, error_text
+from supervise.parse.events import Row, TokenCount
+from supervise.parse.lines import read_lines
+from supervise.parse.patch import changed_paths
+from supervise.text import file_safe
+from supervise.times import instant
+from supervise.tree import Journal, Node, Steer, WorkerFiles
+
+INBOX, LOG, PATCH = ".inbox.ndjson", ".ndjson", ".patch"
+
+
+class WorkerRow(Row):
+    """A line of a worker's log or inbox, or a file under `steers/`."""
+
+    kind: str | None = None
+    at: str | float | None = None
+    cwd: str | None = None
+    worker: str | None = None
+    worker_id: str | None = None
+    agent_id: str | None = None
+    passed: bool | None = None
+    patch_bytes: TokenCount | None = None
+    evidence: str | None = None
+    files_changed: list[str] | int | None = None
+    error: Failure | str | None = None
+    direction: str | None = None
+    message: str | None = None
+    delivered: bool | None = None
+    effect: str | None = None
+    id: str | None = None
+    request_id: str | None = None
+    operation_id: str | None = None
+
+    @property
+    def request(self) -> object:
+        """What every line about one steer shares. A line with no id is a steer of its own."""
+        return self.request_id or self.operation_id or self.id or object()
+
+
+def read_worker_files(folder: dict[str, Artifact], notes: list[Note]) -> list[WorkerFiles]:
+    found: dict[str, WorkerFiles] = {}
+    # Sorted, an inbox comes before its log, and the log before its patch.
+    for name, data in sorted(folder.items()):
+        suffix = INBOX if name.endswith(INBOX) else LOG if name.endswith(LOG) else PATCH
+        stem = name.removesuffix(suffix)
+        files = found.get(stem) or found.setdefault(stem, WorkerFiles(stem))
+        if isinstance(data, Unavailable):
+            files.damage = data.unavailable
+        elif suffix == PATCH:
+            _read_patch(files, data, notes)
+        else:
+            lines = read_lines(data, f"workers/{name}", WorkerRow)
+            if lines.damage:
+                notes += lines.notes()
+                files.damage = lines.doubt or files.damage
+            if suffix == LOG:
+                _read_log(files, lines.rows)
+            else:
+                _read_inbox(files, lines.rows)
+    return list(found.values())
+
+
+def _read_patch(files: WorkerFiles, data: bytes, notes: list[Note]) -> None:
+    files.changed = changed_paths(data)
+    if files.patch_bytes and not files.changed:
+        message = f"{files.stem} logged a patch of {files.patch_bytes:,} bytes, but its patch file changes nothing"
+        notes.append(Note("patch-mismatch", message, where=f"workers/{files.stem}{PATCH}"))
+    files.patch_bytes = len(data)
+
+
+def _read_inbox(files: WorkerFiles, rows: list[WorkerRow]) -> None:
+    for row in rows:
+        if row.message and not row.message.isspace():
+            files.steers.setdefault(row.request, Steer(row.at, row.message))
+
+
+def _read_log(files: WorkerFiles, rows: list[WorkerRow]) -> None:
+    files.has_log = bool(rows)
+    files.stamps = [row.at for row in rows]
+    for row in rows:
+        kind = row.kind
+        if kind == "progress":
+            continue
+        if kind == "started" and files.started_at is None:
+            files.started_at, files.cwd = instant(row.at), row.cwd
+            files.claimed_id = row.worker_id or row.agent_id
+        elif kind == "finished":
+            files.finished_at, files.passed, files.patch_bytes = instant(row.at), row.passed, row.patch_bytes
+            files.evidence = row.evidence
+            files.evidence_bytes += len((row.evidence or "").encode())
+            if isinstance(row.files_changed, list):
+                files.changed = row.files_changed
+        elif kind == "error":
+            files.error = error_text(row.error) or row.message or "an error with no text"
+        elif kind == "message" and row.direction == "up":
+            files.messages_up += 1
+        elif kind == "message":
+            steer = files.steers.setdefault(row.request, Steer(row.at, row.message))
+            steer.delivered = steer.delivered or row.delivered is True
+
+
+def match_files(journal: Journal, found: list[WorkerFiles]) -> list[WorkerFiles]:
+    """Gives each node its files, by the surest sign first. Returns those that match none."""
+    left = {files.stem: files for files in found}
+
+    def give(node: Node | None, stem: str) -> None:
+        if node is not None and node.files is None and stem in left:
+            node.files = left.pop(stem)
+            node.cwd = node.cwd or node.files.cwd
+
+    for files in found:
+        if files.claimed_id in journal.foreign:
+            del left[files.stem]
+        elif files.claimed_id:
+            give(journal.nodes.get(files.claimed_id), files.stem)
+    for node in journal.nodes.values():
+        give(node, file_safe(node.id))
+    for key in journal.foreign:
+        left.pop(file_safe(key), None)
+    stems = [file_safe(worker.label) or "worker" for worker in journal.workers]
+    uses = Counter(stems)
+    for worker, stem in zip(journal.workers, stems, strict=True):
+        if uses[stem] == 1:
+            give(worker, stem)
+    for stem in list(left):
+        if stem.startswith("w-"):
+            give(journal.nodes.get(f"{journal.root.id}:s{stem[2:]}"), stem)
+    return list(left.values())

@@ -1,0 +1,49 @@
+"""Text from a run, made safe to keep and to print."""
+
+import re
+from collections.abc import Sequence
+
+EXCERPT_CHARACTERS = 300
+
+# Controls, line separators, direction overrides and surrogates: all that can move a cursor or reorder a line.
+_UNSAFE = "[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]+"
+_UNSAFE_IN_FILE_NAMES = re.compile(r"[^A-Za-z0-9._-]")
+
+
+def one_line(text: str) -> str:
+    return text if text.isprintable() else re.sub(_UNSAFE, " ", text).strip()
+
+
+def shorten(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def excerpt(text: str | None) -> str | None:
+    """The start of a text, or None for a blank one."""
+    return shorten(text.strip(), EXCERPT_CHARACTERS) or None if text else None
+
+
+def encodable(path: str) -> str:
+    """A path whose bytes are not UTF-8, with those bytes spelled out."""
+    return path if path.isascii() else path.encode(errors="surrogateescape").decode(errors="backslashreplace")
+
+
+def file_safe(name: str) -> str:
+    return _UNSAFE_IN_FILE_NAMES.sub("_", name)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" + ("" if number == 1 else "s")
+
+
+def listed(items: Sequence[object], limit: int = 5) -> str:
+    """The first few items, and how many more there are."""
+    shown = ", ".join(map(str, items[:limit]))
+    return shown if len(items) <= limit else f"{shown} and {len(items) - limit:,} more"
+
+
+def duration(ms: float) -> str:
+    if ms < 1000:
+        return f"{ms:.0f}ms"
+    amount, unit = (ms / 1000, "s") if ms < 120_000 else (ms / 60_000, "min")
+    return f"{amount + 1e-9:.1f}".removesuffix(".0") + unit

@@ -1,0 +1,40 @@
+"""Instants are whole milliseconds since the Unix epoch."""
+
+from datetime import UTC, datetime, timedelta
+
+_EPOCH = datetime(1970, 1, 1)
+YEAR_9999 = 253_370_764_800_000
+_SECONDS_BELOW = 1e11
+
+
+def instant(stamp: str | float | None) -> int | None:
+    """Reads ISO 8601 (no offset means UTC) or an epoch number; None for anything else."""
+    if stamp is None:
+        return None
+    if isinstance(stamp, str):
+        try:
+            moment = datetime.fromisoformat(stamp)
+            ms = (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp() * 1000
+        except (ValueError, OverflowError):
+            return _loosely_spelled(stamp)
+    else:
+        ms = stamp * 1000 if stamp < _SECONDS_BELOW else stamp
+    return round(ms) if 0 <= ms < YEAR_9999 else None
+
+
+def _loosely_spelled(stamp: str) -> int | None:
+    tidy = stamp.strip().upper().removesuffix(" UTC")
+    if tidy != stamp:
+        return instant(tidy)
+    try:
+        return instant(float(stamp))
+    except ValueError:
+        return None
+
+
+def iso(ms: int) -> str:
+    return (_EPOCH + timedelta(0, 0, 0, ms)).isoformat("T", "milliseconds") + "Z"
+
+
+def iso_or_none(ms: int | None) -> str | None:
+    return None if ms is None else iso(ms)
