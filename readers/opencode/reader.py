@@ -1,0 +1,142 @@
+"""An opencode root session, with its descendants, as a bundle."""
+
+import re
+from collections import defaultdict
+from itertools import pairwise
+
+from msgspec import Struct
+
+from supervise.bundle import Bundle
+from supervise.errors import SuperviseError
+from supervise.readers.artifacts import unreadable
+from supervise.readers.base import ReadOptions, Store
+from supervise.readers.homes import is_opencode_database
+from supervise.readers.opencode.opening import children_by_parent, open_sessions, with_descendants
+from supervise.readers.opencode.records import SessionRow, Sessions, UnknownLayoutError
+from supervise.readers.opencode.thread import Delegation, Thread, read_thread
+from supervise.readers.sniffing import first_bytes
+from supervise.readers.translation import NO_TRANSCRIPT, JournalWriter, Session, latest, session_bundle
+from supervise.text import listed
+
+
+class OpencodeReader(Struct):
+    store: Store
+    path: str
+    session: str | None
+
+    def read(self) -> Bundle:
+        ref = self.store.ref(self.path)
+        try:
+            with open_sessions(self.store, self.path) as sessions:
+                children = children_by_parent(sessions)
+                root = self._choose(sessions, children[None])
+                threads = [read_thread(sessions, row) for row in with_descendants(root, children)]
+        except OSError as error:
+            name = ref.rpartition("/")[2]
+            if isinstance(error, UnknownLayoutError) and not is_opencode_database(name):
+                raise SuperviseError(f"{ref} is no opencode database: {error.strerror}") from None
+            why, run_ref = unreadable(name, error), f"{ref}#{self.session}" if self.session else ref
+            return Bundle(run_ref=run_ref, kind="session", harness="opencode", journal=why, state=why, brain_log=why)
+        return _bundle(ref, threads)
+
+    def _choose(self, sessions: Sessions, roots: list[SessionRow]) -> SessionRow:
+        ref, wanted = self.store.ref(self.path), self.session
+        if wanted is None:
+            if not roots:
+                raise SuperviseError(f"{ref} holds no session")
+            return max(roots, key=lambda row: row.time.updated or row.created_at)
+        matches = [wanted] if wanted in sessions.rows else [key for key in sessions.rows if key.startswith(wanted)]
+        if len(matches) != 1:
+            choices = listed(matches or [row.id for row in reversed(roots)])
+            raise SuperviseError(
+                f"{ref} has {'more than one' if matches else 'no'} session {wanted}. It has: {choices}"
+            )
+        return sessions.rows[matches[0]]
+
+
+def _bundle(ref: str, threads: list[Thread]) -> Bundle:
+    root = threads[0]
+    journal = JournalWriter(root.row.id)
+    started_at = root.turns[0].started_at if root.turns else root.row.created_at
+    journal.spawn_root(started_at, records_cut_offs=True)
+    for last, following in pairwise(root.turns):
+        journal.away(last.end.at if last.end else None, following.started_at)
+    for asked, answered in root.waits:
+        journal.away(asked, answered)
+    delegations: dict[str, list[Delegation]] = defaultdict(list)
+    parents: dict[str, str] = {}
+    for thread in threads:
+        for delegation in thread.delegations:
+            delegations[delegation.child].append(delegation)
+            parents.setdefault(delegation.child, thread.row.id)
+    for thread in threads:
+        calls = delegations.pop(thread.row.id, [])
+        if thread is not root:
+            _write_life(thread, calls, journal)
+        write_spend(thread, journal)
+        journal.transcripts.append((thread.row.id, f"opencode:{ref}#{thread.row.id}"))
+    for key, (first, *later) in delegations.items():
+        # A fork may resume a child of the session it was copied from. That one is the original's worker.
+        if not first.is_resume:
+            journal.spawn(key, parents[key], first.at, first.label, first.task, None)
+            journal.lost_spend(key, NO_TRANSCRIPT)
+            if end := (later[-1] if later else first).end:
+                journal.close(key, end)
+    session = Session(
+        harness="opencode",
+        version=root.row.version,
+        title=root.row.title or root.prompt,
+        cwd=root.row.directory,
+        started_at=started_at,
+        last_at=latest(started_at, *(thread.last_at for thread in threads)),
+        end=root.end,
+    )
+    return session_bundle(f"{ref}#{root.row.id}", session, journal)
+
+
+def write_spend(thread: Thread, journal: JournalWriter) -> None:
+    for call in thread.calls:
+        journal.add(call)
+    if not thread.calls:
+        journal.no_calls(thread.row.id)
+    journal.activity(thread.row.id, thread.activity, thread.last_at)
+
+
+def _write_life(thread: Thread, calls: list[Delegation], journal: JournalWriter) -> None:
+    row, key = thread.row, thread.row.id
+    label = (calls[0].label if calls else None) or re.sub(r" \(@[^()]* subagent\)$", "", row.title or "")
+    task = (calls[0].task if calls else None) or thread.prompt
+    journal.spawn(key, row.parent_id or journal.root, row.created_at, label, task, row.directory)
+    for number, turn in enumerate(thread.turns):
+        if number:
+            journal.follow_up(key, turn.started_at)
+        if turn.end:
+            journal.close(key, turn.end)
+    if not thread.end and calls and calls[-1].end:
+        journal.close(key, calls[-1].end)
+    for at, text in thread.steers:
+        journal.steer(key, at, text, True)
+    shown = len(thread.steers) + max(0, len(thread.turns) - 1)
+    for call in [call for call in calls if call.is_resume and not (call.end and call.end.how == "down")][shown:]:
+        journal.steer(key, call.at, call.task, False)
+
+
+def root_sessions(store: Store, path: str) -> list[str | None]:
+    """A store that cannot be read stands as one run, whose report says why."""
+    try:
+        with open_sessions(store, path) as sessions:
+            return [row.id for row in children_by_parent(sessions)[None]]
+    except OSError:
+        return [None]
+
+
+def recognise(store: Store, path: str, options: ReadOptions) -> OpencodeReader | None:
+    folder, inside, session_file = path.rpartition("/storage/session/")
+    if inside and session_file.endswith(".json") and store.stamp(path):
+        return OpencodeReader(store, folder, session_file.rpartition("/")[2].removesuffix(".json"))
+    if "storage" in (store.list(path) or {}) and store.list(f"{path}/storage/session") is not None:
+        return OpencodeReader(store, path, options.session)
+    is_named = is_opencode_database(path.rpartition("/")[2]) and store.stamp(path)
+    if is_named or first_bytes(store, path, 16) == b"SQLite format 3\0":
+        return OpencodeReader(store, path, options.session)
+    return None

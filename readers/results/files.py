@@ -1,0 +1,84 @@
+"""Tells what a file of results is, by its content."""
+
+import io
+import re
+from typing import Any
+
+import polars as pl
+
+from supervise.errors import SuperviseError
+from supervise.experiments.attempts import attempts_of_cells
+from supervise.measured import Unavailable
+from supervise.parse.lines import as_text, as_utf8, decode_or, read_document, read_lines
+from supervise.readers.results.columns import is_header, roles_of
+from supervise.readers.results.delimited import read_delimited
+from supervise.readers.results.published import attempts_of_ledger, attempts_of_swe_bench
+from supervise.readers.results.table import attempts_of_table
+from supervise.readers.saved_rollup import read_rollup
+
+_Object = dict[str, Any]
+
+
+def attempts_of_file(data: bytes, source: str, threshold: float | None, notes: list[str]) -> pl.DataFrame:
+    if data.startswith(b"PAR1"):
+        return attempts_of_table(*_read_parquet(data, source), source, threshold)
+    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        raise SuperviseError(f"{source} is a spreadsheet's own format. Save it as CSV.")
+    if not re.match(rb"\s*(\{|\[\s*\{)", as_utf8(data[:4096])):
+        return attempts_of_table(*read_delimited(data, source), source, threshold)
+    data = as_text(data).encode()
+    document = read_document(data, source, _Object)
+    if not isinstance(document, Unavailable) and "perCell" in document:
+        return attempts_of_cells(read_rollup(data, source).per_cell)
+    if not isinstance(document, Unavailable) and "submitted_ids" in document:
+        return attempts_of_swe_bench(document, source)
+    rows = _json_rows(data, source, notes) if isinstance(document, Unavailable) else [(1, document)]
+    if any("solo_resolved" in row or "sup_resolved" in row for _, row in rows):
+        return attempts_of_ledger(rows, source)
+    header = list({key: None for _, row in rows for key in row})
+    columns = {str(at): [_as_text(row.get(header[at])) for _, row in rows] for at in roles_of(header, source).values()}
+    table = pl.DataFrame(columns, dict.fromkeys(columns, pl.String)).with_columns(row=pl.Series([n for n, _ in rows]))
+    return attempts_of_table(header, table, source, threshold)
+
+
+def _json_rows(data: bytes, source: str, notes: list[str]) -> list[tuple[int, _Object]]:
+    if data.lstrip().startswith(b"[") and (listed := decode_or(data, list[_Object], [])):
+        return list(enumerate(listed, 1))
+    lines = read_lines(data, source, _Object)
+    # Skipping a damaged row would change a rate without a word.
+    if lines.doubt or not lines.rows:
+        raise SuperviseError(lines.doubt or f"{source} is not JSON")
+    notes += [note.message + ", and was skipped." for note in lines.notes()]
+    return list(zip(lines.numbers, lines.rows, strict=True))
+
+
+def _as_text(value: object) -> str | None:
+    return None if value is None else str(value)
+
+
+def _read_parquet(data: bytes, source: str) -> tuple[list[str], pl.DataFrame]:
+    try:
+        header = list(pl.read_parquet_schema(io.BytesIO(data)))
+        wanted = {str(at): header[at] for at in roles_of(header, source).values()}
+        table = pl.read_parquet(io.BytesIO(data), columns=list(wanted.values()))
+        return header, pl.DataFrame({at: table[name].cast(pl.String) for at, name in wanted.items()}).with_row_index(
+            "row", 1
+        )
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+        raise SuperviseError(f"{source} is not readable Parquet: {str(error).splitlines()[0]}") from None
+
+
+def expected_instances(data: bytes, source: str) -> list[str]:
+    """One id on each line, a JSON list, or a table's column of instances."""
+    text = as_text(data)
+    if text.lstrip().startswith("[") and (listed := decode_or(text.encode(), list[str], [])):
+        return listed
+    lines = [line.strip().strip('"') for line in text.splitlines() if line.strip() and not line.startswith("#")]
+    if lines and is_header(re.split("[,;\t|]", lines[0])):
+        header, rows = read_delimited(data, source)
+        lines = [cell.strip() for cell in rows[str(roles_of(header, source)["instance"])] if cell and cell.strip()]
+    elif lines and "instance" in roles_of(lines[:1], source):
+        del lines[0]
+    if not lines:
+        raise SuperviseError(f"{source} lists no instance")
+    return lines

@@ -1,0 +1,64 @@
+"""A table of attempts, whatever file it came in."""
+
+from pathlib import PurePosixPath
+
+import polars as pl
+
+from supervise.errors import SuperviseError
+from supervise.experiments.attempts import conform
+from supervise.readers.results.cells import Column, numbers, verdicts
+from supervise.readers.results.columns import expected_header, roles_of
+
+_SUMMARY_ROW = r"(?i)^((grand |sub)?totals?|sum|average|mean):?$"
+
+
+def attempts_of_table(header: list[str], rows: pl.DataFrame, source: str, threshold: float | None) -> pl.DataFrame:
+    """`rows` has a `row` number, and its columns of text are named by their position in `header`."""
+    roles = roles_of(header, source)
+    if "instance" not in roles or not roles.keys() & {"resolved", "reward"}:
+        raise SuperviseError(f"{source} is no table of attempts: expected {expected_header()}")
+    trimmed = {role: pl.col(str(position)).str.strip_chars() for role, position in roles.items()}
+    rows = rows.select("row", **{role: pl.when(text != "").then(text) for role, text in trimmed.items()})
+    others = [pl.col(role).is_not_null() for role in roles if role != "instance"]
+    instance = pl.col("instance")
+    is_content = pl.any_horizontal(*others, instance.is_not_null() & ~instance.str.starts_with("#"))
+    # Joined files repeat their header.
+    is_header = pl.all_horizontal(pl.col(role).eq_missing(header[position].strip()) for role, position in roles.items())
+    rows = rows.filter(is_content & ~is_header)
+    if rows.is_empty():
+        raise SuperviseError(f"{source} has a header but no rows")
+
+    columns = {
+        role: Column(source, header[position].strip(), rows["row"], rows[role]) for role, position in roles.items()
+    }
+    ids = columns["instance"]
+    ids.require(ids.text.is_null(), "names no instance")
+    last = ids._replace(rows=ids.rows.tail(3), text=ids.text.tail(3))
+    last.require(last.text.str.contains(_SUMMARY_ROW), "looks like a summary row. Remove it, or rename the instance.")
+    given = {"instance": ids.text, "row": ids.rows, **_outcomes(columns, threshold)}
+    if "arm" in columns and columns["arm"].text.count():
+        columns["arm"].require(columns["arm"].text.is_null(), "names no arm")
+        given["arm"] = columns["arm"].text
+    if "rep" in columns:
+        given["rep"] = columns["rep"].text
+    for role, name, scale in (("usd", "usd", 1), ("tokens", "tokens", 1), ("wall_s", "wall_ms", 1000)):
+        if role in columns:
+            given[name] = numbers(columns[role], whole=role == "tokens") * scale
+    attempts = pl.DataFrame(given).with_columns(source=pl.lit(source))
+    return conform(attempts if "arm" in given else attempts.with_columns(arm=pl.lit(arm_named_after(source))))
+
+
+def arm_named_after(source: str) -> str:
+    return PurePosixPath(source.replace("\\", "/")).stem
+
+
+def _outcomes(columns: dict[str, Column], threshold: float | None) -> dict[str, pl.Series]:
+    reward = numbers(columns["reward"], signed=True) if "reward" in columns else None
+    if reward is None or "resolved" in columns:
+        success = verdicts(columns["resolved"])
+        return {"success": success, "reward": success if reward is None else reward}
+    if threshold is not None:
+        return {"success": reward >= threshold, "reward": reward}
+    if ((reward == 0) | (reward == 1)).all():
+        return {"success": reward == 1, "reward": reward}
+    return {"reward": reward, "unscored": reward.is_not_null()}

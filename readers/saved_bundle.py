@@ -1,0 +1,32 @@
+"""A bundle that `supervise bundle` saved."""
+
+import re
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from supervise.bundle import Bundle
+from supervise.readers.base import ReadOptions, Store
+from supervise.readers.sniffing import first_bytes
+
+_MARK = re.compile(rb'"schema"\s*:\s*"supervise\.bundle@')
+
+
+class SavedBundle(Struct):
+    store: Store
+    path: str
+
+    def read(self) -> Bundle:
+        from supervise.bundle_file import load_bundle
+
+        bundle = load_bundle(self.store.read(self.path), self.store.ref(self.path))
+        # The file may be a stranger's, so what it says of where transcripts are must not be followed.
+        sessions = bundle.stored_sessions
+        if isinstance(sessions, list):
+            sessions = [replace(session, transcript="") for session in sessions]
+        return replace(bundle, transcripts=(), stored_sessions=sessions)
+
+
+def recognise(store: Store, path: str, options: ReadOptions) -> SavedBundle | None:
+    start = first_bytes(store, path)
+    return SavedBundle(store, path) if start and (options.reader or _MARK.search(start)) else None

@@ -1,0 +1,59 @@
+"""Where runs are kept. A store is only ever read."""
+
+import os
+from functools import lru_cache
+
+from supervise.errors import SuperviseError, cause
+from supervise.readers.base import Store
+from supervise.readers.stores.disk import DISK
+
+_ARCHIVE_STARTS = (b"\x1f\x8b", b"PK\x03\x04", b"PK\x05\x06")
+_ARCHIVE_ENDINGS = (".tar.gz", ".tgz", ".zip", ".tar")
+
+
+def is_url(source: str) -> bool:
+    return source.partition("://")[0].isalnum() and "://" in source
+
+
+def locate(source: str | os.PathLike[str]) -> tuple[Store, str]:
+    """The store and path that a path or URL means. A path may go on inside an archive: `out.zip/runs/a/SUP`."""
+    source = os.fspath(source)
+    store: Store
+    if is_url(source):
+        from supervise.readers.stores.bucket import open_bucket
+
+        store, path = open_bucket(source)
+    else:
+        store, path = DISK, os.path.abspath(source).replace(os.sep, "/")
+    try:
+        return _inside_archive(store, path) or (store, path)
+    except OSError as error:
+        raise SuperviseError(f"Cannot read {store.ref(path)}: {cause(error)}") from None
+
+
+def _inside_archive(store: Store, path: str) -> tuple[Store, str] | None:
+    parts = path.split("/")
+    for count, part in enumerate(parts, 1):
+        is_named, is_last = part.lower().endswith(_ARCHIVE_ENDINGS), count == len(parts)
+        file = "/".join(parts[:count])
+        if not (is_named or (is_last and store.on_disk)) or (stamp := store.stamp(file)) is None:
+            continue
+        if is_named or store.read(file, 4).startswith(_ARCHIVE_STARTS):
+            return _unpacked(store, file, stamp), "/".join(parts[count:])
+    return None
+
+
+@lru_cache(maxsize=4)
+def _unpacked(store: Store, file: str, stamp: str) -> Store:
+    from supervise.readers.stores.archive import unpack
+
+    return unpack(store, file, stamp)
+
+
+def read_named(source: str | os.PathLike[str]) -> bytes:
+    """A file that the user named, so that failing to read it is an error and no gap."""
+    store, path = locate(source)
+    try:
+        return store.read(path)
+    except OSError as error:
+        raise SuperviseError(f"Cannot read {store.ref(path)}: {cause(error)}") from None

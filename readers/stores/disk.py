@@ -1,0 +1,83 @@
+"""This machine's own files."""
+
+import errno
+import os
+import stat
+from contextlib import AbstractContextManager, nullcontext, suppress
+
+from supervise import limits
+from supervise.readers.base import Listing
+from supervise.text import encodable
+
+# Without O_NONBLOCK, opening a named pipe would wait for a writer.
+_READ_ONLY = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
+_NOT_THERE = (FileNotFoundError, NotADirectoryError, ValueError)
+
+
+def too_large(limit: int = limits.ARTIFACT_BYTES) -> OSError:
+    return OSError(errno.EFBIG, f"it is over the limit of {limits.in_words(limit)}")
+
+
+def no_such_file() -> FileNotFoundError:
+    return FileNotFoundError(errno.ENOENT, "No such file")
+
+
+def stamp_of(status: os.stat_result) -> str:
+    return f"{status.st_size}:{status.st_mtime_ns}"
+
+
+class DiskStore:
+    on_disk = True
+    remote = False
+
+    def list(self, folder: str) -> Listing | None:
+        try:
+            entries = list(os.scandir(folder))
+        except _NOT_THERE:
+            return None
+        try:
+            return {entry.name: entry.is_dir() for entry in entries}
+        except OSError:
+            # A link that loops, or leads where we may not look.
+            return {entry.name: os.path.isdir(entry.path) for entry in entries}
+
+    def read(self, path: str, first: int | None = None) -> bytes:
+        return self.read_stamped(path, first)[0]
+
+    def read_stamped(self, path: str, first: int | None = None) -> tuple[bytes, str]:
+        """Raw descriptors, as a round reads tens of thousands of small files."""
+        try:
+            descriptor = os.open(path, _READ_ONLY)
+        except _NOT_THERE:
+            raise no_such_file() from None
+        try:
+            status = os.fstat(descriptor)
+            if not stat.S_ISREG(status.st_mode):
+                raise OSError(errno.EINVAL, "it is not a regular file")
+            size = status.st_size if first is None else min(first, status.st_size)
+            if size > limits.ARTIFACT_BYTES:
+                raise too_large()
+            data = os.read(descriptor, size)
+            while len(data) < size and (more := os.read(descriptor, size - len(data))):
+                data += more
+            return data, stamp_of(status)
+        finally:
+            os.close(descriptor)
+
+    def stamp(self, path: str) -> str | None:
+        with suppress(*_NOT_THERE):
+            status = os.stat(path)
+            if stat.S_ISREG(status.st_mode):
+                return stamp_of(status)
+        return None
+
+    def local_copy(self, path: str) -> AbstractContextManager[str]:
+        if self.stamp(path) is None:
+            raise no_such_file()
+        return nullcontext(path)
+
+    def ref(self, path: str) -> str:
+        return encodable(path)
+
+
+DISK = DiskStore()

@@ -1,0 +1,95 @@
+"""A store that remembers what was asked of it, so that a saved result can be checked without reading the run."""
+
+import zlib
+from contextlib import AbstractContextManager
+from typing import TypeAlias
+
+from msgspec import Struct
+
+from supervise.readers.base import Listing, Store
+from supervise.readers.stores.disk import DiskStore
+
+Stamps: TypeAlias = dict[str, str | None]
+
+# Our own reports and their drafts are written among a run's files, and are no input.
+_OWN_FILES = ("run-report", ".run-report")
+
+
+class Inputs(Struct, array_like=True):
+    """Every folder and file that a result rests on, absent ones too."""
+
+    folders: Stamps = {}
+    files: Stamps = {}
+
+    def unchanged(self, store: Store) -> bool:
+        try:
+            return all(_digest(store.list(folder)) == digest for folder, digest in self.folders.items()) and all(
+                store.stamp(path) == stamp for path, stamp in self.files.items()
+            )
+        except OSError:
+            return False
+
+
+def _digest(listing: Listing | None) -> str | None:
+    if listing is None:
+        return None
+    names = sorted(name for name in listing if not name.startswith(_OWN_FILES))
+    return f"{len(names)}:{zlib.crc32('/'.join(names).encode(errors='replace'))}"
+
+
+class WatchedStore:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self.on_disk, self.remote = store.on_disk, store.remote
+        self.inputs = Inputs()
+        # A read failed for another reason than absence, so the result says nothing lasting about the run.
+        self.faulted = False
+
+    def list(self, folder: str) -> Listing | None:
+        try:
+            listing = self._store.list(folder)
+        except OSError:
+            self.faulted = True
+            raise
+        self.inputs.folders.setdefault(folder, _digest(listing))
+        return listing
+
+    def read(self, path: str, first: int | None = None) -> bytes:
+        """The stamp is taken first: a file that changes while it is read then counts as changed."""
+        try:
+            if isinstance(self._store, DiskStore):
+                data, stamp = self._store.read_stamped(path, first)
+                self.inputs.files.setdefault(path, stamp)
+                return data
+            self.stamp(path)
+            return self._store.read(path, first)
+        except FileNotFoundError:
+            self.faulted |= self.inputs.files.setdefault(path, None) is not None
+            raise
+        except OSError:
+            self.faulted = True
+            raise
+
+    def stamp(self, path: str) -> str | None:
+        try:
+            stamp = self._store.stamp(path)
+        except OSError:
+            self.faulted = True
+            raise
+        self.inputs.files.setdefault(path, stamp)
+        return stamp
+
+    def local_copy(self, path: str) -> AbstractContextManager[str]:
+        self.stamp(path)
+        if path.endswith(".db"):
+            self.stamp(path + "-wal")
+        return self._store.local_copy(path)
+
+    def ref(self, path: str) -> str:
+        return self._store.ref(path)
+
+
+def report_fault(store: Store) -> None:
+    """For a failure that the store cannot see, such as a locked database in a local copy."""
+    if isinstance(store, WatchedStore):
+        store.faulted = True
