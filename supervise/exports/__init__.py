@@ -1,0 +1,1 @@
+"""Runs in the forms that other tools read. Pure: `supervise.exporting` writes them."""

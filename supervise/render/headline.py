@@ -1,0 +1,143 @@
+"""Plain text for logs and pipes. People grep it, so its first line and its keys stay as they are."""
+
+from typing import TYPE_CHECKING
+
+from supervise.measured import Measured, Unavailable, known_part
+from supervise.render.sentences import has_estimate, is_session, run_name, verdict_sentence
+from supervise.render.values import UNAVAILABLE, plain
+from supervise.text import duration, one_line, shorten
+
+if TYPE_CHECKING:
+    from supervise.models.comparison import Arm, Comparison, Comparisons
+    from supervise.models.report import Report
+    from supervise.models.rollup import Rollup
+
+_SIZES_SHOWN = 20
+_GAPS_SHOWN = 8
+
+
+def render_headline(document: "Report | Rollup | Comparisons") -> str:
+    """A few lines, the last one ended. Text from a run never breaks one."""
+    match document.schema_id:
+        case "tangle.supervisor-run@1":
+            first, *rest = _run(document)
+        case "tangle.supervisor-run-rollup@1":
+            first, *rest = _round(document)
+        case _:
+            first, *rest = [document.summary, *_arms(document.arms, document.comparisons), *document.notes]
+    return "\n  ".join(map(one_line, [first, *rest])) + "\n"
+
+
+def failure_line(source: str, why: str) -> str:
+    return one_line(f"RUN-REPORT failed for {source}: {why}") + "\n"
+
+
+def _value(value: Measured[object], prefix: str = "") -> str:
+    if not isinstance(value, Unavailable):
+        return prefix + plain(value)
+    return UNAVAILABLE if value.at_least is None else f"≥{prefix}{plain(value.at_least)}"
+
+
+def _pairs(values: dict[str, object]) -> str:
+    return " ".join(f"{key}={_value(value)}" for key, value in values.items())
+
+
+def _usd(value: Measured[float], *, estimated: bool = False) -> str:
+    return _value(value, "~$" if estimated else "$")
+
+
+def _time(ms: Measured[int]) -> str:
+    return UNAVAILABLE if isinstance(ms, Unavailable) else duration(ms)
+
+
+def _run(report: "Report") -> list[str]:
+    spread, decided, spent, ended = report.orchestration, report.decision, report.economics, report.outcome
+    sizes = spread.wave_sizes
+    more = "" if isinstance(sizes, Unavailable) or len(sizes) <= _SIZES_SHOWN else f",+{len(sizes) - _SIZES_SHOWN} more"
+    sized = UNAVAILABLE if isinstance(sizes, Unavailable) else f"[{','.join(map(str, sizes[:_SIZES_SHOWN]))}{more}]"
+    idle_share = "" if isinstance(spread.idle_pct, Unavailable) else f" ({plain(spread.idle_pct)}%)"
+    money = (
+        f"brain={_usd(spent.brain.usd)} total={_usd(spent.total_usd)}{' (brain only)' * spent.is_brain_only} "
+        f"all-in={_usd(spent.all_in_usd, estimated=has_estimate(report))}"
+    )
+    verdicts = _pairs({"accepted": decided.accepted, "rejected": decided.rejected, "empty-pass": decided.empty_pass})
+    judged = " " + _pairs(
+        {"judge.resolved": ended.judge_resolved, "score": ended.judge_score, "verify": ended.verify_pass}
+    )
+    if is_session(report):
+        verdicts, judged = f"status={_value(ended.sup_status)} folder={shorten(report.cwd or UNAVAILABLE, 200)}", ""
+    gaps = [shorten(gap, 300) for gap in report.gaps[:_GAPS_SHOWN]]
+    gaps += [f"and {len(report.gaps) - _GAPS_SHOWN} more"] if len(report.gaps) > _GAPS_SHOWN else []
+    return [
+        f"RUN-REPORT {run_name(report)}",
+        _steers(spread.steers, spread.steers_delivered),
+        f"waves={_value(spread.waves)} sizes={sized} workers={_value(spread.workers_spawned)} "
+        f"settled={_value(spread.workers_settled)} cancelled={_value(spread.workers_cancelled)}",
+        f"concurrency max={_value(spread.max_concurrency)} utilization={_value(spread.worker_utilization)} "
+        f"idle={_time(spread.idle_ms)}{idle_share} wall={_time(spread.supervisor_wall_ms)}",
+        f"respawns={_value(spread.respawns)} evidence→respawn={_value(decided.observe_then_respawn)} "
+        f"blind-respawn={_value(decided.respawn_without_evidence)} depth={_value(spread.delegation_depth)}",
+        verdicts,
+        money + judged,
+        f"gaps({len(report.gaps)}): {' | '.join(gaps)}" if gaps else "gaps: none",
+    ]
+
+
+def _steers(queued: Measured[int], delivered: Measured[int]) -> str:
+    if known_part(queued):
+        return f"steers={_value(queued)} queued / {_value(delivered)} delivered"
+    return f"steers={UNAVAILABLE}" if isinstance(queued, Unavailable) else "steers=0 (nobody was steered)"
+
+
+def _round(rollup: "Rollup") -> list[str]:
+    def covered(key: str, value: Measured[object], name: str, prefix: str = "", suffix: str = "") -> str:
+        count = rollup.coverage[name]
+        shown = _value(value, prefix) + suffix * bool(count)
+        return f"{key}={shown}" + (f" ({count} of {rollup.cells})" if count != rollup.cells else "")
+
+    brain_only = sum(cell.usd_is_brain_only for cell in rollup.per_cell)
+    rows = [
+        [
+            covered("resolved", rollup.resolved_count, "resolvedCount"),
+            covered("total", rollup.usd_total, "usdTotal", "$") + f" (brain only in {brain_only})" * bool(brain_only),
+            f"all-in={_usd(rollup.all_in_usd_total, estimated=rollup.estimated_usd_total > 0)}",
+        ],
+        [
+            covered("workers", rollup.workers_spawned_total, "workersSpawnedTotal"),
+            covered("accepted", rollup.accepted_total, "acceptedTotal"),
+            covered("steers", rollup.steers_total, "steersTotal"),
+            covered("steered-runs", rollup.cells_with_steers, "cellsWithSteers"),
+        ],
+        [
+            covered("waves", rollup.waves_mean, "wavesMean"),
+            covered("concurrency max", rollup.max_concurrency_max, "maxConcurrencyMax"),
+            covered("utilization", rollup.utilization_mean, "utilizationMean"),
+            covered("idle", rollup.idle_pct_mean, "idlePctMean", suffix="%"),
+        ],
+    ]
+    verdict = [verdict_sentence(rollup.arms, rollup.comparisons)] if rollup.comparisons else []
+    first = f"ROUND-REPORT {rollup.title + ' ' if rollup.title else ''}runs={rollup.cells}"
+    return [first, *map(" ".join, rows), *_arms(rollup.arms, rollup.comparisons), *verdict]
+
+
+def _range(bounds: Measured[tuple[float, float]]) -> str:
+    return UNAVAILABLE if isinstance(bounds, Unavailable) else f"[{plain(bounds[0])},{plain(bounds[1])}]"
+
+
+def _arms(arms: "dict[str, Arm]", comparisons: "list[Comparison]") -> list[str]:
+    return [
+        *(
+            f"arm {name}: success={_value(arm.success_rate)} interval={_range(arm.interval95)} attempts={arm.attempts} "
+            f"ungraded={arm.attempts - arm.graded} mean={_usd(arm.mean_usd, estimated=arm.estimated_usd > 0)} "
+            f"per-success={_usd(arm.usd_per_success, estimated=arm.estimated_usd > 0)}"
+            for name, arm in arms.items()
+        ),
+        *(
+            f"{one.candidate} vs {one.baseline}: {one.verdict} delta={_value(one.delta)} "
+            f"interval={_range(one.interval95)} "
+            f"p={UNAVAILABLE if isinstance(one.p_adjusted, Unavailable) else f'{one.p_adjusted:g}'} pairs={one.pairs} "
+            f"unpaired={len(one.unpaired)} fixed={len(one.fixed)} broken={len(one.broken)} "
+            f"could-flip={_value(one.could_flip)}"
+            for one in comparisons
+        ),
+    ]

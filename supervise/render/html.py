@@ -1,0 +1,55 @@
+"""One-file pages. Their policy forbids every request, and every script but their own."""
+
+import hashlib
+from base64 import b64encode
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from jinja2 import Environment
+from markupsafe import Markup
+
+from supervise.render.environments import FOLDER, environment
+from supervise.text import one_line
+
+if TYPE_CHECKING:
+    from supervise.models.comparison import Comparisons
+    from supervise.models.listings import HistoryRow
+    from supervise.models.report import Report
+    from supervise.models.rollup import Rollup
+
+
+def _without_controls(value: object) -> object:
+    return "\n".join(map(one_line, value.split("\n"))) if type(value) is str and not value.isprintable() else value
+
+
+@cache
+def _environment() -> Environment:
+    style, script = (Path(FOLDER, name).read_text("utf-8") for name in ("page.css", "page.js"))
+    jinja = environment(autoescape=True, finalize=_without_controls)
+    digest = b64encode(hashlib.sha256(script.encode()).digest()).decode()
+    jinja.globals |= {"style": Markup(style), "script": Markup(script), "script_hash": digest}
+    return jinja
+
+
+def _page(name: str, content: dict[str, Any]) -> str:
+    return _environment().get_template(f"{name}.html.jinja").render(content)
+
+
+def render_html(document: "Report | Rollup | Comparisons") -> str:
+    """A page that needs no network."""
+    if document.schema_id == "tangle.supervisor-run@1":
+        from supervise.render.run_page import run_page
+
+        return _page("run", run_page(document))
+    from supervise.render.round_page import comparison_page, round_page
+
+    if document.schema_id == "tangle.supervisor-run-rollup@1":
+        return _page("round", round_page(document))
+    return _page("compare", comparison_page(document))
+
+
+def render_history(rows: "list[HistoryRow]") -> str:
+    from supervise.render.round_page import history_page
+
+    return _page("history", history_page(rows))

@@ -1,0 +1,157 @@
+"""What the pages of a round, a comparison and a history draw."""
+
+from collections import defaultdict
+from itertools import pairwise
+from typing import TYPE_CHECKING, Any
+
+from supervise.measured import Unavailable, known_part, or_none
+from supervise.models.comparison import Arm, Comparisons, Tries
+from supervise.models.rollup import GRADES, Rollup
+from supervise.render import round_view as view
+from supervise.render.sentences import OUTCOMES, round_sentence, verdict_sentence
+from supervise.render.values import Cell, Table, figure, usd
+from supervise.text import counted, shorten
+
+if TYPE_CHECKING:
+    from supervise.models.listings import HistoryRow
+
+_INSTANCES_SHOWN = 500
+_ARMS_DRAWN = 24
+_LABEL_HEIGHT = 0.075
+
+
+def _share(share: float) -> str:
+    return f"{100 * share:.2f}%"
+
+
+def _interval_chart(arms: dict[str, Arm]) -> list[dict[str, Any]]:
+    rows = []
+    for name, arm in list(arms.items())[:_ARMS_DRAWN]:
+        rate, ends = or_none(arm.success_rate), or_none(arm.interval95)
+        places = None if rate is None or ends is None else tuple(map(_share, (ends[0], rate, ends[1])))
+        rows.append({"name": shorten(name, 80), "places": places, "rate": figure(arm.success_rate, "share")})
+    return rows
+
+
+def _cost_chart(arms: dict[str, Arm]) -> dict[str, Any] | None:
+    placed = [
+        (name, arm, rate, ends)
+        for name, arm in list(arms.items())[:_ARMS_DRAWN]
+        if known_part(arm.mean_usd)
+        and (rate := or_none(arm.success_rate)) is not None
+        and (ends := or_none(arm.interval95))
+    ]
+    if not placed:
+        return None
+    dearest = 1.25 * max(known_part(arm.mean_usd) for _, arm, _, _ in placed)
+    dots, label_at = [], -1.0
+    for name, arm, rate, ends in sorted(placed, key=lambda point: -point[2]):
+        across = known_part(arm.mean_usd) / dearest
+        # Labels of arms with nearly the same rate would lie on each other.
+        label_at = max(1 - rate, label_at + _LABEL_HEIGHT)
+        dots.append(
+            {
+                "label": f"{shorten(name, 28)} {figure(arm.mean_usd, 'usd', estimated=arm.estimated_usd > 0)}",
+                "x": _share(across),
+                "y": _share(1 - rate),
+                "low": _share(1 - ends[0]),
+                "high": _share(1 - ends[1]),
+                "label_y": _share(min(label_at, 1)),
+                "label_left": across > 0.55,
+                "is_floor": isinstance(arm.mean_usd, Unavailable),
+            }
+        )
+    ticks = [(_share(step / 4), usd(dearest * step / 4)) for step in range(5)]
+    return {"dots": dots, "ticks": ticks, "left_out": len(arms) - len(dots)}
+
+
+def _charts(arms: dict[str, Arm]) -> dict[str, Any]:
+    return {"intervals": _interval_chart(arms), "costs": _cost_chart(arms)}
+
+
+def _matrix(rollup: Rollup) -> Table:
+    """Instances on which the arms differ come first."""
+    grades: dict[str, dict[str, list[bool | None]]] = defaultdict(lambda: defaultdict(list))
+    for run in rollup.per_cell:
+        grades[run.instance_name][run.arm_name].append(GRADES.get(run.failure_category or ""))
+    names = list(rollup.arms)[:_ARMS_DRAWN]
+
+    def tries(found: list[bool | None]) -> Tries | None:
+        graded = len(found) - found.count(None)
+        return Tries(successes=found.count(True), graded=graded, attempts=len(found)) if found else None
+
+    rows = [
+        [Cell(shorten(key, 80)), *(view.tries_cell(tries(by_arm[name])) for name in names)]
+        for key, by_arm in grades.items()
+    ]
+    rows.sort(key=lambda row: len({cell.order for cell in row[1:]}) == 1)
+    shown = rows[:_INSTANCES_SHOWN] if any(arm.graded for arm in rollup.arms.values()) else []
+    return Table(["Instance", *(shorten(name, 40) for name in names)], shown, more=len(rows) - len(shown))
+
+
+def round_page(rollup: Rollup) -> dict[str, Any]:
+    arm_numbers = {name: number for number, name in enumerate(rollup.arms)}
+    ending = ".html" if rollup.has_pages else None
+    return {
+        **view.arms_section(rollup.arms, rollup.comparisons),
+        **_charts(rollup.arms),
+        "title": rollup.title or "Round report",
+        "sentence": round_sentence(rollup),
+        "verdict": verdict_sentence(rollup.arms, rollup.comparisons) if rollup.comparisons else None,
+        "totals": view.totals_table(rollup),
+        "matrix": _matrix(rollup),
+        "arm_names": [shorten(name, 60) for name in rollup.arms],
+        "outcomes": [
+            (key, OUTCOMES[key]) for key in OUTCOMES if any(run.failure_category == key for run in rollup.per_cell)
+        ],
+        "run_header": view.RUN_HEADER,
+        "runs": [
+            (arm_numbers[run.arm_name], run.failure_category or "", " ".join(run.findings), view.run_cells(run, ending))
+            for run in rollup.per_cell
+        ],
+    }
+
+
+def comparison_page(result: Comparisons) -> dict[str, Any]:
+    return {
+        **view.arms_section(result.arms, result.comparisons),
+        **_charts(result.arms),
+        "title": "Comparison",
+        "sentence": result.summary,
+        "matrix": view.changes_table(result, _INSTANCES_SHOWN),
+        "notes": result.notes,
+    }
+
+
+def history_page(rows: "list[HistoryRow]") -> dict[str, Any]:
+    sweeps = sorted({row.sweep_id for row in rows})
+    across = {sweep: (at + 0.5) / len(sweeps) for at, sweep in enumerate(sweeps)}
+    by_arm: dict[str, list[dict[str, Any]]] = defaultdict(list)
+    for row in rows:
+        rate, ends = or_none(row.success_rate), or_none(row.interval95) or (0, 0)
+        by_arm[row.arm].append(
+            {
+                "x": _share(across[row.sweep_id]),
+                "y": None if rate is None else _share(1 - rate),
+                "low": _share(1 - ends[0]),
+                "high": _share(1 - ends[1]),
+                "is_comparable": not isinstance(row.delta, Unavailable),
+                "label": f"Sweep {row.sweep_id}: {figure(row.success_rate, 'share')}",
+                "sweep": row.sweep_id,
+            }
+        )
+    every = len(sweeps) // 12 + 1
+    return {
+        "title": "History",
+        "sentence": f"{counted(len(sweeps), 'sweep')} of {counted(len(by_arm), 'arm')}.",
+        "trends": [
+            (
+                shorten(arm, 80),
+                dots,
+                [(before, after) for before, after in pairwise(dots) if after["is_comparable"] and before["y"]],
+            )
+            for arm, dots in list(by_arm.items())[:_ARMS_DRAWN]
+        ],
+        "ticks": [(_share(across[sweep]), sweep) for sweep in sweeps[::every]],
+        "history": view.history_table(rows),
+    }

@@ -1,0 +1,76 @@
+"""A round or a comparison, for a terminal."""
+
+from rich.text import Text
+
+from supervise.measured import or_none
+from supervise.models.comparison import Arm, Comparison, Comparisons
+from supervise.models.rollup import Rollup
+from supervise.render import round_view as view
+from supervise.render.screen import Screen, Terminal
+from supervise.render.sentences import round_sentence, verdict_sentence
+from supervise.render.values import Table
+from supervise.text import listed
+
+_CHANGES_SHOWN = 8
+_WIDE_COLUMNS = ("Tokens per attempt", "Time per attempt")
+_WIDE_FROM = 100
+
+
+def round_summary(rollup: Rollup, terminal: Terminal) -> str:
+    screen = Screen(terminal)
+    if rollup.title:
+        screen.say(rollup.title, "bold")
+    screen.say(round_sentence(rollup), "bold")
+    if rollup.comparisons:
+        screen.say(verdict_sentence(rollup.arms, rollup.comparisons), "bold")
+    _arms(screen, rollup.arms, rollup.comparisons)
+    _failures(screen, rollup.arms)
+    screen.say()
+    figures = [
+        f"{label.text.lower()} {value.text}" + f" ({covers.text})" * bool(covers.text)
+        for label, covers, value in view.totals_table(rollup).rows
+        if label.text in ("Workers spawned", "Steers", "Most at once", "Mean utilization", "Mean idle share")
+    ]
+    screen.say(f"Over the round: {', '.join(figures)}.")
+    if len(rollup.arms) > 1 and not rollup.comparisons:
+        screen.say("To test the arms against each other, add --baseline ARM or run `supervise compare`.", "dim")
+    return str(screen)
+
+
+def comparison_summary(result: Comparisons, terminal: Terminal) -> str:
+    screen = Screen(terminal)
+    screen.say(result.summary, "bold")
+    _arms(screen, result.arms, result.comparisons)
+    for table in (view.repeats_table(result.arms), view.changes_table(result, _CHANGES_SHOWN)):
+        if table.rows:
+            screen.say()
+            screen.table(table)
+    _failures(screen, result.arms)
+    for note in result.notes:
+        screen.say(note, "dim")
+    return str(screen)
+
+
+def _arms(screen: Screen, arms: dict[str, Arm], comparisons: list[Comparison]) -> None:
+    table = view.arms_table(arms)
+    kept = [at for at, name in enumerate(table.header) if name not in _WIDE_COLUMNS or screen.width >= _WIDE_FROM]
+    screen.say()
+    screen.table(Table([table.header[at] for at in kept], [[row[at] for at in kept] for row in table.rows]))
+    if comparisons:
+        screen.say()
+        screen.table(view.comparisons_table(comparisons))
+    if cautions := view.cautions(arms, comparisons):
+        screen.say()
+        screen.labelled([(Text("note", "yellow"), caution) for caution in cautions])
+
+
+def _failures(screen: Screen, arms: dict[str, Arm]) -> None:
+    rows = [
+        (Text(which, "dim"), f"{name}: {listed([f'{count:,} {kind}' for kind, count in counts.items()], 3)}")
+        for which in ("failures", "findings")
+        for name, arm in arms.items()
+        if (counts := or_none(getattr(arm, which)))
+    ]
+    if rows:
+        screen.say()
+        screen.labelled(rows)

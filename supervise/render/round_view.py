@@ -1,0 +1,254 @@
+"""The finished cells of a round, a comparison and a history."""
+
+from collections import Counter
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+from urllib.parse import quote
+
+from supervise.measured import Measured, Unavailable, is_not_applicable, or_none
+from supervise.models.base import camel, metrics_of
+from supervise.models.comparison import Arm, Comparison, Comparisons, Tries
+from supervise.models.rollup import Cell as Run
+from supervise.models.rollup import Rollup
+from supervise.render.sentences import OUTCOMES, p_words
+from supervise.render.values import Cell, Table, cell, figure, percent, points
+from supervise.text import counted, listed, shorten
+
+if TYPE_CHECKING:
+    from supervise.models.listings import HistoryRow, SessionRow
+
+_ARM_FIGURES = ("success_rate", "interval95", "attempts", "mean_usd", "usd_per_success", "mean_tokens", "mean_wall_ms")
+_K_SHOWN = (1, 2, 3, 4, 5, 8, 10, 20, 50, 100)
+RUN_HEADER = ["Instance", "Arm", "Outcome", "Rep", "Cost", "Wasted", "Time", "Workers", "Steers", "Idle"]
+
+
+def totals_table(rollup: Rollup) -> Table:
+    rows = []
+    for name, metric in metrics_of(Rollup).items():
+        value, covered = getattr(rollup, name), rollup.coverage.get(camel(name), rollup.cells)
+        if metric.unit == "detail" or (name in ("estimated_usd_total", "cells_with_unavailable_steers") and not value):
+            continue
+        shown = cell(value, metric.unit, estimated="all_in" in name and rollup.estimated_usd_total > 0)
+        notes = [f"{covered:,} of {rollup.cells:,} runs"] if covered != rollup.cells else [shown.reason or ""]
+        if name == "usd_total" and (brain_only := sum(run.usd_is_brain_only for run in rollup.per_cell)):
+            notes.append(f"brain only in {brain_only:,}")
+        rows.append([Cell(metric.label), Cell(", ".join(filter(None, notes))), shown])
+    return Table(["Figure", "Covers", "Value"], rows, 2)
+
+
+def arms_table(arms: dict[str, Arm]) -> Table:
+    """A row for each arm. Ungraded attempts are always shown; a figure that no arm has is not."""
+    metrics = metrics_of(Arm)
+    names = [name for name in _ARM_FIGURES if name == "success_rate" or any(_has(arm, name) for arm in arms.values())]
+    if not any(_has(arm, "success_rate") for arm in arms.values()) and any(
+        _has(arm, "mean_reward") for arm in arms.values()
+    ):
+        names.insert(1, "mean_reward")
+    header = ["Arm", *(metrics[name].label for name in names)]
+    rows = [[Cell(shorten(key, 80)), *(_arm_cell(arm, name) for name in names)] for key, arm in arms.items()]
+    at = names.index("attempts") + 2
+    header.insert(at, "Ungraded")
+    for row, arm in zip(rows, arms.values(), strict=True):
+        row.insert(at, cell(arm.attempts - arm.graded, "count"))
+    return Table(header, rows)
+
+
+def _has(arm: Arm, name: str) -> bool:
+    value = getattr(arm, name)
+    return not isinstance(value, Unavailable) or value.at_least is not None
+
+
+def _arm_cell(arm: Arm, name: str) -> Cell:
+    unit = metrics_of(Arm)[name].unit
+    return cell(getattr(arm, name), unit, estimated=unit == "usd" and arm.estimated_usd > 0)
+
+
+def repeats_table(arms: dict[str, Arm]) -> Table:
+    """pass@k and pass^k; empty unless some instance was attempted more than once."""
+    most = max((len(arm.pass_at_k) for arm in arms.values()), default=1)
+    ks = [str(k) for k in sorted({*_K_SHOWN, most}) if 1 < k <= most]
+    header = ["Arm", *(f"pass@{k}" for k in ks), *(f"pass^{k}" for k in ks), "Flaky"]
+    rows = [
+        [
+            Cell(shorten(name, 80)),
+            *(cell(chances.get(k), "share") for chances in (arm.pass_at_k, arm.pass_all_k) for k in ks),
+            cell(arm.flaky, "count"),
+        ]
+        for name, arm in arms.items()
+    ]
+    return Table(header, rows if ks else [])
+
+
+def _worded(value: Measured[Any], words: Callable[[Any], str]) -> Cell:
+    return cell(value, "text") if isinstance(value, Unavailable) else Cell(words(value))
+
+
+def comparisons_table(comparisons: list[Comparison]) -> Table:
+    rows = [
+        [
+            Cell(shorten(one.candidate, 80)),
+            Cell(one.verdict),
+            _worded(one.delta, lambda delta: points(delta).removesuffix(" points")),
+            _worded(one.interval95, lambda ends: " to ".join(points(end).removesuffix(" points") for end in ends)),
+            _worded(one.p_adjusted, lambda p: p_words(p).removeprefix("p ").removeprefix("= ")),
+            cell(len(one.fixed), "count"),
+            cell(len(one.broken), "count"),
+            _worded(one.usd_ratio, "{:.2f}×".format),
+        ]
+        for one in comparisons
+    ]
+    return Table(["Candidate", "Verdict", "Points", "95% interval", "p", "Fixed", "Broken", "Cost"], rows, 2)
+
+
+def cautions(arms: dict[str, Arm], comparisons: list[Comparison]) -> list[str]:
+    """What the tables leave unsaid."""
+    said = [
+        f"{name} has {counted(arm.attempts - arm.graded, 'ungraded attempt')}, so its rate over all attempts lies in "
+        f"{figure(arm.rate_bounds, 'share')}."
+        for name, arm in arms.items()
+        if arm.graded < arm.attempts and arm.graded and not isinstance(arm.rate_bounds, Unavailable)
+    ]
+    said += [
+        f"{name}: {arm.total_usd.unavailable}."
+        for name, arm in arms.items()
+        if isinstance(arm.total_usd, Unavailable) and arm.total_usd.at_least
+    ]
+    for one in comparisons:
+        if one.unpaired:
+            left_out = (
+                f"{counted(len(one.unpaired), 'instance')} graded in only one of {one.baseline} and {one.candidate}"
+            )
+            said.append(f"Left out, {left_out}: {listed(one.unpaired)}.")
+        if one.could_flip is True:
+            said.append(f"Ungraded attempts could reverse the difference between {one.candidate} and {one.baseline}.")
+        if one.verdict == "inconclusive" and (least := or_none(one.min_detectable)):
+            said.append(
+                f"For {one.candidate}, these data could show a difference of about {100 * least:.0f} points or more."
+            )
+        if (equal := or_none(one.equal_spend)) and equal.k > 1:
+            reach = f"reaches {percent(equal.pass_at_k)}, if its best attempt could be picked"
+            said.append(f"With {one.candidate}'s budget as {equal.k} attempts, {one.baseline} {reach}.")
+    return [shorten(sentence, 500) for sentence in said]
+
+
+def counts_table(arms: dict[str, Arm], which: str, first: str) -> Table:
+    """Failure categories or findings by arm, the most frequent first."""
+    counts = {name: getattr(arm, which) for name, arm in arms.items() if not is_not_applicable(getattr(arm, which))}
+    kinds = sum(map(Counter, counts.values()), Counter[str]()).most_common()
+    rows = [[Cell(kind), *(cell(by_kind.get(kind, 0), "count") for by_kind in counts.values())] for kind, _ in kinds]
+    return Table([first, *(shorten(name, 40) for name in counts)], rows)
+
+
+def spent_table(arms: dict[str, Arm]) -> Table:
+    """The diagnosis by arm."""
+    names = ("mean_usd", "mean_wasted_usd", "mean_wall_ms", "mean_critical_path_ms")
+    rows = [
+        [Cell(shorten(key, 80)), *(_arm_cell(arm, name) for name in names)]
+        for key, arm in arms.items()
+        if not is_not_applicable(arm.mean_wasted_usd)
+    ]
+    return Table(["Arm", *(metrics_of(Arm)[name].label for name in names)], rows)
+
+
+def tries_cell(tries: Tries | None) -> Cell:
+    if tries is None or not tries.graded:
+        return Cell("?", reason="not attempted" if tries is None else "not graded")
+    mark = "✓" if tries.successes == tries.graded else "◐" if tries.successes else "✗"
+    text = mark if tries.attempts == 1 else f"{mark} {tries.successes}/{tries.graded}"
+    return Cell(
+        text + f" +{tries.attempts - tries.graded}?" * (tries.graded < tries.attempts), tries.successes / tries.graded
+    )
+
+
+def changes_table(result: Comparisons, limit: int) -> Table:
+    rows = [
+        [Cell(shorten(instance, 80)), *(tries_cell(by_arm.get(name)) for name in result.arms)]
+        for instance, by_arm in list(result.changes.items())[:limit]
+    ]
+    changed = len({key for one in result.comparisons for key in (*one.fixed, *one.broken)})
+    return Table(["Instance", *(shorten(name, 40) for name in result.arms)], rows, more=changed - len(rows))
+
+
+def run_cells(run: Run, ending: str | None) -> list[Cell]:
+    """`ending` is that of the run's file to link to."""
+    link = f"./{quote(run.report)}{ending}" if run.report and ending else None
+    return [
+        Cell(shorten(run.instance_id or run.title or run.instance_name, 80), link=link),
+        Cell(shorten(run.arm_name, 60)),
+        Cell(OUTCOMES.get(run.failure_category or "", "n/a")),
+        cell(run.rep, "count"),
+        cell(run.all_in_usd, "usd", estimated=run.estimated_usd > 0),
+        cell(run.wasted_usd, "usd", estimated=run.estimated_usd > 0),
+        cell(run.wall_ms, "ms"),
+        cell(run.workers, "count"),
+        cell(run.steers, "count"),
+        cell(run.idle_pct, "percent"),
+    ]
+
+
+def runs_table(rollup: Rollup, limit: int) -> Table:
+    """All runs if they fit; else those that did not pass come first."""
+    runs = rollup.per_cell
+    shown = runs if len(runs) <= limit else sorted(runs, key=lambda run: run.failure_category == "passed")[:limit]
+    return Table(RUN_HEADER, [run_cells(run, ".md") for run in shown], 3, len(runs) - len(shown))
+
+
+def history_table(rows: "list[HistoryRow]") -> Table:
+    def change(row: "HistoryRow") -> Cell:
+        if isinstance(row.delta, Unavailable):
+            text = (
+                "first" if is_not_applicable(row.delta) else "other suite" if "suite" in row.delta.unavailable else "?"
+            )
+            return Cell(text, reason=row.delta.unavailable)
+        return Cell(points(row.delta).removesuffix(" points"), row.delta)
+
+    def changed(row: "HistoryRow") -> Cell:
+        settings = [f"{key}={row.dimensions.get(key, '(none)')}" for key in row.changed]
+        return Cell(shorten(listed(settings, 3), 80) + " (controlled)" * row.controlled)
+
+    cells = [
+        [
+            Cell(str(row.sweep_id), row.sweep_id),
+            Cell(row.recorded_at[:10]),
+            Cell(shorten(row.arm, 60)),
+            changed(row),
+            cell(row.success_rate, "share"),
+            cell(row.interval95, "share"),
+            cell(row.attempts - row.graded, "count"),
+            cell(row.mean_usd, "usd", estimated=row.estimated_usd > 0),
+            change(row),
+        ]
+        for row in rows
+    ]
+    return Table(["Sweep", "Date", "Arm", "Changed", "Success", "95% interval", "Ungraded", "Cost", "Points"], cells, 4)
+
+
+def sessions_table(
+    rows: "list[SessionRow]", when: Callable[[str | None], str], shortest_ids: dict[str | None, str]
+) -> Table:
+    cells = [
+        [
+            Cell(when(row.ended_at or row.started_at)),
+            Cell(shortest_ids[row.session_id]),
+            Cell(shorten((row.cwd or "?").replace("\\", "/").rstrip("/").rpartition("/")[2], 30)),
+            Cell(shorten(row.title or "", 60)),
+            cell(row.workers, "count"),
+            cell(row.all_in_usd, "usd", estimated=row.estimated_usd > 0),
+        ]
+        for row in rows
+    ]
+    return Table(["When", "Session", "Folder", "Title", "Workers", "Cost"], cells, 4)
+
+
+def arms_section(arms: dict[str, Arm], comparisons: list[Comparison]) -> dict[str, Any]:
+    """What a round's templates and a comparison's both show."""
+    return {
+        "arms": arms_table(arms),
+        "comparisons": comparisons_table(comparisons),
+        "baseline": comparisons[0].baseline if comparisons else None,
+        "cautions": cautions(arms, comparisons),
+        "repeats": repeats_table(arms),
+        "spent": spent_table(arms),
+        "failures": counts_table(arms, "failures", "Failure"),
+        "findings": counts_table(arms, "findings", "Finding"),
+    }

@@ -1,0 +1,127 @@
+"""A run on one screen."""
+
+from rich.text import Text
+
+from supervise.measured import known_part, or_none
+from supervise.models.report import Report
+from supervise.models.rows import Timeline, WorkerRow
+from supervise.render import run_view as view
+from supervise.render.lanes import Scale, in_tree_order
+from supervise.render.screen import Screen, Terminal, fitted
+from supervise.render.sentences import run_name, run_sentence
+from supervise.render.values import NOT_RECORDED, figure
+from supervise.text import counted, one_line, shorten
+
+_COLOURS = {"passed": "green", "done": "green", "rejected": "yellow", "failed": "red", "cancelled": "magenta"}
+_SEVERITIES = {"error": "bold red", "warning": "yellow", "info": "dim"}
+_FINDINGS_SHOWN, _GAPS_SHOWN = 3, 2
+_FEWEST_WORKERS = 8
+_STATUS, _TIME, _COST = 10, 8, 11
+
+
+def run_summary(report: Report, terminal: Terminal) -> str:
+    head, foot = Screen(terminal), Screen(terminal)
+    head.line(Text(run_name(report), "bold"))
+    if context := view.context(report):
+        head.line(Text(one_line(" · ".join(context)), "dim"))
+    head.say(run_sentence(report), "bold")
+    if reason := or_none(report.diagnosis.failure_reason):
+        head.line(Text(one_line(f"Why: {reason}")))
+    if sentences := view.time_and_money(report):
+        foot.say(" ".join(sentences))
+    _caveats(report, foot)
+    if rows := or_none(report.economics.per_worker):
+        head.say()
+        # The header, the supervisor, the legend, a blank line and the prompt take five lines.
+        room = max(_FEWEST_WORKERS, terminal.height - head.lines_used - foot.lines_used - 5)
+        _tree(report, rows, view.notable(report, room), head)
+    return f"{head}\n{foot}" if foot.lines_used else str(head)
+
+
+def _caveats(report: Report, screen: Screen) -> None:
+    limit = 2 * (screen.width - 14)
+    rows = [
+        (Text(found.severity, _SEVERITIES[found.severity]), shorten(found.message, limit)) for found in report.findings
+    ]
+    gaps = [(Text("gap", "dim"), shorten(gap.partition(": ")[2], limit)) for gap in report.gaps]
+    hidden = [
+        counted(len(some) - shown, noun)
+        for some, shown, noun in ((rows, _FINDINGS_SHOWN, "more finding"), (gaps, _GAPS_SHOWN, "more gap"))
+        if len(some) > shown
+    ]
+    if rows or gaps:
+        screen.labelled(rows[:_FINDINGS_SHOWN] + gaps[:_GAPS_SHOWN])
+    if hidden:
+        screen.say(f"{' and '.join(hidden)}: see --format markdown, or --open.", "dim")
+
+
+def _tree(report: Report, everyone: list[WorkerRow], rows: list[WorkerRow], screen: Screen) -> None:
+    timeline, brain = or_none(report.timeline), report.economics.brain
+    critical = set(or_none(report.diagnosis.critical_path) or [])
+    room = max(20, min(screen.width, 140) - _STATUS - _TIME - _COST - 2)
+    names = min(room // 2 + 2, max(12, *(len(view.worker_name(row)) + 4 for row in rows)))
+    bars = room - names
+
+    def line(name: str, bar: Text, status: str, time: str, cost: str, style: str = "") -> None:
+        numbers = [
+            fitted(text.replace(NOT_RECORDED, "?").replace("unavailable", "?"), width, style, right=True)
+            for text, width in ((time, _TIME), (cost, _COST))
+        ]
+        screen.line(
+            fitted(name, names, style),
+            Text(" "),
+            bar,
+            Text(" "),
+            fitted(status, _STATUS, _COLOURS.get(status, style)),
+            *numbers,
+        )
+
+    wall = figure(report.orchestration.supervisor_wall_ms, "ms")
+    line(
+        "", fitted("0".ljust(bars - len(wall)) + wall if timeline else "", bars, "dim"), "status", "time", "cost", "dim"
+    )
+    cost = figure(brain.all_in_usd, "usd", estimated=known_part(brain.estimated_usd) > 0)
+    line(
+        "supervisor",
+        fitted("─" * bars if timeline else "", bars, "dim"),
+        or_none(report.outcome.sup_status) or "?",
+        wall,
+        cost,
+    )
+    ordered = in_tree_order(rows)
+    for at, (depth, row) in enumerate(ordered):
+        later = next((other for other, _ in ordered[at + 1 :] if other <= depth), -1)
+        name = f"{'│ ' * min(depth, 4)}{'├' if later == depth else '└'} {view.worker_name(row)}"
+        bar = _bar(timeline, row, bars, row.worker_id in critical) if timeline else fitted("?", bars, "dim")
+        line(name, bar, view.fate(row), figure(row.wall_ms, "ms"), view.own_spend(row, row.all_in_usd, "usd").text)
+    legend = ["█ critical path"] * bool(critical) + ["◆ steer"] * bool(timeline and timeline.steers)
+    legend += ["~ estimate"] * (view.workers_are_estimated(report) or known_part(brain.estimated_usd) > 0)
+    legend += ["≥ at least"] * any(row.partial for row in rows) + ["? unknown"] * any(
+        row.all_in_usd is None for row in rows
+    )
+    if len(rows) < len(everyone):
+        legend.insert(0, f"the costliest and failed {len(rows)} of {len(everyone):,}")
+    screen.line(Text("  ".join([*legend, "--worker NAME shows one"]), "dim"))
+
+
+def _bar(timeline: Timeline, row: WorkerRow, width: int, is_critical: bool) -> Text:
+    scale, marks = Scale(timeline), [" "] * width
+
+    def column(ms: int | None) -> int:
+        return min(width - 1, int(scale.at(ms) * width))
+
+    for start, end in timeline.live.get(row.worker_id or "", []):
+        marks[column(start) : column(end) + 1] = ("█" if is_critical else "▒") * (
+            max(0, column(end) - column(start)) + 1
+        )
+    for steer in timeline.steers:
+        if steer.worker_id == row.worker_id:
+            marks[column(steer.at_ms)] = "◆"
+    return Text("".join(marks[:width]), _COLOURS.get(view.fate(row), ""))
+
+
+def worker_summary(row: WorkerRow, terminal: Terminal) -> str:
+    screen = Screen(terminal)
+    screen.say(view.worker_name(row), "bold")
+    screen.labelled([(Text(label, "dim"), text) for label, text in view.worker_details(row)])
+    return str(screen)

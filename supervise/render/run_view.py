@@ -1,0 +1,171 @@
+"""The finished cells of a run's report, shared by Markdown, the page and the terminal."""
+
+from functools import cache
+
+from pydantic import BaseModel
+
+from supervise.measured import NEVER_HAS, Unavailable, is_not_applicable, known_part, or_none
+from supervise.models.base import Unit, metrics_of
+from supervise.models.report import Report
+from supervise.models.rows import WorkerRow
+from supervise.render.sentences import has_estimate
+from supervise.render.values import NOT_RECORDED, Cell, Table, cell, figure, plain
+from supervise.text import counted, duration, listed, shorten
+
+BLOCKS = ("orchestration", "decision", "economics", "outcome", "diagnosis")
+WORKER_HEADER = ["Worker", "Status", "Time", "Tokens in", "Tokens out", "Cost"]
+
+
+def context(report: Report) -> list[str]:
+    """Where, when and on what it ran."""
+    started = report.started_at and f"{report.started_at[:16].replace('T', ' ')} UTC"
+    rep = None if report.rep is None else f"repetition {report.rep}"
+    parts = (report.tag, rep, report.cwd, started, listed(report.models, 4))
+    return [shorten(part, 200) for part in parts if part]
+
+
+def time_and_money(report: Report) -> list[str]:
+    """A sentence for each of the diagnosis's figures that was measured."""
+    found, spread = report.diagnosis, report.orchestration
+    path, wall = or_none(found.critical_path), or_none(spread.supervisor_wall_ms)
+    sentences = []
+    if path and wall:
+        waited = figure(found.critical_path_ms, "ms")
+        sentences.append(f"The run waited on {counted(len(path), 'worker')} for {waited} of its {duration(wall)}.")
+    if away := or_none(spread.away_ms):
+        sentences.append(f"Another {duration(away)} went to waiting for a person.")
+    if causes := or_none(found.wasted_by_cause):
+        names = " and ".join(causes) if len(causes) < 3 else "cancelled, failed and rejected"
+        amount = figure(found.wasted_usd, "usd", estimated=workers_are_estimated(report))
+        amount = (
+            amount.replace("≥", "At least") if known_part(found.wasted_usd) or "$" in amount else "An unknown amount"
+        )
+        sentences.append(f"{amount} went to {names} workers.")
+    if known_part(spread.workers_spawned) and not isinstance(found.coordination_share, Unavailable):
+        sentences.append(f"Coordination was {figure(found.coordination_share, 'share')} of the cost.")
+    if not isinstance(found.cache_hit_rate, Unavailable):
+        sentences.append(f"{figure(found.cache_hit_rate, 'share')} of input came from cache.")
+    return sentences
+
+
+def workers_are_estimated(report: Report) -> bool:
+    return known_part(report.economics.workers.estimated_usd) > 0
+
+
+def fate(row: WorkerRow) -> str:
+    if row.worker_id is None:
+        return "log only"
+    if row.status == "done" and row.passed is not None:
+        return "passed" if row.passed else "rejected"
+    return {None: "unsettled", "down": "failed"}.get(row.status) or shorten(str(row.status), 20)
+
+
+def worker_name(row: WorkerRow) -> str:
+    return shorten(row.worker if row.label in (None, row.worker) else f"{row.label} ({row.worker})", 90)
+
+
+def own_spend(row: WorkerRow, value: float | None, unit: Unit) -> Cell:
+    shown = Unavailable("its spend is partial", value) if row.partial and value is not None else value
+    return cell(shown, unit, estimated=unit == "usd" and bool(row.estimated_usd))
+
+
+def worker_cells(row: WorkerRow) -> list[Cell]:
+    return [
+        Cell(worker_name(row)),
+        Cell(fate(row)),
+        cell(row.wall_ms, "ms"),
+        own_spend(row, row.tokens_in, "tokens"),
+        own_spend(row, row.tokens_out, "tokens"),
+        own_spend(row, row.all_in_usd, "usd"),
+    ]
+
+
+def notable(report: Report, limit: int) -> list[WorkerRow]:
+    """All workers if they fit; else the costliest and those that went wrong, still in spawn order."""
+    rows = or_none(report.economics.per_worker) or []
+    if len(rows) <= limit:
+        return rows
+    costliest = sorted(
+        range(len(rows)), key=lambda index: (-(rows[index].all_in_usd or 0), -(rows[index].wall_ms or 0))
+    )
+    failed = [index for index in costliest if rows[index].status in ("down", None)]
+    kept = list(dict.fromkeys(failed[: limit // 2] + costliest))[:limit]
+    return [rows[index] for index in sorted(kept)]
+
+
+def workers_table(report: Report, limit: int) -> Table:
+    rows = notable(report, limit)
+    more = len(or_none(report.economics.per_worker) or []) - len(rows)
+    return Table(WORKER_HEADER, [worker_cells(row) for row in rows], 2, more)
+
+
+def worker_details(row: WorkerRow) -> list[tuple[str, str]]:
+    """Everything that is recorded of one worker."""
+    details = []
+    for name, metric in metrics_of(WorkerRow).items():
+        value = getattr(row, name)
+        if name == "status":
+            text = fate(row)
+        elif name in ("tokens_in", "tokens_out", "all_in_usd"):
+            text = own_spend(row, value, metric.unit).text.replace(NOT_RECORDED, "not recorded")
+        elif value is None or name in ("worker", "label", "passed", "partial", "usd", "estimated_usd"):
+            continue
+        else:
+            text = figure(value, metric.unit)
+        details.append((metric.label, text))
+    return details
+
+
+def spend_table(report: Report) -> Table:
+    roles = (report.economics.brain, report.economics.workers)
+    rows = []
+    for name, label, unit in _listed_metrics(type(roles[0])):
+        values = [getattr(role, name) for role in roles]
+        if not all(map(is_not_applicable, values)) and (name != "estimated_usd" or any(map(known_part, values))):
+            estimates = [
+                name in ("all_in_usd", "estimated_usd") and known_part(role.estimated_usd) > 0 for role in roles
+            ]
+            rows.append([Cell(label), *(cell(v, unit, estimated=e) for v, e in zip(values, estimates, strict=True))])
+    return Table(["", "Brain", "Workers"], rows)
+
+
+def prices_table(report: Report) -> Table:
+    rows = [
+        [
+            Cell(used.model + f" (over {used.above_tokens:,} tokens)" * bool(used.above_tokens)),
+            Cell(used.source),
+            *(
+                Cell(plain(rate))
+                for rate in (used.input, used.output, used.cache_read, used.cache_write, used.cache_write_1h)
+            ),
+        ]
+        for used in report.economics.prices[:20]
+    ]
+    header = ["Model", "Source", "Input", "Output", "Cache read", "Cache write", "1-hour write"]
+    return Table(header, rows, 2, len(report.economics.prices) - len(rows))
+
+
+@cache
+def _listed_metrics(model: type[BaseModel]) -> list[tuple[str, str, Unit]]:
+    return [(name, metric.label, metric.unit) for name, metric in metrics_of(model).items() if metric.unit != "detail"]
+
+
+def metric_rows(report: Report, block: str) -> list[tuple[str, str]]:
+    """Label and value of each metric of a block, but for those this kind of run never has."""
+    model: BaseModel = getattr(report, block)
+    values, rows = vars(model), []
+    estimates = {"all_in_usd": has_estimate(report), "estimated_usd": has_estimate(report)}
+    estimates["wasted_usd"] = workers_are_estimated(report)
+    for name, label, unit in _listed_metrics(type(model)):
+        value = values[name]
+        if type(value) is not Unavailable:
+            text = figure(value, unit, estimated=estimates.get(name, False))
+        elif value.unavailable.startswith(NEVER_HAS):
+            continue
+        else:
+            text = f"{figure(value, unit, estimated=estimates.get(name, False))} — {shorten(value.unavailable, 300)}"
+        if name in ("total_usd", "cost_per_accepted_patch_usd") and report.economics.is_brain_only:
+            text += " (brain only)"
+        if value is not None:
+            rows.append((label, text))
+    return rows

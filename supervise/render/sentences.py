@@ -1,0 +1,122 @@
+"""The sentence that each rendering opens with."""
+
+from typing import TYPE_CHECKING
+
+from supervise.measured import Unavailable, known_part, or_none
+from supervise.render.values import figure, percent, points
+from supervise.text import counted, duration, one_line, shorten
+
+if TYPE_CHECKING:
+    from supervise.models.comparison import Arm, Comparison
+    from supervise.models.report import Report
+    from supervise.models.rollup import Rollup
+
+OUTCOMES = {
+    "passed": "Resolved",
+    "rubric_miss": "Not resolved",
+    "no_patch": "No patch delivered",
+    "agent_runtime": "Broke off",
+    "not_judged": "Not judged",
+    "judge_infra": "The judge failed",
+    "judge_parse": "Verdict unreadable",
+    "recording_error": "Nothing readable",
+}
+_STATUSES = {
+    "completed": "Completed",
+    "failed": "Failed",
+    "cancelled": "Interrupted",
+    "running": "Still running, or killed",
+}
+_SENTENCES_OF_VERDICT = 4
+
+
+def is_session(report: "Report") -> bool:
+    return isinstance(report.diagnosis.failure_category, Unavailable)
+
+
+def run_name(report: "Report") -> str:
+    folder = report.run_ref.rpartition("/")[2]
+    name = report.instance_id or (report.title if is_session(report) else or_none(report.supervisor_id)) or folder
+    return f"{shorten(one_line(name), 200)} [{shorten(one_line(report.arm or report.harness or '?'), 80)}]"
+
+
+def outcome_words(report: "Report") -> str:
+    category, status = (
+        or_none(report.diagnosis.failure_category),
+        _STATUSES.get(or_none(report.outcome.sup_status) or ""),
+    )
+    if category is None:
+        return status or "Outcome unknown"
+    if category == "not_judged" and status:
+        verdict = or_none(report.outcome.sup_verdict)
+        return f"{status}{f' ({shorten(one_line(verdict), 30)})' if verdict else ''}, not judged"
+    return status if category == "agent_runtime" and status and status != "Completed" else OUTCOMES[category]
+
+
+def has_estimate(report: "Report") -> bool:
+    return known_part(report.economics.estimated_usd) > 0
+
+
+def _amount(shown: str) -> str:
+    return shown.replace("≥ ~", "at least ~").replace("≥", "at least")
+
+
+def run_sentence(report: "Report") -> str:
+    spread, cost = report.orchestration, report.economics.all_in_usd
+    wall, workers = spread.supervisor_wall_ms, spread.workers_spawned
+    parts = [] if isinstance(wall, Unavailable) else [f"took {duration(wall)}"]
+    if known_part(cost) or not isinstance(cost, Unavailable):
+        parts.append(f"cost {_amount(figure(cost, 'usd', estimated=has_estimate(report)))}")
+    sentences = [outcome_words(report)]
+    if parts:
+        crew = (
+            ""
+            if isinstance(workers, Unavailable)
+            else f", with {counted(workers, 'worker') if workers else 'no workers'}"
+        )
+        sentences.append(f"It {' and '.join(parts)}{crew}")
+    if isinstance(cost, Unavailable) and not cost.at_least:
+        sentences.append("Its cost is unknown")
+    return ". ".join(sentences) + "."
+
+
+def round_sentence(rollup: "Rollup") -> str:
+    judged, cost, runs = rollup.coverage["resolvedCount"], rollup.all_in_usd_total, counted(rollup.cells, "run")
+    if isinstance(rollup.resolved_count, Unavailable):
+        outcome = f"{runs}, with no verdict"
+    elif judged == rollup.cells:
+        outcome = f"{rollup.resolved_count:,} of {runs} resolved"
+    else:
+        outcome = f"{rollup.resolved_count:,} resolved, with verdicts on {judged:,} of {runs}"
+    if isinstance(cost, Unavailable) and not cost.at_least:
+        return f"{outcome}. The cost is unknown."
+    return f"{outcome}. The round cost {_amount(figure(cost, 'usd', estimated=rollup.estimated_usd_total > 0))}."
+
+
+def verdict_sentence(arms: "dict[str, Arm]", comparisons: "list[Comparison]") -> str:
+    if not comparisons:
+        name, arm = next(iter(arms.items()))
+        if isinstance(arm.success_rate, Unavailable):
+            return f"{one_line(name)} has no success rate: {arm.success_rate.unavailable}."
+        return (
+            f"{one_line(name)} succeeds {percent(arm.success_rate)} of the time "
+            f"(95% interval {figure(arm.interval95, 'share')}), with no other arm to compare it with."
+        )
+    decided_first = sorted(comparisons, key=lambda one: one.verdict == "inconclusive")
+    rest = len(comparisons) - _SENTENCES_OF_VERDICT
+    sentences = [_verdict(one) for one in decided_first[:_SENTENCES_OF_VERDICT]]
+    return " ".join(sentences) + (f" The table has {counted(rest, 'more arm')}." if rest > 0 else "")
+
+
+def p_words(p_value: float) -> str:
+    return "p < 0.0001" if p_value < 0.0001 else f"p = {p_value:.{3 if 0.045 < p_value < 0.055 else 2}g}"
+
+
+def _verdict(one: "Comparison") -> str:
+    candidate, baseline = (shorten(one_line(name), 60) for name in (one.candidate, one.baseline))
+    if isinstance(one.delta, Unavailable):
+        return f"{candidate} cannot be compared with {baseline}: {one.delta.unavailable}."
+    claim = "is not shown to differ from" if one.verdict == "inconclusive" else f"is {one.verdict} than"
+    price = "" if isinstance(one.usd_ratio, Unavailable) else f", at {one.usd_ratio:.2f}× the cost"
+    evidence = f"{points(one.delta)} over {counted(one.pairs, 'instance')} ({p_words(known_part(one.p_adjusted))})"
+    return f"{candidate} {claim} {baseline}: {evidence}{price}."

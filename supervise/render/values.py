@@ -1,0 +1,114 @@
+"""How one value is shown: `≥` marks a floor, `~` an estimate, and unknown never looks like zero."""
+
+from collections.abc import Callable
+from decimal import ROUND_DOWN, Decimal
+from typing import Any
+
+from msgspec import Struct
+
+from supervise.measured import NEVER_HAS, Measured, Unavailable
+from supervise.models.base import Unit
+from supervise.text import counted, duration, listed, shorten
+
+UNAVAILABLE, NOT_RECORDED = "unavailable", "—"
+
+
+def show(value: Measured[object]) -> str:
+    """`3`, `unavailable — why`, or `≥ 3 — why`."""
+    if not isinstance(value, Unavailable):
+        return plain(value)
+    return f"{UNAVAILABLE if value.at_least is None else f'≥ {plain(value.at_least)}'} — {value.unavailable}"
+
+
+def plain(value: object) -> str:
+    """As JSON would have it, but for exponents, trailing zeros and quotes."""
+    if value is None or isinstance(value, bool):
+        return "null" if value is None else str(value).lower()
+    return f"{value:.6f}".rstrip("0").rstrip(".") if isinstance(value, float) else str(value)
+
+
+def usd(amount: float, *, is_floor: bool = False) -> str:
+    """Cents from a dollar up, and below that enough places that nothing spent reads as $0.00."""
+    places = 2 if amount >= 1 or not amount else 3 if amount >= 0.01 else 4 if amount >= 0.001 else 6
+    if is_floor:
+        return f"${Decimal(repr(amount)).quantize(Decimal(10) ** -places, ROUND_DOWN):,}"
+    return f"${amount + 1e-10:,.{places}f}"
+
+
+def percent(share: float) -> str:
+    """Never 0% or 100% for what is only nearly so."""
+    text = f"{100 * share + 1e-9:.1f}".removesuffix(".0")
+    return ">99.9%" if text == "100" and share < 1 else "<0.1%" if text == "0" and share > 0 else f"{text}%"
+
+
+def points(difference: float) -> str:
+    return f"{100 * difference:+.1f}".replace("-", "−") + " points"
+
+
+def _words(value: Any) -> str:
+    match value:
+        case str():
+            return shorten(value, 300)
+        case list():
+            return listed([shorten(str(item), 60) for item in value], 12) or "none"
+        case dict():
+            return listed([f"{key} {count:,}" for key, count in value.items()], 8) or "none"
+    if hasattr(value, "lines_added"):
+        return f"{counted(value.files, 'file')}, +{value.lines_added:,} −{value.lines_removed:,}"
+    return f"median {duration(value.p50)}, 90% within {duration(value.p90)}, longest {duration(value.max)}"
+
+
+_FORMATS: dict[Unit, Callable[[Any], str]] = {
+    "count": "{:,}".format,
+    "tokens": "{:,.0f}".format,
+    "bytes": "{:,} bytes".format,
+    "ms": duration,
+    "usd": usd,
+    "percent": lambda value: percent(value / 100),
+    "share": lambda value: "–".join(map(percent, value)) if isinstance(value, tuple) else percent(value),
+    "ratio": lambda value: f"{value:.3f}".rstrip("0").rstrip(".") if abs(value) >= 0.001 else f"{value:.2g}",
+    "flag": lambda value: "yes" if value else "no",
+    "text": _words,
+}
+
+
+def figure(value: Measured[object], unit: Unit, *, estimated: bool = False) -> str:
+    """For people, without the reason."""
+    if value is None:
+        return NOT_RECORDED
+    if type(value) is not Unavailable:
+        return "~" + _FORMATS[unit](value) if estimated else _FORMATS[unit](value)
+    if value.at_least is None:
+        return "n/a" if value.unavailable.startswith(NEVER_HAS) else UNAVAILABLE
+    known = usd(value.at_least, is_floor=True) if unit == "usd" else _FORMATS[unit](value.at_least)
+    return f"≥ {'~' * estimated}{known}"
+
+
+class Cell(Struct, gc=False):
+    """A finished table cell."""
+
+    text: str
+    # What it sorts by, if not its text. Unknown has none.
+    order: float | None = None
+    reason: str | None = None
+    link: str | None = None
+
+    @property
+    def is_unknown(self) -> bool:
+        return self.text in (UNAVAILABLE, NOT_RECORDED, "n/a", "?")
+
+
+def cell(value: Measured[object], unit: Unit, *, estimated: bool = False) -> Cell:
+    text = figure(value, unit, estimated=estimated)
+    if type(value) is Unavailable:
+        return Cell(text, value.at_least, value.unavailable.removeprefix(NEVER_HAS))
+    return Cell(text, value if isinstance(value, int | float) else None)
+
+
+class Table(Struct):
+    header: list[str]
+    rows: list[list[Cell]]
+    # The columns before this one hold words, and are aligned left.
+    first_number: int = 1
+    # Rows that were left out.
+    more: int = 0
