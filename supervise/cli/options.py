@@ -1,0 +1,105 @@
+"""Options that several commands share, each declared once."""
+
+import re
+from collections.abc import Callable
+from datetime import datetime, timedelta
+from typing import Any, TypeVar
+
+import click
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+
+def together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
+    def apply(command: Command) -> Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return apply
+
+
+def format_option(*kinds: str) -> Callable[[Any], Any]:
+    words = "What to print. Default: a summary on a terminal, else the headline."
+    return click.option(
+        "--format", "kind", type=click.Choice(kinds), help=words if "headline" in kinds else "What to print."
+    )
+
+
+def key_values(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
+    pairs: dict[str, str] = {}
+    for key, equals, value in (pair.partition("=") for pair in given):
+        if not (key and equals) or pairs.setdefault(key, value) != value:
+            raise click.BadParameter(f"expected KEY=VALUE, each key once, not {key + equals + value!r}")
+    return pairs
+
+
+def moment(ctx: click.Context, param: click.Parameter, given: str | None) -> int | None:
+    """A time in the local zone, or an age. A bare date is its start, but for --until its end."""
+    if given is None:
+        return None
+    try:
+        if age := re.fullmatch(r"(\d{1,5})([mhdw])", given):
+            unit = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}[age[2]]
+            return round((datetime.now().astimezone() - timedelta(**{unit: int(age[1])})).timestamp() * 1000)
+        whole_day = param.name == "until" and len(given) <= len("2000-01-01")
+        return round((datetime.fromisoformat(given) + timedelta(days=whole_day)).timestamp() * 1000) - whole_day
+    except (ValueError, OverflowError):
+        raise click.BadParameter(
+            "expected a date (2026-07-01), a time (2026-07-01T18:30) or an age (12h, 7d)"
+        ) from None
+
+
+document_format = format_option("headline", "markdown", "json", "html")
+quiet = click.option("--quiet", is_flag=True, help="Print nothing but errors.")
+prices = click.option("--prices", metavar="FILE", help="TOML rates, ahead of the built-in list.")
+history_file = click.option(
+    "--history", metavar="FILE", help="The history file. Default: $SUPERVISE_HISTORY, else .supervise/history.db."
+)
+baseline = click.option("--baseline", metavar="ARM", help="The arm that the others are compared against.")
+
+round_reading = together(
+    click.option("--reader", metavar="NAME", help="Use this reader, whatever the content looks like."),
+    click.option("--ledger", metavar="FILE", help="Verdicts for runs that have no judge.json."),
+    click.option("--opencode-db", metavar="FILE", help="The store of workers' tokens. Default: the run's, then yours."),
+    click.option("--no-opencode", is_flag=True, help="Look in no opencode store for workers' tokens."),
+    prices,
+)
+run_reading = together(
+    round_reading,
+    click.option("--ws", metavar="DIR", help="The workspace, if it is not the run's ws/."),
+    click.option("--patch", metavar="FILE", help="The delivered patch."),
+    click.option("--supervisor", metavar="ID", help="Which of several supervisors. Default: the last to start."),
+    click.option("--session", metavar="ID", help="Which session of an opencode database. Default: the newest."),
+)
+writing = together(
+    click.option("--report-dir", metavar="DIR", help="Write into this folder or bucket URL, not into the source."),
+    click.option("--no-write", is_flag=True, help="Write no report."),
+    click.option("--html", is_flag=True, help="Also write the page."),
+    click.option("--log", metavar="FILE", help="Append the headline to this file."),
+)
+opening = click.option("--open", "opens", is_flag=True, help="Write the page and open it in a browser.")
+effort = together(
+    click.option("--jobs", type=click.IntRange(min=1), metavar="N", help="Processes to use. Default: all cores."),
+    click.option("--scheduler", metavar="ADDRESS", help="Analyse on this Dask cluster."),
+    click.option("--force", is_flag=True, help="Ignore saved results."),
+)
+gates = together(
+    click.option(
+        "--require", multiple=True, metavar="'PATH OP VALUE'", help="Exit 3 unless the JSON output satisfies this."
+    ),
+    click.option("--strict", is_flag=True, help="Exit 3 on a finding of severity error."),
+    click.option("--junit", metavar="FILE", help="Write the checks as JUnit XML."),
+)
+arm_gates = together(
+    gates,
+    click.option("--allow-ungraded", is_flag=True, help="Hold a successRate to its graded attempts only."),
+    click.option(
+        "--fail-on-regression", is_flag=True, help="Exit 3 if an arm is worse than --baseline, or has no pairs."
+    ),
+)
+
+
+def refuse_both(no_write: bool, report_dir: str | None) -> None:
+    if no_write and report_dir:
+        raise click.UsageError("Give --no-write or --report-dir, not both.")

@@ -1,0 +1,63 @@
+"""`supervise sessions`"""
+
+from datetime import datetime
+from itertools import count, pairwise
+
+import click
+
+from supervise.cli import options as shared
+from supervise.cli.showing import effort_of, print_json_list, print_table
+from supervise.cli.streams import on_terminal, warn
+
+_ON_A_TERMINAL = 20
+_SHORTEST_ID = 8
+
+
+@click.command("sessions")
+@click.option("--since", metavar="WHEN", callback=shared.moment, help="Active since a date, a time, or 12h or 7d ago.")
+@click.option("--until", metavar="WHEN", callback=shared.moment, help="Started by then.")
+@click.option("--harness", type=click.Choice(["claude-code", "codex", "opencode"]), help="Of this program only.")
+@click.option("--cwd", metavar="DIR", help="In this folder or below it.")
+@click.option("--limit", type=click.IntRange(min=0), metavar="N", help="At most this many. Default: 20 on a terminal.")
+@shared.together(shared.format_option("table", "json"), shared.prices)
+def command(
+    since: int | None,
+    until: int | None,
+    harness: str | None,
+    cwd: str | None,
+    limit: int | None,
+    kind: str | None,
+    prices: str | None,
+) -> None:
+    """List this machine's agent sessions, newest first.
+
+    Looks where Claude Code, Codex and opencode keep them. `supervise report` takes the ids shown.
+    """
+    from supervise.rounds.sessions import session_rows
+    from supervise.settings import settle
+
+    rows = session_rows(settle({"prices": prices}), effort_of(), since, until, harness, cwd)
+    if kind == "json":
+        print_json_list(rows[:limit])
+    elif not rows:
+        warn("No session was found.")
+    else:
+        from supervise.render.round_view import sessions_table
+
+        shown = rows[: _ON_A_TERMINAL if limit is None and on_terminal() else limit]
+        table = sessions_table(shown, _local_time, _shortest_ids([row.session_id or "?" for row in rows]))
+        table.more = len(rows) - len(shown) if limit is None else 0
+        print_table(table, flexible=3)
+
+
+def _local_time(stamp: str | None) -> str:
+    return f"{datetime.fromisoformat(stamp).astimezone():%Y-%m-%d %H:%M}" if stamp and stamp < "9999" else "?"
+
+
+def _shortest_ids(ids: list[str]) -> dict[str | None, str]:
+    """As much of each id as tells it from the others."""
+    needed = dict.fromkeys(ids, _SHORTEST_ID)
+    for one, other in pairwise(sorted(needed)):
+        length = next(size for size in count(1) if one[:size] != other[:size])
+        needed[one], needed[other] = max(needed[one], length), max(needed[other], length)
+    return {None: "?", **{key: key[:length] for key, length in needed.items()}}

@@ -1,0 +1,86 @@
+"""Prints a document in the form that was asked for, and opens pages."""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from supervise.cli.streams import emit, on_terminal, progress_bar, terminal, warn
+
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from supervise.models.base import Document
+    from supervise.models.comparison import Comparisons
+    from supervise.models.report import Report
+    from supervise.models.rollup import Rollup
+    from supervise.render.values import Table
+    from supervise.rounds.engine import Effort
+
+
+def print_document(document: "Report | Rollup | Comparisons", kind: str | None) -> None:
+    import supervise
+
+    if kind == "json":
+        text = document.to_json().decode()
+    elif kind == "markdown":
+        text = supervise.render_markdown(document)
+    elif kind == "html":
+        text = supervise.render_html(document)
+    else:
+        text = _summary(document) if kind is None and on_terminal() else supervise.render_headline(document)
+    emit(text, kind)
+
+
+def _summary(document: "Report | Rollup | Comparisons") -> str:
+    if document.schema_id == "tangle.supervisor-run@1":
+        from supervise.render.run_summary import run_summary
+
+        return run_summary(document, terminal())
+    from supervise.render.round_summary import comparison_summary, round_summary
+
+    if document.schema_id == "tangle.supervisor-run-rollup@1":
+        return round_summary(document, terminal())
+    return comparison_summary(document, terminal())
+
+
+def print_table(table: "Table", *, flexible: int) -> None:
+    from supervise.render.screen import Screen
+
+    screen = Screen(terminal())
+    screen.table(table, flexible=flexible)
+    emit(str(screen))
+
+
+def print_json_list(rows: "Sequence[Document]") -> None:
+    from pydantic_core import to_json
+
+    emit(to_json([row.model_dump(mode="json") for row in rows], indent=2).decode() + "\n", "json")
+
+
+def effort_of(
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    force: bool = False,
+    *,
+    quiet: bool = False,
+    saves: bool = True,
+) -> "Effort":
+    from supervise.rounds.engine import Effort
+    from supervise.settings import all_cores
+
+    given = (jobs or all_cores(), scheduler, force, saves)
+    return Effort(*given) if quiet else Effort(*given, progress_bar)
+
+
+def pages_folder() -> str:
+    """For a page that is to be opened although nothing else is written."""
+    from supervise.settings import cache_folder
+
+    return os.path.join(cache_folder(), "pages")
+
+
+def open_page(path: str) -> None:
+    import webbrowser
+
+    if not webbrowser.open(Path(path).absolute().as_uri()):
+        warn(f"No browser could be opened. The page is {path}")

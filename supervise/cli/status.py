@@ -1,0 +1,40 @@
+"""`supervise status`"""
+
+import click
+
+from supervise.cli import options as shared
+from supervise.cli.showing import print_document
+from supervise.cli.streams import emit
+from supervise.text import listed, one_line
+
+
+@click.command("status")
+@click.argument("out")
+@click.option("--report-dir", metavar="DIR", help="Where the round's reports were written, if not into OUT.")
+@shared.format_option("headline", "json")
+def command(out: str, report_dir: str | None, kind: str | None) -> None:
+    """Show a round's saved rollup, and what has changed since.
+
+    Analyses nothing and writes nothing.
+    """
+    from supervise.rounds.status import status_of
+    from supervise.settings import settle
+
+    status = status_of(out, report_dir, settle({}))
+    if kind == "json":
+        emit(status.to_json().decode(), kind)
+        return
+    print_document(status.rollup, kind)
+    groups = {
+        "new": status.new,
+        "changed": status.changed,
+        "gone": status.gone,
+        "with no saved result to check": status.unchecked,
+    }
+    lines = [
+        f"{len(runs):,} {what}: {listed(['/'.join(run.split('/')[-4:]) for run in runs])}"
+        for what, runs in groups.items()
+        if runs
+    ]
+    closing = "Run `supervise round` to bring the rollup up to date." if lines else "The rollup is up to date."
+    emit("".join(one_line(line) + "\n" for line in [*lines, closing]))

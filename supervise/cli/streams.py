@@ -1,0 +1,101 @@
+"""Data goes to standard output; warnings and progress go to standard error."""
+
+import codecs
+import json
+import os
+import shutil
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING, TextIO
+
+from supervise.errors import SuperviseError, cause
+from supervise.text import one_line
+
+if TYPE_CHECKING:
+    from supervise.render.screen import Terminal
+
+_IN_ASCII = {
+    **dict(zip("—–−·×…█▒◆├└│─✓✗◐", "---|x~#=*+`|-+x~", strict=True)),
+    "≥": ">=",
+    "→": "->",
+}
+_FEW_RUNS = 20
+
+
+def _stand_in(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeEncodeError)
+    return "".join(_IN_ASCII.get(mark, "?") for mark in error.object[error.start : error.end]), error.end
+
+
+def _json_escape(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeEncodeError)
+    return json.dumps(error.object[error.start : error.end])[1:-1], error.end
+
+
+codecs.register_error("supervise.text", _stand_in)
+codecs.register_error("supervise.json", _json_escape)
+
+
+def _write(stream: TextIO | None, text: str, kind: str) -> None:
+    """Where the stream is not UTF-8, JSON and HTML lose nothing, and text gets the nearest ASCII."""
+    if stream is None:
+        return
+    encoding = codecs.lookup(stream.encoding or "ascii").name
+    if encoding != "utf-8" and kind in ("json", "html"):
+        data = text.encode("ascii", "supervise.json" if kind == "json" else "xmlcharrefreplace")
+    else:
+        data = text.encode(encoding, "supervise.text")
+    try:
+        stream.buffer.write(data)
+        stream.buffer.flush()
+    except OSError:
+        # Python would try the flush again as it exits, and complain.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+        raise
+
+
+def emit(text: str, kind: str | None = None) -> None:
+    try:
+        _write(sys.stdout, text, kind or "text")
+    except BrokenPipeError:
+        # The reader has seen enough, as `head` does. Gates still decide the exit code.
+        pass
+    except OSError as error:
+        raise SuperviseError(f"Cannot write standard output: {cause(error)}") from None
+
+
+def warn(line: str) -> None:
+    with suppress(OSError):
+        _write(sys.stderr, one_line(line) + "\n", "text")
+
+
+def on_terminal() -> bool:
+    return sys.stdout is not None and sys.stdout.isatty()
+
+
+def terminal() -> "Terminal":
+    """Piped, it is wide enough that nothing is cut."""
+    from supervise.render.screen import Terminal
+
+    if not on_terminal():
+        return Terminal(400, 24, colour=False)
+    width, height = shutil.get_terminal_size()
+    return Terminal(max(width, 40), height, colour=not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb")
+
+
+@contextmanager
+def progress_bar(total: int) -> Iterator[Callable[[int], None]]:
+    if total < _FEW_RUNS or sys.stderr is None or not sys.stderr.isatty():
+        yield lambda count: None
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
+
+    columns = ("Reading runs", BarColumn(), MofNCompleteColumn(), TimeRemainingColumn())
+    # With no refreshing thread, the workers can still be forked.
+    with Progress(
+        *columns, console=Console(stderr=True), transient=True, auto_refresh=False, redirect_stdout=False
+    ) as bar:
+        task = bar.add_task("", total=total)
+        yield lambda count: bar.update(task, advance=count, refresh=True)

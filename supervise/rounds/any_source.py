@@ -1,0 +1,48 @@
+"""A source that may be one run or a whole round."""
+
+from collections.abc import Iterator
+
+from supervise.bundle import Bundle
+from supervise.errors import StoreDownError, SuperviseError, UsageError, cause
+from supervise.loading import load, report_on
+from supervise.models.report import Report
+from supervise.readers.registry import find_reader
+from supervise.readers.stores import locate
+from supervise.rounds.batch import Job, read_run, unreadable_run
+from supervise.rounds.engine import Effort, runs_under
+from supervise.rounds.whole import each_report
+from supervise.settings import Settings
+
+
+def _is_round(source: str, settings: Settings) -> bool:
+    store, path = locate(source)
+    try:
+        is_round = store.list(path) is not None and find_reader(store, path, settings.reading) is None
+    except OSError as error:
+        raise SuperviseError(f"Cannot read {store.ref(path)}: {cause(error)}") from None
+    if is_round and any((settings.reading.patch, settings.reading.supervisor, settings.reading.session)):
+        raise UsageError(f"--patch, --supervisor and --session are for one run, and {source} is a round.")
+    return is_round
+
+
+def bundles_of(source: str, settings: Settings) -> Iterator[Bundle]:
+    """One at a time. In a round, a run that cannot be read is a bundle that says so."""
+    if not _is_round(source, settings):
+        yield load(source, settings).bundle
+        return
+    store, _, runs = runs_under(source, settings)
+    for run in runs:
+        try:
+            yield read_run(store, run, settings)
+        except StoreDownError:
+            raise
+        except Exception as error:
+            yield unreadable_run(store, run, cause(error))
+
+
+def reports_of(source: str, settings: Settings, effort: Effort) -> Iterator[Report]:
+    if not _is_round(source, settings):
+        yield report_on(load(source, settings).bundle, settings)
+        return
+    store, root, runs = runs_under(source, settings)
+    yield from each_report(Job(store, root, settings), runs, effort)

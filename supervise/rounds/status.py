@@ -1,0 +1,38 @@
+"""How a saved rollup stands against its round now, without analysing anything."""
+
+from supervise.errors import SuperviseError
+from supervise.models.listings import Status
+from supervise.models.rollup import Cell
+from supervise.output import ROUND_STEM
+from supervise.readers.artifacts import join
+from supervise.readers.saved_rollup import read_rollup
+from supervise.readers.stores import read_named
+from supervise.rounds.batch import decode_basis
+from supervise.rounds.engine import runs_under
+from supervise.rounds.saved import SavedResults
+from supervise.settings import Settings
+
+
+def status_of(out: str, report_dir: str | None, settings: Settings) -> Status:
+    store, root, runs = runs_under(out, settings)
+    source = join(report_dir or out, f"{ROUND_STEM}.json")
+    try:
+        rollup = read_rollup(read_named(source), source)
+    except SuperviseError as error:
+        raise SuperviseError(f"{error}. Run `supervise round` first.") from None
+    saved = SavedResults(store.ref(root), None, writable=False).load()
+    cells = {cell.run_ref: cell.model_copy(update={"report": None}) for cell in rollup.per_cell}
+    new, changed, unchecked = [], [], []
+    for run in runs:
+        ref = run.ref(store)
+        if (cell := cells.pop(ref, None)) is None:
+            new.append(ref)
+        elif ref not in saved:
+            unchecked.append(ref)
+        # `compare` and `export` renew saved results, but not the rollup.
+        elif (
+            not decode_basis(saved[ref].basis).inputs.unchanged(store)
+            or Cell.model_validate_json(saved[ref].cell) != cell
+        ):
+            changed.append(ref)
+    return Status(new=new, changed=changed, gone=list(cells), unchecked=unchecked, rollup=rollup)
