@@ -6,6 +6,7 @@ from contextlib import ExitStack
 from functools import partial
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from supervise import limits
 from supervise.errors import SuperviseError, cause
@@ -30,6 +31,9 @@ class Run(Struct, frozen=True, array_like=True):
 
     def ref(self, store: Store) -> str:
         return store.ref(self.path) + (f"#{self.session}" if self.session else "")
+
+    def options(self, given: ReadOptions) -> ReadOptions:
+        return replace(given, session=self.session, members=self.members)
 
     @property
     def is_folder(self) -> bool:

@@ -11,8 +11,8 @@ from supervise.models.rollup import Cell, Rollup
 from supervise.readers.sniffing import first_bytes
 from supervise.readers.stores import locate, read_named
 from supervise.render.sentences import verdict_sentence
-from supervise.rounds.batch import Job
 from supervise.rounds.engine import Effort, runs_under
+from supervise.rounds.jobs import Job
 from supervise.rounds.whole import summarise
 from supervise.settings import Settings
 

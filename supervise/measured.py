@@ -5,10 +5,10 @@
 - A reason that starts with `n/a: ` is about something this kind of run never has. It is no gap.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import wraps
-from math import copysign, floor
+from math import floor
 from typing import Any, NoReturn, ParamSpec, TypeAlias, TypeVar
 
 T = TypeVar("T")
@@ -19,6 +19,8 @@ Number = TypeVar("Number", int, float)
 NEVER_HAS = "n/a: "
 _ABSENT = " is absent"
 _REASONS_SHOWN = 4
+# A little over, so that a half which binary floats store as .4999999 does not round down.
+_HALF = 0.5000001
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,15 +85,15 @@ def is_broken(artifact: object) -> bool:
     return isinstance(artifact, Unavailable) and is_gap(artifact) and _ABSENT not in artifact.unavailable
 
 
-def floored(known: Number, reasons: Iterable[str]) -> Measured[Number]:
+def floored(known: Number, reasons: list[str]) -> Measured[Number]:
     """The number itself when there is no reason to doubt it, else a floor."""
-    distinct = list(dict.fromkeys(reasons))
-    if not distinct:
+    if not reasons:
         return known
-    gaps = [reason for reason in distinct if not reason.startswith(NEVER_HAS)] or distinct[:1]
-    if len(gaps) > _REASONS_SHOWN:
-        gaps[_REASONS_SHOWN:] = [f"and {len(gaps) - _REASONS_SHOWN} more"]
-    return Unavailable("; ".join(gaps), known if known > 0 else None)
+    if len(reasons) > 1:
+        reasons = [reason for reason in dict.fromkeys(reasons) if not reason.startswith(NEVER_HAS)] or reasons[:1]
+        if len(reasons) > _REASONS_SHOWN:
+            reasons[_REASONS_SHOWN:] = [f"and {len(reasons) - _REASONS_SHOWN} more"]
+    return Unavailable("; ".join(reasons), known if known > 0 else None)
 
 
 def known_part(value: Measured[float]) -> float:
@@ -137,9 +139,8 @@ def measured(compute: Callable[P, Measured[T]]) -> Callable[P, Measured[T]]:
 
 def half_up(value: float, places: int) -> float:
     scale: int = 10**places
-    # The nudge keeps a half that binary floats store as .4999999 from rounding down.
-    return copysign(floor(abs(value) * scale + 0.5000001), value) / scale + 0.0
+    return floor(value * scale + _HALF) / scale if value >= 0 else 0.0 - half_up(-value, places)
 
 
-def dollars(value: float) -> float:
-    return half_up(value, 6)
+def dollars(amount: float) -> float:
+    return floor(amount * 1e6 + _HALF) / 1e6

@@ -15,6 +15,7 @@ from supervise.readers.base import Store
 from supervise.readers.directory.layout import place_of
 from supervise.readers.stores import is_url
 from supervise.readers.stores.disk import DISK, stamp_of
+from supervise.render.markdown import render_markdown
 from supervise.text import file_safe
 
 if TYPE_CHECKING:
@@ -39,8 +40,11 @@ class Destination(Struct, frozen=True):
     def ref(self, name: str) -> str:
         return self.store.ref(join(self.folder, name))
 
-    def write(self, name: str, data: bytes) -> str | None:
-        """Returns the new file's stamp."""
+    def write_all(self, stem: str, files: dict[str, bytes]) -> dict[str, str | None]:
+        """Returns each new file's stamp by its name."""
+        return {stem + ending: self._write(stem + ending, data) for ending, data in files.items()}
+
+    def _write(self, name: str, data: bytes) -> str:
         path = join(self.folder, name)
         if self.bucket is None:
             return stamp_of(replace_file(path, data))
@@ -62,18 +66,14 @@ def destination_at(place: str, *, create: bool = True) -> Destination:
     return Destination(os.path.abspath(place))
 
 
-def write_documents(
-    document: "Report | Rollup", as_json: bytes, to: Destination, stem: str, *, html: bool
-) -> dict[str, str | None]:
-    """Everything is rendered before anything is written. Returns each file's stamp by its name."""
-    from supervise.render.markdown import render_markdown
-
-    files = {f"{stem}.json": as_json, f"{stem}.md": render_markdown(document).encode()}
+def render_files(document: "Report | Rollup", as_json: bytes, *, html: bool) -> dict[str, bytes]:
+    """By ending. All are rendered before any is written."""
+    files = {".json": as_json, ".md": render_markdown(document).encode()}
     if html:
         from supervise.render.html import render_html
 
-        files[f"{stem}.html"] = render_html(document).encode()
-    return {name: to.write(name, data) for name, data in files.items()}
+        files[".html"] = render_html(document).encode()
+    return files
 
 
 def stem_of(ref: str, *, shared: bool = False) -> str:
@@ -105,7 +105,7 @@ def write_run(report: "Report", folder: str | None, report_dir: str | None, *, h
         to, stem = destination_at(folder), RUN_STEM
     else:
         return None
-    write_documents(report, report.to_json(), to, stem, html=html)
+    to.write_all(stem, render_files(report, report.to_json(), html=html))
     return to.ref(stem)
 
 

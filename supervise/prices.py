@@ -5,7 +5,7 @@ from typing import TypeAlias
 
 from msgspec import Struct
 
-DAY_MS = 86_400_000
+from supervise.times import DAY_MS
 
 
 class Rates(Struct, frozen=True, rename="camel"):

@@ -45,5 +45,5 @@ def listed(items: Sequence[object], limit: int = 5) -> str:
 def duration(ms: float) -> str:
     if ms < 1000:
         return f"{ms:.0f}ms"
-    amount, unit = (ms / 1000, "s") if ms < 120_000 else (ms / 60_000, "min")
-    return f"{amount + 1e-9:.1f}".removesuffix(".0") + unit
+    tenths, unit = (int(ms + 50) // 100, "s") if ms < 120_000 else (int(ms + 3000) // 6000, "min")
+    return f"{tenths // 10}.{tenths % 10}{unit}" if tenths % 10 else f"{tenths // 10}{unit}"

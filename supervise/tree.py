@@ -60,6 +60,9 @@ class Node(Struct, eq=False):
     # The closes that count, one for each period that ended. The last is `outcome`, unless more work followed.
     closes: list[Event] = []
     outcome: Event | None = None
+    # `done`, `down`, `cancelled` or the journal's own word; None if it never closed.
+    status: str | None = None
+    settled: bool = False
     # The node's own spend, as `metered` rows.
     records: list[Event] = []
     spend_source: str | None = None
@@ -76,17 +79,6 @@ class Node(Struct, eq=False):
 
     def __repr__(self) -> str:
         return f"Node(id={self.id!r}, label={self.label!r})"
-
-    @property
-    def status(self) -> str | None:
-        """`done`, `down`, `cancelled` or the journal's own word; None if it never closed."""
-        if self.outcome is None:
-            return None
-        return "cancelled" if self.outcome.kind == "cancelled" else self.outcome.status or "unknown"
-
-    @property
-    def settled(self) -> bool:
-        return self.outcome is not None and self.outcome.kind == "settled"
 
     @property
     def passed(self) -> bool | None:
@@ -139,6 +131,8 @@ class Steering(Struct):
 class Tree(Struct):
     bundle: Bundle
     journal: Measured[Journal]
+    # Empty, where `workers` is unavailable.
+    known_workers: list[Node]
     documents: Documents
     unmatched_files: list[WorkerFiles]
     steering: Steering
@@ -153,7 +147,3 @@ class Tree(Struct):
     def workers(self) -> Measured[list[Node]]:
         """Every node but the root, in spawn order."""
         return self.journal if isinstance(self.journal, Unavailable) else self.journal.workers
-
-    @property
-    def known_workers(self) -> list[Node]:
-        return [] if isinstance(self.journal, Unavailable) else self.journal.workers

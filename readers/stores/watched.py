@@ -33,8 +33,10 @@ class Inputs(Struct, array_like=True):
 def _digest(listing: Listing | None) -> str | None:
     if listing is None:
         return None
-    names = sorted(name for name in listing if not name.startswith(_OWN_FILES))
-    return f"{len(names)}:{zlib.crc32('/'.join(names).encode(errors='replace'))}"
+    names = "/".join(sorted(listing))
+    if "run-report" in names:
+        names = "/".join(name for name in sorted(listing) if not name.startswith(_OWN_FILES))
+    return str(zlib.crc32(names.encode(errors="replace")))
 
 
 class WatchedStore:

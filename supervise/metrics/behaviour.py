@@ -5,7 +5,6 @@ import posixpath
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import pairwise
-from statistics import median
 
 from supervise.findings import Note
 from supervise.measured import known_part, or_none
@@ -73,7 +72,9 @@ def _stragglers(wave: list[Node]) -> Iterator[Note]:
     times = [(ms, worker) for worker in wave if (ms := worker_wall_ms(worker)) is not None]
     if len(times) < _SMALLEST_WAVE:
         return
-    typical = median(ms for ms, _ in times)
+    ordered = sorted(ms for ms, _ in times)
+    # Importing `statistics` for its median would add a twentieth to a small report's time.
+    typical = (ordered[len(ordered) // 2] + ordered[(len(ordered) - 1) // 2]) / 2
     for ms, worker in times:
         if ms > _STRAGGLER_FACTOR * typical:
             message = f"{_name(worker)} took {duration(ms)}; the median of its wave was {duration(typical)}"
@@ -84,7 +85,7 @@ def _retry_loops(workers: list[Node]) -> Iterator[Note]:
     tries: dict[tuple[str | None, str], list[Node]] = defaultdict(list)
     for worker in workers:
         tries[worker.parent_id, worker.label].append(worker)
-    for same in tries.values():
+    for same in (same for same in tries.values() if len(same) >= _SHORTEST_LOOP):
         streak = longest = 1
         for last, retry in pairwise(same):
             went_wrong = last.settled and (last.status == "down" or last.passed is False)

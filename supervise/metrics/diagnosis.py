@@ -5,13 +5,13 @@ from collections import defaultdict
 from math import inf
 from typing import Literal, TypeAlias
 
-from supervise.measured import Measured, Unavailable, derive, half_up, is_gap, measured, need, not_applicable
+from supervise.measured import Measured, Unavailable, derive, floored, half_up, is_gap, measured, need, not_applicable
 from supervise.metrics.facts import NO_SUPERVISOR, Facts
 from supervise.metrics.failure import failure
 from supervise.metrics.story import story
 from supervise.metrics.sweep import live_spans
 from supervise.metrics.tally import ALL_IN, CACHE_READ, TOKENS_IN, Tally, add_up
-from supervise.metrics.wall import Span
+from supervise.metrics.wall import Span, length
 from supervise.models.blocks import Decision, Diagnosis, Outcome
 from supervise.models.rows import SharedFile
 from supervise.text import excerpt
@@ -27,13 +27,13 @@ def diagnosis(facts: Facts, decision: Decision, outcome: Outcome) -> Diagnosis:
     waste = derive(facts.tree.workers, lambda workers: _waste(facts, workers))
     return Diagnosis(
         critical_path=derive(path, lambda path: [worker.id for worker in path]),
-        critical_path_ms=derive(path, lambda path: _live_ms(facts, path)),
+        critical_path_ms=derive(path, lambda path: length(live_spans(path, need(facts.wall)))),
         coordination_share=NO_SUPERVISOR if facts.is_solo else coordination_share(facts),
         wasted_usd=derive(waste, lambda waste: wasted_usd(facts, waste, decision.rejected)),
         wasted_by_cause=derive(
             waste, lambda waste: {cause: tally.amount(ALL_IN, tally.all_in_usd) for cause, tally in waste.items()}
         ),
-        cache_hit_rate=cache_hit_rate(facts),
+        cache_hit_rate=cache_hit_rate(facts.spending.run),
         shared_files=shared_files(facts),
         failure_category=category,
         failure_reason=reason,
@@ -63,21 +63,12 @@ def critical_path(facts: Facts, *, completed: bool) -> Measured[list[Node]]:
     return path[::-1]
 
 
-def _live_ms(facts: Facts, workers: list[Node]) -> int:
-    wall = need(facts.wall)
-    return sum(end - start for worker in workers for start, end in live_spans(worker, wall))
-
-
-@measured
 def coordination_share(facts: Facts) -> Measured[float]:
-    brain, workers = facts.spending.brain, facts.spending.workers
-    for tally in (brain, workers):
-        need(tally.amount(ALL_IN, 0))
-    managers = sum(
-        facts.spending.by_node[worker.id].all_in_usd for worker in facts.tree.known_workers if worker.children
-    )
-    whole = brain.all_in_usd + workers.all_in_usd
-    return half_up((brain.all_in_usd + managers) / whole, 3) if whole else not_applicable("nothing was spent")
+    spending, whole = facts.spending, facts.spending.run.all_in_usd
+    if reasons := spending.run.reasons(ALL_IN):
+        return floored(0.0, reasons)
+    managers = sum([spending.by_node[worker.id].all_in_usd for worker in facts.tree.known_workers if worker.children])
+    return half_up((spending.brain.all_in_usd + managers) / whole, 3) if whole else not_applicable("nothing was spent")
 
 
 def _waste(facts: Facts, workers: list[Node]) -> dict[Cause, Tally]:
@@ -102,12 +93,10 @@ def wasted_usd(facts: Facts, waste: dict[Cause, Tally], rejected: Measured[int])
     return total.amount(ALL_IN, total.all_in_usd)
 
 
-@measured
-def cache_hit_rate(facts: Facts) -> Measured[float]:
-    roles = (facts.spending.brain, facts.spending.workers)
-    tokens_in = sum(need(tally.count(TOKENS_IN, tally.tokens_in)) for tally in roles)
-    read = sum(need(tally.count(CACHE_READ, tally.cache_read)) for tally in roles)
-    return half_up(read / tokens_in, 3) if tokens_in else not_applicable("no tokens were sent")
+def cache_hit_rate(run: Tally) -> Measured[float]:
+    if reasons := run.reasons(TOKENS_IN | CACHE_READ):
+        return floored(0.0, reasons)
+    return half_up(run.cache_read / run.tokens_in, 3) if run.tokens_in else not_applicable("no tokens were sent")
 
 
 @measured

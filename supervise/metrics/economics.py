@@ -3,7 +3,7 @@
 from supervise.findings import Note
 from supervise.measured import Measured, derive, dollars, floored, measured, need, not_applicable
 from supervise.metrics.facts import NO_SUPERVISOR, Facts
-from supervise.metrics.tally import ALL_IN, CACHE_READ, CACHE_WRITE, TOKENS_IN, TOKENS_OUT, USD, Tally, add_up
+from supervise.metrics.tally import ALL_IN, CACHE_READ, CACHE_WRITE, TOKENS_IN, TOKENS_OUT, USD, Tally
 from supervise.metrics.worker_rows import per_worker, worker_wall_ms_distribution
 from supervise.models.blocks import BRAIN_ONLY, Economics, RoleSpend
 from supervise.models.rows import PriceUsed
@@ -13,12 +13,11 @@ _SAME_WITHIN = 0.01
 
 def economics(facts: Facts, accepted: Measured[int], status: Measured[str], notes: list[Note]) -> Economics:
     tree, spending = facts.tree, facts.spending
-    run = add_up([spending.brain, spending.workers])
+    run = spending.run
     unfinished = ["the run has not finished"] if status == "running" else []
-    for reason in unfinished:
-        run.doubt(USD | ALL_IN, reason)
-    total, source = run.amount(USD, run.usd), "brain + workers"
-    all_in, estimated = run.amount(ALL_IN, run.all_in_usd), run.amount(ALL_IN, run.estimated_usd)
+    total, source = floored(dollars(run.usd), run.reasons(USD) + unfinished), "brain + workers"
+    doubts = run.reasons(ALL_IN) + unfinished
+    all_in, estimated = floored(dollars(run.all_in_usd), doubts), floored(dollars(run.estimated_usd), doubts)
 
     closing = tree.documents.known_state.result
     if closing and closing.spent_usd:
@@ -27,7 +26,9 @@ def economics(facts: Facts, accepted: Measured[int], status: Measured[str], note
             all_in, estimated = total, 0.0
         elif tree.known_workers and _agree(closing.spent_usd, spending.brain.usd):
             source += f", {BRAIN_ONLY}"
-        elif not _agree(closing.spent_usd, run.usd) and (closing.spent_usd < run.usd or not run.spoiled & USD):
+        elif not _agree(closing.spent_usd, run.usd) and (
+            closing.spent_usd < run.usd or not (run.spoiled & USD or unfinished)
+        ):
             message = f"The run closes at ${dollars(closing.spent_usd)}, but its records add up to ${dollars(run.usd)}"
             notes.append(Note("spend-mismatch", message, where="state.json"))
 

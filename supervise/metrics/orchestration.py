@@ -1,12 +1,11 @@
 """How the work was spread over workers and time."""
 
-from collections import Counter
 from typing import Literal
 
 from supervise.measured import Measured, Unavailable, derive, floored, half_up, measured, need, not_applicable
 from supervise.metrics.facts import NO_SUPERVISOR, Facts
 from supervise.metrics.sweep import live_spans
-from supervise.metrics.wall import union
+from supervise.metrics.wall import length, union
 from supervise.models.blocks import Orchestration
 from supervise.models.rows import WorkerSteers
 from supervise.parse.lines import as_utf8
@@ -66,8 +65,10 @@ def driver_steer_calls(log: bytes) -> Measured[int]:
 
 
 def repeated_labels(workers: list[Node]) -> list[str]:
-    uses = Counter((worker.parent_id, worker.label) for worker in workers)
-    return list(dict.fromkeys(label for (_, label), count in uses.items() if count > 1))
+    is_repeated: dict[tuple[str | None, str], bool] = {}
+    for worker in workers:
+        is_repeated[worker.parent_id, worker.label] = (worker.parent_id, worker.label) in is_repeated
+    return list({label: None for (_, label), repeated in is_repeated.items() if repeated})
 
 
 @measured
@@ -91,9 +92,8 @@ def supervisor_wall(facts: Facts) -> tuple[Measured[int], Measured[Literal["stam
 def _busy_time(facts: Facts) -> Measured[tuple[int, int]]:
     """Time with any worker live, and live time summed over workers."""
     need(facts.sweep)
-    wall = need(facts.wall)
-    spans = [span for worker in facts.tree.known_workers for span in live_spans(worker, wall)]
-    return sum(end - start for start, end in union(spans)), sum(end - start for start, end in spans)
+    spans = live_spans(facts.tree.known_workers, need(facts.wall))
+    return length(union(spans)), length(spans)
 
 
 @measured

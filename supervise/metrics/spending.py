@@ -26,6 +26,7 @@ class Spending(Struct):
     by_node: dict[str, Tally]
     brain: Tally
     workers: Tally
+    run: Tally
     brain_source: str
     workers_source: str
     rates_used: dict[tuple[str, Rates], str]
@@ -36,8 +37,13 @@ def models_to_price(tree: Tree) -> set[str]:
     journal = or_none(tree.journal)
     if journal is None:
         return set()
-    nodes = journal.nodes.values()
-    names = {priced_as(record, node) for node in nodes for record in node.records if needs_estimate(record)}
+    unpriced = [
+        (record, node)
+        for node in journal.nodes.values()
+        for record in node.records
+        if record.spend and not record.spend.usd
+    ]
+    names = {priced_as(record, node) for record, node in unpriced if needs_estimate(record)}
     if _recovered_spend(tree, journal):
         names.add(tree.documents.known_state.worker_model)
     return {name for name in names if name}
@@ -48,7 +54,7 @@ def spending(tree: Tree, prices: Prices) -> Spending:
     if isinstance(journal, Unavailable):
         unknown = Tally()
         unknown.doubt(EVERYTHING, journal.unavailable)
-        return Spending({}, unknown, unknown, "none", "none", {})
+        return Spending({}, unknown, unknown, unknown, "none", "none", {})
 
     accountant = Accountant(prices, started_at(tree))
     by_node = {key: _node_tally(node, tree, accountant) for key, node in journal.nodes.items()}
@@ -62,7 +68,8 @@ def spending(tree: Tree, prices: Prices) -> Spending:
         brain.doubt(EVERYTHING, reason)
         workers.doubt(EVERYTHING, reason)
     brain_source = name if journal.root.spend_source else "none"
-    return Spending(by_node, brain, workers, brain_source, workers_source or "none", accountant.rates_used)
+    run = add_up([brain, workers])
+    return Spending(by_node, brain, workers, run, brain_source, workers_source or "none", accountant.rates_used)
 
 
 def _node_tally(node: Node, tree: Tree, accountant: Accountant) -> Tally:

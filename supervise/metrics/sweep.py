@@ -73,8 +73,8 @@ def _count_respawns(siblings: list[Node], result: Sweep) -> None:
         previous = at
 
 
-def live_spans(worker: Node, wall: Wall) -> list[Span]:
-    return [wall.clip(start, end) for start, end in worker.periods or []]
+def live_spans(workers: list[Node], wall: Wall) -> list[Span]:
+    return [wall.clip(start, end) for worker in workers for start, end in worker.periods or []]
 
 
 def worker_wall_ms(worker: Node) -> int | None:

@@ -14,6 +14,7 @@ TOKENS = TOKENS_IN | TOKENS_OUT | CACHE_READ | CACHE_WRITE | REASONING
 DOLLARS = USD | ALL_IN
 EVERYTHING = TOKENS | DOLLARS
 
+_CACHE = CACHE_READ | CACHE_WRITE
 _NO_SPLIT = NEVER_HAS + "the run's records do not split their tokens this way"
 _NO_DOLLARS = NEVER_HAS + "this run records no dollars for a call"
 _NO_TOKENS = Tokens()
@@ -41,7 +42,7 @@ class Tally(Struct, gc=False):
         self.spoiled |= figures
 
     def reasons(self, figure: int) -> list[str]:
-        return [reason for reason, figures in self.holes.items() if figures & figure]
+        return [reason for reason, figures in self.holes.items() if figures & figure] if self.spoiled & figure else []
 
     def count(self, figure: int, known: int) -> Measured[int]:
         return floored(known, self.reasons(figure)) if self.spoiled & figure else known
@@ -98,16 +99,10 @@ class Accountant:
             tokens = spend.tokens or _NO_TOKENS
             tally.tokens_in += tokens.input or 0
             tally.tokens_out += tokens.output or 0
-            if tokens.cache_read is None or not tokens.cache_breakdown_known:
-                lacking |= CACHE_READ if tokens.input else 0
-            if tokens.cache_write is None or not tokens.cache_breakdown_known:
-                lacking |= CACHE_WRITE if tokens.input else 0
-            if tokens.reasoning is None and tokens.output:
-                lacking |= REASONING
-            tally.cache_read += tokens.cache_read or 0
-            tally.cache_write += tokens.cache_write or 0
-            tally.reasoning += tokens.reasoning or 0
-
+            if tokens.cache_read is None and tokens.cache_write is None and tokens.reasoning is None:
+                lacking |= (_CACHE if tokens.input else 0) | (REASONING if tokens.output else 0)
+            else:
+                lacking |= _add_splits(tally, tokens)
             unknown = _unknown_tokens(spend, tokens)
             if spend.usd and spend.usd_known and not spend.usd_estimated:
                 tally.usd += spend.usd
@@ -155,6 +150,16 @@ class Accountant:
             + for_an_hour * rates.cache_write_1h
             + (tokens.output or 0) * rates.output
         ) / 1e6
+
+
+def _add_splits(tally: Tally, tokens: Tokens) -> int:
+    """Returns the figures that these tokens are not split into."""
+    tally.cache_read += tokens.cache_read or 0
+    tally.cache_write += tokens.cache_write or 0
+    tally.reasoning += tokens.reasoning or 0
+    lacking = 0 if tokens.cache_breakdown_known else _CACHE
+    lacking |= (CACHE_READ if tokens.cache_read is None else 0) | (CACHE_WRITE if tokens.cache_write is None else 0)
+    return (lacking if tokens.input else 0) | (REASONING if tokens.reasoning is None and tokens.output else 0)
 
 
 def _unknown_tokens(spend: Spend, tokens: Tokens) -> int:

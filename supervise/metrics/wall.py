@@ -1,7 +1,8 @@
 """When the run began and ended."""
 
 from bisect import bisect_right
-from itertools import accumulate
+from itertools import accumulate, starmap
+from operator import sub
 from typing import Literal, TypeAlias
 
 from msgspec import Struct
@@ -22,7 +23,7 @@ class Wall(Struct):
 
     @property
     def away_ms(self) -> int:
-        return sum(end - start for start, end in self.away)
+        return length(self.away)
 
     @property
     def ms(self) -> int:
@@ -30,6 +31,8 @@ class Wall(Struct):
 
     def clip(self, start: int, end: int | None) -> Span:
         """The part of a period that lies within the wall."""
+        if end is not None and self.start <= start <= end <= self.end:
+            return start, end
         start = min(max(start, self.start), self.end)
         return start, self.end if end is None else max(start, min(end, self.end))
 
@@ -66,6 +69,10 @@ def _last_time_seen(tree: Tree) -> int | None:
     for files in (*(worker.files for worker in tree.known_workers), *tree.unmatched_files):
         stamps += files.stamps if files else []
     return max((at for at in map(instant, stamps) if at is not None), default=None)
+
+
+def length(spans: list[Span]) -> int:
+    return -sum(starmap(sub, spans))
 
 
 def union(spans: list[Span]) -> list[Span]:

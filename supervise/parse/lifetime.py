@@ -11,7 +11,7 @@ def live_periods(node: Node, turns: list[Event], name: str, notes: list[Note]) -
     timed = [(instant(event.at), event) for event in turns]
     if len(timed) > 1:
         timed.sort(key=lambda pair: (pair[0] is None, pair[0] or 0))
-    spans: list[tuple[int | None, int | None]] = []
+    periods: list[Period] = []
     start = node.spawned_at
     for at, event in timed:
         if event.kind == "follow-up":
@@ -29,8 +29,10 @@ def live_periods(node: Node, turns: list[Event], name: str, notes: list[Note]) -
                 at = start if node.parent_id else at
             node.outcome, node.ended_at, node.result = event, at, event.result
             node.closes.append(event)
-            spans.append((start, at))
-
-    periods: list[Period] = [(begin, end) for begin, end in spans if begin is not None and end is not None]
-    if len(periods) == len(spans) and start is not None:
+            if start is not None and at is not None:
+                periods.append((start, at))
+    if len(periods) == len(node.closes) and start is not None:
         node.periods = periods if node.outcome else [*periods, (start, None)]
+    if node.outcome:
+        node.settled = node.outcome.kind == "settled"
+        node.status = node.outcome.status or "unknown" if node.settled else "cancelled"

@@ -6,6 +6,7 @@ Only a worker with no tokens in the journal is looked up in a harness store; the
 
 from bisect import bisect_right
 from collections import defaultdict
+from operator import attrgetter
 
 from msgspec import UNSET
 from msgspec.structs import replace
@@ -26,18 +27,27 @@ _COUNTS = ("input", "output", "cache_read", "cache_write", "cache_write_1h", "re
 def assign_journal_spend(journal: Journal, state: State) -> None:
     # What each node's closes hold, its descendants included, as a parent's close would count it.
     rolled_up: dict[str, list[Spend]] = {}
-    for node in sorted(journal.nodes.values(), key=lambda node: -node.depth):
-        below = [spend for child in node.children for spend in rolled_up.pop(child.id)] if node.children else []
-        closes = [(close, close.spent) for close in node.closes if close.spent]
-        has_tokens = any(spent.tokens and (spent.tokens.input or spent.tokens.output) for _, spent in closes)
-        if node.records or (has_tokens and node is not journal.root):
+    for node in (*sorted(journal.workers, key=attrgetter("depth"), reverse=True), journal.root):
+        is_root = node is journal.root
+        spent: list[Spend] = []
+        has_tokens, at = False, None
+        for close in node.closes:
+            if close.spent:
+                spent.append(close.spent)
+                tokens, at = close.spent.tokens, close.at
+                has_tokens = has_tokens or bool(tokens and (tokens.input or tokens.output))
+        if node.records or (has_tokens and not is_root):
             node.spend_source = JOURNAL
-        rolled_up[node.id] = [spent for _, spent in closes] if has_tokens else [_sum(below)] if below else []
-        node.model = node.model or _named_model(node)
-        node.model = node.model or (state.driver_model if node is journal.root else state.worker_model)
-        if below and closes:
-            closes = [(closes[-1][0], _without(_sum([spent for _, spent in closes]), _sum(below)))]
-        node.records += [Event(at=close.at, spend=spent) for close, spent in closes]
+        node.model = node.model or _named_model(node) or (state.driver_model if is_root else state.worker_model)
+        rolled_up[node.id] = spent if has_tokens else []
+        if node.children and (spent or not is_root):
+            below = [spend for child in node.children for spend in rolled_up.pop(child.id)]
+            if below and not has_tokens:
+                rolled_up[node.id] = [_sum(below)]
+            if below and spent:
+                spent = [_without(_sum(spent), _sum(below))]
+        for spend in spent:
+            node.records.append(Event("metered", node.id, at, spend=spend))
 
 
 def _named_model(node: Node) -> str | None:

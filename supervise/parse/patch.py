@@ -4,7 +4,10 @@ A hunk's header says how many lines it holds. That, and not how a line begins, t
 """
 
 import codecs
+import io
 import re
+from itertools import islice
+from operator import itemgetter
 
 from msgspec import Struct
 
@@ -66,16 +69,19 @@ def read_patch(data: bytes, name: str) -> Measured[list[FileChange]]:
 
 
 def changed_paths(data: bytes) -> list[str] | None:
-    """The paths a patch changes, without counting its lines; None if it is no patch."""
-    if not data.startswith(_GIT_HEADER) or b"\nrename to " in data or b"\ncopy to " in data:
-        changes = read_patch(data, "")
-        return None if isinstance(changes, Unavailable) else [change.path for change in changes]
+    """The paths a patch changes, without counting its lines where its headers say enough; None if it is no patch."""
     paths, at = [], 0
-    while True:
-        paths.append(_git_header_path(_line(data, at)[0]))
-        at = data.find(b"\n" + _GIT_HEADER, at) + 1
+    while data.startswith(_GIT_HEADER, at):
+        line = _line(data, at)[0]
+        path = _git_header_path(line)
+        if line != b"%sa/%s b/%s" % (_GIT_HEADER, path.encode(), path.encode()):
+            break
+        paths.append(path)
+        at = data.find(b"\ndiff --git ", at) + 1
         if not at:
             return paths
+    changes = read_patch(data, "")
+    return None if isinstance(changes, Unavailable) else [change.path for change in changes]
 
 
 def _line(data: bytes, at: int) -> tuple[bytes, int]:
@@ -90,33 +96,21 @@ def _count_hunk(data: bytes, header: bytes, at: int, change: FileChange) -> int 
     if not sizes:
         return None
     old, new = int(sizes[1] or 1), int(sizes[2] or 1)
-    # One split finds the body's lines at C speed; old + new bounds their number, but for "\ No newline" notes.
-    window = data[at : at + _span(data, at, old + new + 2)]
-    for line in window.split(b"\n", old + new + 2):
-        if (old <= 0 and new <= 0) or at >= len(data):
-            break
-        sign = line[:1]
-        if sign == b"+":
-            new -= 1
-            change.added += 1
-        elif sign == b"-":
-            old -= 1
-            change.removed += 1
-        elif sign in (b" ", b"", b"\r"):
-            old -= 1
-            new -= 1
-        elif sign != b"\\":
-            return None
-        at += len(line) + 1
-    return at if old == new == 0 else None
-
-
-def _span(data: bytes, at: int, lines: int) -> int:
-    """A length from `at` that holds this many whole lines, or all that is left."""
-    size = lines * 64
-    while at + size < len(data) and data.count(b"\n", at, at + size) < lines:
-        size *= 2
-    return size
+    lines = io.BytesIO(data)
+    lines.seek(at)
+    signs = bytearray()
+    # The body has at least this many lines left. Taking them in bulk is several times faster than one by one.
+    while (old > 0 or new > 0) and (first_bytes := bytes(map(itemgetter(0), islice(lines, max(old, new))))):
+        signs += first_bytes
+        notes = first_bytes.count(b"\\")
+        old -= len(first_bytes) - first_bytes.count(b"+") - notes
+        new -= len(first_bytes) - first_bytes.count(b"-") - notes
+    # An editor may have stripped the space from an empty line of context.
+    if old or new or signs.translate(None, b"+- \\\r\n"):
+        return None
+    change.added += signs.count(b"+")
+    change.removed += signs.count(b"-")
+    return lines.tell()
 
 
 def _git_header_path(line: bytes) -> str:

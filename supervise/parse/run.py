@@ -37,7 +37,9 @@ def parse_tree(bundle: Bundle) -> Tree:
         if isinstance(bundle.stored_sessions, list):
             assign_stored_sessions(journal.workers, bundle.stored_sessions)
     steering = gather_steers(bundle, journal, unmatched, notes)
-    return Tree(bundle, journal, documents, unmatched, steering, _cut_off_replies(bundle, journal, notes), notes)
+    workers = journal.workers if isinstance(journal, Journal) else []
+    cut_off = _cut_off_replies(bundle, journal, notes)
+    return Tree(bundle, journal, workers, documents, unmatched, steering, cut_off, notes)
 
 
 def _cut_off_replies(bundle: Bundle, journal: Measured[Journal], notes: list[Note]) -> Measured[int]:

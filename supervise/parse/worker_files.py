@@ -1,6 +1,5 @@
 """A supervisor's `workers/` folder, and which of its files belong to which worker."""
 
-from collections import Counter
 
 from supervise.bundle import Artifact
 from supervise.findings import Note
@@ -120,15 +119,19 @@ def match_files(journal: Journal, found: list[WorkerFiles]) -> list[WorkerFiles]
             del left[files.stem]
         elif files.claimed_id:
             give(journal.nodes.get(files.claimed_id), files.stem)
-    for node in journal.nodes.values():
-        give(node, file_safe(node.id))
-    for key in journal.foreign:
-        left.pop(file_safe(key), None)
-    stems = [file_safe(worker.label) or "worker" for worker in journal.workers]
-    uses = Counter(stems)
-    for worker, stem in zip(journal.workers, stems, strict=True):
-        if uses[stem] == 1:
-            give(worker, stem)
+    # Making a name safe keeps its length, so most names need not be tried.
+    lengths = set(map(len, left))
+    for key in (*journal.nodes, *journal.foreign):
+        if len(key) in lengths and key in journal.nodes:
+            give(journal.nodes[key], file_safe(key))
+        elif len(key) in lengths:
+            left.pop(file_safe(key), None)
+    by_label: dict[str, list[Node]] = {}
+    for worker in journal.workers:
+        if len(worker.label) in lengths:
+            by_label.setdefault(file_safe(worker.label), []).append(worker)
+    for stem, namesakes in by_label.items():
+        give(namesakes[0] if len(namesakes) == 1 else None, stem)
     for stem in list(left):
         if stem.startswith("w-"):
             give(journal.nodes.get(f"{journal.root.id}:s{stem[2:]}"), stem)

@@ -29,7 +29,7 @@ def environment(**settings: Any) -> Environment:
         compiled = _CompiledTemplates(pattern="supervise-%s.cache")
     except (OSError, RuntimeError):
         compiled = None
-    return Environment(
+    jinja = Environment(
         loader=FileSystemLoader(FOLDER),
         bytecode_cache=compiled,
         undefined=StrictUndefined,
@@ -39,3 +39,6 @@ def environment(**settings: Any) -> Environment:
         keep_trailing_newline=True,
         **settings,
     )
+    # No template uses them, and each rendering would copy them.
+    jinja.globals.clear()
+    return jinja

@@ -4,14 +4,13 @@ import re
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING
 
-from jinja2 import Environment
-
-from supervise.render.environments import environment
 from supervise.render.sentences import round_sentence, run_name, run_sentence, verdict_sentence
 from supervise.render.values import Table
 from supervise.text import one_line
 
 if TYPE_CHECKING:
+    from jinja2 import Environment
+
     from supervise.models.comparison import Comparisons
     from supervise.models.report import Report
     from supervise.models.rollup import Rollup
@@ -20,46 +19,54 @@ if TYPE_CHECKING:
 _WORKERS_SHOWN = 50
 _RUNS_SHOWN = 100
 _CHANGES_SHOWN = 30
-# An underscore inside a word, and a dollar or tilde before an amount, mean nothing to Markdown.
-_SUSPECT = re.compile(r"[\\`*\[\]<>|&#@_~]|://|www\.|\$(?!\d)|^[-+]|^\d+[.)] ")
-_SPECIAL = r"[\\`*\[\]|#@]|(?<![^\W_])_+|_+(?![^\W_])|~(?!\$\d)|\$(?!\d)|:(?=//)|(?<=www)\.|^[-+]"
+# Opening with one class of characters lets the regex engine skip to them. An underscore inside a word, and a dollar
+# or tilde before an amount, mean nothing to Markdown.
+_SPECIAL = re.compile(
+    r"""[\\`*\[\]<>|&#@_~$]
+    (?<!\$(?=\d)) (?<!~(?=\$\d)) (?<![^\W_]_(?=_?[^\W_])) (?<![^\W_]__(?=[^\W_]))""",
+    re.VERBOSE,
+)
+_LIST_MARK = re.compile(r"(\d*)([-+.)](?: |$|-))")
+_ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;"}
 
 
 class _Finished(str):
     """Markdown already."""
 
 
+def _defused(found: re.Match[str]) -> str:
+    return _ENTITIES.get(found[0]) or f"\\{found[0]}"
+
+
 @lru_cache(maxsize=4096)
 def escape(text: str) -> str:
-    text = one_line(text)
-    if not _SUSPECT.search(text):
-        return text
-    text = re.sub(r"(?<=[^\W_])_{2,}(?=[^\W_])", lambda run: "\0" * len(run[0]), text)
-    text = re.sub(_SPECIAL, lambda found: "".join(f"\\{mark}" for mark in found[0]), text).replace("\0", "_")
-    text = re.sub(r"^(\d+)([.)] )", r"\1\\\2", text)
-    return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+    text = _SPECIAL.sub(_defused, one_line(text)).replace("://", "\\://").replace("www.", "www\\.")
+    mark = _LIST_MARK.match(text)
+    return f"{mark[1]}\\{text[len(mark[1]) :]}" if mark else text
 
 
-def _printed(value: object) -> str:
-    return value if type(value) is _Finished else escape(str(value))
+def _printed(value: str) -> str:
+    return value if type(value) is _Finished else escape(value)
 
 
 def _table(table: Table) -> _Finished:
-    rules = ["---" if at < table.first_number else "--:" for at in range(len(table.header))]
-    rows = [
-        [f"[{escape(cell.text)}]({cell.link})" if cell.link else escape(cell.text) for cell in row]
-        for row in table.rows
-    ]
-    lines = [f"| {' | '.join(row)} |" for row in (map(escape, table.header), rules, *rows)]
-    return _Finished("\n".join(lines) + (f"\n\nAnd {table.more:,} more." if table.more else ""))
+    """A cell with a number to sort by holds no text from a run."""
+    lines = [" | ".join(map(escape, table.header))]
+    lines.append(" | ".join(["---"] * table.first_number + ["--:"] * (len(table.header) - table.first_number)))
+    for row in table.rows:
+        texts = [cell.text if cell.order is not None else escape(cell.text) for cell in row]
+        lines.append(" | ".join([f"[{texts[0]}]({row[0].link})", *texts[1:]] if row[0].link else texts))
+    return _Finished("| " + " |\n| ".join(lines) + " |" + (f"\n\nAnd {table.more:,} more." if table.more else ""))
 
 
 def _pairs(rows: list[tuple[str, str]]) -> _Finished:
-    return _Finished("\n".join([f"| {label} | {escape(text)} |" for label, text in rows]))
+    return _Finished("\n".join([f"| {label} | {text if text.isalnum() else escape(text)} |" for label, text in rows]))
 
 
 @cache
-def _environment() -> Environment:
+def _environment() -> "Environment":
+    from supervise.render.environments import environment
+
     jinja = environment(finalize=_printed)
     jinja.filters |= {"table": _table, "pairs": _pairs}
     return jinja

@@ -4,12 +4,12 @@ from functools import cache
 
 from pydantic import BaseModel
 
-from supervise.measured import NEVER_HAS, Unavailable, is_not_applicable, known_part, or_none
+from supervise.measured import NEVER_HAS, Measured, Unavailable, is_not_applicable, known_part, or_none
 from supervise.models.base import Unit, metrics_of
 from supervise.models.report import Report
 from supervise.models.rows import WorkerRow
 from supervise.render.sentences import has_estimate
-from supervise.render.values import NOT_RECORDED, Cell, Table, cell, figure, plain
+from supervise.render.values import FORMATS, NOT_RECORDED, Cell, Table, cell, figure, plain
 from supervise.text import counted, duration, listed, shorten
 
 BLOCKS = ("orchestration", "decision", "economics", "outcome", "diagnosis")
@@ -117,15 +117,22 @@ def worker_details(row: WorkerRow) -> list[tuple[str, str]]:
 
 
 def spend_table(report: Report) -> Table:
-    roles = (report.economics.brain, report.economics.workers)
+    brain, workers = report.economics.brain, report.economics.workers
+    in_brain, in_workers = known_part(brain.estimated_usd) > 0, workers_are_estimated(report)
     rows = []
-    for name, label, unit in _listed_metrics(type(roles[0])):
-        values = [getattr(role, name) for role in roles]
-        if not all(map(is_not_applicable, values)) and (name != "estimated_usd" or any(map(known_part, values))):
-            estimates = [
-                name in ("all_in_usd", "estimated_usd") and known_part(role.estimated_usd) > 0 for role in roles
+    for name, label, unit in _listed_metrics(type(brain)):
+        left, right, is_all_in = getattr(brain, name), getattr(workers, name), name in ("all_in_usd", "estimated_usd")
+        if (is_not_applicable(left) and is_not_applicable(right)) or (
+            name == "estimated_usd" and not (in_brain or in_workers)
+        ):
+            continue
+        rows.append(
+            [
+                Cell(label),
+                cell(left, unit, estimated=is_all_in and in_brain),
+                cell(right, unit, estimated=is_all_in and in_workers),
             ]
-            rows.append([Cell(label), *(cell(v, unit, estimated=e) for v, e in zip(values, estimates, strict=True))])
+        )
     return Table(["", "Brain", "Workers"], rows)
 
 
@@ -154,18 +161,20 @@ def metric_rows(report: Report, block: str) -> list[tuple[str, str]]:
     """Label and value of each metric of a block, but for those this kind of run never has."""
     model: BaseModel = getattr(report, block)
     values, rows = vars(model), []
-    estimates = {"all_in_usd": has_estimate(report), "estimated_usd": has_estimate(report)}
-    estimates["wasted_usd"] = workers_are_estimated(report)
     for name, label, unit in _listed_metrics(type(model)):
         value = values[name]
-        if type(value) is not Unavailable:
-            text = figure(value, unit, estimated=estimates.get(name, False))
-        elif value.unavailable.startswith(NEVER_HAS):
-            continue
-        else:
-            text = f"{figure(value, unit, estimated=estimates.get(name, False))} — {shorten(value.unavailable, 300)}"
-        if name in ("total_usd", "cost_per_accepted_patch_usd") and report.economics.is_brain_only:
-            text += " (brain only)"
-        if value is not None:
-            rows.append((label, text))
+        if type(value) is Unavailable:
+            if not value.unavailable.startswith(NEVER_HAS):
+                text = _dollar_figure(report, name, value) if unit == "usd" else figure(value, unit)
+                rows.append((label, f"{text} — {shorten(value.unavailable, 300)}"))
+        elif value is not None:
+            rows.append((label, _dollar_figure(report, name, value) if unit == "usd" else FORMATS[unit](value)))
     return rows
+
+
+def _dollar_figure(report: Report, name: str, value: Measured[float]) -> str:
+    if name in ("total_usd", "cost_per_accepted_patch_usd"):
+        return figure(value, "usd") + " (brain only)" * report.economics.is_brain_only
+    return figure(
+        value, "usd", estimated=workers_are_estimated(report) if name == "wasted_usd" else has_estimate(report)
+    )

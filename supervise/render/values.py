@@ -1,7 +1,6 @@
 """How one value is shown: `≥` marks a floor, `~` an estimate, and unknown never looks like zero."""
 
 from collections.abc import Callable
-from decimal import ROUND_DOWN, Decimal
 from typing import Any
 
 from msgspec import Struct
@@ -27,12 +26,19 @@ def plain(value: object) -> str:
     return f"{value:.6f}".rstrip("0").rstrip(".") if isinstance(value, float) else str(value)
 
 
-def usd(amount: float, *, is_floor: bool = False) -> str:
+def usd(amount: float) -> str:
     """Cents from a dollar up, and below that enough places that nothing spent reads as $0.00."""
-    places = 2 if amount >= 1 or not amount else 3 if amount >= 0.01 else 4 if amount >= 0.001 else 6
-    if is_floor:
-        return f"${Decimal(repr(amount)).quantize(Decimal(10) ** -places, ROUND_DOWN):,}"
-    return f"${amount + 1e-10:,.{places}f}"
+    return f"${amount + 1e-10:,.{_places(amount)}f}"
+
+
+def _places(amount: float) -> int:
+    return 2 if amount >= 1 or not amount else 3 if amount >= 0.01 else 4 if amount >= 0.001 else 6
+
+
+def _rounded_down(amount: float) -> float:
+    """A floor that was rounded up would claim too much."""
+    scale: int = 10 ** _places(amount)
+    return int(amount * scale + 1e-6) / scale
 
 
 def percent(share: float) -> str:
@@ -46,19 +52,18 @@ def points(difference: float) -> str:
 
 
 def _words(value: Any) -> str:
-    match value:
-        case str():
-            return shorten(value, 300)
-        case list():
-            return listed([shorten(str(item), 60) for item in value], 12) or "none"
-        case dict():
-            return listed([f"{key} {count:,}" for key, count in value.items()], 8) or "none"
+    if isinstance(value, str):
+        return shorten(value, 300)
+    if isinstance(value, list):
+        return shorten(listed(value, 12), 600) or "none"
+    if isinstance(value, dict):
+        return listed([f"{key} {count:,}" for key, count in value.items()], 8) or "none"
     if hasattr(value, "lines_added"):
         return f"{counted(value.files, 'file')}, +{value.lines_added:,} −{value.lines_removed:,}"
     return f"median {duration(value.p50)}, 90% within {duration(value.p90)}, longest {duration(value.max)}"
 
 
-_FORMATS: dict[Unit, Callable[[Any], str]] = {
+FORMATS: dict[Unit, Callable[[Any], str]] = {
     "count": "{:,}".format,
     "tokens": "{:,.0f}".format,
     "bytes": "{:,} bytes".format,
@@ -77,10 +82,10 @@ def figure(value: Measured[object], unit: Unit, *, estimated: bool = False) -> s
     if value is None:
         return NOT_RECORDED
     if type(value) is not Unavailable:
-        return "~" + _FORMATS[unit](value) if estimated else _FORMATS[unit](value)
+        return "~" + FORMATS[unit](value) if estimated else FORMATS[unit](value)
     if value.at_least is None:
         return "n/a" if value.unavailable.startswith(NEVER_HAS) else UNAVAILABLE
-    known = usd(value.at_least, is_floor=True) if unit == "usd" else _FORMATS[unit](value.at_least)
+    known = FORMATS[unit](_rounded_down(value.at_least) if unit == "usd" else value.at_least)
     return f"≥ {'~' * estimated}{known}"
 
 
@@ -99,10 +104,12 @@ class Cell(Struct, gc=False):
 
 
 def cell(value: Measured[object], unit: Unit, *, estimated: bool = False) -> Cell:
+    if isinstance(value, (int, float)):
+        return Cell("~" + FORMATS[unit](value) if estimated else FORMATS[unit](value), value)
     text = figure(value, unit, estimated=estimated)
-    if type(value) is Unavailable:
+    if isinstance(value, Unavailable):
         return Cell(text, value.at_least, value.unavailable.removeprefix(NEVER_HAS))
-    return Cell(text, value if isinstance(value, int | float) else None)
+    return Cell(text)
 
 
 class Table(Struct):

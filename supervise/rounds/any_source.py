@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 
 from supervise.bundle import Bundle
-from supervise.errors import StoreDownError, SuperviseError, UsageError, cause
+from supervise.errors import SuperviseError, UsageError, cause
 from supervise.loading import load, report_on
 from supervise.models.report import Report
 from supervise.readers.registry import find_reader
 from supervise.readers.stores import locate
-from supervise.rounds.batch import Job, read_run, unreadable_run
 from supervise.rounds.engine import Effort, runs_under
+from supervise.rounds.jobs import Job
+from supervise.rounds.reading import read_run
 from supervise.rounds.whole import each_report
 from supervise.settings import Settings
 
@@ -31,13 +32,7 @@ def bundles_of(source: str, settings: Settings) -> Iterator[Bundle]:
         yield load(source, settings).bundle
         return
     store, _, runs = runs_under(source, settings)
-    for run in runs:
-        try:
-            yield read_run(store, run, settings)
-        except StoreDownError:
-            raise
-        except Exception as error:
-            yield unreadable_run(store, run, cause(error))
+    yield from (read_run(store, run, settings.reading) for run in runs)
 
 
 def reports_of(source: str, settings: Settings, effort: Effort) -> Iterator[Report]:

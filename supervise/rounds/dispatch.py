@@ -8,7 +8,8 @@ from itertools import islice
 from typing import Any, TypeAlias
 
 from supervise.errors import StoreDownError, SuperviseError, cause
-from supervise.rounds.batch import Done, Job, Task, fail, run_batch
+from supervise.rounds.batch import give_up, run_batch
+from supervise.rounds.jobs import Done, Job, Task
 
 Workers: TypeAlias = Callable[[], AbstractContextManager[tuple[Executor, int]]]
 
@@ -32,7 +33,7 @@ def dispatch(
         # One at a time, a run that kills its worker can be told from those that were only beside it.
         suspects = ([task] for task in lost)
         while guilty := (yield from _until_a_loss(job, suspects, workers, 1, meanwhile)):
-            yield [fail(job, task, "its worker process died twice") for task in guilty]
+            yield from (give_up(job, task, "its worker process died twice") for task in guilty)
 
 
 def _until_a_loss(

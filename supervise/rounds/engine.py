@@ -10,8 +10,8 @@ from supervise.output import distinct_stems
 from supervise.readers.base import Store
 from supervise.readers.discovery import Run, discover
 from supervise.readers.stores import locate
-from supervise.rounds.batch import Job, Task, decode_basis
 from supervise.rounds.dispatch import dispatch
+from supervise.rounds.jobs import Job, Task, decode_basis
 from supervise.rounds.saved import Saved, SavedResults, fingerprint
 from supervise.settings import Settings
 
@@ -67,12 +67,11 @@ def results(
         saved = None if effort.force else earlier.get(refs[index])
         if saved and (with_reports or (job.writes and decode_basis(saved.basis).target != job.target)):
             report = cache.report(refs[index])
-            saved = Saved(saved.basis, saved.cell, report) if report else None
-        if saved:
-            offered[index] = saved
-        return Task(
-            index, runs[index], stems[index], saved and Saved(saved.basis, b"", (job.writes and saved.report) or None)
-        )
+            saved = Saved(saved.basis, saved.cell, report=report) if report else None
+        if saved is None:
+            return Task(index, runs[index], stems[index])
+        offered[index] = saved
+        return Task(index, runs[index], stems[index], saved.basis, saved.report if job.writes else None)
 
     batches = dispatch(job, map(task, range(len(runs))), len(runs), effort.jobs, effort.scheduler, meanwhile)
     with closing(cache), closing(batches), effort.progress(len(runs)) as advance:

@@ -13,9 +13,8 @@ from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 
-import msgspec
 from msgspec import Struct
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
 import supervise
 from supervise.readers.registry import outside_readers
@@ -26,15 +25,18 @@ from supervise.settings import Settings, cache_folder
 _FORMAT = "results-1"
 _TABLE = """create table if not exists results (
     run text primary key, fingerprint text, checksum integer, basis blob, cell blob,
-    report_checksum integer, report blob
+    report_checksum integer, report_file blob, report blob
 )"""
 
 
 class Saved(Struct, gc=False):
-    """What a result rests on, the run's summary as JSON, and its report as JSON if that was asked for."""
+    """What a result rests on, and the run's summary and report as JSON."""
 
     basis: bytes
     cell: bytes
+    report_checksum: int = 0
+    # A report that was written to disk is not kept a second time.
+    report_file: bytes | None = None
     report: bytes | None = None
 
 
@@ -75,8 +77,8 @@ class SavedResults:
             uri = f"{self._path.as_uri()}?mode={'rwc' if self._writable else 'ro'}"
             self._connection = sqlite3.connect(uri, timeout=2, uri=True)
             if self._writable:
-                # The checksums stand in for syncing: what a power cut damages is analysed again.
-                self._connection.executescript(f"pragma page_size = 16384; pragma synchronous = off; {_TABLE}")
+                # The checksums stand in for a journal: what a crash damages is analysed again.
+                self._connection.executescript(f"pragma synchronous = off; pragma journal_mode = memory; {_TABLE}")
         return self._connection
 
     def close(self) -> None:
@@ -109,22 +111,17 @@ class SavedResults:
             self.close()
 
     def report(self, run: str) -> bytes | None:
+        query = "select report_checksum, report_file, report from results where run = ?"
         with suppress(sqlite3.Error, OSError, TypeError, ValueError):
-            checksum, report = (
-                self._connect().execute("select report_checksum, report from results where run = ?", [run]).fetchone()
-            )
-            return bytes(report) if checksum == zlib.crc32(report) else None
+            checksum, file, kept = self._connect().execute(query, [run]).fetchone()
+            report: bytes = kept or DISK.read(os.fsdecode(file))
+            return report if checksum == zlib.crc32(report) else None
         return None
 
     def save(self, results: list[tuple[str, Saved]]) -> None:
         stamp = self._stamp or ""
-        self._change(
-            "insert or replace into results values (?, ?, ?, ?, ?, ?, ?)",
-            [
-                (run, stamp, _checksum(run, stamp, basis, cell), basis, cell, zlib.crc32(report), report)
-                for run, (basis, cell, report) in ((run, msgspec.structs.astuple(saved)) for run, saved in results)
-            ],
-        )
+        rows = [(run, stamp, _checksum(run, stamp, one.basis, one.cell), *astuple(one)) for run, one in results]
+        self._change("insert or replace into results values (?, ?, ?, ?, ?, ?, ?, ?)", rows)
 
     def forget(self, runs: Iterable[str]) -> None:
         self._change("delete from results where run = ?", [(run,) for run in runs])

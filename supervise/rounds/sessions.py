@@ -4,8 +4,6 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from msgspec.structs import replace
-
 from supervise.errors import SuperviseError
 from supervise.readers.base import Reader, ReadOptions
 from supervise.readers.codex.family import read_meta
@@ -13,8 +11,8 @@ from supervise.readers.discovery import Run, discover, sessions_among
 from supervise.readers.homes import opencode_folder, transcript_folders
 from supervise.readers.registry import try_reader
 from supervise.readers.stores.disk import DISK
-from supervise.rounds.batch import Job
 from supervise.rounds.engine import Effort
+from supervise.rounds.jobs import Job
 from supervise.rounds.whole import summarise
 from supervise.settings import Settings
 from supervise.text import listed
@@ -54,7 +52,7 @@ def _session_id(run: Run) -> str:
 
 
 def _reader_for(run: Run, settings: Settings) -> Reader | None:
-    return try_reader(run.reader, DISK, run.path, replace(settings.reading, session=run.session, members=run.members))
+    return try_reader(run.reader, DISK, run.path, run.options(settings.reading))
 
 
 def open_session(start_of_id: str, settings: Settings) -> Reader | None:

@@ -7,8 +7,8 @@ from supervise.output import ROUND_STEM
 from supervise.readers.artifacts import join
 from supervise.readers.saved_rollup import read_rollup
 from supervise.readers.stores import read_named
-from supervise.rounds.batch import decode_basis
 from supervise.rounds.engine import runs_under
+from supervise.rounds.jobs import decode_basis
 from supervise.rounds.saved import SavedResults
 from supervise.settings import Settings
 

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 
 from supervise.errors import SuperviseError
-from supervise.output import ROUND_STEM, RUN_STEM, destination_at, distinct_stems, write_documents
+from supervise.output import ROUND_STEM, RUN_STEM, destination_at, distinct_stems, render_files
 from supervise.readers.discovery import Run
-from supervise.rounds.batch import Job
 from supervise.rounds.engine import Effort, results, runs_under
+from supervise.rounds.jobs import Job
 from supervise.settings import Settings
 
 if TYPE_CHECKING:
@@ -53,7 +53,7 @@ def run_round(
     if writes:
         try:
             to = report_dir or destination_at(root)
-            write_documents(rollup, rollup.to_json(), to, ROUND_STEM, html=job.html)
+            to.write_all(ROUND_STEM, render_files(rollup, rollup.to_json(), html=job.html))
             written = to.ref(ROUND_STEM)
         except SuperviseError as error:
             failures.append(str(error))
