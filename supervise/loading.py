@@ -57,9 +57,9 @@ def open_run(source: str, settings: Settings) -> Reader:
         if is_missing and database and (reader := find_reader(store, database, replace(options, session=session))):
             return reader
         if is_missing and not is_url(source) and source == os.path.basename(source):
-            from supervise.rounds.sessions import open_session
+            from supervise.readers.local_sessions import open_session
 
-            if reader := open_session(source, settings):
+            if reader := open_session(source, options):
                 return reader
         if not store.on_disk and (only := _only_folder(store.list(path))):
             # An archive of a run usually has the run's folder, or the path to it, at the top.

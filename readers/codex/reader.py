@@ -1,6 +1,6 @@
 """A Codex session as a bundle. Outcomes and times come from each worker's own file; the parent's copy can be late."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from itertools import pairwise
 
 from msgspec import Struct
@@ -29,8 +29,11 @@ class CodexReader(Struct):
         for last, following in pairwise(root.turns):
             if following.has_prompt:
                 journal.away(last.end.at if last.end else None, following.started_at)
+        children: dict[str | None, list[Thread]] = defaultdict(list)
         for thread in threads.values():
-            _write_workers(thread, [child for child in threads.values() if child.meta.parent == thread.id], journal)
+            children[thread.meta.parent].append(thread)
+        for thread in threads.values():
+            _write_workers(thread, children[thread.id], journal)
             _write_spend(thread, journal)
             journal.transcripts.append((thread.id, f"codex:{self.store.ref(paths[thread.id])}#"))
         journal.unknown_lines(sum((thread.unknown for thread in threads.values()), Counter[str]()))

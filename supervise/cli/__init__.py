@@ -1,9 +1,11 @@
 """The `supervise` command. Each subcommand parses, calls the library and prints; it imports only what it uses."""
 
+import atexit
 import gc
 import os
 import signal
 import sys
+from contextlib import suppress
 from importlib import import_module
 from types import FrameType
 from typing import NoReturn
@@ -74,5 +76,9 @@ def main() -> NoReturn:
     # So that a job that is cancelled clears up its drafts and scratch folders too.
     signal.signal(signal.SIGTERM, _interrupt)
     code = run(sys.argv[1:])
-    gc.freeze()
-    sys.exit(code)
+    # Taking the interpreter apart object by object would add a tenth to a small report's time.
+    atexit._run_exitfuncs()
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        with suppress(OSError):
+            stream.flush()
+    os._exit(code)

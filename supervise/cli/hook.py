@@ -76,7 +76,7 @@ def _session_in_payload(argument: str | None) -> str | None:
         return os.path.expanduser(path)
     if not isinstance(key := payload.get("thread-id") or payload.get("session_id"), str):
         raise SuperviseError(_NO_PAYLOAD)
-    from supervise.rounds.sessions import codex_root_file
+    from supervise.readers.local_sessions import codex_root_file
 
     return codex_root_file(key)
 

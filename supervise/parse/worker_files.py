@@ -1,6 +1,5 @@
 """A supervisor's `workers/` folder, and which of its files belong to which worker."""
 
-
 from supervise.bundle import Artifact
 from supervise.findings import Note
 from supervise.measured import Unavailable

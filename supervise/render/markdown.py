@@ -59,8 +59,14 @@ def _table(table: Table) -> _Finished:
     return _Finished("| " + " |\n| ".join(lines) + " |" + (f"\n\nAnd {table.more:,} more." if table.more else ""))
 
 
+@lru_cache(maxsize=4096)
+def _pair(row: tuple[str, str]) -> str:
+    """Most rows recur from run to run."""
+    return f"| {row[0]} | {escape(row[1])} |"
+
+
 def _pairs(rows: list[tuple[str, str]]) -> _Finished:
-    return _Finished("\n".join([f"| {label} | {text if text.isalnum() else escape(text)} |" for label, text in rows]))
+    return _Finished("\n".join(map(_pair, rows)))
 
 
 @cache

@@ -39,10 +39,9 @@ def totals_table(rollup: Rollup) -> Table:
 def arms_table(arms: dict[str, Arm]) -> Table:
     """A row for each arm. Ungraded attempts are always shown; a figure that no arm has is not."""
     metrics = metrics_of(Arm)
-    names = [name for name in _ARM_FIGURES if name == "success_rate" or any(_has(arm, name) for arm in arms.values())]
-    if not any(_has(arm, "success_rate") for arm in arms.values()) and any(
-        _has(arm, "mean_reward") for arm in arms.values()
-    ):
+    known = {name for name in (*_ARM_FIGURES, "mean_reward") if any(_has(arm, name) for arm in arms.values())}
+    names = [name for name in _ARM_FIGURES if name in known or name in ("success_rate", "attempts")]
+    if "mean_reward" in known and "success_rate" not in known:
         names.insert(1, "mean_reward")
     header = ["Arm", *(metrics[name].label for name in names)]
     rows = [[Cell(shorten(key, 80)), *(_arm_cell(arm, name) for name in names)] for key, arm in arms.items()]

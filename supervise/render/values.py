@@ -65,7 +65,7 @@ def _words(value: Any) -> str:
 
 FORMATS: dict[Unit, Callable[[Any], str]] = {
     "count": "{:,}".format,
-    "tokens": "{:,.0f}".format,
+    "tokens": lambda count: f"{round(count):,}",
     "bytes": "{:,} bytes".format,
     "ms": duration,
     "usd": usd,

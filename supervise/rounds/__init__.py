@@ -1,1 +1,1 @@
-"""Many runs at once: spreading the work, saving its results, and finding the sessions on this machine."""
+"""Many runs at once: spreading the work, and saving its results."""

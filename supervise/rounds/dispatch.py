@@ -13,7 +13,7 @@ from supervise.rounds.jobs import Done, Job, Task
 
 Workers: TypeAlias = Callable[[], AbstractContextManager[tuple[Executor, int]]]
 
-_LARGEST_BATCH = 32
+_LARGEST_BATCH = 50
 _BATCHES_AHEAD = 12
 _TOO_FEW_FOR_A_POOL = 16
 _SCHEDULER_SECONDS = 10
@@ -23,8 +23,7 @@ def dispatch(
     job: Job, tasks: Iterator[Task], count: int, jobs: int, scheduler: str | None, meanwhile: Callable[[], object]
 ) -> Generator[list[Done], None, None]:
     """Results as they come. `meanwhile` is called once the workers are busy."""
-    size = max(1, min(_LARGEST_BATCH, count // (4 * jobs)))
-    batches = iter(lambda: list(islice(tasks, size)), [])
+    batches = _batches(tasks, count, jobs)
     if not scheduler and (jobs == 1 or count < _TOO_FEW_FOR_A_POOL):
         yield from (run_batch(job, batch) for batch in batches)
         return
@@ -34,6 +33,13 @@ def dispatch(
         suspects = ([task] for task in lost)
         while guilty := (yield from _until_a_loss(job, suspects, workers, 1, meanwhile)):
             yield from (give_up(job, task, "its worker process died twice") for task in guilty)
+
+
+def _batches(tasks: Iterator[Task], left: int, jobs: int) -> Iterator[list[Task]]:
+    """Smaller towards the end, so that the workers finish together."""
+    while batch := list(islice(tasks, max(1, min(_LARGEST_BATCH, left // (3 * jobs))))):
+        left -= len(batch)
+        yield batch
 
 
 def _until_a_loss(

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterator
 from functools import cache
-from importlib import import_module
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
@@ -62,9 +61,11 @@ def run_round(
 
 
 @cache
-def _import_polars() -> None:
-    """It takes a quarter of a second, which the workers can spend on runs. It must come after their fork."""
-    import_module("supervise.experiments.rollups")
+def _prepare_rollup() -> None:
+    """Imports polars and tries the rollup's code while the workers are busy. It must come after their fork."""
+    from supervise.experiments.rollups import roll_up_cells
+
+    render_files(roll_up_cells([], None, None), b"", html=False)
 
 
 def summarise(job: Job, runs: list[Run], effort: Effort, *, name: str | None = None) -> "tuple[list[Cell], list[str]]":
@@ -74,7 +75,7 @@ def summarise(job: Job, runs: list[Run], effort: Effort, *, name: str | None = N
     links = _links(job, runs)
     cells: dict[int, Cell] = {}
     failures = []
-    for result in results(job, runs, effort, name=name, meanwhile=(lambda: None) if name else _import_polars):
+    for result in results(job, runs, effort, name=name, meanwhile=(lambda: None) if name else _prepare_rollup):
         cell = Cell.model_validate_json(result.cell)
         if result.write_failure:
             failures.append(result.write_failure)

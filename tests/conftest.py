@@ -1,0 +1,27 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+pytest.register_assert_rewrite("kit")
+pytest_plugins = ["servers"]
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+_USERS_OWN = ("XDG_", "CLAUDE", "CODEX", "OPENCODE", "AWS_", "AZURE_", "GOOGLE_", "STORAGE_", "SUPERVISE_", "NO_COLOR")
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path_factory, monkeypatch):
+    """An empty home and working folder, so that no test sees the real user's sessions, keys or history."""
+    folder = tmp_path_factory.mktemp("home")
+    for name in os.environ:
+        if name.startswith(_USERS_OWN) or name == "SOURCE_DATE_EPOCH":
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("HOME", str(folder))
+    monkeypatch.setenv("SUPERVISE_DEBUG", "1")
+    monkeypatch.chdir(folder)
+    return folder
