@@ -10,7 +10,7 @@ from supervise.models.comparison import Comparisons
 from supervise.models.rollup import Cell, Rollup
 from supervise.readers.sniffing import first_bytes
 from supervise.readers.stores import locate, read_named
-from supervise.render.sentences import verdict_sentence
+from supervise.render.sentences import verdict_sentences
 from supervise.rounds.engine import Effort, runs_under
 from supervise.rounds.jobs import Job
 from supervise.rounds.whole import summarise
@@ -60,7 +60,7 @@ def compare_sources(
     compared, by_name = comparisons(instances, baseline), arms(attempts, instances, most)
     by_name = {baseline: by_name[baseline], **by_name}
     return Comparisons(
-        summary=verdict_sentence(by_name, compared),
+        summary=" ".join(verdict_sentences(by_name, compared)),
         arms=by_name,
         comparisons=compared,
         changes=changes(instances, compared),

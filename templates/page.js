@@ -45,7 +45,7 @@ function setUpRuns(form) {
       row.hidden = !fits || ++matches > limit;
     }
     const shown = matches > limit ? `; the first ${limit} are shown` : "";
-    one("#count").value = `${matches} of ${body.rows.length} runs match${shown}.`;
+    one("#count").value = `${matches.toLocaleString("en")} of ${body.rows.length.toLocaleString("en")} runs match${shown}.`;
     one("#more").hidden = matches <= limit;
   }
 
@@ -98,11 +98,20 @@ function setUpTimeline(lanes) {
   const axis = one(".axis", lanes);
   let zoom = 1;
 
+  const shown = () => all(lanes.matches(".path-only") ? ".lane.on-path" : ".lane", lanes);
+
+  // The lanes are one stop for the Tab key, however many there are.
+  function makeTabStop(lane) {
+    one('.lane[tabindex="0"]', lanes).tabIndex = -1;
+    lane.tabIndex = 0;
+    return lane;
+  }
+
   function drawAxis() {
     const least = (wall * 80) / Math.max(axis.offsetWidth, 1);
     const step = STEPS.find((size) => size >= least) ?? Math.ceil(least / 86400e3) * 86400e3;
     axis.replaceChildren();
-    for (let at = 0; at < wall; at += step) {
+    for (let at = 0; at + least / 2 < wall; at += step) {
       const tick = axis.appendChild(document.createElement("span"));
       tick.style.left = `${(100 * at) / wall}%`;
       tick.textContent = timeLabel(at, step);
@@ -125,15 +134,18 @@ function setUpTimeline(lanes) {
     zoomBy(event.deltaY < 0 ? 1.25 : 0.8, event.clientX - axis.getBoundingClientRect().left - lanes.scrollLeft);
   }, { passive: false });
   lanes.addEventListener("keydown", (event) => {
-    const lane = event.target.closest(".lane");
     const factor = event.ctrlKey || event.metaKey ? undefined : { "+": 2, "=": 2, "-": 0.5, 0: 0 }[event.key];
-    const next = { ArrowDown: lane?.nextElementSibling, ArrowUp: lane?.previousElementSibling }[event.key];
+    const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
     if (factor !== undefined) zoomBy(factor);
-    if (next?.matches(".lane")) {
+    if (step) {
       event.preventDefault();
-      [lane.tabIndex, next.tabIndex] = [-1, 0];
-      next.focus();
+      const next = shown()[shown().indexOf(event.target.closest(".lane")) + step];
+      if (next) makeTabStop(next).focus();
     }
+  });
+  on("#path-only", (button) => {
+    button.setAttribute("aria-pressed", lanes.classList.toggle("path-only"));
+    makeTabStop(shown()[0]);
   });
   new ResizeObserver(drawAxis).observe(lanes);
 }

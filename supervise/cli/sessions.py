@@ -47,7 +47,7 @@ def command(
         shown = rows[: _ON_A_TERMINAL if limit is None and on_terminal() else limit]
         table = sessions_table(shown, _local_time, _shortest_ids([row.session_id or "?" for row in rows]))
         table.more = len(rows) - len(shown) if limit is None else 0
-        print_table(table, flexible=3)
+        print_table(table, flexible=3, if_wide=("Harness",))
 
 
 def _local_time(stamp: str | None) -> str:

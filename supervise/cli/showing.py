@@ -43,11 +43,11 @@ def _summary(document: "Report | Rollup | Comparisons") -> str:
     return comparison_summary(document, terminal())
 
 
-def print_table(table: "Table", *, flexible: int) -> None:
+def print_table(table: "Table", *, flexible: int, if_wide: tuple[str, ...] = ()) -> None:
     from supervise.render.screen import Screen
 
     screen = Screen(terminal())
-    screen.table(table, flexible=flexible)
+    screen.table(table, flexible=flexible, if_wide=if_wide)
     emit(str(screen))
 
 

@@ -31,12 +31,18 @@ def failure(facts: Facts, outcome: Outcome) -> tuple[Measured[FailureCategory], 
     if isinstance(documents.judge, Unavailable):
         if is_broken(documents.judge):
             return "judge_parse", documents.judge.unavailable
-        runtime = or_none(documents.runtime_result)
-        return "not_judged", runtime.reason if runtime else None
+        return "not_judged", _runtime_reason(facts)
     if judge.error or judge.resolved is None:
         return "judge_infra", said or "the judge gave no verdict"
     tests = f"{judge.passed} of {judge.total} tests passed" if judge.passed is not None and judge.total else None
     return "rubric_miss", said or tests
+
+
+def _runtime_reason(facts: Facts) -> str | None:
+    runtime = or_none(facts.tree.documents.runtime_result)
+    reason, done = runtime.reason if runtime else None, sum(w.status == "done" for w in facts.tree.known_workers)
+    # Older versions of Runtime give this reason whenever there is no winner.
+    return f"{reason}, by its own account, though {done} finished" if reason == "all-children-down" and done else reason
 
 
 def _nothing_read(facts: Facts) -> str | None:

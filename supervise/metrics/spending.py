@@ -79,7 +79,7 @@ def _node_tally(node: Node, tree: Tree, accountant: Accountant) -> Tally:
     if node.spend_source is None:
         dollars_recorded = tally.usd > 0 and not tally.spoiled & DOLLARS and not is_root
         tally.holes, tally.spoiled = {}, 0
-        reason = f"{name} has no metered row for the root" if is_root else _why_unmeasured(tree)
+        reason = f"{name} has no metered row for the root" if is_root else _why_unmeasured(node, tree)
         tally.doubt(TOKENS if dollars_recorded else EVERYTHING, reason)
     elif is_root:
         return tally
@@ -88,10 +88,10 @@ def _node_tally(node: Node, tree: Tree, accountant: Accountant) -> Tally:
     return tally
 
 
-def _why_unmeasured(tree: Tree) -> str:
+def _why_unmeasured(worker: Node, tree: Tree) -> str:
     lacks, store = f"{tree.bundle.journal_name} has no tokens for a worker", tree.bundle.stored_sessions
     if not isinstance(store, Unavailable):
-        return f"{lacks}, and the {STORE} has no session in its folder and time"
+        return f"{lacks}, and the {STORE} has no session in its folder and time" if worker.cwd else lacks
     return lacks if is_not_applicable(store) else f"{lacks}, and {store.unavailable}"
 
 

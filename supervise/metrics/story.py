@@ -28,7 +28,7 @@ def story(
         ending = f"The last turn {_LAST_TURNS.get(status, 'has not ended')}" if status else "How it ended is unknown"
         why = facts.tree.documents.known_state.error
     else:
-        ending, why = _ENDINGS[category], or_none(reason)
+        ending, why = _ENDINGS[category], None if category == "recording_error" else or_none(reason)
         if outcome.delivered is True:
             ending = f"A patch was delivered, and {ending[0].lower()}{ending[1:]}"
     return [*_what_was_tried(facts), f"{ending}: {_quoted(why, 160)}." if isinstance(why, str) else f"{ending}."]

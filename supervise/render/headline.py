@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from supervise.measured import Measured, Unavailable, known_part
-from supervise.render.sentences import has_estimate, is_session, run_name, verdict_sentence
+from supervise.render.sentences import has_estimate, is_session, run_name, verdict_sentences
 from supervise.render.values import UNAVAILABLE, plain
 from supervise.text import duration, one_line, shorten
 
@@ -115,7 +115,7 @@ def _round(rollup: "Rollup") -> list[str]:
             covered("idle", rollup.idle_pct_mean, "idlePctMean", suffix="%"),
         ],
     ]
-    verdict = [verdict_sentence(rollup.arms, rollup.comparisons)] if rollup.comparisons else []
+    verdict = verdict_sentences(rollup.arms, rollup.comparisons) if rollup.comparisons else []
     first = f"ROUND-REPORT {rollup.title + ' ' if rollup.title else ''}runs={rollup.cells}"
     return [first, *map(" ".join, rows), *_arms(rollup.arms, rollup.comparisons), *verdict]
 

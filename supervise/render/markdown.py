@@ -4,7 +4,7 @@ import re
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING
 
-from supervise.render.sentences import round_sentence, run_name, run_sentence, verdict_sentence
+from supervise.render.sentences import round_opening, run_name, run_sentence, verdict_sentences
 from supervise.render.values import Table
 from supervise.text import one_line
 
@@ -127,8 +127,7 @@ def _round(rollup: "Rollup") -> str:
         .render(
             view.arms_section(rollup.arms, rollup.comparisons),
             title=rollup.title or "Round report",
-            sentence=round_sentence(rollup),
-            verdict=verdict_sentence(rollup.arms, rollup.comparisons) if rollup.comparisons else None,
+            sentences=round_opening(rollup),
             totals=view.totals_table(rollup),
             runs=view.runs_table(rollup, _RUNS_SHOWN),
         )
@@ -143,7 +142,7 @@ def _comparison(result: "Comparisons") -> str:
         .get_template("compare.md.jinja")
         .render(
             view.arms_section(result.arms, result.comparisons),
-            sentence=result.summary,
+            sentences=verdict_sentences(result.arms, result.comparisons),
             changes=view.changes_table(result, _CHANGES_SHOWN),
             notes=result.notes,
         )

@@ -2,14 +2,15 @@
 
 from collections import defaultdict
 from itertools import pairwise
+from math import floor, log10
 from typing import TYPE_CHECKING, Any
 
 from supervise.measured import Unavailable, known_part, or_none
 from supervise.models.comparison import Arm, Comparisons, Tries
 from supervise.models.rollup import GRADES, Rollup
 from supervise.render import round_view as view
-from supervise.render.sentences import OUTCOMES, round_sentence, verdict_sentence
-from supervise.render.values import Cell, Table, figure, usd
+from supervise.render.sentences import OUTCOMES, round_opening, verdict_sentences
+from supervise.render.values import Cell, Table, figure, plain
 from supervise.text import counted, shorten
 
 if TYPE_CHECKING:
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
 
 _INSTANCES_SHOWN = 500
 _ARMS_DRAWN = 24
-_LABEL_HEIGHT = 0.075
+_COST_STEPS = 4
 
 
 def _share(share: float) -> str:
@@ -43,26 +44,26 @@ def _cost_chart(arms: dict[str, Arm]) -> dict[str, Any] | None:
     ]
     if not placed:
         return None
-    dearest = 1.25 * max(known_part(arm.mean_usd) for _, arm, _, _ in placed)
-    dots, label_at = [], -1.0
-    for name, arm, rate, ends in sorted(placed, key=lambda point: -point[2]):
-        across = known_part(arm.mean_usd) / dearest
-        # Labels of arms with nearly the same rate would lie on each other.
-        label_at = max(1 - rate, label_at + _LABEL_HEIGHT)
-        dots.append(
-            {
-                "label": f"{shorten(name, 28)} {figure(arm.mean_usd, 'usd', estimated=arm.estimated_usd > 0)}",
-                "x": _share(across),
-                "y": _share(1 - rate),
-                "low": _share(1 - ends[0]),
-                "high": _share(1 - ends[1]),
-                "label_y": _share(min(label_at, 1)),
-                "label_left": across > 0.55,
-                "is_floor": isinstance(arm.mean_usd, Unavailable),
-            }
-        )
-    ticks = [(_share(step / 4), usd(dearest * step / 4)) for step in range(5)]
+    step = _round_step(max(known_part(arm.mean_usd) for _, arm, _, _ in placed) / _COST_STEPS)
+    dots = [
+        {
+            "name": shorten(name, 40),
+            "cost": figure(arm.mean_usd, "usd", estimated=arm.estimated_usd > 0),
+            "x": _share(known_part(arm.mean_usd) / step / _COST_STEPS),
+            "y": _share(1 - rate),
+            "low": _share(1 - ends[0]),
+            "high": _share(1 - ends[1]),
+            "is_floor": isinstance(arm.mean_usd, Unavailable),
+        }
+        for name, arm, rate, ends in placed
+    ]
+    ticks = [(_share(at / _COST_STEPS), f"${plain(at * step)}") for at in range(_COST_STEPS + 1)]
     return {"dots": dots, "ticks": ticks, "left_out": len(arms) - len(dots)}
+
+
+def _round_step(least: float) -> float:
+    power: float = 10.0 ** floor(log10(least))
+    return next(power * digit for digit in (1, 1.5, 2, 2.5, 5, 10, 20) if power * digit > least)
 
 
 def _charts(arms: dict[str, Arm]) -> dict[str, Any]:
@@ -96,8 +97,7 @@ def round_page(rollup: Rollup) -> dict[str, Any]:
         **view.arms_section(rollup.arms, rollup.comparisons),
         **_charts(rollup.arms),
         "title": rollup.title or "Round report",
-        "sentence": round_sentence(rollup),
-        "verdict": verdict_sentence(rollup.arms, rollup.comparisons) if rollup.comparisons else None,
+        "sentences": round_opening(rollup),
         "totals": view.totals_table(rollup),
         "matrix": _matrix(rollup),
         "arm_names": [shorten(name, 60) for name in rollup.arms],
@@ -117,7 +117,7 @@ def comparison_page(result: Comparisons) -> dict[str, Any]:
         **view.arms_section(result.arms, result.comparisons),
         **_charts(result.arms),
         "title": "Comparison",
-        "sentence": result.summary,
+        "sentences": verdict_sentences(result.arms, result.comparisons),
         "matrix": view.changes_table(result, _INSTANCES_SHOWN),
         "notes": result.notes,
     }

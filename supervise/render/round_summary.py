@@ -7,27 +7,24 @@ from supervise.models.comparison import Arm, Comparison, Comparisons
 from supervise.models.rollup import Rollup
 from supervise.render import round_view as view
 from supervise.render.screen import Screen, Terminal
-from supervise.render.sentences import round_sentence, verdict_sentence
-from supervise.render.values import Table
+from supervise.render.sentences import round_opening, verdict_sentences
 from supervise.text import listed
 
 _CHANGES_SHOWN = 8
-_WIDE_COLUMNS = ("Tokens per attempt", "Time per attempt")
-_WIDE_FROM = 100
+_SHORT_HEADINGS = {"Success rate": "Success", "Cost per attempt": "$/attempt", "Cost per success": "$/success"}
 
 
 def round_summary(rollup: Rollup, terminal: Terminal) -> str:
     screen = Screen(terminal)
     if rollup.title:
         screen.say(rollup.title, "bold")
-    screen.say(round_sentence(rollup), "bold")
-    if rollup.comparisons:
-        screen.say(verdict_sentence(rollup.arms, rollup.comparisons), "bold")
+    for sentence in round_opening(rollup):
+        screen.say(sentence, "bold")
     _arms(screen, rollup.arms, rollup.comparisons)
     _failures(screen, rollup.arms)
     screen.say()
     figures = [
-        f"{label.text.lower()} {value.text}" + f" ({covers.text})" * bool(covers.text)
+        f"{label.text.lower()} {value.text}" + f" ({covers.text})" * (covers.text != view.ALL_RUNS)
         for label, covers, value in view.totals_table(rollup).rows
         if label.text in ("Workers spawned", "Steers", "Most at once", "Mean utilization", "Mean idle share")
     ]
@@ -39,7 +36,8 @@ def round_summary(rollup: Rollup, terminal: Terminal) -> str:
 
 def comparison_summary(result: Comparisons, terminal: Terminal) -> str:
     screen = Screen(terminal)
-    screen.say(result.summary, "bold")
+    for sentence in verdict_sentences(result.arms, result.comparisons):
+        screen.say(sentence, "bold")
     _arms(screen, result.arms, result.comparisons)
     for table in (view.repeats_table(result.arms), view.changes_table(result, _CHANGES_SHOWN)):
         if table.rows:
@@ -53,9 +51,9 @@ def comparison_summary(result: Comparisons, terminal: Terminal) -> str:
 
 def _arms(screen: Screen, arms: dict[str, Arm], comparisons: list[Comparison]) -> None:
     table = view.arms_table(arms)
-    kept = [at for at, name in enumerate(table.header) if name not in _WIDE_COLUMNS or screen.width >= _WIDE_FROM]
+    table.header = [_SHORT_HEADINGS.get(name, name) for name in table.header]
     screen.say()
-    screen.table(Table([table.header[at] for at in kept], [[row[at] for at in kept] for row in table.rows]))
+    screen.table(table, if_wide=("Tokens per attempt", "Time per attempt"))
     if comparisons:
         screen.say()
         screen.table(view.comparisons_table(comparisons))

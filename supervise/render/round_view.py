@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 _ARM_FIGURES = ("success_rate", "interval95", "attempts", "mean_usd", "usd_per_success", "mean_tokens", "mean_wall_ms")
 _K_SHOWN = (1, 2, 3, 4, 5, 8, 10, 20, 50, 100)
+ALL_RUNS = "all runs"
 RUN_HEADER = ["Instance", "Arm", "Outcome", "Rep", "Cost", "Wasted", "Time", "Workers", "Steers", "Idle"]
 
 
@@ -29,10 +30,10 @@ def totals_table(rollup: Rollup) -> Table:
         if metric.unit == "detail" or (name in ("estimated_usd_total", "cells_with_unavailable_steers") and not value):
             continue
         shown = cell(value, metric.unit, estimated="all_in" in name and rollup.estimated_usd_total > 0)
-        notes = [f"{covered:,} of {rollup.cells:,} runs"] if covered != rollup.cells else [shown.reason or ""]
+        notes = [f"{covered:,} of {rollup.cells:,} runs"] if covered != rollup.cells else [shown.reason or ALL_RUNS]
         if name == "usd_total" and (brain_only := sum(run.usd_is_brain_only for run in rollup.per_cell)):
             notes.append(f"brain only in {brain_only:,}")
-        rows.append([Cell(metric.label), Cell(", ".join(filter(None, notes))), shown])
+        rows.append([Cell(metric.label), Cell(", ".join(notes)), shown])
     return Table(["Figure", "Covers", "Value"], rows, 2)
 
 
@@ -231,12 +232,13 @@ def sessions_table(
             Cell(shortest_ids[row.session_id]),
             Cell(shorten((row.cwd or "?").replace("\\", "/").rstrip("/").rpartition("/")[2], 30)),
             Cell(shorten(row.title or "", 60)),
+            Cell(row.harness or "?"),
             cell(row.workers, "count"),
             cell(row.all_in_usd, "usd", estimated=row.estimated_usd > 0),
         ]
         for row in rows
     ]
-    return Table(["When", "Session", "Folder", "Title", "Workers", "Cost"], cells, 4)
+    return Table(["When", "Session", "Folder", "Title", "Harness", "Workers", "Cost"], cells, 5)
 
 
 def arms_section(arms: dict[str, Arm], comparisons: list[Comparison]) -> dict[str, Any]:

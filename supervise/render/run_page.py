@@ -1,11 +1,14 @@
 """What a run's page draws."""
 
 from collections import defaultdict
+from itertools import groupby
+from operator import attrgetter
 from typing import Any
 
 from supervise.measured import Unavailable, is_not_applicable, known_part, or_none
 from supervise.models.base import Unit
 from supervise.models.report import Report
+from supervise.models.rollup import GRADES
 from supervise.models.rows import Timeline, WorkerRow
 from supervise.render import run_view as view
 from supervise.render.lanes import Scale, in_tree_order, live_counts
@@ -22,21 +25,18 @@ _MARKS = {"passed": "✓", "done": "✓", "rejected": "✗", "failed": "!", "can
 def run_page(report: Report) -> dict[str, Any]:
     rows, timeline = view.notable(report, _WORKERS_DRAWN), report.timeline
     keys = {row.worker_id or id(row): number for number, row in enumerate(rows)}
-    category = or_none(report.diagnosis.failure_category)
-    went_wrong = category in ("rubric_miss", "no_patch", "agent_runtime") or report.outcome.sup_status == "failed"
     return {
         "title": run_name(report),
         "sentence": run_sentence(report),
-        "mood": "good"
-        if category == "passed" or outcome_words(report) == "Completed"
-        else "bad"
-        if went_wrong
-        else "unsure",
+        "mood": _mood(report),
         "reason": or_none(report.diagnosis.failure_reason),
         "context": view.context(report),
         "tiles": _tiles(report),
         "splits": [split for split in (_time_split(report), _money_split(report)) if split],
-        "findings": [(finding, keys.get(finding.node_id or "")) for finding in report.findings],
+        "findings": [
+            [(finding, keys.get(finding.node_id or "")) for finding in same]
+            for _, same in groupby(report.findings, attrgetter("code"))
+        ],
         "story": report.diagnosis.story,
         "timeline": None if isinstance(timeline, Unavailable) else _timeline(report, timeline, rows, keys),
         "no_timeline": cell(timeline, "text").reason if isinstance(timeline, Unavailable) else None,
@@ -48,6 +48,13 @@ def run_page(report: Report) -> dict[str, Any]:
         "blocks": [(block.title(), view.metric_rows(report, block)) for block in view.BLOCKS],
         "run_ref": report.run_ref,
     }
+
+
+def _mood(report: Report) -> str:
+    grade = GRADES.get(or_none(report.diagnosis.failure_category) or "")
+    if grade or outcome_words(report) == "Completed":
+        return "good"
+    return "bad" if grade is False or report.outcome.sup_status == "failed" else "unsure"
 
 
 def _tiles(report: Report) -> list[tuple[str, Cell, str | None]]:
@@ -157,6 +164,7 @@ def _timeline(report: Report, timeline: Timeline, rows: list[WorkerRow], keys: d
         "wall_ms": scale.wall_ms,
         "lanes": lanes,
         "styles": {lane["style"] for lane in lanes},
+        "has_path": any(lane["is_critical"] for lane in lanes),
         "has_steers": bool(timeline.steers),
         "peak": peak,
         "view_box": f"0 0 {_CONCURRENCY_STEPS} {peak or 1}",

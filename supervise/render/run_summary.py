@@ -9,7 +9,7 @@ from supervise.render import run_view as view
 from supervise.render.lanes import Scale, in_tree_order
 from supervise.render.screen import Screen, Terminal, fitted
 from supervise.render.sentences import run_name, run_sentence
-from supervise.render.values import NOT_RECORDED, figure
+from supervise.render.values import NOT_RECORDED, UNAVAILABLE, figure
 from supervise.text import counted, one_line, shorten
 
 _COLOURS = {"passed": "green", "done": "green", "rejected": "yellow", "failed": "red", "cancelled": "magenta"}
@@ -32,8 +32,8 @@ def run_summary(report: Report, terminal: Terminal) -> str:
     _caveats(report, foot)
     if rows := or_none(report.economics.per_worker):
         head.say()
-        # The header, the supervisor, the legend, a blank line and the prompt take five lines.
-        room = max(_FEWEST_WORKERS, terminal.height - head.lines_used - foot.lines_used - 5)
+        # The header, the supervisor, the legend, a blank line and the prompt take six lines.
+        room = max(_FEWEST_WORKERS, terminal.height - head.lines_used - foot.lines_used - 6)
         _tree(report, rows, view.notable(report, room), head)
     return f"{head}\n{foot}" if foot.lines_used else str(head)
 
@@ -64,7 +64,7 @@ def _tree(report: Report, everyone: list[WorkerRow], rows: list[WorkerRow], scre
 
     def line(name: str, bar: Text, status: str, time: str, cost: str, style: str = "") -> None:
         numbers = [
-            fitted(text.replace(NOT_RECORDED, "?").replace("unavailable", "?"), width, style, right=True)
+            fitted(text.replace(NOT_RECORDED, "?").replace(UNAVAILABLE, "?"), width, style, right=True)
             for text, width in ((time, _TIME), (cost, _COST))
         ]
         screen.line(
@@ -94,14 +94,23 @@ def _tree(report: Report, everyone: list[WorkerRow], rows: list[WorkerRow], scre
         name = f"{'│ ' * min(depth, 4)}{'├' if later == depth else '└'} {view.worker_name(row)}"
         bar = _bar(timeline, row, bars, row.worker_id in critical) if timeline else fitted("?", bars, "dim")
         line(name, bar, view.fate(row), figure(row.wall_ms, "ms"), view.own_spend(row, row.all_in_usd, "usd").text)
-    legend = ["█ critical path"] * bool(critical) + ["◆ steer"] * bool(timeline and timeline.steers)
-    legend += ["~ estimate"] * (view.workers_are_estimated(report) or known_part(brain.estimated_usd) > 0)
-    legend += ["≥ at least"] * any(row.partial for row in rows) + ["? unknown"] * any(
-        row.all_in_usd is None for row in rows
-    )
-    if len(rows) < len(everyone):
-        legend.insert(0, f"the costliest and failed {len(rows)} of {len(everyone):,}")
-    screen.line(Text("  ".join([*legend, "--worker NAME shows one"]), "dim"))
+    costs = cost + "".join(view.own_spend(row, row.all_in_usd, "usd").text for row in rows)
+    legend = {
+        "█ critical path": critical,
+        "◆ steer": timeline and timeline.steers,
+        "~ estimate": "~" in costs,
+        "≥ at least": "≥" in costs,
+        "? unknown": NOT_RECORDED in costs or UNAVAILABLE in costs,
+    }
+    _legend([words for words, is_used in legend.items() if is_used], len(rows), len(everyone), screen)
+
+
+def _legend(marks: list[str], shown: int, workers: int, screen: Screen) -> None:
+    hint = "--worker NAME shows one"
+    if shown < workers:
+        screen.line(Text(f"These are the costliest and the failed: {shown} of {workers:,} workers.", "dim"))
+    fits = len("  ".join([*marks, hint])) <= screen.width
+    screen.line(Text("  ".join([*marks, hint] if fits else marks), "dim"))
 
 
 def _bar(timeline: Timeline, row: WorkerRow, width: int, is_critical: bool) -> Text:

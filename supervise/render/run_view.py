@@ -31,7 +31,7 @@ def time_and_money(report: Report) -> list[str]:
     sentences = []
     if path and wall:
         waited = figure(found.critical_path_ms, "ms")
-        sentences.append(f"The run waited on {counted(len(path), 'worker')} for {waited} of its {duration(wall)}.")
+        sentences.append(f"The critical path, {counted(len(path), 'worker')}, took {waited} of the {duration(wall)}.")
     if away := or_none(spread.away_ms):
         sentences.append(f"Another {duration(away)} went to waiting for a person.")
     if causes := or_none(found.wasted_by_cause):
@@ -107,7 +107,7 @@ def worker_details(row: WorkerRow) -> list[tuple[str, str]]:
         if name == "status":
             text = fate(row)
         elif name in ("tokens_in", "tokens_out", "all_in_usd"):
-            text = own_spend(row, value, metric.unit).text.replace(NOT_RECORDED, "not recorded")
+            text = own_spend(row, value, metric.unit).text.replace(NOT_RECORDED, "unknown; the run's gaps say why")
         elif value is None or name in ("worker", "label", "passed", "partial", "usd", "estimated_usd"):
             continue
         else:

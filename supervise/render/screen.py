@@ -10,6 +10,8 @@ from rich.text import Text
 from supervise.render.values import Table
 from supervise.text import one_line
 
+_WIDE_FROM = 110
+
 
 class Terminal(NamedTuple):
     width: int
@@ -53,8 +55,10 @@ class Screen:
             grid.add_row(label, Text(one_line(text)))
         self._console.print(grid)
 
-    def table(self, table: Table, *, flexible: int = 0) -> None:
+    def table(self, table: Table, *, flexible: int = 0, if_wide: tuple[str, ...] = ()) -> None:
         """Headers wrap, and then the column `flexible` is cut, before any number is."""
+        if self.width < _WIDE_FROM:
+            table = table.without(if_wide)
         texts = [[one_line(cell.text) for cell in row] for row in table.rows]
         widths = [
             max(Text(text).cell_len for text in (*one_line(name).split(" "), *(row[at] for row in texts)))

@@ -80,7 +80,12 @@ def run_sentence(report: "Report") -> str:
     return ". ".join(sentences) + "."
 
 
-def round_sentence(rollup: "Rollup") -> str:
+def round_opening(rollup: "Rollup") -> list[str]:
+    verdicts = verdict_sentences(rollup.arms, rollup.comparisons) if rollup.comparisons else []
+    return [_round_sentence(rollup), *verdicts]
+
+
+def _round_sentence(rollup: "Rollup") -> str:
     judged, cost, runs = rollup.coverage["resolvedCount"], rollup.all_in_usd_total, counted(rollup.cells, "run")
     if isinstance(rollup.resolved_count, Unavailable):
         outcome = f"{runs}, with no verdict"
@@ -93,19 +98,22 @@ def round_sentence(rollup: "Rollup") -> str:
     return f"{outcome}. The round cost {_amount(figure(cost, 'usd', estimated=rollup.estimated_usd_total > 0))}."
 
 
-def verdict_sentence(arms: "dict[str, Arm]", comparisons: "list[Comparison]") -> str:
+def verdict_sentences(arms: "dict[str, Arm]", comparisons: "list[Comparison]") -> list[str]:
     if not comparisons:
-        name, arm = next(iter(arms.items()))
-        if isinstance(arm.success_rate, Unavailable):
-            return f"{one_line(name)} has no success rate: {arm.success_rate.unavailable}."
-        return (
-            f"{one_line(name)} succeeds {percent(arm.success_rate)} of the time "
-            f"(95% interval {figure(arm.interval95, 'share')}), with no other arm to compare it with."
-        )
+        return [_only_arm(*next(iter(arms.items())))]
     decided_first = sorted(comparisons, key=lambda one: one.verdict == "inconclusive")
     rest = len(comparisons) - _SENTENCES_OF_VERDICT
     sentences = [_verdict(one) for one in decided_first[:_SENTENCES_OF_VERDICT]]
-    return " ".join(sentences) + (f" The table has {counted(rest, 'more arm')}." if rest > 0 else "")
+    return sentences + [f"The table has {counted(rest, 'more arm')}."] * (rest > 0)
+
+
+def _only_arm(name: str, arm: "Arm") -> str:
+    if isinstance(arm.success_rate, Unavailable):
+        return f"{one_line(name)} has no success rate: {arm.success_rate.unavailable}."
+    return (
+        f"{one_line(name)} succeeds {percent(arm.success_rate)} of the time "
+        f"(95% interval {figure(arm.interval95, 'share')}), with no other arm to compare it with."
+    )
 
 
 def p_words(p_value: float) -> str:

@@ -119,3 +119,8 @@ class Table(Struct):
     first_number: int = 1
     # Rows that were left out.
     more: int = 0
+
+    def without(self, names: tuple[str, ...]) -> "Table":
+        kept = [at for at, name in enumerate(self.header) if name not in names]
+        rows = [[row[at] for at in kept] for row in self.rows]
+        return Table([self.header[at] for at in kept], rows, sum(at < self.first_number for at in kept), self.more)
