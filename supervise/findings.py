@@ -47,7 +47,8 @@ KINDS = {
     "missing-parent": Kind("warning", "A worker's parent was never spawned. It counts as a child of the root."),
     "orphan-close": Kind("warning", "A close names a node that was never spawned. It is ignored."),
     "orphan-log": Kind("warning", "A worker's files match no worker in the journal."),
-    "patch-mismatch": Kind("warning", "A worker's patch file is shorter than its log says."),
+    "patch-mismatch": Kind("warning", "A patch is empty although the run says that there was one."),
+    "short-log": Kind("warning", "A worker settled `done`, but its log stops before the `finished` row."),
     "clock-skew": Kind("warning", "A worker closes before its own spawn. It counts as closing at the spawn."),
     "no-delegation": Kind(
         "warning", "A supervised run spawned nobody.", "Check that the supervisor has its spawn tool and a budget."

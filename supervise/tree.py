@@ -32,6 +32,7 @@ class WorkerFiles(Struct):
     cwd: str | None = None
     started_at: int | None = None
     finished_at: int | None = None
+    has_finished: bool = False
     stamps: list[str | float | None] = []
     passed: bool | None = None
     patch_bytes: int | None = None
@@ -92,6 +93,11 @@ class Node(Struct, eq=False):
         if self.files and self.files.error:
             return self.files.error
         return self.outcome.reason if self.outcome and self.outcome.status == "down" else None
+
+    @property
+    def has_short_log(self) -> bool:
+        files = self.files
+        return files is not None and not files.has_finished and files.started_at is not None and self.status == "done"
 
     @property
     def name(self) -> str:

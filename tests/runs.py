@@ -1,8 +1,12 @@
 """Small runs in the loops layout, built row by row."""
 
 import json
+import shutil
+import sqlite3
+from contextlib import closing, contextmanager
 
-from make_round import lines, stamp
+from kit import FIXTURES
+from make_round import EPOCH, lines, stamp
 
 ROOT = "sup-1-abc123"
 STORE = f"ws/.loops/supervisor/{ROOT}"
@@ -16,7 +20,7 @@ def spent(tokens_in, tokens_out, usd, **flags):
     return {"tokens": {"input": tokens_in, "output": tokens_out}, "usd": usd, **flags}
 
 
-WORKER_SPEND, BRAIN_SPEND = spent(1000, 100, 0.01), spent(500, 50, 0.005)
+WORKER_SPEND, BRAIN_SPEND, UNMEASURED = spent(1000, 100, 0.01), spent(500, 50, 0.005), spent(0, 0, 0)
 
 
 def root(seconds=0):
@@ -123,3 +127,30 @@ def two_arms(out, instances=8):
         plain(out, cell=f"runs/shop-{n}/A")
         plain(out, {"judge.json": {"resolved": False}}, cell=f"runs/shop-{n}/B")
     return out
+
+
+def run_with_opencode_workers(out, changes=None, journal_spend=UNMEASURED):
+    """A run whose workers are the first three commands of a sample store; a fourth reused a clone afterwards."""
+    truth = json.loads((FIXTURES / "opencode/1.19.5-workers/truth.json").read_text())
+    files, journal = {"@state.json": None}, [root(), meter(1)]
+    for n, command in enumerate(truth["commands"][:3]):
+        start, end = (command[key] / 1000 - EPOCH.timestamp() for key in ("start_ms", "end_ms"))
+        journal += [spawn(n, start), settle(n, end, spend=journal_spend)]
+        files[f"@workers/w-{n}.ndjson"] = log(start, end, cwd=command["cwd"])
+    return plain(out, {**files, "@journal.jsonl": journal, **(changes or {})})
+
+
+@contextmanager
+def live_opencode_store(sample, folder):
+    """A sample store as a running opencode has it: open, and with all its messages still in the WAL."""
+    folder.mkdir(parents=True, exist_ok=True)
+    path = shutil.copyfile(FIXTURES / "opencode" / sample / "opencode.db", folder / "opencode.db")
+    with closing(sqlite3.connect(path, isolation_level=None)) as database:
+        database.executescript("""
+            create temp table held as select * from message;
+            delete from message;
+            pragma journal_mode = wal;
+            pragma wal_autocheckpoint = 0;
+            insert into message select * from held;
+        """)
+        yield path

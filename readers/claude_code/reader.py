@@ -89,9 +89,9 @@ class ClaudeCodeReader(Struct):
         arguments = repeat(self.store), paths, [True] + [False] * (len(paths) - 1)
         jobs = min(self.options.jobs, len(paths))
         if jobs > 1 and self.store.on_disk and sum(map(_size, paths)) > _WORTH_A_POOL:
-            from supervise.processes import process_pool
+            from supervise.processes import ProcessPool
 
-            with process_pool(jobs) as pool:
+            with ProcessPool(jobs) as pool:
                 return list(pool.map(scan_file, *arguments))
         return list(map(scan_file, *arguments))
 

@@ -89,6 +89,11 @@ class Thread(Struct):
     # The first time seen after that total was written.
     resumed_at: int | None = None
 
+    @property
+    def awaits_reply(self) -> bool:
+        last = next(reversed(self.replies.values()), None)
+        return self.end is None and (last is None or last.stop_reason == "tool_use")
+
 
 class Scan(Struct):
     """One file."""

@@ -136,6 +136,8 @@ def write_life(worker: Worker, journal: JournalWriter) -> None:
             journal.steer(worker.id, message.at, message.input.message, _take(inbox, message.input.message or ""))
     if end := _end_between(worker, start, None):
         journal.close(worker.id, end)
+        if end.how == "done" and thread and thread.awaits_reply:
+            journal.lost_spend(worker.id, "a worker's transcript stops before its answer")
 
 
 def _take(inbox: list[str] | None, message: str) -> bool | None:

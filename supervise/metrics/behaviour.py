@@ -29,6 +29,8 @@ def behaviour(facts: Facts, outcome: Outcome, diagnosis: Diagnosis) -> Iterator[
         yield Note("false-accept", "The run's own verify step passed, but the judge did not resolve it")
     if (patch := or_none(outcome.patch)) and patch.test_files_touched:
         yield Note("tests-touched", f"The patch changes {listed(patch.test_files_touched)}")
+    if patch and not patch.files and outcome.delivered is True:
+        yield Note("patch-mismatch", "The run says that it delivered a patch, but the patch is empty")
     if journal is None:
         return
     if facts.tree.bundle.kind == "supervised" and not journal.workers and not journal.lost_workers:
@@ -54,6 +56,8 @@ def _name(worker: Node) -> str:
 def _about_worker(worker: Node) -> Iterator[Note]:
     if worker.outcome is None:
         yield Note("never-settled", f"{_name(worker)} has no recorded end", worker.id)
+    if worker.has_short_log:
+        yield Note("short-log", f"The log of {_name(worker)} has no finished row", worker.id)
     if worker.error or worker.status == "down":
         yield Note("worker-error", f"{_name(worker)} failed: {worker.error or 'no reason was recorded'}", worker.id)
     if worker.steers and (lost := sum(steer.delivered is False for steer in worker.steers.values())):

@@ -72,4 +72,6 @@ def worker_evidence_bytes(facts: Facts) -> Measured[int]:
     doubts = [*facts.lost_workers, *(files.damage for files in all_files if files.damage)]
     if unlogged := sum(not (worker.files and worker.files.has_log) for worker in workers):
         doubts.append(_missing_files(facts, missing_logs(unlogged)))
+    if any(worker.has_short_log for worker in workers):
+        doubts.append("a worker's log stops before its finished row")
     return floored(sum(files.evidence_bytes for files in all_files), doubts)

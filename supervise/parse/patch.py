@@ -16,6 +16,7 @@ from supervise.parse.lines import as_utf8
 
 _GIT_HEADER = b"diff --git "
 _HUNK = re.compile(rb"@@ -\d+(?:,(\d{1,12}))? \+\d+(?:,(\d{1,12}))? @@")
+_CHANGE_WITHOUT_HUNK = re.compile(rb"\n(new |deleted file |rename to |copy to |Binary files |GIT binary )")
 _TEST_FILE = re.compile(
     r"""(^|/)(
         (tests?|testing|spec|__tests__)/
@@ -41,12 +42,12 @@ def read_patch(data: bytes, name: str) -> Measured[list[FileChange]]:
     data = as_utf8(data)
     changes: list[FileChange] = []
     in_git_header = False
-    at = 0
+    at = header_at = 0
     while at < len(data):
         line, after = _line(data, at)
         if line.startswith(_GIT_HEADER):
             changes.append(FileChange(_git_header_path(line)))
-            in_git_header = True
+            in_git_header, header_at = True, at
         elif line.startswith(b"@@ -") and changes:
             end = _count_hunk(data, line, after, changes[-1])
             if end is None:
@@ -65,6 +66,8 @@ def read_patch(data: bytes, name: str) -> Measured[list[FileChange]]:
         at = after
     if not changes and data.strip():
         return Unavailable(f"{name} is not a unified diff")
+    if in_git_header and not _CHANGE_WITHOUT_HUNK.search(data, header_at):
+        return Unavailable(f"{name} is cut off or damaged after the header of {changes[-1].path}")
     return changes
 
 

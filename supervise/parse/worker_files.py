@@ -91,7 +91,7 @@ def _read_log(files: WorkerFiles, rows: list[WorkerRow]) -> None:
             files.claimed_id = row.worker_id or row.agent_id
         elif kind == "finished":
             files.finished_at, files.passed, files.patch_bytes = instant(row.at), row.passed, row.patch_bytes
-            files.evidence = row.evidence
+            files.evidence, files.has_finished = row.evidence, True
             files.evidence_bytes += len((row.evidence or "").encode())
             if isinstance(row.files_changed, list):
                 files.changed = row.files_changed

@@ -1,5 +1,6 @@
 """Plain text for logs and pipes. People grep it, so its first line and its keys stay as they are."""
 
+import re
 from typing import TYPE_CHECKING
 
 from supervise.measured import Measured, Unavailable, known_part
@@ -29,6 +30,8 @@ def render_headline(document: "Report | Rollup | Comparisons") -> str:
 
 
 def failure_line(source: str, why: str) -> str:
+    # A URL may have been refused for the very key or signature in it.
+    source = re.sub(r"(?<=://).*@|\?.*", "", source) if "://" in source else source
     return one_line(f"RUN-REPORT failed for {source}: {why}") + "\n"
 
 

@@ -15,7 +15,7 @@ from supervise.text import counted, one_line, shorten
 _COLOURS = {"passed": "green", "done": "green", "rejected": "yellow", "failed": "red", "cancelled": "magenta"}
 _SEVERITIES = {"error": "bold red", "warning": "yellow", "info": "dim"}
 _FINDINGS_SHOWN, _GAPS_SHOWN = 3, 2
-_FEWEST_WORKERS = 8
+_FEWEST_WORKERS = 4
 _STATUS, _TIME, _COST = 10, 8, 11
 
 

@@ -51,10 +51,7 @@ def _until_a_loss(
     with workers() as (executor, slots):
         while True:
             for batch in () if lost else islice(batches, (at_once or slots * _BATCHES_AHEAD) - len(flying)):
-                try:
-                    flying[executor.submit(run_batch, job, batch)] = batch
-                except BrokenExecutor:
-                    lost += batch
+                flying[executor.submit(run_batch, job, batch)] = batch
             if not flying:
                 return lost
             meanwhile()
@@ -72,13 +69,10 @@ def _is_lost_worker(error: BaseException | None) -> bool:
 
 @contextmanager
 def _pool(jobs: int) -> Iterator[tuple[Executor, int]]:
-    from supervise.processes import process_pool
+    from supervise.processes import ProcessPool
 
-    pool = process_pool(jobs)
-    try:
+    with ProcessPool(jobs) as pool:
         yield pool, jobs
-    finally:
-        pool.shutdown(cancel_futures=True)
 
 
 @contextmanager

@@ -2,12 +2,18 @@
 
 import csv
 import json
+import shutil
 import sqlite3
+from contextlib import closing
+from unittest.mock import ANY
 
+import duckdb
 import pytest
 
-from kit import CLAUDE_SAMPLE, supervise, transcript
-from runs import ROOT, plain, write
+import supervise as library
+
+from kit import CLAUDE_SAMPLE, FIXTURES, SAMPLE_RUN, check, error_of, rollout, supervise, transcript, validator
+from runs import JOURNAL, ROOT, cancel, plain, run_with_opencode_workers, two_arms, write
 
 
 def exported(source, kind, path, *args):
@@ -15,12 +21,12 @@ def exported(source, kind, path, *args):
     return path
 
 
-def rows(source, tmp_path):
-    return [
-        json.loads(line)
-        for line in exported(source, "rollout", tmp_path / "rows.jsonl").read_text("utf-8").split("\n")
-        if line
-    ]
+def rows(source, tmp_path, *args):
+    """Each checked against the published schema."""
+    found = list(map(json.loads, exported(source, "rollout", tmp_path / "rows.jsonl", *args).read_bytes().splitlines()))
+    for row in found:
+        validator("rollout").validate(row)
+    return found
 
 
 def test_rollout_rows_add_up_to_the_run(tmp_path):
@@ -35,9 +41,23 @@ def test_rollout_rows_add_up_to_the_run(tmp_path):
     assert all(r["schema"] == "tangle.rollout.v1" and r["messages"] == [] and r["provenance"]["gap"] for r in found)
 
 
-def test_rollout_rows_carry_their_transcripts(tmp_path):
-    found = rows(transcript(CLAUDE_SAMPLE), tmp_path)
-    assert len(found) == 8 and all(r["messages"] and "gap" not in r["provenance"] for r in found)
+@pytest.mark.parametrize(
+    "source, agents",
+    [
+        (transcript(CLAUDE_SAMPLE), 8),
+        (rollout(FIXTURES / "codex/v2-0.177.3"), 8),
+        (FIXTURES / "opencode/1.19.5-subagents/opencode.db", 4),
+        (FIXTURES / "opencode/2.2.5-subagents/opencode.db", 4),
+    ],
+    ids=["claude-code", "codex", "opencode-1", "opencode-2"],
+)
+def test_rollout_rows_carry_their_transcripts(tmp_path, source, agents):
+    found = rows(source, tmp_path)
+    assert any("reasoning_content" in message for row in found for message in row["messages"])
+    assert found == [
+        row.model_dump(mode="json") | {"provenance": ANY} for row in library.rollout_rows(library.read(source))
+    ]
+    assert len(found) == agents and all(r["messages"] and "gap" not in r["provenance"] for r in found)
     for row in found:
         calls = {call["id"] for message in row["messages"] for call in message.get("tool_calls", [])}
         assert {m["tool_call_id"] for m in row["messages"] if m["role"] == "tool"} <= calls
@@ -64,3 +84,73 @@ def test_perfetto_has_a_slice_per_worker(tmp_path):
         "task-1": 40e6,
         "task-2": 20e6,
     }
+
+
+def test_a_loops_worker_carries_its_joined_session(tmp_path):
+    found = rows(
+        run_with_opencode_workers(tmp_path), tmp_path, "--opencode-db", FIXTURES / "opencode/1.19.5-workers/opencode.db"
+    )
+    assert [bool(row["messages"]) for row in found] == [False, True, True, True]
+    assert sum(row["cost"]["usd"] for row in found) == pytest.approx(0.076475)
+
+
+def test_an_unreadable_transcript_is_a_gap_row(tmp_path):
+    session = transcript(shutil.copytree(CLAUDE_SAMPLE, tmp_path / "copy"))
+    worker = min(session.with_suffix("").glob("subagents/*.jsonl"))
+    worker.write_bytes(worker.read_bytes().replace(b"\n", b"\n{oops\n", 1))
+    (row,) = [row for row in rows(session, tmp_path) if not row["messages"]]
+    assert "not JSON at line 2" in row["provenance"]["gap"] and row["cost"]["tokens_in"] is None
+
+
+def test_every_option_is_settable_and_a_misspelled_one_is_refused(tmp_path):
+    run, options = (
+        plain(tmp_path),
+        ("--split", "holdout", "--suite", "shop", "--set", "seed=7", "--set", "worker_model=m"),
+    )
+    root_row, worker, *_ = rows(run, tmp_path, *options)
+    check(worker["task"], split="holdout", suite="shop", seed=7)
+    assert (root_row["policy"]["model"], worker["policy"]["model"]) == (None, "m")
+    for wrong in (("--split", "hold-out"), ("--set", "spilt=holdout"), ("--split", "holdout", "--set", "split=dev")):
+        supervise("export", run, "--to", "rollout", "-o", tmp_path / "wrong.jsonl", *wrong, code=2)
+    assert not (tmp_path / "wrong.jsonl").exists()
+
+
+def test_a_gated_run_has_no_reward(tmp_path):
+    run = plain(tmp_path, {"judge.json": {"resolved": True, "score": 1, "realness": {"gated": True}}})
+    check(rows(run, tmp_path)[0]["outcome"], reward=0, realness_gated=True)
+
+
+@pytest.mark.parametrize("table", ["runs", "workers"])
+def test_parquet_in_duckdb_is_the_table_of_to_polars(tmp_path, table, monkeypatch):
+    monkeypatch.setenv("SOURCE_DATE_EPOCH", "1800000000")
+    out = two_arms(tmp_path / "out", 1)
+    write(out / "runs/empty/A", {})
+    read = duckdb.read_parquet(str(exported(out, "parquet", tmp_path / "t.parquet", "--table", table)))
+    frame = library.to_polars(map(library.report, library.find_runs(out)), table)
+    assert (read.columns, read.fetchall()) == (frame.columns, frame.rows())
+    assert frame.schema == library.to_polars([], table).schema
+
+
+def test_sqlite_has_floors_gaps_findings_and_keys(tmp_path):
+    run = plain(tmp_path, {"@journal.jsonl": [*JOURNAL[:-1], cancel(2, 90)], "judge.json": {"resolved": False}})
+    with closing(sqlite3.connect(exported(run, "sqlite", tmp_path / "runs.db"))) as database:
+        assert database.execute("select allInUsd, allInUsdAtLeast from runs").fetchall() == [(None, 0.03)]
+        assert database.execute("select code from findings natural join runs").fetchall() == [("false-accept",)]
+        assert "patch" in {metric for (metric,) in database.execute("select metric from gaps")}
+        for table in ("workers", "findings", "gaps"):
+            assert database.execute(f"pragma foreign_key_list({table})").fetchone()[2:5] == ("runs", "runRef", "runRef")
+
+
+def test_a_database_that_we_did_not_write_is_refused(tmp_path):
+    run, path = plain(tmp_path / "out"), tmp_path / "runs.db"
+    exported(run, "sqlite", exported(run, "sqlite", path))
+    with closing(sqlite3.connect(path)) as database:
+        database.execute("create table my_notes (text)")
+    before = path.read_bytes()
+    assert "did not write" in error_of("export", run, "--to", "sqlite", "-o", path) and path.read_bytes() == before
+
+
+def test_perfetto_has_steers_and_a_counter(tmp_path):
+    events = json.loads(exported(SAMPLE_RUN, "perfetto", tmp_path / "trace.json").read_bytes())["traceEvents"]
+    live = [event["args"]["workers"] for event in events if event["ph"] == "C"]
+    assert sum(event["ph"] == "i" for event in events) == 4 and (live[0], max(live), live[-1]) == (0, 3, 0)

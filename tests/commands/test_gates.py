@@ -1,9 +1,11 @@
 """Gates: nothing passes on a value that was not measured."""
 
+from xml.etree import ElementTree
+
 import pytest
 
-from kit import as_json, check, supervise
-from runs import JOURNAL, at, cancel, plain, two_arms
+from kit import as_json, check, error_of, supervise
+from runs import JOURNAL, at, cancel, plain, two_arms, write
 
 
 def test_a_round_and_its_gates(tmp_path):
@@ -38,3 +40,47 @@ def test_a_gate_does_not_pass_on_the_unknown(tmp_path):
     supervise("report", run, "--require", "economics.brainTruncations == 0", code=3)
     supervise("report", run, "--require", "economics.allInUsd < 5", code=3)
     supervise("report", run, "--require", "economics.allInUsd > 0.01")
+
+
+@pytest.mark.parametrize(
+    "requirement, code",
+    [
+        ("economics.allInUsd == 0.04", 0),
+        ("outcome.supStatus == 'completed'", 0),
+        ("outcome.judgeResolved != false", 0),
+        ("decision.settledByStatus.down == 0", 0),
+        ('economics["perWorker"][-1].usd <= economics.brain.usd', 0),
+        ("orchestration.waves > 2", 3),
+        ("outcome.judgePassed >= 0", 3),
+        ("outcome.patch.files >= 0", 3),
+        ("outcome.supStatus > 1", 2),
+        ("economics.brain == 1", 2),
+        ("economics.allInUsd = 1", 2),
+        ("__import__('os').getpid() > 0", 2),
+    ],
+)
+def test_requirements(tmp_path, requirement, code):
+    assert bool(supervise("report", plain(tmp_path), "--require", requirement, code=code).stderr) == bool(code)
+
+
+def test_a_failure_prints_both_sides_and_a_typo_the_nearest_path(tmp_path):
+    run = plain(tmp_path)
+    assert error_of("report", run, "--require", "economics.allInUsd < 0.01", code=3).endswith("0.04 < 0.01")
+    assert "Did you mean economics.allInUsd?" in error_of("report", run, "--require", "economics.allinUsd < 1", code=2)
+
+
+def test_an_arm_with_dots_in_its_name(tmp_path):
+    table = write(tmp_path, {"a.csv": "instance,model,resolved\na,gpt-4.1,true\n"}) / "a.csv"
+    assert supervise("compare", table, "--require", 'arms["gpt-4.1"].successes == 1').stderr == ""
+
+
+def test_no_pairs_is_a_regression(tmp_path):
+    table = write(tmp_path, {"a.csv": "instance,arm,resolved\na,old,true\nb,new,true\n"}) / "a.csv"
+    assert "graded in both" in error_of("compare", table, "--baseline", "old", "--fail-on-regression", code=3)
+
+
+def test_strict_and_junit(tmp_path):
+    gates = ("--strict", "--require", "cells == 4", "--junit", tmp_path / "checks.xml")
+    assert "false-accept" in error_of("round", two_arms(tmp_path / "out", 2), *gates, code=3)
+    cases = ElementTree.parse(tmp_path / "checks.xml").iter("testcase")
+    assert [(case.get("name"), len(case)) for case in cases] == [("cells == 4", 0), ("no finding of severity error", 1)]

@@ -1,8 +1,12 @@
 """Codex sessions. The figures are those the model server sent, less the replies that were dropped."""
 
+import itertools
+import shutil
+
 import pytest
 
-from kit import FIXTURES, check, report, rollout, tokens
+from kit import FIXTURES, Unknown, check, known, report, rollout, supervise, tokens
+from runs import at, write
 
 
 @pytest.mark.parametrize(
@@ -22,3 +26,52 @@ def test_both_tool_sets(name, workers, depth, failed, expected):
     )
     assert r["decision"]["settledByStatus"]["down"] == failed and tokens(r) == expected
     assert "unavailable" in r["economics"]["workers"]["tokensOut"]
+
+
+@pytest.fixture
+def root_file(tmp_path):
+    return rollout(shutil.copytree(FIXTURES / "codex/v2-0.177.3", tmp_path / "copy"))
+
+
+def thread(key, totals, **meta):
+    """A rollout from before per-call records, with these running totals of input."""
+    rows = [("session_meta", {"id": key, "source": "cli", **meta}), ("turn_context", {"model": "gpt-5"})]
+    for before, total in itertools.pairwise([0, *totals]):
+        counts = {"total_token_usage": total, "last_token_usage": total - before}
+        info = {name: {"input_tokens": count, "output_tokens": count // 10} for name, count in counts.items()}
+        rows.append(("event_msg", {"type": "token_count", "info": info}))
+    return [{"timestamp": at(n), "type": kind, "payload": payload} for n, (kind, payload) in enumerate(rows)]
+
+
+def test_repeated_counters_count_once(tmp_path):
+    write(tmp_path, {"rollout-a.jsonl": thread("a", [100, 100, 300, 300])})
+    assert tokens(report(tmp_path / "rollout-a.jsonl")) == (300, 30)
+
+
+def test_an_older_fork_drops_the_prefix_it_shares_with_its_parent(tmp_path):
+    fork = thread("b", [100, 300, 1000], forked_from_id="a")
+    write(tmp_path, {"rollout-a.jsonl": thread("a", [100, 300, 500]), "rollout-b.jsonl": fork})
+    assert [tokens(report(tmp_path / f"rollout-{key}.jsonl"))[0] for key in "ab"] == [500, 700]
+    (tmp_path / "rollout-a.jsonl").unlink()
+    assert report(tmp_path / "rollout-b.jsonl")["economics"]["brain"]["tokensIn"] == Unknown(saying="parent is missing")
+
+
+def test_a_newer_fork_counts_only_its_own_call(root_file):
+    result = report(max(root_file.parent.iterdir()))
+    assert result["orchestration"]["workersSpawned"] == 0 and 0 < tokens(result)[0] < 10_000
+
+
+def test_an_archived_worker_is_found_and_a_missing_one_still_counts(root_file, tmp_path):
+    whole, worker = report(root_file), sorted(root_file.parent.iterdir())[2]
+    archived = worker.rename(write(tmp_path / "copy/archived_sessions", {}) / worker.name)
+    assert tokens(report(root_file)) == tokens(whole)
+    archived.unlink()
+    result = report(root_file)
+    assert result["orchestration"]["workersSpawned"] == 7 and any("missing" in gap for gap in result["gaps"])
+
+
+def test_codex_dollars_are_marked_as_estimates(root_file):
+    spend = report(root_file)["economics"]
+    assert spend["totalUsd"] == Unknown() and spend["prices"]
+    assert known(spend["estimatedUsd"]) == known(spend["allInUsd"]) > 0
+    assert "all-in=≥~$" in supervise("report", root_file).stdout

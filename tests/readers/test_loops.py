@@ -4,9 +4,17 @@ import json
 import os
 import shutil
 
+import pytest
+
 from kit import FIXTURES, Unknown, check, report
-from make_round import EPOCH
-from runs import diff, log, meter, plain, root, settle, spawn, spent, write
+from runs import (
+    STORE,
+    WORKER_SPEND,
+    diff,
+    plain,
+    run_with_opencode_workers,
+    write,
+)
 
 AWKWARD_PATCH = (
     "diff --git a/db/up.sql b/db/up.sql\n--- a/db/up.sql\n+++ b/db/up.sql\n"
@@ -64,30 +72,61 @@ def test_a_solo_run(tmp_path):
     assert r["economics"]["allInUsd"] == 0.04 and r["orchestration"]["supervisorWallMs"] == 116_000
 
 
-UNMEASURED = spent(0, 0, 0)
-
-
-def join_case(tmp_path, sample, journal_tokens=UNMEASURED):
-    """A run whose workers are the sample's first three commands; a fourth reused a clone afterwards."""
-    truth = json.loads((sample / "truth.json").read_text())
-    commands, files, journal = truth["commands"][:3], {}, [root(), meter(1)]
-    for n, command in enumerate(commands):
-        start, end = (command[key] / 1000 - EPOCH.timestamp() for key in ("start_ms", "end_ms"))
-        journal += [spawn(n, start), settle(n, end, spend=journal_tokens)]
-        files[f"@workers/w-{n}.ndjson"] = log(start, end, cwd=command["cwd"])
-    run = plain(tmp_path, {**files, "@journal.jsonl": journal, "@state.json": None})
-    shutil.copy(sample / "opencode.db", tmp_path / "opencode.db")
-    usage = [truth["sessions"][command["session"]]["without_titles"] for command in commands]
-    return report(run, "--opencode-db", tmp_path / "opencode.db")["economics"], usage
+WORKERS_SAMPLE = FIXTURES / "opencode/1.19.5-workers"
+STORED = ("--opencode-db", WORKERS_SAMPLE / "opencode.db")
 
 
 def test_worker_spend_from_a_real_opencode_store(tmp_path):
-    e, usage = join_case(tmp_path, FIXTURES / "opencode/1.19.5-workers")
+    truth = json.loads((WORKERS_SAMPLE / "truth.json").read_text())
+    usage = [truth["sessions"][command["session"]]["without_titles"] for command in truth["commands"][:3]]
+    e = report(run_with_opencode_workers(tmp_path), *STORED)["economics"]
     assert [w["tokensIn"] for w in e["perWorker"]] == [u["input"] + u["cache_read"] for u in usage]
     check(e["workers"], tokensOut=850, cacheRead=20_750, usd=0.071475)
     assert e["allInUsd"] == 0.076475
 
 
 def test_the_store_is_never_added_to_journal_tokens(tmp_path):
-    e, _ = join_case(tmp_path, FIXTURES / "opencode/1.19.5-workers", spent(1000, 100, 0.01))
-    assert e["workers"]["tokensIn"] == 3000
+    run = run_with_opencode_workers(tmp_path, journal_spend=WORKER_SPEND)
+    assert report(run, *STORED)["economics"]["workers"]["tokensIn"] == 3000
+
+
+def test_the_runs_own_store_then_the_users(tmp_path, home):
+    run = run_with_opencode_workers(tmp_path)
+    assert report(run)["economics"]["workers"]["tokensOut"] == Unknown(saying="no opencode store")
+    shutil.copytree(WORKERS_SAMPLE, home / ".local/share/opencode")
+    assert report(run)["economics"]["workers"]["tokensOut"] == 850
+    assert report(run, "--no-opencode")["economics"]["workers"]["tokensOut"] == Unknown(saying="--no-opencode")
+    write(run, {"xdg/data/opencode/opencode.db": "not a database"})
+    assert report(run)["economics"]["workers"]["tokensOut"] == Unknown(saying="not a database")
+
+
+def test_recovered_spend_stands_in_for_a_store_that_is_gone(tmp_path):
+    result = {"recoveredSpend": {"workerTokIn": 9000, "workerTokOut": 800}}
+    workers = report(run_with_opencode_workers(tmp_path, {"result.json": result}))["economics"]["workers"]
+    check(workers, tokensIn=Unknown(9000), tokensOut=800, usd=Unknown())
+
+
+def test_a_paired_ledger_gives_each_side_its_own_verdict(tmp_path):
+    write(tmp_path, {"ledger.jsonl": [{"iid": "shop-1", "solo_resolved": False, "sup_resolved": True}]})
+    runs = plain(tmp_path, {"judge.json": None}), write(tmp_path / "runs/shop-1/SOLO", {"oc.jsonl": ""})
+    verdicts = [report(run, "--ledger", tmp_path / "ledger.jsonl")["outcome"]["judgeResolved"] for run in runs]
+    assert verdicts == [True, False]
+
+
+def test_another_repetitions_row_is_never_taken(tmp_path):
+    write(tmp_path, {"ledger.jsonl": [{"iid": "shop-1", "arm": "SUP", "rep": 0, "resolved": True}]})
+    run = plain(tmp_path, {"judge.json": None}, cell="rep-1/runs/shop-1/SUP")
+    assert report(run, "--ledger", tmp_path / "ledger.jsonl")["outcome"]["judgeResolved"] == Unknown(saying="no row")
+
+
+@pytest.mark.parametrize("instance, verdict", [("shop-1", True), ("shop-2", Unknown(saying="another instance"))])
+def test_a_swe_bench_report_as_the_verdict(tmp_path, instance, verdict):
+    run = plain(tmp_path, {"judge.json": {instance: {"patch_successfully_applied": True, "resolved": True}}})
+    assert report(run)["outcome"]["judgeResolved"] == verdict
+
+
+def test_a_workspace_elsewhere_and_a_supervisor_folder_alone(tmp_path):
+    run = plain(tmp_path)
+    assert report(run / STORE)["economics"]["totalUsd"] == 0.04
+    (run / "ws").rename(tmp_path / "moved")
+    assert report(run, "--ws", tmp_path / "moved")["orchestration"]["workersSpawned"] == 3

@@ -1,0 +1,193 @@
+"""Prints the figures of docs/performance.md: `make bench`, or `make bench ONLY="rounds sessions"`. Linux only.
+
+Each benchmark makes its own input, and times its yardstick in the same run.
+"""
+
+import os
+import random
+import shutil
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from loopback import S3_KEYS, Proxy, dask_cluster, s3_store, seaweedfs, upload
+from make_round import make_round
+from make_session import SESSION, make_session
+from measure import Command, baseline, megabytes, run_once, seconds, supervise, use_home
+
+
+def say(work: str, figure: str) -> None:
+    print(f"| {work} | {figure} |", flush=True)
+
+
+def ratio(work: str, ours: float, theirs: float, yardstick: str) -> None:
+    say(work, f"{ours / theirs:.2f}× {yardstick} ({ours:.2f} s, {theirs:.2f} s)")
+
+
+def memory(work: str, command: Command) -> None:
+    say(f"{work}: memory", f"{megabytes(command):.0f} MB")
+
+
+def cold_round(out: Path, *args: object) -> Command:
+    """With no saved result and no earlier report."""
+
+    def reset() -> None:
+        shutil.rmtree(Path.home() / ".cache", ignore_errors=True)
+        for path in (*out.glob("run-report*"), *out.glob("*/runs/*/*/run-report*")):
+            path.unlink()
+
+    return supervise("round", out, *args, reset=reset)
+
+
+def rounds(folder: Path) -> None:
+    make_round(out := folder / "2000", 500, 2)
+    plain, cold, unchanged = seconds(baseline(out, folder / "scratch"), cold_round(out), supervise("round", out))
+    ratio("`round`, 2,000 runs, cold", cold, plain, "`baseline.py`")
+    ratio("`round`, 2,000 runs, unchanged", unchanged, plain, "`baseline.py`")
+    run_once(supervise("round", out, "--html"))
+    say("Its page", f"{(out / 'run-report-round.html').stat().st_size / 1e6:.1f} MB")
+
+
+def large_round(folder: Path) -> None:
+    make_round(small := folder / "2000", 500, 2)
+    make_round(large := folder / "20000", 5000, 2)
+    ratio("`round`, 20,000 runs, cold", *seconds(cold_round(large), cold_round(small), times=3), "2,000 runs")
+    memory("`round`, 20,000 runs", cold_round(large))
+
+
+def small_report(folder: Path) -> None:
+    make_round(folder, 1)
+    imports = Command([sys.executable, "-c", "import click, pydantic.main, jinja2"])
+    ours = supervise("report", next(folder.glob("*/runs/*/SUP")))
+    ratio("`report`, one small run", *seconds(ours, imports, times=21), "importing click, pydantic and jinja2")
+
+
+def sessions(folder: Path) -> None:
+    transcript = make_session(folder / "claude")["transcript"]
+    commands = [baseline(folder / "claude", folder / "scratch"), supervise("report", transcript)]
+    if ccusage := shutil.which("ccusage"):
+        commands.append(
+            Command(["env", f"CLAUDE_CONFIG_DIR={folder / 'claude'}", ccusage, "claude", "session", "--offline"])
+        )
+    plain, ours, *theirs = seconds(*commands)
+    ratio("`report`, 200 MB session", ours, plain, "`baseline.py`")
+    for taken in theirs:
+        ratio("ccusage `--offline` on it", taken, plain, "`baseline.py`")
+    memory("`report`, 200 MB session", supervise("report", transcript))
+    memory("Its rollout export", supervise("export", transcript, "--to", "rollout", "-o", folder / "rows.jsonl"))
+
+
+def large_session(folder: Path) -> None:
+    small = supervise("report", make_session(folder / "small")["transcript"])
+    large = supervise("report", make_session(folder / "large", workers=500)["transcript"])
+    ratio("`report`, 2 GB session", *seconds(large, small, times=3), "200 MB")
+    memory("`report`, 2 GB session", large)
+
+
+def many_workers(folder: Path) -> None:
+    for workers in (10_000, 100_000):
+        make_round(folder / str(workers), 1, workers=workers)
+    large, small = (
+        supervise("report", next(folder.glob(f"{workers}/*/runs/*/SUP-STEER"))) for workers in (100_000, 10_000)
+    )
+    ratio("`report`, 100,000 workers", *seconds(large, small, times=3), "10,000 workers")
+    memory("`report`, 100,000 workers", large)
+
+
+def listing(folder: Path) -> None:
+    projects = Path.home() / ".claude/projects"
+    for number in range(1000):
+        made = Path(make_session(folder, workers=3, calls=5, seed=number)["transcript"])
+        project, name = projects / f"-srv-{number % 20}", SESSION[:-4] + f"{number:04}"
+        project.mkdir(parents=True, exist_ok=True)
+        made.rename(project / f"{name}.jsonl")
+        made.with_suffix("").rename(project / name)
+    first = supervise("sessions", reset=lambda: shutil.rmtree(Path.home() / ".cache", ignore_errors=True))
+    once, again = seconds(first, supervise("sessions"), times=3)
+    ratio("`sessions`, 1,000 sessions, again", again, once, "the first time")
+
+
+def comparison(folder: Path) -> None:
+    rng, table = random.Random(1), folder / "attempts.csv"
+    with table.open("w") as file:
+        file.write("instance_id,arm,rep,resolved,usd\n")
+        for instance in range(100_000):
+            ease = rng.random()
+            file.writelines(
+                f"task-{instance},{arm},{rep},{rng.random() < ease},{rng.random():.4f}\n"
+                for arm in "ab"
+                for rep in range(5)
+            )
+    reading = Command([sys.executable, "-c", "import polars, sys; polars.read_csv(sys.argv[1])", table])
+    ratio("`compare`, a million attempts", *seconds(supervise("compare", table), reading), "`polars.read_csv`")
+
+
+def bucket(folder: Path) -> None:
+    if not (weed := shutil.which("weed")):
+        say("From S3", "not measured: needs SeaweedFS")
+        return
+    make_round(out := folder / "out", 25, 2)
+    with seaweedfs(weed, folder) as port, Proxy(port, delay=0.02) as proxy:
+        os.environ.update(S3_KEYS, AWS_ENDPOINT_URL=proxy.url)
+        ours = supervise("round", upload(out, port, "small"), "--force")
+        (together,), requests = seconds(ours, times=3), len(proxy.requests) / 3
+        fetched = {path.split("/", 2)[2] for method, path in proxy.requests if method == "GET" and "?" not in path}
+        store, began = s3_store(proxy.server_port), time.perf_counter()
+        for key in fetched:
+            store.get(key).bytes()
+        ratio(
+            "`round`, 100 runs from S3, 20 ms away",
+            together,
+            time.perf_counter() - began,
+            "fetching its files one by one",
+        )
+        for workspace in out.glob("*/runs/*/*/ws"):
+            for number in range(50):
+                (workspace / f"src/extra_{number}.py").write_text("pass\n")
+        proxy.requests.clear()
+        run_once(supervise("round", upload(out, port, "large")))
+        say(
+            "Requests per run, with 1 and 51 files in its workspace",
+            f"{requests / 100:.1f} and {len(proxy.requests) / 100:.1f}",
+        )
+
+
+def cluster(folder: Path) -> None:
+    make_round(small := folder / "200", 50, 2)
+    make_round(large := folder / "2000", 500, 2)
+    with dask_cluster(2, folder) as (address, _):
+        for name, args in (
+            ("One process", ("--jobs", 1)),
+            ("Two processes", ("--jobs", 2)),
+            ("Two Dask workers", ("--scheduler", address)),
+        ):
+            few, many = seconds(cold_round(small, *args), cold_round(large, *args), times=3)
+            each = (many - few) / 1800
+            say(name, f"{1000 * each:.2f} ms a run, after {few - 200 * each:.1f} s")
+
+
+BENCHMARKS = {
+    benchmark.__name__: benchmark
+    for benchmark in (
+        rounds,
+        sessions,
+        small_report,
+        comparison,
+        listing,
+        bucket,
+        cluster,
+        large_round,
+        large_session,
+        many_workers,
+    )
+}
+
+if __name__ == "__main__":
+    if unknown := set(sys.argv[1:]) - BENCHMARKS.keys():
+        sys.exit(f"There is no benchmark {min(unknown)}. Choose from: {' '.join(BENCHMARKS)}")
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
+    for name in sys.argv[1:] or BENCHMARKS:
+        with tempfile.TemporaryDirectory(prefix="supervise-bench-") as scratch:
+            use_home(Path(scratch, "home"))
+            BENCHMARKS[name](Path(scratch))

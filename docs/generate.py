@@ -1,0 +1,85 @@
+"""Writes the pages and schemas that follow from the code: `make docs`. A test fails when they are stale."""
+
+import json
+from pathlib import Path
+
+import click
+
+from supervise import cli
+from supervise.exports.tables import TABLES
+from supervise.findings import KINDS
+from supervise.models import blocks
+from supervise.models.base import camel, metrics_of
+from supervise.models.comparison import Arm, Comparison, Comparisons
+from supervise.models.report import Report
+from supervise.models.rollout import RolloutRow
+from supervise.models.rollup import Rollup
+from supervise.models.rows import WorkerRow
+
+DOCS = Path(__file__).parent
+MARK = "<!-- The rest of this page is written by `make docs`. -->\n"
+
+_SCHEMAS = {"report": Report, "rollup": Rollup, "compare": Comparisons, "rollout": RolloutRow}
+_SECTIONS = {
+    "The report": Report,
+    "`orchestration`": blocks.Orchestration,
+    "`decision`": blocks.Decision,
+    "`economics`": blocks.Economics,
+    "`economics.brain` and `economics.workers`": blocks.RoleSpend,
+    "`economics.perWorker`": WorkerRow,
+    "`outcome`": blocks.Outcome,
+    "`diagnosis`": blocks.Diagnosis,
+    "The rollup": Rollup,
+    "`arms`": Arm,
+    "`comparisons`": Comparison,
+}
+_TYPES = {int: "integer", float: "float", bool: "boolean", str: "text"}
+
+
+def table(header: list[str], rows: list[list[str]]) -> str:
+    return "".join(f"| {' | '.join(row)} |\n" for row in [header, ["---"] * len(header), *rows])
+
+
+def metrics() -> str:
+    sections = []
+    for title, model in _SECTIONS.items():
+        rows = [
+            [f"`{camel(name)}`", "" if metric.unit == "detail" else metric.unit, metric.definition]
+            for name, metric in metrics_of(model).items()
+        ]
+        sections.append(f"## {title}\n\n{model.__doc__}\n\n{table(['Field', 'Unit', 'Definition'], rows)}")
+    rows = [[f"`{code}`", kind.severity, kind.when, kind.advice] for code, kind in KINDS.items()]
+    return "\n".join([*sections, f"## Findings\n\n{table(['Code', 'Severity', 'When', 'What to try'], rows)}"])
+
+
+def columns() -> str:
+    sections = []
+    for name, declared in TABLES.items():
+        rows = [[f"`{column.name}`", _TYPES[column.kind], column.definition] for column in declared.columns()]
+        sections.append(f"## `{name}`\n\n{table(['Column', 'Type', 'Definition'], rows)}")
+    return "\n".join(sections)
+
+
+def commands() -> str:
+    top = click.Context(cli.commands, info_name="supervise", terminal_width=110, max_content_width=110)
+    sections = []
+    for name in cli.commands.list_commands(top):
+        command = cli.commands.get_command(top, name)
+        sections.append(f"## `{name}`\n\n```text\n{command.get_help(click.Context(command, top, name))}\n```\n")
+    return "\n".join(sections)
+
+
+def generated() -> dict[Path, str]:
+    files = {}
+    for write in (metrics, columns, commands):
+        page = DOCS / f"{write.__name__}.md"
+        files[page] = f"{page.read_text('utf-8').partition(MARK)[0]}{MARK}\n{write()}"
+    for name, model in _SCHEMAS.items():
+        schema = {"$schema": "https://json-schema.org/draft/2020-12/schema", **model.model_json_schema()}
+        files[DOCS / f"schemas/{name}.json"] = json.dumps(schema, indent=2, ensure_ascii=False) + "\n"
+    return files
+
+
+if __name__ == "__main__":
+    for path, text in generated().items():
+        path.write_text(text, "utf-8")

@@ -1,0 +1,160 @@
+"""The pages in headless Chromium. Each test also fails on a console error or on any request but the page's own."""
+
+import re
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from kit import FIXTURES, SAMPLE_ROUND, SAMPLE_RUN, supervise, tool, transcript
+from runs import JOURNAL, cancel, plain, root, settle, spawn, spent, two_arms, write
+
+_QUIET = "--disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update"
+HOSTILE = [
+    "</script><img src=x onerror=alert(1)>",
+    "\"><svg onload=alert(1)> ' onfocus=alert(1) {{ 7*7 }}",
+    "\x1b[31mred\x07 \u202eright to left \u05e9\u05dc\u05d5\u05dd",
+    "W" * 20_000,
+]
+
+
+@pytest.fixture(scope="module")
+def browser():
+    chromium = tool("chromium", "run .ci/install-tools, or install Chromium with your package manager")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=[*_QUIET.split(), "--disable-sync"])
+
+
+@pytest.fixture
+def show(browser, tmp_path):
+    """Opens a file, or else what the command prints as HTML."""
+    complaints, context = [], browser.new_context(viewport={"width": 1200, "height": 800})
+
+    def opened(*command):
+        path = command[0] if len(command) == 1 else tmp_path / "page.html"
+        if len(command) > 1:
+            path.write_text(supervise(*command, "--format", "html").stdout, "utf-8")
+        page = context.new_page()
+        page.on("console", lambda message: complaints.append(message.text))
+        page.on("pageerror", complaints.append)
+        page.on("dialog", lambda dialog: (complaints.append(dialog.message), dialog.dismiss()))
+        page.on("request", lambda request: request.is_navigation_request() or complaints.append(request.url))
+        page.goto(path.as_uri())
+        return page
+
+    yield opened
+    context.close()
+    assert complaints == []
+
+
+def column(page, table, position):
+    return page.locator(f"{table} tbody tr:visible td:nth-child({position})").all_inner_texts()
+
+
+def overflows(page):
+    return page.evaluate("document.documentElement.scrollWidth > innerWidth")
+
+
+def test_a_click_on_a_worker_shows_its_task_result_and_cost(show):
+    page = show("report", transcript(FIXTURES / "claude-code/folder-2.1.75"))
+    page.locator(".lane", has_text="Survey the parser").click()
+    expect(page.locator("#detail")).to_contain_text(re.compile(r"All-in cost~\$0\.0046.*Asked.+Came back.+", re.S))
+    page.keyboard.press("Escape")
+    expect(page.locator("#detail")).to_be_hidden()
+
+
+def test_the_timeline_marks_steers_cancels_and_the_critical_path(show):
+    page = show("report", SAMPLE_RUN, "--no-write")
+    marks = (".steer", ".steer.lost", ".lane.cancelled", ".lane.on-path")
+    assert [page.locator(mark).count() for mark in marks] == [4, 1, 1, 2]
+    page.get_by_role("button", name="Critical path only").click()
+    assert page.locator(".lane:visible bdi").all_inner_texts() == ["port-api (w-1)", "reproduce (w-3)"]
+
+
+def test_zoom(show, tmp_path):
+    page = show("report", plain(tmp_path))
+    bar = page.locator(".lane rect").first
+    fitted = bar.bounding_box()["width"]
+    page.get_by_role("button", name="Zoom in").click()
+    assert bar.bounding_box()["width"] == pytest.approx(2 * fitted, rel=0.02)
+    page.get_by_role("button", name="Fit").click()
+    assert bar.bounding_box()["width"] == pytest.approx(fitted)
+
+
+def test_the_keyboard_alone(show, tmp_path):
+    page = show("report", plain(tmp_path))
+    page.get_by_role("button", name="Fit").focus()
+    for key in ("Tab", "ArrowDown", "+", "Enter"):
+        page.keyboard.press(key)
+    expect(page.locator("#detail h2")).to_have_text("task-1 (w-1)")
+    assert page.locator(".lanes").evaluate("lanes => lanes.style.getPropertyValue('--zoom')") == "2"
+    page.keyboard.press("Escape")
+    expect(page.locator(".lane").nth(1)).to_be_focused()
+
+
+def test_unknown_sorts_last_either_way(show, tmp_path):
+    journal = [*JOURNAL[:4], cancel(0, 50), settle(1, 60, spend=spent(9, 9, 10)), *JOURNAL[6:]]
+    page = show("report", plain(tmp_path, {"@journal.jsonl": journal}))
+    for expected in (["$0.010", "$10.00", "—"], ["$10.00", "$0.010", "—"]):
+        page.locator("#workers").get_by_role("button", name="Cost").click()
+        assert column(page, "#workers", 6) == expected
+
+
+def test_unknown_looks_unknown(show, tmp_path):
+    page = show("report", write(tmp_path / "runs/a/SUP", {}))
+    assert set(page.locator(".tiles .big").all_inner_texts()) == {"unavailable"}
+    assert page.locator(".split, .lane").count() == 0 and "$0" not in page.inner_text("main")
+
+
+def test_light_and_dark(show, tmp_path):
+    page, backgrounds = show("report", plain(tmp_path)), set()
+    for scheme in ("light", "dark"):
+        page.emulate_media(color_scheme=scheme)
+        backgrounds.add(page.evaluate("getComputedStyle(document.body).backgroundColor"))
+    assert len(backgrounds) == 2
+
+
+def test_a_round_filters_sorts_and_links(show, tmp_path):
+    supervise("round", SAMPLE_ROUND, "--html", "--report-dir", tmp_path / "reports")
+    page = show(tmp_path / "reports/run-report-round.html")
+    page.get_by_label("Arm", exact=True).select_option(label="SUP-STEER")
+    assert column(page, "#runs", 2) == ["SUP-STEER"] * 4
+    page.get_by_label("Filter by name").fill("ACME")
+    page.locator("#runs").get_by_role("button", name="Cost").click()
+    costs = column(page, "#runs", 5)
+    assert len(costs) == 2 and costs == sorted(costs)
+    page.get_by_role("button", name="no_patch").click()
+    assert column(page, "#runs", 3) == ["No patch delivered"] * 2
+    page.locator("#runs tr:visible a").first.click()
+    expect(page.locator(".lead")).to_contain_text("No patch delivered")
+
+
+def test_a_page_beside_its_runs_links_to_them(show, tmp_path):
+    plain(tmp_path / "out", cell="runs/café #1/SUP 2")
+    supervise("round", tmp_path / "out", "--html")
+    page = show(tmp_path / "out/run-report-round.html")
+    page.locator("#runs a").click()
+    expect(page.locator("h1")).to_have_text("café #1 [SUP 2]")
+
+
+def test_a_long_round_shows_more_on_request(show, tmp_path):
+    page = show("round", two_arms(tmp_path / "out", 110), "--no-write", "--jobs", 1)
+    assert len(column(page, "#runs", 1)) == 200
+    page.get_by_role("button", name="Show more").click()
+    assert len(column(page, "#runs", 1)) == 220
+
+
+@pytest.mark.parametrize("text", HOSTILE, ids=["script", "attributes", "controls", "long"])
+def test_text_from_a_run_stays_text_and_breaks_no_layout(show, tmp_path, text):
+    journal = [root(), {**spawn(0, 10, text), "task": text}, {**settle(0, 50, status="down"), "reason": text}]
+    named = {"result.json": {"iid": text, "arm": text}, "judge.json": {"resolved": False, "note": text}}
+    run, history = plain(tmp_path / "out", {"@journal.jsonl": journal, **named}), ("--history", tmp_path / "h.db")
+    plain(tmp_path / "out", {"result.json": {"iid": text}}, cell="runs/b/B")
+    supervise("round", tmp_path / "out", "--record", "--dim", f"key={text}", *history)
+    for command in (("round", tmp_path / "out"), ("compare", tmp_path / "out"), ("history", *history), ("report", run)):
+        page = show(*command)
+        shown = page.inner_text("main")
+        assert text.strip("\x1b")[:7] in shown and "\u202e" not in shown and "\x1b" not in shown
+        assert page.locator("img, [onload], [onfocus]").count() == 0 and not overflows(page)
+    page.locator(".lane").click()
+    page.set_viewport_size({"width": 400, "height": 800})
+    assert text.strip("\x1b")[:7] in page.inner_text("#detail") and not overflows(page)

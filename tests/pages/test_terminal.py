@@ -1,0 +1,76 @@
+"""The summaries, on a real pseudo-terminal."""
+
+import fcntl
+import json
+import os
+import pty
+import struct
+import termios
+from contextlib import suppress
+
+import pytest
+from rich.cells import cell_len
+
+from kit import PROJECT, SAMPLE_RUN, in_a_process, start
+from make_round import make_round
+from runs import JOURNAL, cancel, plain, root, settle, spawn, two_arms
+
+
+def on_terminal(*args, **env):
+    ours, theirs = pty.openpty()
+    fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("HHHH", 24, 80, 0, 0))
+    settings = {"TERM": "xterm", "COLUMNS": "80", "LINES": "24", "PYTHONUTF8": "1", **env}
+    process = start(*args, env=settings, stdout=theirs, stderr=theirs)
+    os.close(theirs)
+    shown = b""
+    # Linux ends a terminal's output with an error.
+    with suppress(OSError):
+        while more := os.read(ours, 65536):
+            shown += more
+    os.close(ours)
+    assert process.wait() == 0, shown
+    return shown.decode().replace("\r\n", "\n")
+
+
+def test_the_summary_is_coloured_unless_no_color_is_set():
+    assert "\x1b[" in on_terminal("report", SAMPLE_RUN, "--no-write")
+    uncoloured = on_terminal("report", SAMPLE_RUN, "--no-write", NO_COLOR="1")
+    assert "\x1b" not in uncoloured and uncoloured in (PROJECT / "README.md").read_text("utf-8")
+
+
+def test_many_workers_fit_one_screen(tmp_path):
+    make_round(tmp_path, 1, workers=200)
+    screen = on_terminal("report", next(tmp_path.glob("*/runs/*/SUP-STEER")), NO_COLOR="1").splitlines()
+    assert len(screen) <= 24 and max(map(cell_len, screen)) <= 80 and any("of 200 workers" in line for line in screen)
+
+
+def test_labels_cannot_move_the_cursor_or_become_markup(tmp_path):
+    journal = [root(), spawn(0, 10, "\x1b[2J\r[bold]x[/]"), spawn(1, 20, "漢字" * 200), settle(0, 50), settle(1, 60)]
+    screen = on_terminal("report", plain(tmp_path, {"@journal.jsonl": journal}), NO_COLOR="1")
+    assert "\x1b" not in screen and "\r" not in screen and "[bold]x[/]" in screen
+    assert max(map(cell_len, screen.splitlines())) <= 80
+
+
+def test_rounds_comparisons_and_history_fit_80_columns(tmp_path):
+    out = two_arms(tmp_path, 12)
+    screens = [
+        on_terminal(*args, NO_COLOR="1") for args in (("compare", out), ("round", out, "--record"), ("history",))
+    ]
+    assert "Reading runs" in screens[0] and "B is worse than A" in screens[0] and "12 of 24 runs resolved" in screens[1]
+    assert "first" in screens[2] and max(map(cell_len, screens[2].splitlines())) <= 80
+
+
+@pytest.mark.parametrize("encoding", ["ascii", "latin-1", "cp1252"])
+def test_a_terminal_that_is_not_utf_8(tmp_path, encoding):
+    run = plain(tmp_path, {"@journal.jsonl": [*JOURNAL[:-1], cancel(2, 90)]}, cell="runs/café 漢/SUP")
+    settings = {"env": {"PYTHONIOENCODING": encoding}}
+    assert b"total=>=$0.03 " in in_a_process("report", run, **settings).stdout
+    assert json.loads(in_a_process("report", run, "--format", "json", **settings).stdout)["instanceId"] == "café 漢"
+    assert "café 漢" in (run / "run-report.md").read_text("utf-8")
+
+
+def test_paths_with_accents_in_the_c_locale(tmp_path):
+    run = plain(tmp_path / "mes résultats", cell="runs/café/SUP")
+    ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    in_a_process("round", tmp_path / "mes résultats", "--html", env=ascii_only)
+    assert json.loads((run / "run-report.json").read_text("utf-8"))["instanceId"] == "café"

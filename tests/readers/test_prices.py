@@ -1,0 +1,64 @@
+"""Estimates: each call at its own model's rates, against genai-prices' own arithmetic."""
+
+import genai_prices
+import pytest
+
+from kit import Unknown, check, error_of, report
+from make_round import EPOCH
+from runs import meter, plain, root, settle, spawn, spent, state, write
+
+TOML = '[models."shop-1.5"]\ninput = 2\noutput = 10\ncache_read = 0.5\ncache_write = 4\ncache_write_1h = 8\n'
+
+
+def call(model, seconds=1, **counts):
+    return {**meter(seconds, {"tokens": {"input": 1000, "output": 100, **counts}}), "model": model}
+
+
+def economics(tmp_path, calls, *args):
+    return report(write(tmp_path, {"journal.jsonl": [root(), *calls]}), *args)["economics"]
+
+
+@pytest.mark.parametrize("model", ["claude-sonnet-4-5-20250929", "gpt-5", "gemini-2.5-pro"])
+@pytest.mark.parametrize("size", [1000, 200_000, 300_000])
+def test_tiers_apply_to_each_call_and_not_to_the_sum(tmp_path, model, size):
+    usage = genai_prices.Usage(input_tokens=size, output_tokens=100, cache_read_tokens=600)
+    one = genai_prices.calc_price(usage, model, genai_request_timestamp=EPOCH).total_price
+    spend = economics(tmp_path, [call(model, input=size, cacheRead=600)] * 3)
+    assert spend["allInUsd"] == spend["estimatedUsd"] == pytest.approx(3 * float(one), abs=1e-6)
+
+
+def test_a_model_is_never_priced_as_its_look_alike(tmp_path):
+    spend = economics(tmp_path, [call("claude-sonnet-4-99"), meter(2)])
+    assert spend["allInUsd"] == Unknown(0.005, "claude-sonnet-4-99: give one with --prices")
+
+
+def test_a_workers_summed_tokens_are_priced_at_its_models_base_rate(tmp_path):
+    journal = [root(), meter(5), spawn(0, 10), settle(0, 50, spend=spent(1_000_000, 0, 0))]
+    files = {"@journal.jsonl": journal, "@state.json": {**state(0, 100), "workerModel": "google/gemini-2.5-pro"}}
+    check(report(write(tmp_path / "runs/a/SUP", files))["economics"], allInUsd=1.255, estimatedUsd=1.25)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_the_users_rates_as_editors_save_them(tmp_path, encoding):
+    write(tmp_path, {"prices.toml": f"# coût\n{TOML}".replace("\n", "\r\n").encode(encoding)})
+    calls = [call("acme/shop-1.5", cacheRead=400, cacheWrite=300, cacheWrite1h=100)]
+    spend = economics(tmp_path, calls, "--prices", tmp_path / "prices.toml")
+    assert spend["allInUsd"] == (300 * 2 + 400 * 0.5 + 200 * 4 + 100 * 8 + 100 * 10) / 1e6
+    assert spend["prices"][0]["source"].endswith("prices.toml")
+
+
+@pytest.mark.parametrize(
+    "wrong, right, said",
+    [
+        ("0,5", "0.5", "not TOML"),
+        ("shop-1.5", '"shop-1.5"', "in quotes"),
+        ("ouput", "output", "ouput is none of"),
+        ("-2", "2", "must be a number"),
+        ('"$2"', "2", "must be a number"),
+        ("", "input = 2", "input is missing"),
+    ],
+)
+def test_a_wrong_prices_file_is_refused_with_its_cause(tmp_path, wrong, right, said):
+    write(tmp_path, {"prices.toml": TOML.replace(right, wrong)})
+    error = error_of("report", plain(tmp_path), "--prices", tmp_path / "prices.toml")
+    assert "prices.toml" in error and said in error
