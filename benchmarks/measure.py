@@ -1,10 +1,10 @@
 """Wall time and memory of whole commands, as a user would run them."""
 
 import os
-import shutil
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -26,7 +26,14 @@ def supervise(*args: object, reset: Callable[[], object] = lambda: None) -> Comm
 
 def baseline(source: Path, scratch: Path) -> Command:
     words = [sys.executable, Path(__file__).with_name("baseline.py"), source, scratch]
-    return Command(words, lambda: shutil.rmtree(scratch, ignore_errors=True))
+    return Command(words, lambda: set_aside(scratch))
+
+
+def set_aside(*paths: Path) -> None:
+    """Not deleted: ext4 is slow to create files just after many were deleted, which would drown both sides' work."""
+    aside = tempfile.mkdtemp(dir=Path.home())
+    for number, path in enumerate(filter(Path.exists, paths)):
+        path.rename(f"{aside}/{number}")
 
 
 def use_home(folder: Path) -> None:

@@ -9,12 +9,13 @@ import shutil
 import sys
 import tempfile
 import time
+from itertools import chain
 from pathlib import Path
 
 from loopback import S3_KEYS, Proxy, dask_cluster, s3_store, seaweedfs, upload
 from make_round import make_round
 from make_session import SESSION, make_session
-from measure import Command, baseline, megabytes, run_once, seconds, supervise, use_home
+from measure import Command, baseline, megabytes, run_once, seconds, set_aside, supervise, use_home
 
 
 def say(work: str, figure: str) -> None:
@@ -31,13 +32,10 @@ def memory(work: str, command: Command) -> None:
 
 def cold_round(out: Path, *args: object) -> Command:
     """With no saved result and no earlier report."""
-
-    def reset() -> None:
-        shutil.rmtree(Path.home() / ".cache", ignore_errors=True)
-        for path in (*out.glob("run-report*"), *out.glob("*/runs/*/*/run-report*")):
-            path.unlink()
-
-    return supervise("round", out, *args, reset=reset)
+    earlier = ("run-report*", "*/runs/*/*/run-report*")
+    return supervise(
+        "round", out, *args, reset=lambda: set_aside(Path.home() / ".cache", *chain(*map(out.glob, earlier)))
+    )
 
 
 def rounds(folder: Path) -> None:
@@ -103,7 +101,7 @@ def listing(folder: Path) -> None:
         project.mkdir(parents=True, exist_ok=True)
         made.rename(project / f"{name}.jsonl")
         made.with_suffix("").rename(project / name)
-    first = supervise("sessions", reset=lambda: shutil.rmtree(Path.home() / ".cache", ignore_errors=True))
+    first = supervise("sessions", reset=lambda: set_aside(Path.home() / ".cache"))
     once, again = seconds(first, supervise("sessions"), times=3)
     ratio("`sessions`, 1,000 sessions, again", again, once, "the first time")
 
