@@ -61,7 +61,7 @@ def columns() -> str:
 
 
 def commands() -> str:
-    top = click.Context(cli.commands, info_name="supervise", terminal_width=110, max_content_width=110)
+    top = click.Context(cli.commands, info_name="supervise", terminal_width=110, **cli.commands.context_settings)
     sections = []
     for name in cli.commands.list_commands(top):
         command = cli.commands.get_command(top, name)
