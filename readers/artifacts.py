@@ -27,15 +27,14 @@ def read_artifact(store: Store, path: str, name: str) -> Artifact:
 
 
 def read_many(store: Store, folder: str, names: list[str], prefix: str = "") -> dict[str, Artifact]:
-    def read(name: str) -> Artifact:
-        return read_artifact(store, join(folder, name), prefix + name)
-
+    start = join(folder, "")
     if not store.remote or len(names) < 2:
-        return {encodable(name): read(name) for name in names}
+        return {encodable(name): read_artifact(store, start + name, prefix + name) for name in names}
     from concurrent.futures import ThreadPoolExecutor
 
     with ThreadPoolExecutor(_FETCHES_AT_ONCE) as threads:
-        return dict(zip(names, threads.map(read, names), strict=True))
+        fetched = threads.map(lambda name: read_artifact(store, start + name, prefix + name), names)
+        return dict(zip(names, fetched, strict=True))
 
 
 def list_folder(store: Store, folder: str, name: str) -> Listing | Unavailable:

@@ -6,7 +6,7 @@ from typing import TypeAlias
 from msgspec import Struct
 from msgspec.structs import replace
 
-from supervise.analysis import analyze_tree
+from supervise.analysis import analyze_trees
 from supervise.bundle import Bundle
 from supervise.errors import SuperviseError, cause
 from supervise.metrics.spending import models_to_price
@@ -80,7 +80,7 @@ def prices_for(tree: Tree, settings: Settings) -> dict[str, Price]:
 
 def report_on(bundle: Bundle, settings: Settings) -> Report:
     tree = parse_tree(bundle)
-    return analyze_tree(tree, prices_for(tree, settings), settings.now())
+    return analyze_trees([tree], [prices_for(tree, settings)], settings.now())[0]
 
 
 def self_contained(bundle: Bundle, settings: Settings) -> Bundle:

@@ -66,9 +66,13 @@ def destination_at(place: str, *, create: bool = True) -> Destination:
     return Destination(os.path.abspath(place))
 
 
-def render_files(document: "Report | Rollup", as_json: bytes, *, html: bool) -> dict[str, bytes]:
+def render_files(document: "Report | Rollup", *, html: bool) -> dict[str, bytes]:
+    return files_of(document, document.to_json(), render_markdown(document), html=html)
+
+
+def files_of(document: "Report | Rollup", as_json: bytes, markdown: str, *, html: bool) -> dict[str, bytes]:
     """By ending. All are rendered before any is written."""
-    files = {".json": as_json, ".md": render_markdown(document).encode()}
+    files = {".json": as_json, ".md": markdown.encode()}
     if html:
         from supervise.render.html import render_html
 
@@ -105,7 +109,7 @@ def write_run(report: "Report", folder: str | None, report_dir: str | None, *, h
         to, stem = destination_at(folder), RUN_STEM
     else:
         return None
-    to.write_all(stem, render_files(report, report.to_json(), html=html))
+    to.write_all(stem, render_files(report, html=html))
     return to.ref(stem)
 
 

@@ -3,7 +3,7 @@
 import errno
 import os
 import stat
-from contextlib import AbstractContextManager, nullcontext, suppress
+from contextlib import AbstractContextManager, nullcontext
 
 from supervise import limits
 from supervise.readers.base import Listing
@@ -65,11 +65,11 @@ class DiskStore:
             os.close(descriptor)
 
     def stamp(self, path: str) -> str | None:
-        with suppress(*_NOT_THERE):
+        try:
             status = os.stat(path)
-            if stat.S_ISREG(status.st_mode):
-                return stamp_of(status)
-        return None
+        except _NOT_THERE:
+            return None
+        return stamp_of(status) if stat.S_ISREG(status.st_mode) else None
 
     def local_copy(self, path: str) -> AbstractContextManager[str]:
         if self.stamp(path) is None:

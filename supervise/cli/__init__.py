@@ -73,6 +73,8 @@ def _interrupt(number: int, frame: FrameType | None) -> NoReturn:
 def main() -> NoReturn:
     # Little that a command makes is cyclic garbage, and looking for it takes a tenth of the time.
     gc.set_threshold(200_000, 50, 50)
+    # Looking for plugins takes time, and one that is found may send what is validated elsewhere.
+    os.environ["PYDANTIC_DISABLE_PLUGINS"] = "__all__"
     # So that a job that is cancelled clears up its drafts and scratch folders too.
     signal.signal(signal.SIGTERM, _interrupt)
     code = run(sys.argv[1:])

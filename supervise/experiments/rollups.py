@@ -75,5 +75,5 @@ def roll_up_cells(cells: list[Cell], title: str | None, baseline: str | None, *,
 
 
 def _measurements(cells: list[Cell], field: str) -> list[float | None]:
-    values = [getattr(cell, field) for cell in cells]
+    values = [vars(cell)[field] for cell in cells]
     return [None if value is None or type(value) is Unavailable else float(value) for value in values]

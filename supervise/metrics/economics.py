@@ -5,16 +5,16 @@ from supervise.measured import Measured, derive, dollars, floored, measured, nee
 from supervise.metrics.facts import NO_SUPERVISOR, Facts
 from supervise.metrics.tally import ALL_IN, CACHE_READ, CACHE_WRITE, TOKENS_IN, TOKENS_OUT, USD, Tally
 from supervise.metrics.worker_rows import per_worker, worker_wall_ms_distribution
-from supervise.models.blocks import BRAIN_ONLY, Economics, RoleSpend
+from supervise.models.blocks import BRAIN_ONLY, Decision, Economics, Outcome, RoleSpend
 from supervise.models.rows import PriceUsed
 
 _SAME_WITHIN = 0.01
 
 
-def economics(facts: Facts, accepted: Measured[int], status: Measured[str], notes: list[Note]) -> Economics:
+def economics(facts: Facts, decision: Decision, outcome: Outcome, notes: list[Note]) -> Economics:
     tree, spending = facts.tree, facts.spending
     run = spending.run
-    unfinished = ["the run has not finished"] if status == "running" else []
+    unfinished = ["the run has not finished"] if outcome.sup_status == "running" else []
     total, source = floored(dollars(run.usd), run.reasons(USD) + unfinished), "brain + workers"
     doubts = run.reasons(ALL_IN) + unfinished
     all_in, estimated = floored(dollars(run.all_in_usd), doubts), floored(dollars(run.estimated_usd), doubts)
@@ -39,7 +39,9 @@ def economics(facts: Facts, accepted: Measured[int], status: Measured[str], note
         estimated_usd=estimated,
         total_usd=total,
         total_usd_source=source,
-        cost_per_accepted_patch_usd=NO_SUPERVISOR if facts.is_solo else cost_per_accepted_patch_usd(total, accepted),
+        cost_per_accepted_patch_usd=NO_SUPERVISOR
+        if facts.is_solo
+        else cost_per_accepted_patch_usd(total, decision.accepted),
         brain_truncations=tree.cut_off_replies,
         worker_wall_ms_distribution=derive(tree.workers, worker_wall_ms_distribution),
         per_worker=per_worker(facts),

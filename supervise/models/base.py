@@ -3,7 +3,9 @@
 from functools import cache
 from typing import Any, Literal, NamedTuple, TypeAlias
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, PlainSerializer
+
+from supervise.measured import Unavailable
 
 Unit: TypeAlias = Literal[
     "count", "tokens", "bytes", "ms", "usd", "percent", "share", "ratio", "flag", "text", "detail"
@@ -17,6 +19,15 @@ class Metric(NamedTuple):
 
     def __get_pydantic_json_schema__(self, core_schema: Any, handler: Any) -> Any:
         return {**handler(core_schema), "title": self.label, "description": self.definition, "unit": self.unit}
+
+
+def _bare(value: object) -> Any:
+    return {"unavailable": value.unavailable} if isinstance(value, Unavailable) else value
+
+
+# For a large `Measured` value with no floor: pydantic would copy all of it into dicts to see which side of the union
+# it is on, and only then write it.
+WRITTEN_DIRECTLY = PlainSerializer(_bare)
 
 
 @cache

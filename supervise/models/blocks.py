@@ -3,7 +3,7 @@
 from typing import Annotated, Literal, TypeAlias
 
 from supervise.measured import Measured
-from supervise.models.base import Document, Metric
+from supervise.models.base import WRITTEN_DIRECTLY, Document, Metric
 from supervise.models.rows import Distribution, PatchStats, PriceUsed, SharedFile, WorkerRow, WorkerSteers
 
 BRAIN_ONLY = "brain only"
@@ -29,6 +29,7 @@ class Orchestration(Document):
     steers_by_worker: Annotated[
         Measured[list[WorkerSteers]],
         Metric("Steers by worker", "detail", "An entry for each worker with a log or a steer, sorted by name."),
+        WRITTEN_DIRECTLY,
     ]
     driver_steer_calls: Annotated[
         Measured[int],
@@ -150,6 +151,7 @@ class Economics(Document):
     per_worker: Annotated[
         Measured[list[WorkerRow]],
         Metric("Workers", "detail", "A row for each worker in spawn order, then for each log that matches none."),
+        WRITTEN_DIRECTLY,
     ]
     prices: Annotated[
         list[PriceUsed], Metric("Prices", "detail", "The rates behind the estimates, and where they came from.")

@@ -3,7 +3,7 @@
 from typing import Annotated, Literal
 
 from supervise.measured import Measured
-from supervise.models.base import Document, Metric
+from supervise.models.base import WRITTEN_DIRECTLY, Document, Metric
 from supervise.models.blocks import Decision, Diagnosis, Economics, Orchestration, Outcome
 from supervise.models.rows import Finding, Timeline
 
@@ -33,7 +33,9 @@ class Report(Document):
     outcome: Outcome
     diagnosis: Diagnosis
     timeline: Annotated[
-        Measured[Timeline], Metric("Timeline", "detail", "Live periods by worker id, time away, and steers.")
+        Measured[Timeline],
+        Metric("Timeline", "detail", "Live periods by worker id, time away, and steers."),
+        WRITTEN_DIRECTLY,
     ]
     findings: Annotated[list[Finding], Metric("Findings", "detail", "What deserves a look, the most serious first.")]
     gaps: Annotated[

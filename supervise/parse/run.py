@@ -5,13 +5,13 @@ from msgspec import Struct
 from supervise.bundle import Bundle
 from supervise.findings import Note
 from supervise.measured import Measured, Unavailable, floored
-from supervise.parse.documents import read_documents
+from supervise.parse.documents import Documents, read_documents
 from supervise.parse.journal import read_journal
 from supervise.parse.lines import read_lines
 from supervise.parse.own_spend import assign_journal_spend, assign_stored_sessions
 from supervise.parse.steers import gather_steers
 from supervise.parse.worker_files import match_files, read_worker_files
-from supervise.tree import Journal, Tree
+from supervise.tree import Journal, Tree, WorkerFiles
 
 
 class _BrainCall(Struct, gc=False):
@@ -20,10 +20,20 @@ class _BrainCall(Struct, gc=False):
 
 def parse_tree(bundle: Bundle) -> Tree:
     """The run's nodes and all that is known about each. Never raises on what the artifacts hold."""
-    notes = list(bundle.notes)
-    documents = read_documents(bundle)
-    journal = read_journal(bundle, notes)
-    unmatched = read_worker_files(bundle.worker_files, notes) if isinstance(bundle.worker_files, dict) else []
+    return parse_trees([bundle])[0]
+
+
+def parse_trees(bundles: list[Bundle]) -> list[Tree]:
+    """A kind of artifact at a time, whose code then stays in the processor's cache."""
+    notes = [list(bundle.notes) for bundle in bundles]
+    documents, journals = list(map(read_documents, bundles)), list(map(read_journal, bundles, notes))
+    files = list(map(read_worker_files, [bundle.worker_files for bundle in bundles], notes))
+    return list(map(_joined, bundles, documents, journals, files, notes))
+
+
+def _joined(
+    bundle: Bundle, documents: Documents, journal: Measured[Journal], unmatched: list[WorkerFiles], notes: list[Note]
+) -> Tree:
     if isinstance(journal, Journal):
         unmatched = match_files(journal, unmatched) if unmatched else []
         notes += [

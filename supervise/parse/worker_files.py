@@ -1,6 +1,6 @@
 """A supervisor's `workers/` folder, and which of its files belong to which worker."""
 
-from supervise.bundle import Artifact
+from supervise.bundle import Folder
 from supervise.findings import Note
 from supervise.measured import Unavailable
 from supervise.parse.documents import Failure, error_text
@@ -42,7 +42,9 @@ class WorkerRow(Row):
         return self.request_id or self.operation_id or self.id or object()
 
 
-def read_worker_files(folder: dict[str, Artifact], notes: list[Note]) -> list[WorkerFiles]:
+def read_worker_files(folder: Folder, notes: list[Note]) -> list[WorkerFiles]:
+    if isinstance(folder, Unavailable):
+        return []
     found: dict[str, WorkerFiles] = {}
     # Sorted, an inbox comes before its log, and the log before its patch.
     for name, data in sorted(folder.items()):

@@ -38,9 +38,13 @@ def _defused(found: re.Match[str]) -> str:
     return _ENTITIES.get(found[0]) or f"\\{found[0]}"
 
 
+def _defuse(text: str) -> str:
+    return _SPECIAL.sub(_defused, text).replace("://", "\\://").replace("www.", "www\\.")
+
+
 @lru_cache(maxsize=4096)
 def escape(text: str) -> str:
-    text = _SPECIAL.sub(_defused, one_line(text)).replace("://", "\\://").replace("www.", "www\\.")
+    text = _defuse(one_line(text))
     mark = _LIST_MARK.match(text)
     return f"{mark[1]}\\{text[len(mark[1]) :]}" if mark else text
 
@@ -51,22 +55,24 @@ def _printed(value: str) -> str:
 
 def _table(table: Table) -> _Finished:
     """A cell with a number to sort by holds no text from a run."""
-    lines = [" | ".join(map(escape, table.header))]
-    lines.append(" | ".join(["---"] * table.first_number + ["--:"] * (len(table.header) - table.first_number)))
+    lines = [_heading(tuple(table.header), table.first_number)]
     for row in table.rows:
         texts = [cell.text if cell.order is not None else escape(cell.text) for cell in row]
         lines.append(" | ".join([f"[{texts[0]}]({row[0].link})", *texts[1:]] if row[0].link else texts))
     return _Finished("| " + " |\n| ".join(lines) + " |" + (f"\n\nAnd {table.more:,} more." if table.more else ""))
 
 
-@lru_cache(maxsize=4096)
-def _pair(row: tuple[str, str]) -> str:
-    """Most rows recur from run to run."""
-    return f"| {row[0]} | {escape(row[1])} |"
+@lru_cache(maxsize=16)
+def _heading(names: tuple[str, ...], first_number: int) -> str:
+    alignments = ["---"] * first_number + ["--:"] * (len(names) - first_number)
+    return f"{' | '.join(map(escape, names))} |\n| {' | '.join(alignments)}"
 
 
 def _pairs(rows: list[tuple[str, str]]) -> _Finished:
-    return _Finished("\n".join(map(_pair, rows)))
+    """Labels and their values, which are escaped all in one go."""
+    labels, values = zip(*rows, strict=True)
+    lines = "\n".join(values if "".join(values).isprintable() else map(one_line, values))
+    return _Finished("| " + " |\n| ".join(map(" | ".join, zip(labels, _defuse(lines).split("\n"), strict=True))) + " |")
 
 
 @cache
@@ -82,34 +88,30 @@ def render_markdown(document: "Report | Rollup | Comparisons") -> str:
     """Leads with the outcome and the cost, and keeps the full list of figures for last."""
     match document.schema_id:
         case "tangle.supervisor-run@1":
-            return _run(document)
+            return render_runs([document])[0]
         case "tangle.supervisor-run-rollup@1":
             return _round(document)
         case _:
             return _comparison(document)
 
 
-def _run(report: "Report") -> str:
+def render_runs(reports: "list[Report]") -> list[str]:
+    """A part at a time, whose code then stays in the processor's cache."""
     from supervise.render import run_view as view
 
-    return (
-        _environment()
-        .get_template("run.md.jinja")
-        .render(
-            name=run_name(report),
-            sentence=run_sentence(report),
-            context=" · ".join(view.context(report)),
-            diagnosis=" ".join(view.time_and_money(report)),
-            findings=report.findings,
-            story=report.diagnosis.story,
-            workers=view.workers_table(report, _WORKERS_SHOWN),
-            spend=view.spend_table(report),
-            prices=view.prices_table(report) if report.economics.prices else None,
-            gaps=report.gaps,
-            blocks=[(block.title(), view.metric_rows(report, block)) for block in view.BLOCKS],
-            run_ref=report.run_ref,
-        )
-    )
+    parts: dict[str, list[object]] = {
+        "name": list(map(run_name, reports)),
+        "sentence": list(map(run_sentence, reports)),
+        "context": [" · ".join(view.context(report)) for report in reports],
+        "diagnosis": [" ".join(view.time_and_money(report)) for report in reports],
+        "workers": [view.workers_table(report, _WORKERS_SHOWN) for report in reports],
+        "spend": list(map(view.spend_table, reports)),
+        "prices": [view.prices_table(report) if report.economics.prices else None for report in reports],
+        "blocks": list(map(view.metric_blocks, reports)),
+        "report": list(reports),
+    }
+    template = _environment().get_template("run.md.jinja")
+    return [template.render(zip(parts, values, strict=True)) for values in zip(*parts.values(), strict=True)]
 
 
 def render_worker(row: "WorkerRow") -> str:

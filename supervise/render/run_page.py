@@ -45,7 +45,7 @@ def run_page(report: Report) -> dict[str, Any]:
         "spend": view.spend_table(report),
         "prices": view.prices_table(report),
         "gaps": report.gaps,
-        "blocks": [(block.title(), view.metric_rows(report, block)) for block in view.BLOCKS],
+        "blocks": view.metric_blocks(report),
         "run_ref": report.run_ref,
     }
 

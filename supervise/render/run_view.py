@@ -12,7 +12,7 @@ from supervise.render.sentences import has_estimate
 from supervise.render.values import FORMATS, NOT_RECORDED, Cell, Table, cell, figure, plain
 from supervise.text import counted, duration, listed, shorten
 
-BLOCKS = ("orchestration", "decision", "economics", "outcome", "diagnosis")
+_BLOCKS = ("orchestration", "decision", "economics", "outcome", "diagnosis")
 WORKER_HEADER = ["Worker", "Status", "Time", "Tokens in", "Tokens out", "Cost"]
 
 
@@ -157,9 +157,12 @@ def _listed_metrics(model: type[BaseModel]) -> list[tuple[str, str, Unit]]:
     return [(name, metric.label, metric.unit) for name, metric in metrics_of(model).items() if metric.unit != "detail"]
 
 
-def metric_rows(report: Report, block: str) -> list[tuple[str, str]]:
-    """Label and value of each metric of a block, but for those this kind of run never has."""
-    model: BaseModel = getattr(report, block)
+def metric_blocks(report: Report) -> list[tuple[str, list[tuple[str, str]]]]:
+    """Each block's title, with the label and value of its metrics, but for those this kind of run never has."""
+    return [(block.title(), _metric_rows(report, getattr(report, block))) for block in _BLOCKS]
+
+
+def _metric_rows(report: Report, model: BaseModel) -> list[tuple[str, str]]:
     values, rows = vars(model), []
     for name, label, unit in _listed_metrics(type(model)):
         value = values[name]

@@ -15,17 +15,18 @@ import msgspec
 from msgspec import Struct
 
 from supervise import limits
-from supervise.analysis import analyze_tree
+from supervise.analysis import analyze_trees
 from supervise.bundle import Bundle
 from supervise.errors import StoreDownError, SuperviseError, cause
 from supervise.experiments.cells import cell_of
 from supervise.files import remove_stale_drafts
 from supervise.loading import prices_for, report_on
 from supervise.models.report import Report
-from supervise.output import Destination, render_files
-from supervise.parse.run import parse_tree
+from supervise.output import Destination, files_of
+from supervise.parse.run import parse_trees
 from supervise.readers.artifacts import join
 from supervise.readers.stores.watched import Inputs, Stamps, WatchedStore
+from supervise.render.markdown import render_runs
 from supervise.rounds.jobs import Basis, Done, Job, Task, decode_basis
 from supervise.rounds.reading import read_run, unreadable_run
 from supervise.rounds.saved import Saved
@@ -42,6 +43,7 @@ class _Work(Struct):
     content: Bundle | Report
     # None when the result is for this round only.
     inputs: Inputs | None
+    may_have_drafts: bool = True
 
 
 def run_batch(job: Job, tasks: list[Task]) -> list[Done]:
@@ -84,7 +86,7 @@ def _fetch(job: Job, task: Task) -> _Work | None:
             return _Work(task, Report.model_validate_json(task.report), basis.inputs)
     store = WatchedStore(job.store)
     bundle = read_run(store, task.run, job.settings.reading)
-    return _Work(task, bundle, None if store.faulted else store.inputs)
+    return _Work(task, bundle, None if store.faulted else store.inputs, store.saw_drafts)
 
 
 def _still_written(outputs: Stamps, to: Destination, stem: str) -> bool:
@@ -98,11 +100,9 @@ def _still_written(outputs: Stamps, to: Destination, stem: str) -> bool:
 def _analyse(job: Job, group: list[_Work]) -> list[Report]:
     settings = job.settings
     try:
-        trees = [parse_tree(work.content) if isinstance(work.content, Bundle) else work.content for work in group]
-        return [
-            tree if isinstance(tree, Report) else analyze_tree(tree, prices_for(tree, settings), settings.now())
-            for tree in trees
-        ]
+        trees = parse_trees([work.content for work in group if isinstance(work.content, Bundle)])
+        new = iter(analyze_trees(trees, [prices_for(tree, settings) for tree in trees], settings.now()))
+        return [next(new) if isinstance(work.content, Bundle) else work.content for work in group]
     except Exception as error:
         if len(group) > 1:
             return [report for work in group for report in _analyse(job, [work])]
@@ -112,15 +112,12 @@ def _analyse(job: Job, group: list[_Work]) -> list[Report]:
 
 def _finish(job: Job, group: list[_Work], each: Each) -> list[Done]:
     reports = _analyse(job, group)
-    results = [Saved(b"", cell_of(report).model_dump_json().encode()) for report in reports]
-    for result, report in zip(results, reports, strict=True):
-        result.report = report.to_json()
-        result.report_checksum = zlib.crc32(result.report)
-    files = [
-        render_files(report, result.report or b"", html=job.html) if job.place_for(work.task) else {}
-        for work, report, result in zip(group, reports, results, strict=True)
-    ]
-    return list(each(partial(_write, job), group, results, files))
+    cells = [cell_of(report).model_dump_json().encode() for report in reports]
+    texts = [report.to_json() for report in reports]
+    results = [Saved(b"", cell, zlib.crc32(text), report=text) for cell, text in zip(cells, texts, strict=True)]
+    rendered = zip(reports, texts, render_runs(reports), strict=True) if job.writes else ()
+    files = [files_of(*forms, html=job.html) for forms in rendered]
+    return list(each(partial(_write, job), group, results, files or [{}] * len(group)))
 
 
 def _write(job: Job, work: _Work, result: Saved, files: dict[str, bytes]) -> Done:
@@ -129,7 +126,7 @@ def _write(job: Job, work: _Work, result: Saved, files: dict[str, bytes]) -> Don
     if place := job.place_for(task):
         to, stem = place
         try:
-            if job.report_dir is None:
+            if job.report_dir is None and work.may_have_drafts:
                 remove_stale_drafts(to.folder)
             outputs = to.write_all(stem, files)
         except StoreDownError:

@@ -52,7 +52,7 @@ def run_round(
     if writes:
         try:
             to = report_dir or destination_at(root)
-            to.write_all(ROUND_STEM, render_files(rollup, rollup.to_json(), html=job.html))
+            to.write_all(ROUND_STEM, render_files(rollup, html=job.html))
             written = to.ref(ROUND_STEM)
         except SuperviseError as error:
             failures.append(str(error))
@@ -65,7 +65,7 @@ def _prepare_rollup() -> None:
     """Imports polars and tries the rollup's code while the workers are busy. It must come after their fork."""
     from supervise.experiments.rollups import roll_up_cells
 
-    render_files(roll_up_cells([], None, None), b"", html=False)
+    render_files(roll_up_cells([], None, None), html=False)
 
 
 def summarise(job: Job, runs: list[Run], effort: Effort, *, name: str | None = None) -> "tuple[list[Cell], list[str]]":
@@ -80,7 +80,8 @@ def summarise(job: Job, runs: list[Run], effort: Effort, *, name: str | None = N
         if result.write_failure:
             failures.append(result.write_failure)
         elif link := links[result.index]:
-            cell = cell.model_copy(update={"report": link})
+            # Frozen, but nobody else has it yet, and a copy costs as much as the parse.
+            vars(cell)["report"] = link
         cells[result.index] = cell
     return [cells[index] for index in range(len(runs))], failures
 
