@@ -64,6 +64,8 @@ class ReadOptions(Struct, frozen=True, kw_only=True):
     # A session's other transcripts, where a search has already found them.
     members: tuple[str, ...] | None = None
     jobs: int = 1
+    # Called once a reader has handed its work to other processes.
+    meanwhile: Callable[[], object] | None = None
 
 
 Recogniser: TypeAlias = Callable[[Store, str, ReadOptions], Reader | None]

@@ -9,13 +9,14 @@ from typing import TYPE_CHECKING, Literal, Unpack
 from supervise.bundle import Bundle
 from supervise.errors import SuperviseError, UsageError, cause
 from supervise.files import append_whole
-from supervise.loading import Source, load, report_on, self_contained
+from supervise.loading import Source, load
 from supervise.models.report import Report
 from supervise.output import stem_of, write_run
 from supervise.readers.directory.layout import choose_supervisor, supervisor_folders
 from supervise.readers.discovery import discover
 from supervise.readers.stores import locate
 from supervise.render.headline import failure_line, render_headline
+from supervise.reporting import report_on, self_contained
 from supervise.settings import PathLike, RoundOptions, RunOptions, settle
 
 if TYPE_CHECKING:

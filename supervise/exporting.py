@@ -15,11 +15,11 @@ from supervise.exports.perfetto import trace_events
 from supervise.exports.rollout import RolloutOptions, bare_rows
 from supervise.exports.spreadsheet import write_csv
 from supervise.exports.tables import Table, frame
-from supervise.loading import prices_for
 from supervise.models.report import Report
 from supervise.models.rollout import Message, RolloutRow, Step
 from supervise.parse.run import parse_tree
 from supervise.readers.transcripts import read_turns
+from supervise.reporting import prices_for
 from supervise.settings import Settings
 
 _SPOOLED_IN_MEMORY = 16 << 20

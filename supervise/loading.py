@@ -1,4 +1,4 @@
-"""From whatever names one run to its bundle and its report."""
+"""From whatever names one run to its bundle."""
 
 import os
 from typing import TypeAlias
@@ -6,20 +6,14 @@ from typing import TypeAlias
 from msgspec import Struct
 from msgspec.structs import replace
 
-from supervise.analysis import analyze_trees
 from supervise.bundle import Bundle
 from supervise.errors import SuperviseError, cause
-from supervise.metrics.spending import models_to_price
-from supervise.models.report import Report
-from supervise.parse.run import parse_tree
-from supervise.prices import Price
 from supervise.readers.base import Reader
 from supervise.readers.directory.reader import DirectoryReader
 from supervise.readers.price_lists import look_up
 from supervise.readers.registry import find_reader, no_run_here
 from supervise.readers.stores import is_url, locate
 from supervise.settings import PathLike, Settings
-from supervise.tree import Tree
 
 Source: TypeAlias = PathLike | Reader | Bundle
 
@@ -47,7 +41,7 @@ def read_bundle(reader: Reader, name: str) -> Bundle:
 
 def open_run(source: str, settings: Settings) -> Reader:
     """A path or URL, `<database>#<session>`, or the id of a session on this machine."""
-    options = settings.reading
+    options = replace(settings.reading, meanwhile=_prepare_analysis)
     store, path = locate(source)
     if reader := find_reader(store, path, options):
         return reader
@@ -74,15 +68,9 @@ def _only_folder(listing: dict[str, bool] | None) -> str | None:
     return names[0] if len(names) == 1 else None
 
 
-def prices_for(tree: Tree, settings: Settings) -> dict[str, Price]:
-    return look_up(models_to_price(tree), settings.prices, tree.bundle.prices)
+def _prepare_analysis() -> None:
+    """Pays for the imports that a session's report needs, while other processes read the session."""
+    from supervise.analysis import analyze
 
-
-def report_on(bundle: Bundle, settings: Settings) -> Report:
-    tree = parse_tree(bundle)
-    return analyze_trees([tree], [prices_for(tree, settings)], settings.now())[0]
-
-
-def self_contained(bundle: Bundle, settings: Settings) -> Bundle:
-    """The bundle with the prices it needs, so that it gives the same report anywhere."""
-    return replace(bundle, prices=prices_for(parse_tree(bundle), settings), read_at=settings.now())
+    look_up(["any model"], {}, None)
+    analyze(Bundle(run_ref="", journal=b""))

@@ -92,7 +92,10 @@ class ClaudeCodeReader(Struct):
             from supervise.processes import ProcessPool
 
             with ProcessPool(jobs) as pool:
-                return list(pool.map(scan_file, *arguments))
+                scans = pool.map(scan_file, *arguments)
+                if self.options.meanwhile:
+                    self.options.meanwhile()
+                return list(scans)
         return list(map(scan_file, *arguments))
 
     def _threads(self, main: Scan, others: dict[str, Scan], journal: JournalWriter) -> dict[str, Thread]:

@@ -18,7 +18,8 @@ def command(run: str, output: str, **options: Any) -> None:
     """
     from supervise.bundle_file import dump_bundle
     from supervise.files import refuse_to_replace, save
-    from supervise.loading import load, self_contained
+    from supervise.loading import load
+    from supervise.reporting import self_contained
     from supervise.settings import all_cores, settle
 
     refuse_to_replace(run, output)

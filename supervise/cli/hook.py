@@ -35,10 +35,7 @@ def command(
     $XDG_STATE_HOME/supervise unless given --log.
     """
     shared.refuse_both(no_write, report_dir)
-    from supervise.files import append_whole
-    from supervise.loading import load, report_on
-    from supervise.output import write_run
-    from supervise.render.headline import render_headline
+    from supervise.loading import load
     from supervise.settings import all_cores, settle
 
     source = _session_in_payload(run) if _takes_payload(run) else run
@@ -46,6 +43,12 @@ def command(
         return
     settings = settle(options, jobs=all_cores())
     loaded = load(source, settings)
+    # Only now, so that they load while a large session is being read.
+    from supervise.files import append_whole
+    from supervise.output import write_run
+    from supervise.render.headline import render_headline
+    from supervise.reporting import report_on
+
     report = report_on(loaded.bundle, settings)
     if log := log or (_own_log() if _takes_payload(run) else None):
         append_whole(log, render_headline(report))

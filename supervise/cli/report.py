@@ -47,10 +47,7 @@ def command(
         raise click.UsageError("--worker has no page of its own. Click the worker on the run's page.")
     shared.refuse_both(no_write, report_dir)
     gates = Gates(options)
-    from supervise.files import append_whole
-    from supervise.loading import Source, load, report_on
-    from supervise.output import write_run
-    from supervise.render.headline import render_headline
+    from supervise.loading import Source, load
     from supervise.settings import all_cores, settle
 
     settings = settle(options, jobs=all_cores())
@@ -62,6 +59,12 @@ def command(
         if not quiet:
             warn(which)
     loaded = load(source, settings)
+    # Only now, so that they load while a large session is being read.
+    from supervise.files import append_whole
+    from supervise.output import write_run
+    from supervise.render.headline import render_headline
+    from supervise.reporting import report_on
+
     report = report_on(loaded.bundle, settings)
     row = _find_worker(report, worker) if worker else None
     written = None if no_write else write_run(report, loaded.folder, report_dir, html=html or opens)

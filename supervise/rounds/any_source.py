@@ -4,10 +4,11 @@ from collections.abc import Iterator
 
 from supervise.bundle import Bundle
 from supervise.errors import SuperviseError, UsageError, cause
-from supervise.loading import load, report_on
+from supervise.loading import load
 from supervise.models.report import Report
 from supervise.readers.registry import find_reader
 from supervise.readers.stores import locate
+from supervise.reporting import report_on
 from supervise.rounds.engine import Effort, runs_under
 from supervise.rounds.jobs import Job
 from supervise.rounds.reading import read_run

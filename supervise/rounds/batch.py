@@ -20,13 +20,13 @@ from supervise.bundle import Bundle
 from supervise.errors import StoreDownError, SuperviseError, cause
 from supervise.experiments.cells import cell_of
 from supervise.files import remove_stale_drafts
-from supervise.loading import prices_for, report_on
 from supervise.models.report import Report
 from supervise.output import Destination, files_of
 from supervise.parse.run import parse_trees
 from supervise.readers.artifacts import join
 from supervise.readers.stores.watched import Inputs, Stamps, WatchedStore
 from supervise.render.markdown import render_runs
+from supervise.reporting import prices_for, report_on
 from supervise.rounds.jobs import Basis, Done, Job, Task, decode_basis
 from supervise.rounds.reading import read_run, unreadable_run
 from supervise.rounds.saved import Saved
