@@ -1,8 +1,9 @@
 """Lines and tables for a terminal, through rich. All text goes in as `Text`, so none is ever read as markup."""
 
 import io
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
+from rich.cells import cell_len, set_cell_size
 from rich.console import Console
 from rich.table import Table as RichTable
 from rich.text import Text
@@ -11,6 +12,7 @@ from supervise.render.values import Table
 from supervise.text import one_line
 
 _WIDE_FROM = 110
+_NARROWEST = 8
 
 
 class Terminal(NamedTuple):
@@ -21,7 +23,7 @@ class Terminal(NamedTuple):
 
 class Screen:
     def __init__(self, terminal: Terminal) -> None:
-        self.width, self.height = terminal.width, terminal.height
+        self.width, self._colour = terminal.width, terminal.colour
         self._page = io.StringIO()
         self._console = Console(
             file=self._page,
@@ -56,39 +58,61 @@ class Screen:
         self._console.print(grid)
 
     def table(self, table: Table, *, flexible: int = 0, if_wide: tuple[str, ...] = ()) -> None:
-        """Headers wrap, and then the column `flexible` is cut, before any number is."""
+        """Headers wrap, then the column `flexible` is cut, then columns go on below. No number is ever cut."""
         if self.width < _WIDE_FROM:
             table = table.without(if_wide)
-        texts = [[one_line(cell.text) for cell in row] for row in table.rows]
+        widths, gap = self._layout(table, flexible)
+        columns = [0]
+        for at in range(1, len(widths)):
+            if len(columns) > 1 and sum(widths[shown] + gap for shown in columns) + widths[at] > self.width:
+                self._draw(table, {shown: widths[shown] for shown in columns}, gap)
+                self.say()
+                columns = [0]
+            columns.append(at)
+        self._draw(table, {shown: widths[shown] for shown in columns}, gap)
+        if table.more:
+            self.say(f"and {table.more:,} more", "dim")
+
+    def _layout(self, table: Table, flexible: int) -> tuple[list[int], int]:
+        """The width of each column, and the gap between them."""
         widths = [
-            max(Text(text).cell_len for text in (*one_line(name).split(" "), *(row[at] for row in texts)))
+            max(map(cell_len, (*one_line(name).split(" "), *(one_line(row[at].text) for row in table.rows))))
             for at, name in enumerate(table.header)
         ]
         for at, name in enumerate(table.header):
-            wanted = Text(name).cell_len if len(name) <= 12 else len(name) // 2 + 3
+            wanted = cell_len(name) if len(name) <= 12 else len(name) // 2 + 3
             widths[at] += max(0, min(wanted - widths[at], self.width - sum(widths) - 2 * len(widths)))
         gap = 2 if sum(widths) + 2 * (len(widths) - 1) <= self.width or flexible else 1
-        widths[flexible] = max(
-            min(widths[flexible], 8), widths[flexible] - max(0, sum(widths) + gap * (len(widths) - 1) - self.width)
-        )
-        drawn = RichTable(box=None, padding=(0, gap, 0, 0), pad_edge=False, header_style="dim")
-        for at, name in enumerate(table.header):
-            drawn.add_column(
-                Text(one_line(name)), justify="left" if at < table.first_number else "right", width=widths[at]
-            )
-        for row, cells in zip(texts, table.rows, strict=True):
-            styles = ["dim" if cell.is_unknown else "" for cell in cells]
-            drawn.add_row(
-                *(Text(text, style, no_wrap=True, overflow="ellipsis") for text, style in zip(row, styles, strict=True))
-            )
-        self._console.print(drawn)
-        if table.more:
-            self.say(f"and {table.more:,} more", "dim")
+        excess = sum(widths) + gap * (len(widths) - 1) - self.width
+        if excess > 0:
+            is_enough = widths[flexible] - excess >= _NARROWEST
+            widths[flexible] = widths[flexible] - excess if is_enough else min(widths[flexible], self.width // 3)
+        return widths, gap
+
+    def _draw(self, table: Table, widths: dict[int, int], gap: int) -> None:
+        """Only the header is a rich table, which takes half a second for a thousand rows."""
+        header = RichTable(box=None, padding=(0, gap, 0, 0), pad_edge=False, header_style="dim")
+        for at, width in widths.items():
+            justify: Literal["left", "right"] = "left" if at < table.first_number else "right"
+            header.add_column(Text(one_line(table.header[at])), justify=justify, width=width)
+        self._console.print(header)
+        body = Text()
+        for row in table.rows:
+            for at, width in widths.items():
+                text = _padded(row[at].text, width, right=at >= table.first_number)
+                body.append(" " * gap * bool(at) + text, "dim" if row[at].is_unknown and self._colour else None)
+            body.append("\n")
+        self._console.print(body, end="", soft_wrap=True)
+
+
+def _padded(text: str, width: int, *, right: bool) -> str:
+    text = one_line(text)
+    room = width - cell_len(text)
+    if room < 0:
+        return set_cell_size(text, width - 1) + "…"
+    return " " * room + text if right else text + " " * room
 
 
 def fitted(text: str, width: int, style: str = "", *, right: bool = False) -> Text:
     """Exactly this wide."""
-    piece = Text(one_line(text), style)
-    piece.truncate(width, overflow="ellipsis")
-    piece.align("right" if right else "left", width)
-    return piece
+    return Text(_padded(text, width, right=right), style)

@@ -60,6 +60,13 @@ def test_rounds_comparisons_and_history_fit_80_columns(tmp_path):
     assert "first" in screens[2] and max(map(cell_len, screens[2].splitlines())) <= 80
 
 
+def test_columns_that_do_not_fit_go_on_below(tmp_path):
+    rows = [f"task-{n},some-arm,{(n + rep) % 3 == 0}\n" for n in range(3) for rep in range(20)]
+    (tmp_path / "many.csv").write_text("instance,arm,resolved\n" + "".join(rows))
+    screen = on_terminal("compare", tmp_path / "many.csv", NO_COLOR="1")
+    assert "…" not in screen and "pass^20" in screen and max(map(cell_len, screen.splitlines())) <= 80
+
+
 @pytest.mark.parametrize("encoding", ["ascii", "latin-1", "cp1252"])
 def test_a_terminal_that_is_not_utf_8(tmp_path, encoding):
     run = plain(tmp_path, {"@journal.jsonl": [*JOURNAL[:-1], cancel(2, 90)]}, cell="runs/café 漢/SUP")
