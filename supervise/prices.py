@@ -1,28 +1,31 @@
 """Prices as plain data, in dollars per million tokens."""
 
 from collections.abc import Mapping
-from typing import TypeAlias
+from typing import Annotated, TypeAlias
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
+from supervise import limits
 from supervise.times import DAY_MS
+
+Rate = Annotated[float, Meta(ge=0, le=limits.DOLLARS)]
 
 
 class Rates(Struct, frozen=True, rename="camel"):
     """What a call pays for all its tokens once its input exceeds `above` tokens."""
 
-    input: float
-    output: float
-    cache_read: float
-    cache_write: float
-    cache_write_1h: float
+    input: Rate
+    output: Rate
+    cache_read: Rate
+    cache_write: Rate
+    cache_write_1h: Rate
     above: int = 0
 
 
 class Tariff(Struct, frozen=True, rename="camel"):
     """Rates by rising call size, in force from `since` on and, each day, within `hours` (ms after midnight UTC)."""
 
-    tiers: list[Rates]
+    tiers: Annotated[list[Rates], Meta(min_length=1)]
     since: int = 0
     hours: tuple[int, int] | None = None
 
@@ -39,7 +42,7 @@ class Price(Struct, frozen=True):
     """One model's tariffs; a later one outranks an earlier one."""
 
     source: str
-    tariffs: list[Tariff]
+    tariffs: Annotated[list[Tariff], Meta(min_length=1)]
 
     def rates(self, at: int | None, tokens_in: int) -> Rates:
         tariff = self.tariffs[0]

@@ -22,6 +22,8 @@ from supervise.times import instant
 
 _LOCK_WAIT_SECONDS = 2
 _WAL_MODE = b"\x02\x02"
+# SQLite lets any column hold a value of any type.
+_SESSION_TEXTS = ", ".join(f"cast({name} as text)" for name in ("id", "parent_id", "directory", "title", "version"))
 _OLD_MESSAGES = "select id, time_created, cast(data as blob) from message where session_id = ? order by 2, 1"
 _OLD_PARTS = "select null, cast(data as blob) from part where message_id = ? order by id"
 _NEW_MESSAGES = "select id, time_created, cast(data as blob), type from session_message where session_id=? order by seq"
@@ -66,10 +68,8 @@ class DatabaseSessions:
             raise UnknownLayoutError(errno.EINVAL, "it has none of opencode's session tables")
         self.rows: dict[str, SessionRow] = {}
         for table in ["session"] * self._has_old + ["session_v2"] * self._has_new:
-            columns = "id, parent_id, directory, title, version, time_created, time_updated"
-            for key, parent, directory, title, version, created, updated in self._query(
-                f"select {columns} from {table}"
-            ):
+            rows = self._query(f"select {_SESSION_TEXTS}, time_created, time_updated from {table} where id not null")
+            for key, parent, directory, title, version, created, updated in rows:
                 time = Time(_instant(created), updated=_instant(updated))
                 self.rows[key] = SessionRow(key, parent, directory, title, version, time)
 

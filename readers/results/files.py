@@ -37,7 +37,7 @@ def attempts_of_file(data: bytes, source: str, threshold: float | None, notes: l
         return attempts_of_ledger(rows, source)
     header = list({key: None for _, row in rows for key in row})
     columns = {str(at): [_as_text(row.get(header[at])) for _, row in rows] for at in roles_of(header, source).values()}
-    table = pl.DataFrame(columns, dict.fromkeys(columns, pl.String)).with_columns(row=pl.Series([n for n, _ in rows]))
+    table = pl.DataFrame({**columns, "row": [n for n, _ in rows]}, schema_overrides=dict.fromkeys(columns, pl.String))
     return attempts_of_table(header, table, source, threshold)
 
 
