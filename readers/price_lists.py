@@ -46,7 +46,8 @@ def parse_prices(data: bytes, name: str) -> dict[str, Price]:
     import tomllib
 
     try:
-        models = tomllib.loads(as_text(data)).get("models")
+        # Rates pasted from a web page bring its no-break spaces.
+        models = tomllib.loads("\n".join(as_text(data).replace("\xa0", " ").splitlines())).get("models")
     except (ValueError, RecursionError) as error:
         raise SuperviseError(f"{name} is not TOML: {error}. Write rates like `input = 0.5`.") from None
     if not isinstance(models, dict) or not models:

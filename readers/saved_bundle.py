@@ -6,10 +6,12 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from supervise.bundle import Bundle
+from supervise.parse.lines import as_utf8
 from supervise.readers.base import ReadOptions, Store
 from supervise.readers.sniffing import first_bytes
 
 _MARK = re.compile(rb'"schema"\s*:\s*"supervise\.bundle@')
+_FIRST_KEY = re.compile(rb'\s*\{\s*"(\w+)"')
 
 
 class SavedBundle(Struct):
@@ -29,4 +31,7 @@ class SavedBundle(Struct):
 
 def recognise(store: Store, path: str, options: ReadOptions) -> SavedBundle | None:
     start = first_bytes(store, path)
+    # A tool that sorts keys moves the mark from the start.
+    if (key := _FIRST_KEY.match(start)) and key[1].decode() in Bundle.__struct_fields__ and path.endswith(".json"):
+        start = as_utf8(store.read(path))
     return SavedBundle(store, path) if start and (options.reader or _MARK.search(start)) else None

@@ -129,7 +129,6 @@ class ToolResult(Row):
 class Meta(Row):
     """`agent-<id>.meta.json`"""
 
-    agent_type: str | None = None
     description: str | None = None
     tool_use_id: str | None = None
     parent_agent_id: str | None = None

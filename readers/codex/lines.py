@@ -41,7 +41,6 @@ class Item(Struct, gc=False):
     id: str | None = None
     kind: str | None = None
     agent_thread_id: str | None = None
-    agent_path: str | None = None
 
 
 class Payload(Struct, gc=False):

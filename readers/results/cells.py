@@ -1,6 +1,7 @@
-"""Verdicts and numbers as people spell them. What could mean two things is refused, with its row and column."""
+"""Names, verdicts and numbers as people spell them. What could mean two things is refused, with its row and column."""
 
 import re
+import unicodedata
 from typing import NamedTuple, NoReturn
 
 import polars as pl
@@ -37,6 +38,23 @@ class Column(NamedTuple):
 
 def _given(text: pl.Series) -> pl.Series:
     return text.is_not_null() & ~text.str.to_lowercase().is_in(pl.Series(_BLANKS).implode())
+
+
+def composed(text: pl.Series) -> pl.Series:
+    """macOS spells an accented letter as two characters, and other systems as one."""
+    return text if text.str.len_bytes().sum() == text.str.len_chars().sum() else text.str.normalize("NFC")
+
+
+def arm_names(column: Column) -> pl.Series:
+    """A slip of the keyboard would otherwise make an arm of its own, and take attempts from the real one."""
+    column.require(column.text.is_null(), "names no arm")
+    names = composed(column.text)
+    spellings: dict[str, str] = {}
+    for name, _ in names.value_counts(sort=True, name="uses").rows():
+        usual = spellings.setdefault(unicodedata.normalize("NFKC", name).casefold().rstrip("."), name)
+        if usual != name:
+            column.refuse(names == name, f"is nearly {usual!r}. Spell them alike, or more differently.")
+    return names
 
 
 def verdicts(column: Column) -> pl.Series:

@@ -2,6 +2,7 @@
 
 import io
 import re
+import unicodedata
 from typing import Any
 
 import polars as pl
@@ -48,6 +49,8 @@ def _json_rows(data: bytes, source: str, notes: list[str]) -> list[tuple[int, _O
     # Skipping a damaged row would change a rate without a word.
     if lines.doubt or not lines.rows:
         raise SuperviseError(lines.doubt or f"{source} is not JSON")
+    if lines.damage and lines.damage.torn and data.rstrip(b" \t\r\n").endswith(b"}") and data.endswith(b"\n"):
+        raise SuperviseError(f"{source} is not JSON at line {lines.damage.torn}")
     notes += [note.message + ", and was skipped." for note in lines.notes()]
     return list(zip(lines.numbers, lines.rows, strict=True))
 
@@ -70,12 +73,12 @@ def _read_parquet(data: bytes, source: str) -> tuple[list[str], pl.DataFrame]:
 
 def expected_instances(data: bytes, source: str) -> list[str]:
     """One id on each line, a JSON list, or a table's column of instances."""
-    text = as_text(data)
+    text = unicodedata.normalize("NFC", as_text(data))
     if text.lstrip().startswith("[") and (listed := decode_or(text.encode(), list[str], [])):
         return listed
     lines = [line.strip().strip('"') for line in text.splitlines() if line.strip() and not line.startswith("#")]
     if lines and is_header(re.split("[,;\t|]", lines[0])):
-        header, rows = read_delimited(data, source)
+        header, rows = read_delimited(text.encode(), source)
         lines = [cell.strip() for cell in rows[str(roles_of(header, source)["instance"])] if cell and cell.strip()]
     elif lines and "instance" in roles_of(lines[:1], source):
         del lines[0]

@@ -6,7 +6,7 @@ import polars as pl
 
 from supervise.errors import SuperviseError
 from supervise.experiments.attempts import conform
-from supervise.readers.results.cells import Column, numbers, verdicts
+from supervise.readers.results.cells import Column, arm_names, composed, numbers, verdicts
 from supervise.readers.results.columns import expected_header, roles_of
 
 _SUMMARY_ROW = r"(?i)^((grand |sub)?totals?|sum|average|mean):?$"
@@ -35,10 +35,9 @@ def attempts_of_table(header: list[str], rows: pl.DataFrame, source: str, thresh
     ids.require(ids.text.is_null(), "names no instance")
     last = ids._replace(rows=ids.rows.tail(3), text=ids.text.tail(3))
     last.require(last.text.str.contains(_SUMMARY_ROW), "looks like a summary row. Remove it, or rename the instance.")
-    given = {"instance": ids.text, "row": ids.rows, **_outcomes(columns, threshold)}
+    given = {"instance": composed(ids.text), "row": ids.rows, **_outcomes(columns, threshold)}
     if "arm" in columns and columns["arm"].text.count():
-        columns["arm"].require(columns["arm"].text.is_null(), "names no arm")
-        given["arm"] = columns["arm"].text
+        given["arm"] = arm_names(columns["arm"])
     if "rep" in columns:
         given["rep"] = columns["rep"].text
     for role, name, scale in (("usd", "usd", 1), ("tokens", "tokens", 1), ("wall_s", "wall_ms", 1000)):

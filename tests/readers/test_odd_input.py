@@ -1,4 +1,4 @@
-"""The smallest input for each kind of fault that fuzzing has found."""
+"""The smallest input for each kind of fault that fuzzing, and saving files in other ways, have found."""
 
 import json
 import shutil
@@ -8,7 +8,7 @@ from contextlib import closing
 import polars as pl
 import pytest
 
-from kit import FIXTURES, error_of, report
+from kit import CLAUDE_SAMPLE, FIXTURES, as_json, error_of, report, transcript
 
 
 def test_json_with_no_known_column(tmp_path):
@@ -34,3 +34,32 @@ def test_a_bundle_whose_price_has_no_rates(tmp_path, tariffs):
     bundle["prices"] = {model: {"source": "", "tariffs": tariffs} for model in bundle["prices"]}
     (tmp_path / "bundle.json").write_text(json.dumps(bundle))
     assert "bundle.json is a damaged bundle" in error_of("report", tmp_path / "bundle.json")
+
+
+def test_an_accent_spelled_in_two_ways_is_one_name(tmp_path):
+    (tmp_path / "t.csv").write_text("instance,arm,resolved\ncaf\xe9,\xe9,1\ncafe\u0301,e\u0301,0\n", "utf-8")
+    (arm,) = as_json("compare", tmp_path / "t.csv")["arms"].values()
+    assert (arm["instances"], arm["attempts"]) == (1, 2)
+
+
+@pytest.mark.parametrize("slip", ["SOLO", "solo."])
+def test_an_arm_that_is_nearly_another(tmp_path, slip):
+    (tmp_path / "t.csv").write_text(f"instance,arm,resolved\na,solo,1\nb,{slip},0\nc,solo,1\n")
+    assert f"row 3, column arm: '{slip}' is nearly 'solo'" in error_of("compare", tmp_path / "t.csv")
+
+
+def test_a_mistyped_last_row_is_not_taken_for_a_torn_one(tmp_path):
+    (tmp_path / "t.jsonl").write_text('{"instance": "a", "resolved": true}\n{"instance": "b", "resolved": true,}\n')
+    assert "not JSON at line 2" in error_of("compare", tmp_path / "t.jsonl")
+
+
+def test_a_bundle_with_its_keys_sorted(tmp_path):
+    stored = FIXTURES / "stored/1/run.bundle.json"
+    (tmp_path / "sorted.json").write_text(json.dumps(json.loads(stored.read_bytes()), sort_keys=True))
+    assert report(tmp_path / "sorted.json")["economics"] == report(stored)["economics"]
+
+
+def test_prices_pasted_from_a_page(tmp_path):
+    (tmp_path / "p.toml").write_bytes('[models."claude-opus-5-6"]\rinput =\xa05\routput = 25\r'.encode())
+    used = report(transcript(CLAUDE_SAMPLE), "--prices", tmp_path / "p.toml")["economics"]["prices"]
+    assert (used[0]["model"], used[0]["input"]) == ("claude-opus-5-6", 5)
