@@ -52,7 +52,7 @@ def _opened(path: str, *, writing: bool) -> Iterator[Database | None]:
     # Even a reader opens it for writing if it may, to roll back what a killed writer left.
     uri = f"{Path(path).absolute().as_uri()}?mode={'rwc' if writing else 'rw'}"
     try:
-        with closing(sqlite3.connect(uri, _WAIT_SECONDS, uri=True, isolation_level=None)) as connection:
+        with closing(sqlite3.connect(uri, timeout=_WAIT_SECONDS, uri=True, isolation_level=None)) as connection:
             database = Database(connection, execute_plugins=False)
             connection.execute("begin immediate" if writing else "begin")
             is_new = _check_version(database, path)

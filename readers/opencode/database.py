@@ -45,7 +45,7 @@ def open_database(path: str) -> Iterator["DatabaseSessions"]:
                 uri = f"{Path(copy).as_uri()}?mode=ro"
             else:
                 uri = f"{Path(path).as_uri()}?{'immutable=1' if is_at_rest else 'mode=ro&readonly_shm=1'}"
-            connection = stack.enter_context(closing(sqlite3.connect(uri, _LOCK_WAIT_SECONDS, uri=True)))
+            connection = stack.enter_context(closing(sqlite3.connect(uri, timeout=_LOCK_WAIT_SECONDS, uri=True)))
             connection.text_factory = lambda raw: raw.decode(errors="replace")
             # One transaction, so that a live store is read as it stood at one moment.
             connection.execute("begin")
