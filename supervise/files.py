@@ -40,6 +40,9 @@ def remove_stale_drafts(folder: str) -> None:
 
 
 def _is_running(process: int) -> bool:
+    # A dead worker stays a zombie until it is reaped, which in a container may be never.
+    with suppress(OSError), open(f"/proc/{process}/stat", "rb") as status:
+        return not status.read().rpartition(b") ")[2].startswith((b"Z", b"X"))
     try:
         # On Windows this call would end the process and not just ask after it.
         if sys.platform != "win32":

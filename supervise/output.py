@@ -109,7 +109,12 @@ def write_run(report: "Report", folder: str | None, report_dir: str | None, *, h
         to, stem = destination_at(folder), RUN_STEM
     else:
         return None
-    to.write_all(stem, render_files(report, html=html))
+    try:
+        to.write_all(stem, render_files(report, html=html))
+    except SuperviseError as error:
+        if report_dir:
+            raise
+        raise SuperviseError(f"{error}. Use --report-dir or --no-write.") from None
     return to.ref(stem)
 
 

@@ -1,7 +1,7 @@
 """A `.tar.gz` or `.zip` as a store.
 
 Members are appended to one scratch file and found again by offset. No member's name is ever used as a path on this
-machine, so none can land outside the scratch folder. Links and devices are left out.
+machine, so none can land outside the scratch folder. Symbolic links and devices are left out.
 """
 
 import lzma
@@ -40,12 +40,16 @@ _DAMAGE = (
 )
 
 
+def _parts(name: str) -> list[str]:
+    return [part for part in encodable(name).replace("\\", "/").split("/") if part not in ("", ".")]
+
+
 class _Index(Struct):
     files: dict[str, tuple[int, int]] = {}
     folders: dict[str, Listing] = {}
 
     def add(self, name: str, place: tuple[int, int] | None) -> None:
-        parts = [part for part in encodable(name).replace("\\", "/").split("/") if part not in ("", ".")]
+        parts = _parts(name)
         if not parts or ".." in parts or parts[0] == "__MACOSX" or len(parts) > limits.FOLDER_DEPTH:
             return
         if place:
@@ -121,9 +125,13 @@ def unpack(store: Store, path: str, stamp: str) -> ArchiveStore:
             with open(os.path.join(scratch, "members"), "wb") as members:
                 for count, (member, size, content) in enumerate(_members(local, name), 1):
                     _check_limits(name, count, members.tell() + size)
-                    index.add(member, (members.tell(), size) if content else None)
-                    if content:
+                    if content is None:
+                        index.add(member, None)
+                    elif not isinstance(content, str):
+                        index.add(member, (members.tell(), size))
                         shutil.copyfileobj(content, members)
+                    elif place := index.files.get("/".join(_parts(content))):
+                        index.add(member, place)
             with open(os.path.join(scratch, "index"), "wb") as file:
                 file.write(msgspec.msgpack.encode(index))
         except _DAMAGE as error:
@@ -143,8 +151,8 @@ def _check_limits(name: str, members: int, size: int) -> None:
         raise SuperviseError(f"{name} has more than the limit of {limits.ARCHIVE_MEMBERS:,} members")
 
 
-def _members(local: str, name: str) -> Iterator[tuple[str, int, IO[bytes] | None]]:
-    """Name, size and content of each regular file; no content for a folder."""
+def _members(local: str, name: str) -> Iterator[tuple[str, int, IO[bytes] | str | None]]:
+    """Name, size and content. A hard link has the name of an earlier member in its place, and a folder None."""
     with open(local, "rb") as file:
         is_zip = file.read(2) == b"PK"
     if is_zip:
@@ -164,8 +172,8 @@ def _members(local: str, name: str) -> Iterator[tuple[str, int, IO[bytes] | None
                 yield member.name, 0, None
             elif member.isfile():
                 yield member.name, member.size, tar.extractfile(member)
-            elif member.islnk() and (target := tar.getmember(member.linkname)).isfile():
-                yield member.name, target.size, tar.extractfile(target)
+            elif member.islnk():
+                yield member.name, 0, member.linkname
         # tarfile takes a damaged header for the end. Only reading on checks the gzip trailer and finds what is left.
         while rest := tar.fileobj.read(limits.MIB):
             _check_limits(name, 0, tar.fileobj.tell())

@@ -27,6 +27,8 @@ def read_journal(bundle: Bundle, notes: list[Note]) -> Measured[Journal]:
     notes += lines.notes()
     events = unwrap(lines)
     spawn_rows = [event for event in events if event.kind == "spawned" and event.id]
+    if lines.doubt and not lines.rows:
+        return Unavailable(lines.doubt)
     if not spawn_rows:
         return Unavailable(f"{name} " + ("holds no readable spawned event" if bundle.journal.strip() else "is empty"))
 

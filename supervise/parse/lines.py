@@ -137,12 +137,15 @@ class Damage(Struct):
     skipped: list[int] = []
     torn: int | None = None
     too_long: bool = False
+    too_many: bool = False
 
     @property
     def reason(self) -> str | None:
         """Why sums that rest on the file are floors."""
         if not self.skipped:
             return None
+        if self.too_many:
+            return f"{self.name} is over the limit of {limits.LINES:,} lines"
         fault = f"not JSON, or over the {limits.in_words(limits.LINE_BYTES)} limit," if self.too_long else "not JSON"
         return f"{self.name} is {fault} at line{'s' * (len(self.skipped) > 1)} {listed(self.skipped)}"
 
@@ -169,6 +172,8 @@ def decode_each(lines: Iterable[bytes], shape: type[T], damage: Damage) -> Itera
             except _UNREADABLE:
                 if not line.strip(_BLANK):
                     continue
+                if b"{" not in line:
+                    raise
                 row = decode(line, shape)
         except (*_UNREADABLE, OverflowError) as error:
             damage.skipped += [damage.torn] if damage.torn else []
@@ -198,10 +203,13 @@ class Lines(Struct, Generic[T]):
 
 def read_lines(data: bytes, name: str, shape: type[T]) -> Lines[T]:
     """A whole JSON Lines file."""
+    count = data.count(b"\n") + (not data.endswith(b"\n"))
+    if count > limits.LINES:
+        return Lines([], [], Damage(name, [1], too_many=True))
     try:
         rows: list[T] = decoder(shape).decode_lines(data)  # type: ignore[arg-type]
         # `decode_lines` takes any white space between values, so only a row per line proves the file clean.
-        if len(data) <= limits.LINE_BYTES and len(rows) == data.count(b"\n") + (not data.endswith(b"\n")):
+        if len(data) <= limits.LINE_BYTES and len(rows) == count:
             return Lines(rows, range(1, len(rows) + 1))
     except _UNREADABLE:
         pass

@@ -1,5 +1,6 @@
 """Kills, full disks, closed pipes and Ctrl-C: nothing is lost or half-written, and the next run finishes the job."""
 
+import ctypes
 import json
 import os
 import resource
@@ -119,6 +120,23 @@ def test_a_run_that_cannot_be_written_to_stays_in_the_round(tmp_path):
     assert json.loads((out / "run-report-round.json").read_text())["usdTotal"] == 0.16
 
 
+def without_roots_rights():
+    """Root may write anywhere, unless it gives up CAP_DAC_OVERRIDE (1) with PR_CAPBSET_DROP (24)."""
+    if os.getuid() == 0:
+        ctypes.CDLL(None).prctl(24, 1, 0, 0, 0)
+
+
+def test_a_read_only_source_is_reported_and_the_error_says_what_to_do(tmp_path):
+    out, as_a_user = two_arms(tmp_path / "out", 2), {"preexec_fn": without_roots_rights}
+    for path in (out, *out.rglob("*")):
+        path.chmod(0o555)
+    before, failed = snapshot(out), in_a_process("round", out, code=1, **as_a_user)
+    assert b"runs=4" in failed.stdout and b"Permission denied" in failed.stderr and b"--report-dir" in failed.stderr
+    assert b"--report-dir" in in_a_process("report", out / "runs/shop-0/A", code=1, **as_a_user).stderr
+    in_a_process("round", out, "--report-dir", tmp_path / "reports", **as_a_user)
+    assert len(list(tmp_path.glob("reports/*.json"))) == 5 and snapshot(out) == before
+
+
 def test_a_closed_pipe_is_no_error_and_a_gate_still_decides(tmp_path):
     reader, writer = os.pipe()
     os.close(reader)
@@ -150,6 +168,12 @@ def test_an_artifact_past_the_limit_is_not_read(tmp_path):
     os.truncate(run / "driver.log", limits.ARTIFACT_BYTES + 1)
     result = json.loads(in_a_process("report", run, "--format", "json", **within(300 * limits.MIB)).stdout)
     assert result["orchestration"]["driverSteerCalls"] == Unknown(saying="limit of 512 MiB")
+
+
+def test_a_journal_with_too_many_lines_is_not_decoded(tmp_path):
+    run = plain(tmp_path, {"@journal.jsonl": b"{}\n" * (limits.LINES + 1)})
+    result = json.loads(in_a_process("report", run, "--format", "json", **within(300 * limits.MIB)).stdout)
+    assert result["orchestration"]["workersSpawned"] == Unknown(saying="limit of 5,000,000 lines")
 
 
 def test_a_line_past_the_limit_is_skipped_without_being_held(tmp_path):

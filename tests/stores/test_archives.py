@@ -86,3 +86,10 @@ def test_a_zip_from_windows_or_macos(tmp_path):
         archive.writestr("runs\\a\\SUP\\journal.jsonl", lines(JOURNAL))
         archive.writestr("__MACOSX/runs/a/SUP/._journal.jsonl", b"\0\5\26\7")
     check(as_json("round", tmp_path / "round.zip"), cells=1, workersSpawnedTotal=3)
+
+
+def test_a_hard_link_is_its_target(tmp_path):
+    first, second = (plain(tmp_path / "out", cell=f"runs/{name}/SUP") for name in "ab")
+    (second / "judge.json").unlink()
+    os.link(first / "judge.json", second / "judge.json")
+    assert as_json("round", shutil.make_archive(tmp_path / "out", "gztar", tmp_path / "out"))["resolvedCount"] == 2
