@@ -40,11 +40,17 @@ def cold_round(out: Path, *args: object) -> Command:
 
 def rounds(folder: Path) -> None:
     make_round(out := folder / "2000", 500, 2)
-    plain, cold, unchanged = seconds(baseline(out, folder / "scratch"), cold_round(out), supervise("round", out))
+    commands = baseline(out, folder / "scratch"), cold_round(out), supervise("round", out)
+    plain, cold, unchanged = seconds(*commands, times=15)
     ratio("`round`, 2,000 runs, cold", cold, plain, "`baseline.py`")
     ratio("`round`, 2,000 runs, unchanged", unchanged, plain, "`baseline.py`")
     run_once(supervise("round", out, "--html"))
-    say("Its page", f"{(out / 'run-report-round.html').stat().st_size / 1e6:.1f} MB")
+    page = out / "run-report-round.html"
+    say("Its page", f"{page.stat().st_size / 1e6:.1f} MB")
+    if chromium := shutil.which("chromium"):
+        browser = [chromium, "--headless", "--no-sandbox", "--disable-background-networking", "--log-level=3"]
+        shots = (Command([*browser, f"--screenshot={folder}/page.png", url]) for url in (page.as_uri(), "about:blank"))
+        ratio("Starting Chromium and drawing that page", *seconds(*shots), "an empty page")
 
 
 def large_round(folder: Path) -> None:
@@ -68,7 +74,7 @@ def sessions(folder: Path) -> None:
         commands.append(
             Command(["env", f"CLAUDE_CONFIG_DIR={folder / 'claude'}", ccusage, "claude", "session", "--offline"])
         )
-    plain, ours, *theirs = seconds(*commands)
+    plain, ours, *theirs = seconds(*commands, times=15)
     ratio("`report`, 200 MB session", ours, plain, "`baseline.py`")
     for taken in theirs:
         ratio("ccusage `--offline` on it", taken, plain, "`baseline.py`")

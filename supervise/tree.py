@@ -8,7 +8,7 @@ from supervise.bundle import Bundle
 from supervise.findings import Note
 from supervise.measured import Measured, Unavailable
 from supervise.parse.documents import Documents
-from supervise.parse.events import Event, Verdict
+from supervise.parse.events import Event
 
 # Start and end; no end means that the worker never closed.
 Period: TypeAlias = tuple[int, int | None]
@@ -64,6 +64,8 @@ class Node(Struct, eq=False):
     # `done`, `down`, `cancelled` or the journal's own word; None if it never closed.
     status: str | None = None
     settled: bool = False
+    # Its settle's verdict, else its log's.
+    passed: bool | None = None
     # The node's own spend, as `metered` rows.
     records: list[Event] = []
     spend_source: str | None = None
@@ -80,13 +82,6 @@ class Node(Struct, eq=False):
 
     def __repr__(self) -> str:
         return f"Node(id={self.id!r}, label={self.label!r})"
-
-    @property
-    def passed(self) -> bool | None:
-        verdict = self.outcome.verdict if self.outcome else None
-        if isinstance(verdict, Verdict) and verdict.valid is not None:
-            return verdict.valid
-        return self.files.passed if self.files else None
 
     @property
     def error(self) -> str | None:

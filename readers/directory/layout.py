@@ -35,7 +35,7 @@ def place_of(path: str) -> Place:
     parts = path.replace("\\", "/").split("/")
     is_cell = len(parts) >= 3 and parts[-3] == "runs"
     above = parts[:-3] if is_cell else parts
-    rep = next((int(match[1]) for part in reversed(above) if (match := _REP.fullmatch(part))), None)
+    rep = next((int(match[1]) for match in map(_REP.fullmatch, reversed(above)) if match), None)
     tag = None
     if "arm-runs" in above[:-1]:
         tag = encodable(above[max(index for index, part in enumerate(above[:-1]) if part == "arm-runs") + 1])

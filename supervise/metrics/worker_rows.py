@@ -16,7 +16,8 @@ from supervise.tree import Node
 def per_worker(facts: Facts) -> Measured[list[WorkerRow]]:
     tree = facts.tree
     rows = [_row(worker, facts.spending.by_node[worker.id]) for worker in tree.known_workers]
-    rows += [_row(Node("", "", Event(), files=files), Tally(spoiled=EVERYTHING)) for files in tree.unmatched_files]
+    for files in tree.unmatched_files:
+        rows.append(_row(Node("", "", Event(), passed=files.passed, files=files), Tally(spoiled=EVERYTHING)))
     return tree.journal if isinstance(tree.journal, Unavailable) and not rows else rows
 
 

@@ -1,7 +1,7 @@
 """When a node was live, and how it ended."""
 
 from supervise.findings import Note
-from supervise.parse.events import Event
+from supervise.parse.events import Event, Verdict
 from supervise.times import instant
 from supervise.tree import Node, Period
 
@@ -36,3 +36,4 @@ def live_periods(node: Node, turns: list[Event], name: str, notes: list[Note]) -
     if node.outcome:
         node.settled = node.outcome.kind == "settled"
         node.status = node.outcome.status or "unknown" if node.settled else "cancelled"
+        node.passed = node.outcome.verdict.valid if isinstance(node.outcome.verdict, Verdict) else None

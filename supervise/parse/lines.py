@@ -35,7 +35,7 @@ _DROPPED: Any = object()
 
 def wide_encoding(start: bytes) -> str | None:
     """The UTF-16 or UTF-32 codec that a file's first bytes call for."""
-    if start[:1] not in b"\xff\xfe\x00" and start[1:2] != b"\x00":
+    if len(start) < 2 or (0 < start[0] < 0xFE and start[1]):
         return None
     for mark, codec in _BYTE_ORDER_MARKS:
         if start.startswith(mark):

@@ -15,6 +15,8 @@ from supervise.measured import Measured, Unavailable
 from supervise.parse.lines import as_utf8
 
 _GIT_HEADER = b"diff --git "
+# One unquoted path without spaces, twice.
+_PLAIN_HEADER = re.compile(rb"diff --git a/(\S+) b/\1\r?\n")
 _HUNK = re.compile(rb"@@ -\d+(?:,(\d{1,12}))? \+\d+(?:,(\d{1,12}))? @@")
 _CHANGE_WITHOUT_HUNK = re.compile(rb"\n(new |deleted file |rename to |copy to |Binary files |GIT binary )")
 _TEST_FILE = re.compile(
@@ -74,12 +76,8 @@ def read_patch(data: bytes, name: str) -> Measured[list[FileChange]]:
 def changed_paths(data: bytes) -> list[str] | None:
     """The paths a patch changes, without counting its lines where its headers say enough; None if it is no patch."""
     paths, at = [], 0
-    while data.startswith(_GIT_HEADER, at):
-        line = _line(data, at)[0]
-        path = _git_header_path(line)
-        if line != b"%sa/%s b/%s" % (_GIT_HEADER, path.encode(), path.encode()):
-            break
-        paths.append(path)
+    while header := _PLAIN_HEADER.match(data, at):
+        paths.append(header[1].decode(errors="replace"))
         at = data.find(b"\ndiff --git ", at) + 1
         if not at:
             return paths

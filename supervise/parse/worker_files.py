@@ -114,6 +114,7 @@ def match_files(journal: Journal, found: list[WorkerFiles]) -> list[WorkerFiles]
         if node is not None and node.files is None and stem in left:
             node.files = left.pop(stem)
             node.cwd = node.cwd or node.files.cwd
+            node.passed = node.files.passed if node.passed is None else node.passed
 
     for files in found:
         if files.claimed_id in journal.foreign:

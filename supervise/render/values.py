@@ -58,7 +58,7 @@ def _words(value: Any) -> str:
         return shorten(listed(value, 12), 600) or "none"
     if isinstance(value, dict):
         return listed([f"{key} {count:,}" for key, count in value.items()], 8) or "none"
-    if hasattr(value, "lines_added"):
+    if "lines_added" in vars(value):
         return f"{counted(value.files, 'file')}, +{value.lines_added:,} −{value.lines_removed:,}"
     return f"median {duration(value.p50)}, 90% within {duration(value.p90)}, longest {duration(value.max)}"
 

@@ -13,7 +13,7 @@ from supervise.rounds.jobs import Done, Job, Task
 
 Workers: TypeAlias = Callable[[], AbstractContextManager[tuple[Executor, int]]]
 
-_LARGEST_BATCH = 50
+_LARGEST_BATCH = 60
 _BATCHES_AHEAD = 12
 _TOO_FEW_FOR_A_POOL = 16
 _SCHEDULER_SECONDS = 10

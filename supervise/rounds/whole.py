@@ -10,6 +10,7 @@ from msgspec import Struct
 from supervise.errors import SuperviseError
 from supervise.output import ROUND_STEM, RUN_STEM, destination_at, distinct_stems, render_files
 from supervise.readers.discovery import Run
+from supervise.render.markdown import render_runs
 from supervise.rounds.engine import Effort, results, runs_under
 from supervise.rounds.jobs import Job
 from supervise.settings import Settings
@@ -72,6 +73,10 @@ def summarise(job: Job, runs: list[Run], effort: Effort, *, name: str | None = N
     """Each run's cell in the order of `runs`, and the writes that failed."""
     from supervise.models.rollup import Cell
 
+    # Once, and not again in each worker that is forked.
+    Cell.model_rebuild()
+    if job.writes:
+        render_runs([])
     links = _links(job, runs)
     cells: dict[int, Cell] = {}
     failures = []
