@@ -17,6 +17,7 @@ from supervise.times import iso_or_none
 Ending: TypeAlias = Literal["done", "down", "cancelled"]
 
 UNFINISHED_REPLY = "a reply was dropped or unfinished, so its usage is missing"
+BAD_COUNT = "one of a reply's token counts is missing or not a count"
 NO_TRANSCRIPT = "a worker's transcript is missing"
 _STATUS: dict[Ending | None, str] = {"done": "completed", "down": "failed", "cancelled": "cancelled", None: "running"}
 _encoder = msgspec.json.Encoder()

@@ -56,11 +56,26 @@ class Origin(Struct, gc=False):
     kind: str | None = None
 
 
+class Stretch(Row):
+    agent_id: str | None = None
+
+
+class Context(Struct, gc=False):
+    runs: list[Stretch] = []
+
+
+class Request(Struct, gc=False):
+    """A side call. Its context is made of stretches of agents' transcripts; the root's name no agent."""
+
+    model: str | None = None
+    context: Context = field(default_factory=Context, name="from")
+
+
 class Attachment(Struct, gc=False):
     type: str | None = None
     prompt: Raw = NOTHING
     origin: Origin | None = None
-    sent: Message | None = None
+    sent: Request | None = None
     came: Message | None = None
 
 

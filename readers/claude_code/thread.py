@@ -73,6 +73,7 @@ class Thread(Struct):
     notifications: list[Notification] = []
     # What its parent sent it while it worked.
     inbox: list[str] = []
+    compactions: set[str | None] = set()
     activity: Activity = field(default_factory=Activity)
     # Where its turns ended; `end` is the last, unless the agent has gone on since.
     ends: list[End] = []
@@ -90,8 +91,13 @@ class Thread(Struct):
     resumed_at: int | None = None
 
     @property
-    def awaits_reply(self) -> bool:
-        last = next(reversed(self.replies.values()), None)
+    def last_reply(self) -> Reply | None:
+        return next(reversed(self.replies.values()), None)
+
+    def awaits_reply(self, followed_up_at: int) -> bool:
+        last = self.last_reply
+        if last and (instant(last.at) or followed_up_at) < followed_up_at:
+            return True
         return self.end is None and (last is None or last.stop_reason == "tool_use")
 
 
@@ -284,6 +290,8 @@ class _Listener:
             case "queue-operation":
                 if line.operation == "enqueue" and (text := text_of(line.content)).startswith(_NOTIFICATIONS):
                     self._notified(text, line, is_copy=False)
+            case "system" if line.subtype == "compact_boundary":
+                thread.compactions.add(line.uuid)
             case "system":
                 if self._spoke_last and line.subtype in ("stop_hook_summary", "turn_duration"):
                     self._end("done", self._last_text)

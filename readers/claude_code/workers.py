@@ -61,6 +61,10 @@ def find_workers(root: str, threads: dict[str, Thread], metas: dict[str, Meta]) 
         if agent != root and agent not in workers and not is_brains(agent, thread):
             meta = metas.get(agent, Meta())
             workers[agent] = Worker(agent, meta.parent_agent_id or root, thread, meta)
+    for agent, meta in metas.items():
+        # Its parent's file is gone as well as its own.
+        if agent not in threads and meta.parent_agent_id in workers and meta.parent_agent_id not in threads:
+            workers.setdefault(agent, Worker(agent, meta.parent_agent_id or root, None, meta))
     _deliver(calls, threads, workers, root)
     return workers
 
@@ -136,7 +140,7 @@ def write_life(worker: Worker, journal: JournalWriter) -> None:
             journal.steer(worker.id, message.at, message.input.message, _take(inbox, message.input.message or ""))
     if end := _end_between(worker, start, None):
         journal.close(worker.id, end)
-        if end.how == "done" and thread and thread.awaits_reply:
+        if end.how == "done" and thread and thread.awaits_reply(start if start != worker.spawned_at else 0):
             journal.lost_spend(worker.id, "a worker's transcript stops before its answer")
 
 

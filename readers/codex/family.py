@@ -14,6 +14,8 @@ _HOMES = ("sessions", "archived_sessions")
 
 class Meta(Struct):
     id: str | None = None
+    # The root's id; early versions lack it.
+    session_id: str | None = None
     cwd: str | None = None
     cli_version: str | None = None
     model_provider: str | None = None
@@ -64,7 +66,9 @@ def families(store: Store, paths: list[str]) -> dict[str, tuple[str, ...]]:
     threads = _metas(store, paths)
     children: dict[str | None, list[str]] = defaultdict(list)
     for key, (_, meta) in sorted(threads.items()):
-        children[meta.parent if meta.parent in threads else None].append(key)
+        # A worker whose parent's file is gone still belongs to its root.
+        above = (meta.parent, meta.session_id) if meta.parent else ()
+        children[next((other for other in above if other in threads and other != key), None)].append(key)
     found = {}
     for root in children[None]:
         members = [root]

@@ -33,6 +33,8 @@ class CodexReader(Struct):
         for thread in threads.values():
             children[thread.meta.parent].append(thread)
         for thread in threads.values():
+            if thread is not root and thread.meta.parent not in threads:
+                _write_life(thread, Thread(Meta(thread.meta.parent), ""), None, [], journal)
             _write_workers(thread, children[thread.id], journal)
             _write_spend(thread, journal)
             journal.transcripts.append((thread.id, f"codex:{self.store.ref(paths[thread.id])}#"))
@@ -57,7 +59,7 @@ class CodexReader(Struct):
         paths = {meta.id or "": path for path, meta in metas.items()}
         threads: dict[str, Thread] = {}
         for path, meta in metas.items():
-            if threads and meta.parent not in threads:
+            if threads and not (meta.parent and (meta.parent in threads or meta.session_id in threads)):
                 continue
             thread = threads[meta.id or ""] = Thread(meta, store.ref(path).rpartition("/")[2])
             origin = meta.forked_from_id or "" if may_hold_a_copy(meta) else ""
@@ -108,10 +110,15 @@ def _write_workers(parent: Thread, children: list[Thread], journal: JournalWrite
         journal.spawn(key, parent.id, call.at, name, call.arguments.message, None)
         journal.lost_spend(key, NO_TRANSCRIPT)
         end = parent.told.get(key) or parent.told.get(f"{parent.meta.spawn_detail('agent_path') or '/root'}/{name}")
+        closed = None
         for message in sent.get(key, []):
-            if message.name == "send_message":
+            if message.name == "followup_task" or message.last_told not in (None, closed):
+                closed = message.last_told
+                journal.close(key, closed or End(message.at, "done"))
+                journal.follow_up(key, message.at)
+            else:
                 journal.steer(key, message.at, message.arguments.message, None)
-        if end:
+        if end and end is not closed:
             journal.close(key, end)
 
 

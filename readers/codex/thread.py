@@ -42,6 +42,8 @@ class WorkerCall(Struct):
     name: str
     at: int | None
     arguments: Arguments
+    # The last end of its target that the caller had been told of.
+    last_told: End | None = None
     # The thread that it turned out to be about.
     thread: str | None = None
 
@@ -177,7 +179,8 @@ class Thread:
         if payload.name == "spawn_agent" or payload.name in MESSAGE_TOOLS:
             arguments = decode_or(text.encode(), Arguments, Arguments())
             arguments.message = excerpt(readable(arguments.message))
-            self.worker_calls[key] = WorkerCall(payload.name or "", instant(line.timestamp), arguments)
+            told = self.told.get(arguments.target or arguments.id or "")
+            self.worker_calls[key] = WorkerCall(payload.name or "", instant(line.timestamp), arguments, told)
         elif "*** Begin Patch" in (patch := payload.input or text):
             # Inside JSON arguments or a script, the patch's line ends are escaped.
             self._edits[key] = patched_paths(patch if "\n*** " in patch else patch.replace("\\n", "\n"))

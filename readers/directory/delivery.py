@@ -83,7 +83,8 @@ def _read_ledger(source: str, version: str | None) -> _Ledger:
         raise SuperviseError(f"{store.ref(path)} is no ledger: expected a JSON object on each line")
     ledger = _Ledger(store.ref(path), {}, defaultdict(list), lines.doubt)
     for number, row in zip(lines.numbers, lines.rows, strict=True):
-        ledger.by_instance[row.iid].append((number, row))
+        if row.iid:
+            ledger.by_instance[row.iid].append((number, row))
         if row.run_dir and row.resolved is not UNSET:
             ledger.by_folder[row.run_dir.replace("\\", "/").rstrip("/")] = number, row
     return ledger

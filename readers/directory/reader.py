@@ -76,7 +76,7 @@ class DirectoryReader(Struct):
         if self._is_cell(place):
             artifacts["result"] = cell["result.json"]
         named = replace(place, instance_id=result.iid or place.instance_id, arm=result.arm or place.arm)
-        if "judge.json" in self.listing or self._is_cell(place):
+        if "judge.json" in self.listing or self.options.ledger or self._is_cell(place):
             is_solo = artifacts.get("kind") == "solo"
             verdict = find_verdict(self.store.ref(self.path), named, cell["judge.json"], self.options.ledger, is_solo)
             artifacts["judge"], artifacts["judge_source"] = verdict

@@ -79,9 +79,7 @@ def _bundle(ref: str, threads: list[Thread]) -> Bundle:
         # A fork may resume a child of the session it was copied from. That one is the original's worker.
         if not first.is_resume:
             journal.spawn(key, parents[key], first.at, first.label, first.task, None)
-            journal.lost_spend(key, NO_TRANSCRIPT)
-            if end := (later[-1] if later else first).end:
-                journal.close(key, end)
+            _write_as_told(key, [first, *later], journal)
     session = Session(
         harness="opencode",
         version=root.row.version,
@@ -107,6 +105,9 @@ def _write_life(thread: Thread, calls: list[Delegation], journal: JournalWriter)
     label = (calls[0].label if calls else None) or re.sub(r" \(@[^()]* subagent\)$", "", row.title or "")
     task = (calls[0].task if calls else None) or thread.prompt
     journal.spawn(key, row.parent_id or journal.root, row.created_at, label, task, row.directory)
+    if calls and not thread.turns:
+        _write_as_told(key, calls, journal)
+        return
     for number, turn in enumerate(thread.turns):
         if number:
             journal.follow_up(key, turn.started_at)
@@ -119,6 +120,19 @@ def _write_life(thread: Thread, calls: list[Delegation], journal: JournalWriter)
     shown = len(thread.steers) + max(0, len(thread.turns) - 1)
     for call in [call for call in calls if call.is_resume and not (call.end and call.end.how == "down")][shown:]:
         journal.steer(key, call.at, call.task, False)
+
+
+def _write_as_told(key: str, calls: list[Delegation], journal: JournalWriter) -> None:
+    """A worker whose messages are gone, by its parent's calls alone."""
+    journal.lost_spend(key, NO_TRANSCRIPT)
+    for last, call in pairwise(calls):
+        if last.end and (last.end.at or 0) <= (call.at or 0):
+            journal.close(key, last.end)
+            journal.follow_up(key, call.at)
+        else:
+            journal.steer(key, call.at, call.task, None)
+    if end := calls[-1].end:
+        journal.close(key, end)
 
 
 def root_sessions(store: Store, path: str) -> list[str | None]:

@@ -25,6 +25,7 @@ def spend_of(usage: Usage, cost: float | None, version: str | None = None, provi
         read,
         written,
         reasoning=reasoning,
+        tokens_known=None not in (usage.reasoning, usage.cache.read, usage.cache.write),
     )
     return Spend(tokens, usd=cost or 0.0)
 
@@ -54,7 +55,8 @@ def calls_of(message: Message, key: str, version: str | None) -> list[Event]:
     ]
     if calls and message.finish == "length" and message.summary is not True:
         calls[-1].truncated = True
-    was_refused = message.error and not message.error.is_abort and not any(part.text for part in message.parts)
+    has_begun = any(part.text or part.state for part in message.parts)
+    was_refused = message.error and not message.error.is_abort and not has_begun
     if not calls and not was_refused:
         calls.append(Event("metered", key, at, reason=UNFINISHED_REPLY))
     return calls

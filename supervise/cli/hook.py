@@ -50,7 +50,7 @@ def command(
     from supervise.reporting import report_on
 
     report = report_on(loaded.bundle, settings)
-    if log := log or (_own_log() if _takes_payload(run) else None):
+    if log := log or (_own_log() if _takes_payload(run) and not no_write else None):
         append_whole(log, render_headline(report))
     if not (quiet or _takes_payload(run)):
         print_document(report, kind or "headline")

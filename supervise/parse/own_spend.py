@@ -36,6 +36,8 @@ def assign_journal_spend(journal: Journal, state: State) -> None:
                 spent.append(close.spent)
                 tokens, at = close.spent.tokens, close.at
                 has_tokens = has_tokens or bool(tokens and (tokens.input or tokens.output))
+        if has_tokens and not node.records and len(spent) < len(node.closes):
+            node.records.append(Event("metered", node.id, reason="a worker closed once without saying what it spent"))
         if node.records or (has_tokens and not is_root):
             node.spend_source = JOURNAL
         node.model = node.model or _named_model(node) or (state.driver_model if is_root else state.worker_model)
