@@ -96,7 +96,8 @@ def report_round(
     from supervise.rounds.whole import Writing, run_round
 
     writing = Writing(_text(report_dir), html) if write else None
-    done = run_round(os.fspath(out), settle(options), Effort(jobs, scheduler, force), writing, title, baseline)
+    effort = Effort(max(jobs, 1), scheduler, force, saves=write)
+    done = run_round(os.fspath(out), settle(options), effort, writing, title, baseline)
     if log:
         append_whole(os.fspath(log), render_headline(done.rollup))
     if done.failure:
@@ -123,6 +124,8 @@ def compare(
             named.append((name, os.fspath(one) if isinstance(one, str | os.PathLike) else one))
     if not named:
         raise UsageError("Give at least one source to compare.")
+    if isinstance(expect, str):
+        raise UsageError("expect takes the instances' ids, not a path.")
     gathering = Gathering(settle(options), Effort(), threshold, _text(history))
     return compare_sources(named, gathering, baseline, attempts, list(expect))
 

@@ -126,6 +126,8 @@ def append_whole(path: str, text: str) -> None:
 
 
 def refuse_to_replace(source: str, output: str) -> None:
+    if output == "-":
+        raise SuperviseError("Cannot write this to standard output: name a file")
     if "://" in output:
         raise SuperviseError(f"Cannot write {output.partition('://')[0]}:// URLs here: name a local file")
     if os.path.exists(source) and os.path.exists(output) and os.path.samefile(source, output):

@@ -4,6 +4,7 @@ import hashlib
 import os
 import re
 from collections import Counter
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
@@ -39,6 +40,12 @@ class Destination(Struct, frozen=True):
 
     def ref(self, name: str) -> str:
         return self.store.ref(join(self.folder, name))
+
+    def has_page(self, stem: str) -> bool:
+        """A page that was once asked for is kept up to date, or it would contradict the files beside it."""
+        with suppress(OSError):
+            return self.store.stamp(join(self.folder, f"{stem}.html")) is not None
+        return False
 
     def write_all(self, stem: str, files: dict[str, bytes]) -> dict[str, str | None]:
         """Returns each new file's stamp by its name."""
@@ -110,7 +117,7 @@ def write_run(report: "Report", folder: str | None, report_dir: str | None, *, h
     else:
         return None
     try:
-        to.write_all(stem, render_files(report, html=html))
+        to.write_all(stem, render_files(report, html=html or to.has_page(stem)))
     except SuperviseError as error:
         if report_dir:
             raise

@@ -12,7 +12,7 @@ from supervise.prices import Price
 from supervise.readers.base import ReadOptions
 from supervise.readers.homes import opencode_stores
 from supervise.readers.price_lists import parse_prices
-from supervise.readers.stores import is_url, read_named
+from supervise.readers.stores import is_url, named_stamp, read_named
 from supervise.times import YEAR_9999
 
 PathLike: TypeAlias = str | os.PathLike[str]
@@ -41,6 +41,8 @@ class Settings(Struct, frozen=True):
     reading: ReadOptions
     prices: dict[str, Price]
     pinned_at: int | None
+    # The ledger, store and prices that were named, each with its stamp.
+    named_files: dict[str, str]
 
     def now(self) -> int:
         return round(time.time() * 1000) if self.pinned_at is None else self.pinned_at
@@ -73,7 +75,8 @@ def settle(given: Mapping[str, Any], *, jobs: int = 1) -> Settings:
 
         open_named_store(reading.opencode_db)
     prices = _absolute(given.get("prices"))
-    return Settings(reading, parse_prices(read_named(prices), prices) if prices else {}, _pinned_time())
+    stamps = {source: named_stamp(source) for source in (reading.ledger, reading.opencode_db, prices) if source}
+    return Settings(reading, parse_prices(read_named(prices), prices) if prices else {}, _pinned_time(), stamps)
 
 
 def _absolute(path: PathLike | None) -> str | None:

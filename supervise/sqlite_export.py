@@ -15,8 +15,15 @@ VERSION = 1
 _APPLICATION_ID = 0x53505658
 _RUN_KEY = [("runRef", "runs", "runRef")]
 _RUNS_AT_ONCE = 200
-_FINDINGS = {"runRef": str, "code": str, "severity": str, "message": str, "nodeId": str, "where": str}
-_GAPS = {"runRef": str, "metric": str, "reason": str}
+_FINDINGS: dict[str, type] = {"runRef": str, "code": str, "severity": str, "message": str, "nodeId": str, "where": str}
+_GAPS: dict[str, type] = {"runRef": str, "metric": str, "reason": str}
+_ALL_COLUMNS = """select t.name, c.name from sqlite_master t, pragma_table_info(t.name) c
+    where t.type in ('table', 'view') and t.name not like 'sqlite_stat%'"""
+
+
+def _columns() -> dict[str, dict[str, type]]:
+    tables = {name: {column.name: column.kind for column in table.columns()} for name, table in TABLES.items()}
+    return {**tables, "findings": _FINDINGS, "gaps": _GAPS}
 
 
 def refuse_foreign_database(path: str) -> None:
@@ -29,12 +36,11 @@ def refuse_foreign_database(path: str) -> None:
                 return
         with closing(sqlite3.connect(f"{Path(path).absolute().as_uri()}?immutable=1", uri=True)) as connection:
             is_ours = connection.execute("pragma application_id").fetchone()[0] == _APPLICATION_ID
-            names = {
-                name for (name,) in connection.execute("select name from sqlite_master where type in ('table', 'view')")
-            }
+            columns = set(connection.execute(_ALL_COLUMNS))
     except (OSError, sqlite3.Error):
-        is_ours = False
-    if not is_ours or names - {*TABLES, "findings", "gaps", "sqlite_stat1"} or os.path.exists(f"{path}-wal"):
+        is_ours, columns = False, set()
+    ours = {(table, column) for table, kinds in _columns().items() for column in kinds}
+    if not is_ours or columns - ours or os.path.exists(f"{path}-wal"):
         raise SuperviseError(f"{path} is a database that supervise did not write, or that was added to. Name another.")
 
 
@@ -47,7 +53,7 @@ def export_sqlite(draft: str, reports: Iterable[Report]) -> None:
                 f"pragma journal_mode = off; pragma application_id = {_APPLICATION_ID}; pragma user_version = {VERSION}"
             )
             database = Database(connection, execute_plugins=False)
-            columns = {name: {column.name: column.kind for column in table.columns()} for name, table in TABLES.items()}
+            columns = _columns()
             database.table("runs").create(columns["runs"], pk="runRef")
             database.table("workers").create(columns["workers"], pk=("runRef", "position"), foreign_keys=_RUN_KEY)
             database.table("findings").create(_FINDINGS, foreign_keys=_RUN_KEY)

@@ -187,7 +187,7 @@ def recognise(store: Store, path: str, options: ReadOptions) -> DirectoryReader 
         raise SuperviseError(f"Cannot read {options.ws}: there is no such folder")
     is_run = (
         options.reader
-        or options.ws
+        or (options.ws and not holds_rounds(listing))
         or holds_journal(listing)
         or "oc.jsonl" in listing
         or (place_of(path).out is not None and ("ws" in listing or not holds_rounds(listing)))

@@ -15,6 +15,12 @@ NAMES = {
     "usd": ("usd", "allInUsd", "cost", "cost_usd"),
     "tokens": ("tokens",),
     "wall_s": ("wall_s",),
+    # Those of our own runs table.
+    "category": ("failureCategory",),
+    "tag": ("tag",),
+    "usd_at_least": ("allInUsdAtLeast",),
+    "estimated_usd": ("estimatedUsd",),
+    "wall_ms": ("supervisorWallMs",),
 }
 
 

@@ -2,7 +2,6 @@
 
 import io
 import re
-import unicodedata
 from typing import Any
 
 import polars as pl
@@ -11,7 +10,7 @@ from supervise.errors import SuperviseError
 from supervise.experiments.attempts import attempts_of_cells
 from supervise.measured import Unavailable
 from supervise.parse.lines import as_text, as_utf8, decode_or, read_document, read_lines
-from supervise.readers.results.columns import is_header, roles_of
+from supervise.readers.results.columns import roles_of
 from supervise.readers.results.delimited import read_delimited
 from supervise.readers.results.published import attempts_of_ledger, attempts_of_swe_bench
 from supervise.readers.results.table import attempts_of_table
@@ -69,19 +68,3 @@ def _read_parquet(data: bytes, source: str) -> tuple[list[str], pl.DataFrame]:
         )
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
         raise SuperviseError(f"{source} is not readable Parquet: {str(error).splitlines()[0]}") from None
-
-
-def expected_instances(data: bytes, source: str) -> list[str]:
-    """One id on each line, a JSON list, or a table's column of instances."""
-    text = unicodedata.normalize("NFC", as_text(data))
-    if text.lstrip().startswith("[") and (listed := decode_or(text.encode(), list[str], [])):
-        return listed
-    lines = [line.strip().strip('"') for line in text.splitlines() if line.strip() and not line.startswith("#")]
-    if lines and is_header(re.split("[,;\t|]", lines[0])):
-        header, rows = read_delimited(text.encode(), source)
-        lines = [cell.strip() for cell in rows[str(roles_of(header, source)["instance"])] if cell and cell.strip()]
-    elif lines and "instance" in roles_of(lines[:1], source):
-        del lines[0]
-    if not lines:
-        raise SuperviseError(f"{source} lists no instance")
-    return lines

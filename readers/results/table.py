@@ -6,9 +6,11 @@ import polars as pl
 
 from supervise.errors import SuperviseError
 from supervise.experiments.attempts import conform
+from supervise.models.rollup import GRADES
 from supervise.readers.results.cells import Column, arm_names, composed, numbers, verdicts
 from supervise.readers.results.columns import expected_header, roles_of
 
+_EXPORTED = {"arm", "usd", "category", "tag", "usd_at_least", "estimated_usd", "wall_ms"}
 _SUMMARY_ROW = r"(?i)^((grand |sub)?totals?|sum|average|mean):?$"
 
 
@@ -44,7 +46,26 @@ def attempts_of_table(header: list[str], rows: pl.DataFrame, source: str, thresh
         if role in columns:
             given[name] = numbers(columns[role], whole=role == "tokens") * scale
     attempts = pl.DataFrame(given).with_columns(source=pl.lit(source))
-    return conform(attempts if "arm" in given else attempts.with_columns(arm=pl.lit(arm_named_after(source))))
+    if columns.keys() >= _EXPORTED:
+        attempts = _as_runs(attempts, columns)
+    if "arm" not in attempts.columns:
+        attempts = attempts.with_columns(arm=pl.lit(arm_named_after(source)))
+    return conform(attempts)
+
+
+def _as_runs(attempts: pl.DataFrame, columns: dict[str, Column]) -> pl.DataFrame:
+    """An exported runs table is graded, named and priced as the round that it came from."""
+    success = columns["category"].text.replace_strict(GRADES, default=None, return_dtype=pl.Boolean)
+    usd = attempts["usd"]
+    return attempts.with_columns(
+        success=success,
+        reward=pl.when(success.is_not_null()).then(pl.col("reward").cast(pl.Float64).fill_null(success)),
+        arm=pl.concat_str(columns["tag"].text, columns["arm"].text.fill_null("runs"), separator="/", ignore_nulls=True),
+        usd=usd.fill_null(numbers(columns["usd_at_least"])),
+        usd_exact=usd.is_not_null(),
+        estimated_usd=numbers(columns["estimated_usd"]),
+        wall_ms=numbers(columns["wall_ms"]),
+    )
 
 
 def arm_named_after(source: str) -> str:

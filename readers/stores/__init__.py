@@ -50,6 +50,15 @@ def _unpacked(store: Store, file: str, stamp: str) -> Store:
     return unpack(store, file, stamp)
 
 
+def named_stamp(source: str) -> str:
+    """Changes with a file that the user named, or with its `-wal`."""
+    store, path = locate(source)
+    try:
+        return f"{store.stamp(path)} {store.stamp(path + '-wal')}"
+    except OSError as error:
+        raise SuperviseError(f"Cannot read {store.ref(path)}: {cause(error)}") from None
+
+
 def read_named(source: str | os.PathLike[str]) -> bytes:
     """A file that the user named, so that failing to read it is an error and no gap."""
     store, path = locate(source)

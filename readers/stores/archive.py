@@ -1,11 +1,12 @@
 """A `.tar.gz` or `.zip` as a store.
 
 Members are appended to one scratch file and found again by offset. No member's name is ever used as a path on this
-machine, so none can land outside the scratch folder. Symbolic links and devices are left out.
+machine, so none can land outside the scratch folder. A link counts only if it leads to a file of the archive.
 """
 
 import lzma
 import os
+import posixpath
 import shutil
 import stat
 import tarfile
@@ -119,7 +120,7 @@ def unpack(store: Store, path: str, stamp: str) -> ArchiveStore:
     name, scratch = store.ref(path), tempfile.mkdtemp(prefix="supervise-")
     archive = ArchiveStore(name, stamp, scratch)
     weakref.finalize(archive, _remove, scratch, os.getpid())
-    index = _Index(folders={"": {}})
+    index, links = _Index(folders={"": {}}), {}
     with store.local_copy(path) as local:
         try:
             with open(os.path.join(scratch, "members"), "wb") as members:
@@ -130,8 +131,11 @@ def unpack(store: Store, path: str, stamp: str) -> ArchiveStore:
                     elif not isinstance(content, str):
                         index.add(member, (members.tell(), size))
                         shutil.copyfileobj(content, members)
-                    elif place := index.files.get("/".join(_parts(content))):
-                        index.add(member, place)
+                    else:
+                        links[member] = content
+            for member, target in links.items():
+                if not target.startswith("/") and (place := index.files.get("/".join(_parts(target)))):
+                    index.add(member, place)
             with open(os.path.join(scratch, "index"), "wb") as file:
                 file.write(msgspec.msgpack.encode(index))
         except _DAMAGE as error:
@@ -151,8 +155,12 @@ def _check_limits(name: str, members: int, size: int) -> None:
         raise SuperviseError(f"{name} has more than the limit of {limits.ARCHIVE_MEMBERS:,} members")
 
 
+def _target(link: str, text: str) -> str:
+    return posixpath.normpath(posixpath.join(posixpath.dirname(link), text))
+
+
 def _members(local: str, name: str) -> Iterator[tuple[str, int, IO[bytes] | str | None]]:
-    """Name, size and content. A hard link has the name of an earlier member in its place, and a folder None."""
+    """Name, size and content. A link has its target's name in place of content, and a folder None."""
     with open(local, "rb") as file:
         is_zip = file.read(2) == b"PK"
     if is_zip:
@@ -162,8 +170,11 @@ def _members(local: str, name: str) -> Iterator[tuple[str, int, IO[bytes] | str 
             for entry in entries:
                 if entry.filename.endswith(("/", "\\")):
                     yield entry.filename, 0, None
-                elif not stat.S_ISLNK(entry.external_attr >> 16):
-                    with zipped.open(entry) as content:
+                    continue
+                with zipped.open(entry) as content:
+                    if stat.S_ISLNK(entry.external_attr >> 16):
+                        yield entry.filename, 0, _target(entry.filename, os.fsdecode(content.read(4096)))
+                    else:
                         yield entry.filename, entry.file_size, content
         return
     with tarfile.open(local) as tar:
@@ -174,6 +185,8 @@ def _members(local: str, name: str) -> Iterator[tuple[str, int, IO[bytes] | str 
                 yield member.name, member.size, tar.extractfile(member)
             elif member.islnk():
                 yield member.name, 0, member.linkname
+            elif member.issym():
+                yield member.name, 0, _target(member.name, member.linkname)
         # tarfile takes a damaged header for the end. Only reading on checks the gzip trailer and finds what is left.
         while rest := tar.fileobj.read(limits.MIB):
             _check_limits(name, 0, tar.fileobj.tell())

@@ -46,7 +46,7 @@ def command(
     gathering = Gathering(settle(options), effort_of(jobs, scheduler, force, quiet=quiet), threshold, history)
     expected = []
     if expect:
-        from supervise.readers.results.files import expected_instances
+        from supervise.readers.results.expected import expected_instances
         from supervise.readers.stores import read_named
 
         expected = expected_instances(read_named(expect), expect)

@@ -75,7 +75,7 @@ run_reading = together(
 writing = together(
     click.option("--report-dir", metavar="DIR", help="Write into this folder or bucket URL, not into the source."),
     click.option("--no-write", is_flag=True, help="Write no report."),
-    click.option("--html", is_flag=True, help="Also write the page."),
+    click.option("--html", is_flag=True, help="Also write the page. One that is there is kept up to date."),
     click.option("--log", metavar="FILE", help="Append the headline to this file."),
 )
 opening = click.option("--open", "opens", is_flag=True, help="Write the page and open it in a browser.")

@@ -73,7 +73,7 @@ def command(
         path = sweeps.history_path(history)
         sweep, is_new = sweeps.record(path, done.rollup, dim, settings.now())
         if not quiet:
-            warn(f"{'Recorded as' if is_new else 'Nothing changed since'} sweep {sweep} in {path}.")
+            warn(f"{'Recorded as' if is_new else 'Already recorded as'} sweep {sweep} in {path}.")
     if done.failure:
         raise done.failure
     if opens and os.path.exists(f"{done.written}.html"):

@@ -99,6 +99,9 @@ def _side(text: str, document: dict[str, Any], allow_ungraded: bool) -> _Side:
         raise UsageError(f"{text} is no single value. Add {inside}.")
     if key in _PARTIAL_FIELDS and parent.get("partial"):
         return _Side(f"at least {value} (its spend is partial)", (value, inf))
+    if parent is document and (covered := document.get("coverage", {}).get(key, inf)) < document.get("cells", 0):
+        shown = f"{value} (over only {covered} of {document['cells']} runs)"
+        return _Side(shown, None if key.endswith("Mean") else (value, inf))
     if key == "successRate" and not allow_ungraded and parent["graded"] < parent["attempts"]:
         low, high = parent["rateBounds"]
         return _Side(f"{low} to {high} (as its ungraded attempts fall; see --allow-ungraded)", (low, high))

@@ -22,8 +22,9 @@ def _is_round(source: str, settings: Settings) -> bool:
         is_round = store.list(path) is not None and find_reader(store, path, settings.reading) is None
     except OSError as error:
         raise SuperviseError(f"Cannot read {store.ref(path)}: {cause(error)}") from None
-    if is_round and any((settings.reading.patch, settings.reading.supervisor, settings.reading.session)):
-        raise UsageError(f"--patch, --supervisor and --session are for one run, and {source} is a round.")
+    given = settings.reading
+    if is_round and any((given.ws, given.patch, given.supervisor, given.session)):
+        raise UsageError(f"--ws, --patch, --supervisor and --session are for one run, and {source} is a round.")
     return is_round
 
 

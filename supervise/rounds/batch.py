@@ -136,7 +136,8 @@ def _write(job: Job, work: _Work, result: Saved, files: dict[str, bytes]) -> Don
         if outputs and to.bucket is None:
             result.report, result.report_file = None, os.fsencode(join(to.folder, f"{stem}.json"))
     try:
-        result.basis = msgspec.msgpack.encode(Basis(job.target, task.run, work.inputs or Inputs(), outputs))
+        basis = Basis(job.target, task.run, work.inputs or Inputs(), outputs, job.settings.named_files)
+        result.basis = msgspec.msgpack.encode(basis)
     except UnicodeEncodeError:
         # A file name that is not UTF-8.
         done.lasting = False

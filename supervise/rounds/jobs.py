@@ -41,6 +41,7 @@ class Basis(Struct, array_like=True):
     run: Run
     inputs: Inputs
     outputs: Stamps
+    named_files: dict[str, str]
 
 
 class Task(Struct):

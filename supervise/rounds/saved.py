@@ -18,7 +18,6 @@ from msgspec.structs import astuple, replace
 
 import supervise
 from supervise.readers.registry import outside_readers
-from supervise.readers.stores import locate
 from supervise.readers.stores.disk import DISK
 from supervise.settings import Settings, cache_folder
 
@@ -43,11 +42,9 @@ class Saved(Struct, gc=False):
 def fingerprint(settings: Settings) -> str:
     """Changes with the options, the files they name, the prices and the program."""
     reading = replace(settings.reading, jobs=1)
-    named = [locate(source) for source in (reading.ledger, reading.opencode_db) if source]
-    stamps = [store.stamp(path + suffix) for store, path in named for suffix in ("", "-wal")]
     price_list = DISK.stamp(getattr(find_spec("genai_prices"), "origin", ""))
     program = (supervise.__version__, _code_stamps(), reading.reader and outside_readers().get(reading.reader))
-    parts = (program, price_list, stamps, replace(settings, reading=reading))
+    parts = (program, price_list, replace(settings, reading=reading))
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
 
 

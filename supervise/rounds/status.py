@@ -1,14 +1,16 @@
 """How a saved rollup stands against its round now, without analysing anything."""
 
+from functools import cache
+
 from supervise.errors import SuperviseError
 from supervise.models.listings import Status
 from supervise.models.rollup import Cell
 from supervise.output import ROUND_STEM
 from supervise.readers.artifacts import join
 from supervise.readers.saved_rollup import read_rollup
-from supervise.readers.stores import read_named
+from supervise.readers.stores import named_stamp, read_named
 from supervise.rounds.engine import runs_under
-from supervise.rounds.jobs import decode_basis
+from supervise.rounds.jobs import Basis, decode_basis
 from supervise.rounds.saved import SavedResults
 from supervise.settings import Settings
 
@@ -22,6 +24,11 @@ def status_of(out: str, report_dir: str | None, settings: Settings) -> Status:
         raise SuperviseError(f"{error}. Run `supervise round` first.") from None
     saved = SavedResults(store.ref(root), None, writable=False).load()
     cells = {cell.run_ref: cell.model_copy(update={"report": None}) for cell in rollup.per_cell}
+    stamp_now = cache(named_stamp)
+
+    def is_current(basis: Basis) -> bool:
+        return basis.inputs.unchanged(store) and all(stamp_now(file) == was for file, was in basis.named_files.items())
+
     new, changed, unchecked = [], [], []
     for run in runs:
         ref = run.ref(store)
@@ -30,9 +37,6 @@ def status_of(out: str, report_dir: str | None, settings: Settings) -> Status:
         elif ref not in saved:
             unchecked.append(ref)
         # `compare` and `export` renew saved results, but not the rollup.
-        elif (
-            not decode_basis(saved[ref].basis).inputs.unchanged(store)
-            or Cell.model_validate_json(saved[ref].cell) != cell
-        ):
+        elif not is_current(decode_basis(saved[ref].basis)) or Cell.model_validate_json(saved[ref].cell) != cell:
             changed.append(ref)
     return Status(new=new, changed=changed, gone=list(cells), unchecked=unchecked, rollup=rollup)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 
 from supervise.errors import SuperviseError
-from supervise.output import ROUND_STEM, RUN_STEM, destination_at, distinct_stems, render_files
+from supervise.output import ROUND_STEM, RUN_STEM, Destination, destination_at, distinct_stems, render_files
 from supervise.readers.discovery import Run
 from supervise.render.markdown import render_runs
 from supervise.rounds.engine import Effort, results, runs_under
@@ -43,7 +43,8 @@ def run_round(
     elsewhere = writing and (writing.report_dir or (None if in_place else writing.last_resort))
     report_dir = destination_at(elsewhere) if elsewhere else None
     writes = writing is not None and bool(in_place or report_dir)
-    job = Job(store, root, settings, writes, report_dir, html=bool(writes and writing and writing.html))
+    html = bool(writes and writing and (writing.html or (report_dir or Destination(root)).has_page(ROUND_STEM)))
+    job = Job(store, root, settings, writes, report_dir, html)
     cells, failures = summarise(job, runs, effort)
 
     from supervise.experiments.rollups import roll_up_cells
