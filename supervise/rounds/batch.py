@@ -1,49 +1,15 @@
-"""The work on a batch of runs: the same code in this process, in a pool and on a cluster.
-
-Each step is taken for many runs before the next begins. Its code then stays in the processor's cache, which makes a
-round about a third faster than taking one run through all steps.
-"""
+"""The work on a batch of runs: the same code in this process, in a pool and on a cluster."""
 
 import os
-import zlib
-from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from functools import partial
-from typing import Any, TypeAlias
+from itertools import compress
 
-import msgspec
-from msgspec import Struct
-
-from supervise import limits
-from supervise.analysis import analyze_trees
-from supervise.bundle import Bundle
-from supervise.errors import StoreDownError, SuperviseError, cause
-from supervise.experiments.cells import cell_of
-from supervise.files import remove_stale_drafts
-from supervise.models.report import Report
-from supervise.output import Destination, files_of
-from supervise.parse.run import parse_trees
+from supervise.errors import StoreDownError
 from supervise.readers.artifacts import join
-from supervise.readers.stores.watched import Inputs, Stamps, WatchedStore
-from supervise.render.markdown import render_runs
-from supervise.reporting import prices_for, report_on
-from supervise.rounds.jobs import Basis, Done, Job, Task, decode_basis
-from supervise.rounds.reading import read_run, unreadable_run
-from supervise.rounds.saved import Saved
-
-Each: TypeAlias = Callable[..., Iterable[Any]]
+from supervise.rounds.jobs import Basis, Done, Each, Job, Task, decode_basis
 
 _REMOTE_RUNS_AT_ONCE = 8
-_JOURNAL_BYTES_AT_ONCE = limits.MIB
-
-
-class _Work(Struct):
-    task: Task
-    # A report when the saved one stands and has only to be written somewhere new.
-    content: Bundle | Report
-    # None when the result is for this round only.
-    inputs: Inputs | None
-    may_have_drafts: bool = True
 
 
 def run_batch(job: Job, tasks: list[Task]) -> list[Done]:
@@ -57,88 +23,31 @@ def run_batch(job: Job, tasks: list[Task]) -> list[Done]:
             threads = ThreadPoolExecutor(_REMOTE_RUNS_AT_ONCE)
             stack.callback(threads.shutdown, cancel_futures=True)
             each = threads.map
-        done: list[Done] = []
-        group: list[_Work] = []
-        held = 0
-        for task, work in zip(tasks, each(partial(_fetch, job), tasks), strict=True):
-            if work is None:
-                done.append(Done(task.index))
-                continue
-            group.append(work)
-            held += len(journal) if isinstance(journal := getattr(work.content, "journal", None), bytes) else 0
-            if held > _JOURNAL_BYTES_AT_ONCE:
-                done += _finish(job, group, each)
-                group, held = [], 0
-        return done + _finish(job, group, each)
+        bases = list(each(partial(_basis_if_unchanged, job), tasks))
+        stands = list(each(partial(_is_still_written, job), tasks, bases))
+        done = [Done(task.index) for task in compress(tasks, stands)]
+        if not all(stands):
+            # A round in which nothing changed never loads the analyzer.
+            from supervise.rounds.renewal import renew
+
+            stale = [not stood for stood in stands]
+            done += renew(job, list(compress(tasks, stale)), list(compress(bases, stale)), each)
+        return done
 
 
-def give_up(job: Job, task: Task, why: str) -> list[Done]:
-    return _finish(job, [_Work(task, unreadable_run(job.store, task.run, why), None)], map)
+def _basis_if_unchanged(job: Job, task: Task) -> Basis | None:
+    basis = decode_basis(task.basis) if task.basis else None
+    return basis if basis and basis.run == task.run and basis.inputs.unchanged(job.store) else None
 
 
-def _fetch(job: Job, task: Task) -> _Work | None:
-    """None if the saved result, and the files written from it, still stand."""
-    if task.basis and (basis := decode_basis(task.basis)).run == task.run and basis.inputs.unchanged(job.store):
-        place = job.place_for(task)
-        if place is None or (basis.target == job.target and _still_written(basis.outputs, *place)):
-            return None
-        if task.report:
-            return _Work(task, Report.model_validate_json(task.report), basis.inputs)
-    store = WatchedStore(job.store)
-    bundle = read_run(store, task.run, job.settings.reading)
-    return _Work(task, bundle, None if store.faulted else store.inputs, store.saw_drafts)
-
-
-def _still_written(outputs: Stamps, to: Destination, stem: str) -> bool:
+def _is_still_written(job: Job, task: Task, basis: Basis | None) -> bool:
+    """Whether the files that this job wants are there, as they were written from the saved result."""
+    if basis is None or (place := job.place_for(task)) is None:
+        return basis is not None
+    to, stem = place
+    if basis.target != job.target or f"{stem}.json" not in basis.outputs:
+        return False
     try:
-        intact = all(to.store.stamp(join(to.folder, name)) == stamp for name, stamp in outputs.items())
+        return all(to.store.stamp(join(to.folder, name)) == stamp for name, stamp in basis.outputs.items())
     except OSError:
         return False
-    return intact and f"{stem}.json" in outputs
-
-
-def _analyse(job: Job, group: list[_Work]) -> list[Report]:
-    settings = job.settings
-    try:
-        trees = parse_trees([work.content for work in group if isinstance(work.content, Bundle)])
-        new = iter(analyze_trees(trees, [prices_for(tree, settings) for tree in trees], settings.now()))
-        return [next(new) if isinstance(work.content, Bundle) else work.content for work in group]
-    except Exception as error:
-        if len(group) > 1:
-            return [report for work in group for report in _analyse(job, [work])]
-        group[0].inputs = None
-        return [report_on(unreadable_run(job.store, group[0].task.run, cause(error)), settings)]
-
-
-def _finish(job: Job, group: list[_Work], each: Each) -> list[Done]:
-    reports = _analyse(job, group)
-    cells = [cell_of(report).model_dump_json().encode() for report in reports]
-    texts = [report.to_json() for report in reports]
-    results = [Saved(b"", cell, zlib.crc32(text), report=text) for cell, text in zip(cells, texts, strict=True)]
-    rendered = zip(reports, texts, render_runs(reports), strict=True) if job.writes else ()
-    files = [files_of(*forms, html=job.html) for forms in rendered]
-    return list(each(partial(_write, job), group, results, files or [{}] * len(group)))
-
-
-def _write(job: Job, work: _Work, result: Saved, files: dict[str, bytes]) -> Done:
-    task, outputs = work.task, Stamps()
-    done = Done(task.index, result, lasting=work.inputs is not None)
-    if place := job.place_for(task):
-        to, stem = place
-        try:
-            if job.report_dir is None and work.may_have_drafts:
-                remove_stale_drafts(to.folder)
-            outputs = to.write_all(stem, files)
-        except StoreDownError:
-            raise
-        except SuperviseError as error:
-            done.write_failure = str(error)
-        if outputs and to.bucket is None:
-            result.report, result.report_file = None, os.fsencode(join(to.folder, f"{stem}.json"))
-    try:
-        basis = Basis(job.target, task.run, work.inputs or Inputs(), outputs, job.settings.named_files)
-        result.basis = msgspec.msgpack.encode(basis)
-    except UnicodeEncodeError:
-        # A file name that is not UTF-8.
-        done.lasting = False
-    return done

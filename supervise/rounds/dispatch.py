@@ -8,7 +8,7 @@ from itertools import islice
 from typing import Any, TypeAlias
 
 from supervise.errors import StoreDownError, SuperviseError, cause
-from supervise.rounds.batch import give_up, run_batch
+from supervise.rounds.batch import run_batch
 from supervise.rounds.jobs import Done, Job, Task
 
 Workers: TypeAlias = Callable[[], AbstractContextManager[tuple[Executor, int]]]
@@ -29,6 +29,8 @@ def dispatch(
         return
     workers: Workers = partial(_cluster, scheduler) if scheduler else partial(_pool, jobs)
     while lost := (yield from _until_a_loss(job, batches, workers, None, meanwhile)):
+        from supervise.rounds.renewal import give_up
+
         # One at a time, a run that kills its worker can be told from those that were only beside it.
         suspects = ([task] for task in lost)
         while guilty := (yield from _until_a_loss(job, suspects, workers, 1, meanwhile)):

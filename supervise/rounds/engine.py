@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
+from importlib import import_module
 
 from msgspec import Struct
 
@@ -61,6 +62,9 @@ def results(
     stems = distinct_stems(refs) if job.report_dir else [""] * len(runs)
     cache = SavedResults(name or job.store.ref(job.root), fingerprint(job.settings), writable=effort.saves)
     earlier = cache.load()
+    if effort.force or not earlier:
+        # Once, and not again in each worker that is forked.
+        import_module("supervise.rounds.renewal")
     offered: dict[int, Saved] = {}
 
     def task(index: int) -> Task:

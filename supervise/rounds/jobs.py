@@ -1,5 +1,8 @@
 """What is sent to a worker process, and what comes back."""
 
+from collections.abc import Callable, Iterable
+from typing import Any, TypeAlias
+
 import msgspec
 from msgspec import Struct
 
@@ -9,6 +12,9 @@ from supervise.readers.discovery import Run
 from supervise.readers.stores.watched import Inputs, Stamps
 from supervise.rounds.saved import Saved
 from supervise.settings import Settings
+
+# `map`, or that of a pool of threads where the store is remote.
+Each: TypeAlias = Callable[..., Iterable[Any]]
 
 
 class Job(Struct, frozen=True):
