@@ -9,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from supervise import limits
-from supervise.errors import SuperviseError, cause
+from supervise.errors import SuperviseError, cannot_read
 from supervise.readers.artifacts import join
 from supervise.readers.base import Listing, ReadOptions, Store
 from supervise.readers.directory.layout import holds_journal, holds_rounds, place_of, supervisor_folders
@@ -134,7 +134,7 @@ def discover(store: Store, root: str, options: ReadOptions) -> list[Run]:
         # Beside run folders, an opencode store holds those runs' workers, who must not count twice.
         sessions = sessions_among(store, search.transcripts, [] if search.runs else search.opencode_stores)
     except OSError as error:
-        raise SuperviseError(f"Cannot read {store.ref(root)}: {cause(error)}") from None
+        raise cannot_read(store.ref(root), error) from None
     found = search.runs + [run for run in sessions if options.reader in (None, run.reader)]
     return sorted(found, key=lambda run: (run.path.split("/"), run.session or ""))
 

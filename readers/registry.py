@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import cache
 from pkgutil import resolve_name
 
-from supervise.errors import SuperviseError, UsageError, cause
+from supervise.errors import SuperviseError, UsageError, cannot_read, cause
 from supervise.readers.base import Reader, ReadOptions, Recogniser, Store
 
 ENTRY_POINTS = "supervise.readers"
@@ -53,7 +53,7 @@ def try_reader(name: str, store: Store, path: str, options: ReadOptions) -> Read
     try:
         return _recogniser(target)(store, path, options)
     except OSError as error:
-        raise SuperviseError(f"Cannot read {store.ref(path)}: {cause(error)}") from None
+        raise cannot_read(store.ref(path), error) from None
     except SuperviseError:
         raise
     except Exception as error:

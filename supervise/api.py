@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Literal, Unpack
 
 from supervise.bundle import Bundle
-from supervise.errors import SuperviseError, UsageError, cause
+from supervise.errors import UsageError, cannot_read, cause
 from supervise.files import append_whole
 from supervise.loading import Source, load
 from supervise.models.report import Report
@@ -157,7 +157,7 @@ def find_supervisor_dir(ws: PathLike) -> str | None:
     try:
         folder = choose_supervisor(store, supervisor_folders(store, path), None, [])
     except OSError as error:
-        raise SuperviseError(f"Cannot read {store.ref(path)}: {cause(error)}") from None
+        raise cannot_read(store.ref(path), error) from None
     return folder and store.ref(folder)
 
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
-from supervise.errors import SuperviseError, cause
+from supervise.errors import SuperviseError, cannot_read
 from supervise.models.comparison import Comparisons
 from supervise.models.rollup import Cell, Rollup
 from supervise.readers.sniffing import first_bytes
@@ -108,6 +108,6 @@ def _cells(source: str, gathering: Gathering) -> list[Cell] | None:
         if "[Content_Types].xml" in (store.list(path) or {}):
             raise SuperviseError(f"{source} is a spreadsheet's own format. Save it as CSV.")
     except OSError as error:
-        raise SuperviseError(f"Cannot read {store.ref(path)}: {cause(error)}") from None
+        raise cannot_read(store.ref(path), error) from None
     store, root, runs = runs_under(source, gathering.settings)
     return summarise(Job(store, root, gathering.settings), runs, gathering.effort)[0]

@@ -13,6 +13,10 @@ class StoreDownError(SuperviseError):
     """A whole store is out of reach, so carrying on with other runs is pointless."""
 
 
+def cannot_read(name: str, error: BaseException) -> SuperviseError:
+    return SuperviseError(f"Cannot read {name}: {cause(error)}")
+
+
 def cause(error: BaseException) -> str:
     """An exception's own words, without the errno and path that `str` adds to an OSError."""
     if isinstance(error, OSError) and error.strerror:

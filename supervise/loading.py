@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from supervise.bundle import Bundle
-from supervise.errors import SuperviseError, cause
+from supervise.errors import cannot_read
 from supervise.readers.base import Reader
 from supervise.readers.directory.reader import DirectoryReader
 from supervise.readers.price_lists import look_up
@@ -36,7 +36,7 @@ def read_bundle(reader: Reader, name: str) -> Bundle:
     try:
         return reader.read()
     except OSError as error:
-        raise SuperviseError(f"Cannot read {name}: {cause(error)}") from None
+        raise cannot_read(name, error) from None
 
 
 def open_run(source: str, settings: Settings) -> Reader:
@@ -60,7 +60,7 @@ def open_run(source: str, settings: Settings) -> Reader:
             return open_run(f"{source.rstrip('/')}/{only}", settings)
         raise no_run_here(store, path, options)
     except OSError as error:
-        raise SuperviseError(f"Cannot read {store.ref(path)}: {cause(error)}") from None
+        raise cannot_read(store.ref(path), error) from None
 
 
 def _only_folder(listing: dict[str, bool] | None) -> str | None:

@@ -21,7 +21,7 @@ def expected_instances(data: bytes, source: str) -> list[str]:
 
 def _from_json(data: bytes, source: str) -> list[str]:
     lines = read_lines(data, source, dict[str, Any])
-    items = decode_or(data, list[Any], []) or ([] if lines.damage and lines.notes() else lines.rows)
+    items = decode_or(data, list[Any], []) or ([] if lines.notes() else lines.rows)
     found = [_instance_of(item, source) if isinstance(item, dict) else item for item in items]
     if not found or not all(isinstance(key, str | int) for key in found):
         raise SuperviseError(f"{source} is no list of ids, and no rows that each have an {NAMES['instance'][0]}")

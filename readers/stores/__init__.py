@@ -3,7 +3,7 @@
 import os
 from functools import lru_cache
 
-from supervise.errors import SuperviseError, cause
+from supervise.errors import cannot_read
 from supervise.readers.base import Store
 from supervise.readers.stores.disk import DISK
 
@@ -28,7 +28,7 @@ def locate(source: str | os.PathLike[str]) -> tuple[Store, str]:
     try:
         return _inside_archive(store, path) or (store, path)
     except OSError as error:
-        raise SuperviseError(f"Cannot read {store.ref(path)}: {cause(error)}") from None
+        raise cannot_read(store.ref(path), error) from None
 
 
 def _inside_archive(store: Store, path: str) -> tuple[Store, str] | None:
@@ -56,7 +56,7 @@ def named_stamp(source: str) -> str:
     try:
         return f"{store.stamp(path)} {store.stamp(path + '-wal')}"
     except OSError as error:
-        raise SuperviseError(f"Cannot read {store.ref(path)}: {cause(error)}") from None
+        raise cannot_read(store.ref(path), error) from None
 
 
 def read_named(source: str | os.PathLike[str]) -> bytes:
@@ -65,4 +65,4 @@ def read_named(source: str | os.PathLike[str]) -> bytes:
     try:
         return store.read(path)
     except OSError as error:
-        raise SuperviseError(f"Cannot read {store.ref(path)}: {cause(error)}") from None
+        raise cannot_read(store.ref(path), error) from None

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from supervise.bundle import Bundle
-from supervise.errors import SuperviseError, UsageError, cause
+from supervise.errors import UsageError, cannot_read
 from supervise.loading import load
 from supervise.models.report import Report
 from supervise.readers.registry import find_reader
@@ -21,7 +21,7 @@ def _is_round(source: str, settings: Settings) -> bool:
     try:
         is_round = store.list(path) is not None and find_reader(store, path, settings.reading) is None
     except OSError as error:
-        raise SuperviseError(f"Cannot read {store.ref(path)}: {cause(error)}") from None
+        raise cannot_read(store.ref(path), error) from None
     given = settings.reading
     if is_round and any((given.ws, given.patch, given.supervisor, given.session)):
         raise UsageError(f"--ws, --patch, --supervisor and --session are for one run, and {source} is a round.")
