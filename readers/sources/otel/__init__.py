@@ -1,0 +1,1 @@
+"""OpenTelemetry traces from agent frameworks."""
