@@ -15,7 +15,7 @@ from supervise.cli.streams import on_terminal, warn
     "--to",
     "kind",
     required=True,
-    type=click.Choice(["rollout", "csv", "parquet", "sqlite", "perfetto", "atif"]),
+    type=click.Choice(["rollout", "csv", "parquet", "sqlite", "perfetto", "otlp", "atif"]),
     help="The form to write.",
 )
 @click.option("-o", "--output", required=True, metavar="FILE", help="The file to write; a folder for a round as atif.")

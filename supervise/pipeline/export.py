@@ -8,6 +8,7 @@ from supervise.base.measured import is_not_applicable, or_none
 from supervise.export.rollout import parse_options
 from supervise.export.steps import DetailedRun
 from supervise.export.tables import TABLES
+from supervise.metrics.facts import Facts
 from supervise.models.report import Report
 from supervise.parse.bundle_file import dump_bundle
 from supervise.pipeline.atif import export_atif, export_atif_folder
@@ -16,7 +17,7 @@ from supervise.pipeline.loading import RunLike, by_path, load, parse, read_each
 from supervise.pipeline.outputs import existing_outputs, protect, refuse_files_read
 from supervise.pipeline.results import results
 from supervise.pipeline.rollouts import export_rollouts
-from supervise.pipeline.run import analyse, detail_of, self_contained
+from supervise.pipeline.run import analyse, detail_of, prices_for, self_contained
 from supervise.pipeline.settings import Settings
 from supervise.readers.discovery import require_runs, runs_of_file
 from supervise.readers.recognition import recognise
@@ -24,7 +25,7 @@ from supervise.readers.source import Run
 from supervise.readers.stores import locate_file, open_if_archive
 from supervise.readers.stores.watched import WatchedStore
 from supervise.schema.tree import Tree
-from supervise.storage.exports import export_csv, export_parquet, export_perfetto
+from supervise.storage.exports import export_csv, export_otlp, export_parquet, export_perfetto
 from supervise.storage.files import replacing, save
 from supervise.storage.sqlite_export import export_sqlite, refuse_foreign_database
 
@@ -39,7 +40,7 @@ def write_export(
 ) -> None:
     if rollout and to != "rollout":
         raise UsageError("--suite, --split and --set are for --to rollout.")
-    if table and to in ("rollout", "perfetto", "atif"):
+    if table and to in ("rollout", "perfetto", "otlp", "atif"):
         raise UsageError("--table is for --to csv and --to parquet.")
     if table not in (None, *TABLES):
         raise UsageError(f"There is no table {table}. Choose from: {', '.join(TABLES)}.")
@@ -57,6 +58,8 @@ def write_export(
                 export_sqlite(draft, detailed_runs(source, settings))
             case "perfetto":
                 export_perfetto(draft, detailed_runs(source, settings))
+            case "otlp":
+                export_otlp(draft, (Facts(tree, prices_for(tree, settings)) for tree in trees_of(source, settings)))
             case "csv" | "parquet":
                 write = export_csv if to == "csv" else export_parquet
                 write(draft, TABLES[table or "runs"], subjects_of(table, source, settings))

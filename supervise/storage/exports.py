@@ -9,6 +9,7 @@ from supervise.export.perfetto import trace_events
 from supervise.export.spreadsheet import write_csv
 from supervise.export.steps import DetailedRun
 from supervise.export.tables import ExportTable, frame
+from supervise.metrics.facts import Facts
 from supervise.models.report import Report
 
 
@@ -35,3 +36,10 @@ def export_perfetto(draft: str, runs: Iterable[DetailedRun]) -> None:
         for number, event in enumerate(events):
             file.write((b",\n" if number else b"\n") + msgspec.json.encode(event))
         file.write(b"\n]}\n")
+
+
+def export_otlp(draft: str, runs: Iterable[Facts]) -> None:
+    from supervise.export.otlp import otlp_request
+
+    with open(draft, "wb") as file:
+        file.writelines(map(otlp_request, runs))

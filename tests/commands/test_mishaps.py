@@ -91,7 +91,7 @@ def room_for(size):
     return {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))}
 
 
-@pytest.mark.parametrize("kind", ["rollout", "csv", "parquet", "sqlite", "perfetto"])
+@pytest.mark.parametrize("kind", ["rollout", "csv", "parquet", "sqlite", "perfetto", "otlp"])
 def test_a_full_disk_leaves_an_earlier_export_whole(tmp_path, kind):
     run, folder = plain(tmp_path), tmp_path / "exports"
     supervise("export", run, "--to", kind, "-o", folder / "runs")

@@ -65,7 +65,7 @@ def outputs(runs, out, **options):
     for number, run in enumerate(runs):
         supervise.write_report(run, report_dir=out, html=True, log=out / "log", **options)
         supervise.write_bundle(run, out / f"{number}.bundle", **options)
-        for to in ("rollout", "sqlite", "perfetto"):
+        for to in ("rollout", "sqlite", "perfetto", "otlp"):
             supervise.write_export(run, out / f"{number}.{to}", to=to, mask_secrets=True, **options)
     return {file.name: file.read_bytes() for file in out.iterdir()}
 

@@ -11,6 +11,8 @@ Attributes: TypeAlias = dict[str, Value]
 class SpanEvent(Struct, gc=False):
     name: str
     attributes: Attributes
+    # Epoch nanoseconds.
+    at: int | None = None
 
 
 class SentSpan(Struct, gc=False):

@@ -1,0 +1,114 @@
+"""An agent's model calls and tool calls as spans. Usage is on the calls' spans and nowhere else."""
+
+from collections.abc import Iterator
+
+import msgspec
+
+from supervise.base.measured import dollars
+from supervise.base.secrets import mask
+from supervise.base.text import error_excerpt, excerpt
+from supervise.base.times import instant
+from supervise.export.spans import Span, derived_id, new_span
+from supervise.metrics.estimates import priced_as
+from supervise.metrics.step_scan import step_rows, tokens_of
+from supervise.metrics.tally import ALL_IN, Accountant
+from supervise.schema.exported import CALL, TOOL, CallAttributes, Floor, ToolAttributes
+from supervise.schema.journal import Event, Spend
+from supervise.schema.tree import Node, Tree
+
+_PARTIAL = "its record's count is unknown or partial"
+
+
+def has_amounts(record: Event) -> bool:
+    spend, tokens = record.spend or Spend(), tokens_of(record)
+    return any((tokens.input, tokens.output, tokens.cache_read, tokens.cache_write, spend.usd, spend.usd_estimated))
+
+
+def is_call(record: Event, node: Node) -> bool:
+    """Any other record only says that spend is zero, or that some is missing."""
+    return has_amounts(record) or bool(record.line and not record.marker and node.spend_source)
+
+
+def why_incomplete(node: Node, accountant: Accountant) -> str | None:
+    """The doubts about a node's spend that no call carries."""
+    others = [record for record in node.records if not is_call(record, node)]
+    doubtful = [record for record in others if accountant.tally([record], node, "").partial]
+    return "; ".join(dict.fromkeys(excerpt(record.reason) or _PARTIAL for record in doubtful)) or None
+
+
+def step_spans(node: Node, agent: Span, tree: Tree, accountant: Accountant) -> Iterator[Span]:
+    """Compactions become events of `agent`."""
+    sums = [record for record in node.records if record.marker or not record.line]
+    for index, row in enumerate(step_rows(node, tree) + sums):
+        key = derived_id(8, agent.id, row.kind, index)
+        if row.kind == "compacted":
+            agent.add_event("compacted", instant(row.at))
+        elif row.kind == "tool":
+            yield _tool(key, agent, row)
+        elif is_call(row, node):
+            yield _call(key, agent, row, node, accountant)
+
+
+def unmeasured_span(node: Node, agent: Span) -> Span:
+    """Without a call below it, an agent would pass for plumbing."""
+    own = CallAttributes(model=node.model, unmeasured=True)
+    return new_span(derived_id(8, agent.id), agent, CALL, node.model, None, None, own)
+
+
+def _call(key: bytes, agent: Span, row: Event, node: Node, accountant: Accountant) -> Span:
+    spend, tokens, floors = row.spend or Spend(), tokens_of(row), _floors(row, node)
+    own = CallAttributes(
+        model=row.model or priced_as(row, node),
+        provider=row.provider if row.model else None,
+        input=tokens.input,
+        output=tokens.output,
+        cache_read=tokens.cache_read,
+        cache_write=tokens.cache_write,
+        cache_write_1h=tokens.cache_write_1h,
+        reasoning=tokens.reasoning,
+        finish_reasons=["length"] if row.truncated else [],
+        usd=None if spend.usd is msgspec.UNSET else spend.usd,
+        usd_estimated=spend.usd_estimated,
+        tier=row.tier,
+        region=row.region,
+        searches=row.searches,
+        incomplete=excerpt(row.reason) or (_PARTIAL if {"tokens", "output"} & {*floors} else None),
+        floors=floors,
+        is_sum=bool(row.marker or not row.line),
+        model_assumed=not row.model,
+        models=row.provider_model.models if row.provider_model else [],
+        internal=bool(row.internal),
+    )
+    span = new_span(key, agent, CALL, own.model, instant(row.at), instant(row.until), own)
+    if not (tally := accountant.tally([row], node, "")).partial & ALL_IN:
+        cost = msgspec.json.encode({"total": dollars(tally.all_in_usd)})
+        span.attributes["langfuse.observation.cost_details"] = cost.decode()
+    return span
+
+
+def _floors(row: Event, node: Node) -> list[Floor]:
+    spend, tokens = row.spend or Spend(), tokens_of(row)
+    # A root with no metered row may have spent more than its close says.
+    is_whole = node.spend_source is not None
+    known: dict[Floor, object] = {
+        "tokens": spend.tokens_known and tokens.tokens_known and is_whole,
+        "output": tokens.output_known,
+        "cache": tokens.cache_breakdown_known,
+        "dollars": spend.usd_known and spend.usd is not None and (is_whole or node.parent_id),
+    }
+    return [figure for figure, is_known in known.items() if not is_known]
+
+
+def _tool(key: bytes, agent: Span, row: Event) -> Span:
+    own = ToolAttributes(
+        name=row.name,
+        target=excerpt(row.target),
+        digest=row.digest,
+        edited=list(map(mask, row.edited or ())),
+        no_result=row.status is None,
+        internal=bool(row.internal),
+    )
+    span = new_span(key, agent, TOOL, row.name, instant(row.at), instant(row.until), own)
+    if row.status == "error":
+        span.error = error_excerpt(row.error) or ""
+    return span
