@@ -127,6 +127,8 @@ class Agent(Struct):
     # Where its messages were read, as `harness:path#agent`.
     transcript: str | None = None
     transcript_missing: bool = False
+    # Its steps were read, although there are no messages to go back to.
+    has_steps: bool = False
     # Its transcript stops where a model call must follow.
     awaits_reply: bool = False
     # The harness says that it is over, but not how or when.
@@ -147,6 +149,10 @@ class Agent(Struct):
     @property
     def end(self) -> End | None:
         return self.turns[-1].end if self.turns else None
+
+    @property
+    def was_read(self) -> bool:
+        return self.has_steps or bool(self.transcript)
 
     def copy(self) -> "Agent":
         """One that can be changed without harm to this one. The steps themselves are shared."""
@@ -178,11 +184,15 @@ class Session(Struct):
     records_cut_offs: bool = True
     # If not, a worker that ends as `done` may have failed or been cancelled.
     records_failures: bool = True
+    # If not, a cancelled worker looks like one that finished, and a follow-up like a new worker.
+    records_cancels: bool = True
+    # If not, a tool call may have edited a file without saying so.
+    records_edits: bool = True
     # If not, the run began some time before the root's `started_at`, and its wall is a floor.
     records_start: bool = True
     # If not, a worker's turns are found from the instructions sent to it.
     records_turn_starts: bool = True
-    # What could not be read of each file, with the id of the agent whose spend it may hide.
+    # What could not be read of each file, with the id of the agent whose spend it may hide, or "" for any agent.
     faults: list[tuple[str, FileFaults]] = []
 
 

@@ -79,7 +79,7 @@ def _root_spawn(session: Session) -> Event:
     row = Event("spawned", root.id, iso_or_none(root.started_at), model=root.model, provider=root.provider)
     row.label = root.label or "root"
     row.records = ["steers"] * session.records_steers + ["truncations"] * session.records_cut_offs
-    row.records += ["steps"] * any(agent.transcript for agent in session.agents)
+    row.records += ["steps"] * any(agent.was_read for agent in session.agents)
     return row
 
 
@@ -87,8 +87,14 @@ def _never_recorded(session: Session) -> Iterator[Event]:
     root, *others = session.agents
     if not session.records_start:
         yield Event("lost", root.id, reason="the run's start is not recorded", hides=["start"])
-    if not session.records_failures and any(not agent.is_internal for agent in others):
+    if all(agent.is_internal for agent in others):
+        return
+    if not session.records_failures:
         yield Event("lost", root.id, reason="workers' cancels and failures are not recorded", hides=["failures"])
+    if not session.records_cancels:
+        yield Event("lost", root.id, reason="cancels and follow-ups are not recorded", hides=["cancels", "follow-ups"])
+    if not session.records_edits:
+        yield Event("lost", root.id, reason="not every edit is recorded as one", hides=["edits"])
 
 
 def _life(worker: Agent, session: Session, *, lacks_lines: bool) -> Iterator[Event]:

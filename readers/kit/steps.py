@@ -89,10 +89,10 @@ def _rows(payer: str, agent: Agent, steps: list[Step], *, is_internal: bool) -> 
                 yield _tool(payer, step, is_internal)
         elif not is_internal:
             yield StepRow("compacted", payer, step.at)
-    if agent.transcript and not has_calls:
+    if agent.was_read and not has_calls:
         # The transcript was read and holds no model call: a measured zero.
         yield StepRow("metered", payer, spend=Spend(Tokens(0, 0)), marker=True)
-    if agent.transcript and has_tools:
+    if agent.was_read and has_tools:
         # Likewise for tools. It also says when the agent was last seen.
         yield StepRow("activity", payer, iso_or_none(agent.last_at), tool_calls=0, tool_errors=0, edited=[])
     for reason in dict.fromkeys(agent.losses):

@@ -134,7 +134,7 @@ def shared_files(facts: Facts) -> Measured[list[SharedFile]]:
     ]
     if not shared and any(_hides_changes(worker) for worker in workers):
         return missing("the files that a worker changed are not recorded")
-    return shared
+    return shared or unless(need(facts.tree.journal).lost_edits, shared)
 
 
 def _hides_changes(worker: Node) -> bool:

@@ -29,10 +29,11 @@ def measure_orchestration(facts: Facts) -> Orchestration:
     busy = _busy_time(facts)
     idle_ms = derive(busy, lambda busy: derive(wall_ms, lambda wall: wall - busy[0]))
     unseen_follow_ups = journal.lost_follow_ups if (journal := or_none(tree.journal)) else []
+    unseen_cancels = [*facts.lost_fates, *(journal.lost_cancels if journal else ())]
     return Orchestration(
         workers_spawned=floored(len(workers), facts.lost_workers),
         workers_settled=floored(sum(worker.settled for worker in workers), lost),
-        workers_cancelled=floored(sum(worker.status == "cancelled" for worker in workers), facts.lost_fates),
+        workers_cancelled=floored(sum(worker.status == "cancelled" for worker in workers), unseen_cancels),
         follow_ups=floored(sum(worker.follow_ups for worker in workers), [*lost, *unseen_follow_ups]),
         steers=floored(len(steers), steering.why_partial),
         steers_delivered=floored(sum(bool(steer.delivered) for steer in steers), steering.why_partial + unsure),

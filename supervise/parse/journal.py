@@ -153,6 +153,8 @@ def _attach_rows(journal: Journal, nested: dict[str, str], name: str, notes: lis
         if (event.spend or event.spent) and kind not in _WITH_SPEND:
             note_stray_spend(journal, event, name, notes, is_own_form=is_own_form)
         if node is None:
+            if kind == "lost" and not event.id:
+                lose_rows(journal, event.reason or "rows are missing", ANYTHING if event.hides is None else event.hides)
             if kind in _CLOSES:
                 message = f"{event.id} is {kind} but was never spawned"
                 notes.append(Note("orphan-close", message, event.id, f"{name}:{event.line}"))

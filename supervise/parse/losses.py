@@ -39,6 +39,8 @@ def _lose_counts(journal: Journal, reason: str, hides: Collection[str]) -> None:
     _add(journal.lost_start, reason, "start" in hides)
     _add(journal.lost_failures, reason, "failures" in hides)
     _add(journal.lost_follow_ups, reason, "follow-ups" in hides)
+    _add(journal.lost_cancels, reason, "cancels" in hides)
+    _add(journal.lost_edits, reason, "edits" in hides)
     _add(journal.lost_steers, reason, "steers" in hides)
 
 

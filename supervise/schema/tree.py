@@ -145,7 +145,10 @@ class Journal(Struct):
     # Why the run may have begun before its first time, and why a worker that is `done` may not have finished.
     lost_start: list[str] = []
     lost_failures: list[str] = []
+    # Why only the counts of follow-ups and of cancels are in doubt, and why more files may have been edited.
     lost_follow_ups: list[str] = []
+    lost_cancels: list[str] = []
+    lost_edits: list[str] = []
     # Why any node's own spend may be short.
     lost_anywhere: str | None = None
     # A torn last line, which is a loss only if the run has ended.

@@ -1,0 +1,57 @@
+"""What is kept of a span. It holds excerpts, and never a prompt."""
+
+from typing import Literal, TypeAlias
+
+from msgspec import Struct
+
+from supervise.readers.kit.agents import ToolUse
+from supervise.schema.journal import Tokens
+
+Kind: TypeAlias = Literal["agent", "call", "tool"]
+
+
+class Cell(Struct, gc=False):
+    """A run's place in its round, and its verdict."""
+
+    instance: str | None = None
+    arm: str | None = None
+    rep: int | None = None
+    resolved: bool | None = None
+
+
+class Span(Struct, gc=False):
+    """Times are epoch nanoseconds."""
+
+    trace_id: str
+    span_id: str
+    parent_id: str | None
+    started_at: int | None
+    ended_at: int | None
+    # As declared. None is plumbing, unless the spans around it say otherwise.
+    kind: Kind | None
+    # What it is called if it is an agent.
+    label: str
+    # None unless it ended in an error.
+    error: str | None = None
+    has_remote_parent: bool = False
+    lost_attributes: bool = False
+    # Which node of a LangGraph graph it ran in.
+    namespace: str | None = None
+    # The agent that a call or tool says it belongs to.
+    agent_name: str | None = None
+    model: str | None = None
+    tokens: Tokens | None = None
+    tier: str | None = None
+    # None if it has no finish reason.
+    cut_off: bool | None = None
+    tool: ToolUse | None = None
+    # The worker that a tool call names, where the worker has no span.
+    coworker: str | None = None
+    task: str | None = None
+    result: str | None = None
+    cell: Cell | None = None
+    resource_cell: Cell | None = None
+    # What only our own exports state: how an agent ended, why sums are floors, and that it made no call.
+    status: str | None = None
+    incomplete: str | None = None
+    made_no_calls: bool = False

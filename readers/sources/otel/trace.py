@@ -1,0 +1,90 @@
+"""A trace's spans as a run. docs/traces.md gives the rules."""
+
+from collections.abc import Collection, Iterator
+
+from msgspec.structs import astuple, replace
+
+from supervise.base.findings import Note
+from supervise.readers.kit.agents import Agent, Session
+from supervise.readers.kit.attempts import Attempt, graded
+from supervise.readers.kit.journal import session_bundle
+from supervise.readers.kit.streaming import FileFaults
+from supervise.readers.source import ReadOptions
+from supervise.readers.sources.otel.agents import AgentMaker
+from supervise.readers.sources.otel.forest import Forest, Node, ancestors_of, forest_of, nearest_above
+from supervise.readers.sources.otel.ownership import Work, share_out
+from supervise.readers.sources.otel.spans import Cell, Span
+from supervise.readers.sources.otel.team import Member, team_of
+from supervise.schema.bundle import Bundle
+
+
+def is_run(spans: Collection[Span]) -> bool:
+    """A lone call is none: it is most often a second span for a call in another trace."""
+    if any(span.kind == "agent" for span in spans):
+        return True
+    agents, outside = share_out(forest_of(spans).nodes)
+    shares = [outside, *agents.values()]
+    calls, tools = sum(len(work.calls) for work in shares), sum(len(work.tools) for work in shares)
+    return any(not node.is_missing for node in agents) or calls > 1 or bool(calls and tools)
+
+
+def trace_bundle(ref: str, spans: Collection[Span], faults: list[FileFaults], options: ReadOptions) -> Bundle:
+    """Each span must be given once."""
+    forest = forest_of(spans)
+    work, outside = share_out(forest.nodes)
+    team = team_of(forest.nodes, work, outside)
+    maker = AgentMaker(forest.nodes[0].span.trace_id, team, work, outside)
+    root = maker.supervisor()
+    agents = {team.supervisor: root} | {member: maker.worker(member) for member in team.workers}
+    _doubt_stripped_spans(forest.nodes, agents)
+    own_work = [work[node] for node in team.supervisor.spans] or [outside]
+    session = Session("otel", list(agents.values()), title=root.task, records_steers=False, records_edits=False)
+    session.records_cut_offs = _has_finish_reasons(own_work)
+    session.records_cancels = all(node.span.status for node in work)
+    session.faults = [("", file) for file in faults]
+    # Children are sent before their parents, so a torn last batch takes nothing from a trace that has its top.
+    if root.end and any(node.is_missing for node in forest.nodes):
+        root.lost_lines += [file.damage.cut_off for file in faults if file.damage.torn]
+    bundle = session_bundle(ref, session)
+    bundle = replace(bundle, journal_name="the trace", notes=(*bundle.notes, *_notes(forest, agents)))
+    if (cell := _cell(forest.nodes)) == Cell():
+        return bundle
+    attempt = Attempt(instance_id=cell.instance, arm=cell.arm, rep=cell.rep, score=cell.resolved)
+    attempt.why_ungraded, attempt.judge_source = "the trace has no supervise.resolved", "the trace"
+    return graded(bundle, attempt, options)
+
+
+def _has_finish_reasons(own_work: list[Work]) -> bool:
+    calls = [call.span for work in own_work for call in work.calls]
+    return bool(calls) and all(call.cut_off is not None or call.error for call in calls)
+
+
+def _doubt_stripped_spans(nodes: list[Node], agents: dict[Member, Agent]) -> None:
+    """An SDK keeps only so many attributes to a span, so a long call can lose all that shows it to be one."""
+    stripped = [node for node in nodes if node.span.lost_attributes and node.kind is None]
+    if not stripped:
+        return
+    of_span = {node: agent for member, agent in agents.items() for node in member.spans}
+    owners, calls = nearest_above(nodes, of_span), {node for node in nodes if node.kind == "call"}
+    in_calls, above_calls, root = nearest_above(nodes, calls), ancestors_of(calls), next(iter(agents.values()))
+    for node in stripped:
+        if node not in above_calls and node not in of_span and not in_calls[node]:
+            agent = of_span[owner] if (owner := owners[node]) else root
+            agent.losses.append("a span had too many attributes, and may have been a model call")
+
+
+def _notes(forest: Forest, agents: dict[Member, Agent]) -> Iterator[Note]:
+    for node in forest.cut:
+        yield Note("parent-cycle", f"Span {node.span.span_id} is its own ancestor, and is read as having no parent")
+    for member, agent in agents.items():
+        if member.is_adopted:
+            lost = "The span of" if member.spans[0].is_missing else "A span above"
+            message = f'{lost} "{agent.label}" is missing, so it counts as a worker of the supervisor'
+            yield Note("missing-parent", message, agent.id)
+
+
+def _cell(nodes: list[Node]) -> Cell:
+    """Each part from the outermost span that has it, or else from a resource."""
+    cells = filter(None, [*(node.span.cell for node in nodes), *(node.span.resource_cell for node in nodes)])
+    parts = zip(*map(astuple, cells), strict=True)
+    return Cell(*(next((value for value in values if value is not None), None) for values in parts))

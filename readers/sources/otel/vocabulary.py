@@ -1,0 +1,118 @@
+"""What one span says of itself, in the GenAI conventions, OpenInference or the AI SDK's older names."""
+
+from msgspec import Struct
+
+from supervise.base.text import error_excerpt
+from supervise.parse.lines import decode_or
+from supervise.readers.sources.otel.attributes import as_count, as_flag, text_of
+from supervise.readers.sources.otel.content import CONTENT_KEYS, add_task_and_result, add_tool
+from supervise.readers.sources.otel.records import Attributes, SentSpan, SpanEvent
+from supervise.readers.sources.otel.spans import Cell, Kind, Span
+from supervise.readers.sources.otel.usage import USAGE_KEYS, tokens_of
+
+_KIND = ("gen_ai.operation.name", "openinference.span.kind", "ai.operationId")
+_EMBEDDINGS = ("embeddings", "EMBEDDING", "ai.embed.doEmbed", "ai.embedMany.doEmbed")
+_AI_AGENTS = ("ai.generateText", "ai.streamText", "ai.generateObject", "ai.streamObject")
+_AI_CALLS = tuple(f"{agent}.{step}" for agent in _AI_AGENTS for step in ("doGenerate", "doStream"))
+_DECLARED: dict[Kind, tuple[str, ...]] = {
+    "agent": ("invoke_agent", "AGENT", *_AI_AGENTS),
+    "call": ("chat", "generate_content", "text_completion", "LLM", *_AI_CALLS, *_EMBEDDINGS),
+    "tool": ("execute_tool", "TOOL", "ai.toolCall"),
+}
+_KINDS = {name: kind for kind, names in _DECLARED.items() for name in names}
+
+_LABEL = ("gen_ai.agent.name", "agent.name", "graph.node.id", "ai.telemetry.functionId")
+_GRAPH_LABEL = ("traceloop.entity.name",)
+_NAMESPACE = ("traceloop.association.properties.langgraph_checkpoint_ns",)
+_MODEL = (
+    *("gen_ai.response.model", "llm.model_name", "ai.response.model", "gen_ai.request.model"),
+    *("embedding.model_name", "ai.model.id", "model_name"),
+)
+_TIER = ("openai.response.service_tier", "gen_ai.openai.response.service_tier")
+_FINISH = ("gen_ai.response.finish_reasons", "llm.finish_reason", "ai.response.finishReason")
+_CELL = ("supervise.instance", "supervise.arm", "supervise.rep", "supervise.resolved")
+_EXPORTED = ("supervise.status", "supervise.incomplete", "supervise.no_calls")
+_ERROR = ("error.type", "exception.type", "exception.message")
+_EVALUATION = ("gen_ai.evaluation.name", "gen_ai.evaluation.score.value")
+# LangGraph raises these to hand control on.
+_CONTROL_FLOW = ("ParentCommand", "GraphInterrupt")
+
+_WANTED = frozenset(
+    (*_KIND, *_LABEL, *_GRAPH_LABEL, *_NAMESPACE, "metadata", *_MODEL, *_TIER, *_FINISH, *_CELL, *_EXPORTED)
+).union(_ERROR, _EVALUATION, USAGE_KEYS, CONTENT_KEYS)
+
+# Whether an attribute of a span, an event or a resource is read at all.
+is_wanted = _WANTED.__contains__
+
+
+class _Metadata(Struct):
+    langgraph_checkpoint_ns: str | None = None
+
+
+def describe(sent: SentSpan) -> Span:
+    found = sent.attributes
+    declared = next((name for key in _KIND if isinstance(name := found.get(key), str) and name in _KINDS), "")
+    kind = _KINDS.get(declared)
+    span = Span(sent.trace_id, sent.span_id, sent.parent_id, sent.started_at, sent.ended_at, kind, "")
+    span.has_remote_parent, span.lost_attributes = sent.has_remote_parent, sent.dropped_attributes > 0
+    span.error = _error(sent) if sent.is_error else None
+    span.namespace = text_of(found, _NAMESPACE) or _namespace_in(text_of(found, ["metadata"]))
+    span.agent_name = text_of(found, ["gen_ai.agent.name"])
+    span.cell, span.resource_cell = _cell(found, sent.events), _cell(sent.resource, [])
+    if kind == "tool":
+        add_tool(span, sent.name, found)
+        return span
+    span.model, span.tokens = text_of(found, _MODEL), tokens_of(found, is_embedding=declared in _EMBEDDINGS)
+    span.cut_off = _is_cut_off(found)
+    span.tier = tier if (tier := text_of(found, _TIER)) not in ("default", "auto") else None
+    span.incomplete = text_of(found, ["supervise.incomplete"])
+    if kind == "agent" and not span.namespace:
+        plain_name = sent.name.removeprefix("invoke_agent ").removesuffix(".run")
+        span.label = text_of(found, (*_LABEL, *_GRAPH_LABEL)) or plain_name
+        span.status = text_of(found, ["supervise.status"])
+        span.made_no_calls = bool(as_flag(found.get("supervise.no_calls")))
+        add_task_and_result(span, found)
+    elif kind != "call":
+        # OpenInference declares a graph's node an agent if "agent" is in its name.
+        span.kind, span.label = None, text_of(found, _GRAPH_LABEL) or sent.name
+    return span
+
+
+def _namespace_in(metadata: str | None) -> str | None:
+    if not metadata or "langgraph_checkpoint_ns" not in metadata:
+        return None
+    return decode_or(metadata.encode(errors="replace"), _Metadata, _Metadata()).langgraph_checkpoint_ns or None
+
+
+def _error(sent: SentSpan) -> str | None:
+    raised = next((event.attributes for event in reversed(sent.events) if event.name == "exception"), {})
+    kind = text_of(sent.attributes, ["error.type"]) or text_of(raised, ["exception.type"])
+    if kind and kind.endswith(_CONTROL_FLOW):
+        return None
+    message = sent.status_message or text_of(raised, ["exception.message"]) or kind
+    return error_excerpt(message) or "its span ended in an error"
+
+
+def _is_cut_off(found: Attributes) -> bool | None:
+    """The reasons are a list, JSON text or one word."""
+    for key in _FINISH:
+        if reasons := found.get(key):
+            words = str(reasons).lower()
+            return "length" in words or "max_tokens" in words or "max_output_tokens" in words
+    return None
+
+
+def _cell(found: Attributes, events: list[SpanEvent]) -> Cell | None:
+    if not events and found.keys().isdisjoint(_CELL):
+        return None
+    instance, arm, rep, resolved = map(found.get, _CELL)
+    cell = Cell(_name(instance), _name(arm), as_count(rep), as_flag(resolved))
+    for event in reversed(events):
+        name, score = map(event.attributes.get, _EVALUATION)
+        if cell.resolved is None and event.name == "gen_ai.evaluation.result" and name == "resolved":
+            cell.resolved = as_flag(score)
+    return None if cell == Cell() else cell
+
+
+def _name(value: object) -> str | None:
+    return str(value).strip() or None if isinstance(value, str | int | float) else None
