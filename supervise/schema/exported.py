@@ -121,3 +121,7 @@ class EventAttributes(Timed):
     duration_ms: TokenCount | None = None
     reason: str | None = None
     hides: list[str] = []
+
+
+_ALL = (AgentAttributes, RunAttributes, CallAttributes, ToolAttributes, EventAttributes)
+EXPORTED_KEYS = (FORMAT_KEY, *(key for kind in _ALL for key in kind.__struct_encode_fields__))

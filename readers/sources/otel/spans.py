@@ -5,6 +5,7 @@ from typing import Literal, TypeAlias
 from msgspec import Struct
 
 from supervise.readers.kit.agents import ToolUse
+from supervise.readers.sources.otel.records import SentSpan
 from supervise.schema.journal import Tokens
 
 Kind: TypeAlias = Literal["agent", "call", "tool"]
@@ -55,3 +56,5 @@ class Span(Struct, gc=False):
     status: str | None = None
     incomplete: str | None = None
     made_no_calls: bool = False
+    # Our own exports hold only excerpts, so their spans are kept whole.
+    exported: SentSpan | None = None

@@ -11,6 +11,7 @@ from supervise.readers.kit.journal import session_bundle
 from supervise.readers.kit.streaming import FileFaults
 from supervise.readers.source import ReadOptions
 from supervise.readers.sources.otel.agents import AgentMaker
+from supervise.readers.sources.otel.exported import exported_bundle
 from supervise.readers.sources.otel.forest import Forest, Node, ancestors_of, forest_of, nearest_above
 from supervise.readers.sources.otel.ownership import Work, share_out
 from supervise.readers.sources.otel.spans import Cell, Span
@@ -30,6 +31,9 @@ def is_run(spans: Collection[Span]) -> bool:
 
 def trace_bundle(ref: str, spans: Collection[Span], faults: list[FileFaults], options: ReadOptions) -> Bundle:
     """Each span must be given once."""
+    if exported := exported_bundle(ref, [span.exported for span in spans if span.exported]):
+        # It counts its own spans, so damage elsewhere in the file costs it nothing.
+        return replace(exported, notes=tuple(note for file in faults for note in file.damage.notes()))
     forest = forest_of(spans)
     work, outside = share_out(forest.nodes)
     team = team_of(forest.nodes, work, outside)

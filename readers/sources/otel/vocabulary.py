@@ -9,6 +9,7 @@ from supervise.readers.sources.otel.content import CONTENT_KEYS, add_task_and_re
 from supervise.readers.sources.otel.records import Attributes, SentSpan, SpanEvent
 from supervise.readers.sources.otel.spans import Cell, Kind, Span
 from supervise.readers.sources.otel.usage import USAGE_KEYS, tokens_of
+from supervise.schema.exported import EXPORTED_KEYS, FORMAT, FORMAT_KEY
 
 _KIND = ("gen_ai.operation.name", "openinference.span.kind", "ai.operationId")
 _EMBEDDINGS = ("embeddings", "EMBEDDING", "ai.embed.doEmbed", "ai.embedMany.doEmbed")
@@ -31,15 +32,14 @@ _MODEL = (
 _TIER = ("openai.response.service_tier", "gen_ai.openai.response.service_tier")
 _FINISH = ("gen_ai.response.finish_reasons", "llm.finish_reason", "ai.response.finishReason")
 _CELL = ("supervise.instance", "supervise.arm", "supervise.rep", "supervise.resolved")
-_EXPORTED = ("supervise.status", "supervise.incomplete", "supervise.no_calls")
 _ERROR = ("error.type", "exception.type", "exception.message")
 _EVALUATION = ("gen_ai.evaluation.name", "gen_ai.evaluation.score.value")
 # LangGraph raises these to hand control on.
 _CONTROL_FLOW = ("ParentCommand", "GraphInterrupt")
 
-_WANTED = frozenset(
-    (*_KIND, *_LABEL, *_GRAPH_LABEL, *_NAMESPACE, "metadata", *_MODEL, *_TIER, *_FINISH, *_CELL, *_EXPORTED)
-).union(_ERROR, _EVALUATION, USAGE_KEYS, CONTENT_KEYS)
+_WANTED = frozenset((*_KIND, *_LABEL, *_GRAPH_LABEL, *_NAMESPACE, "metadata", *_MODEL, *_TIER, *_FINISH, *_CELL)).union(
+    _ERROR, _EVALUATION, USAGE_KEYS, CONTENT_KEYS, EXPORTED_KEYS
+)
 
 # Whether an attribute of a span, an event or a resource is read at all.
 is_wanted = _WANTED.__contains__
@@ -59,6 +59,7 @@ def describe(sent: SentSpan) -> Span:
     span.namespace = text_of(found, _NAMESPACE) or _namespace_in(text_of(found, ["metadata"]))
     span.agent_name = text_of(found, ["gen_ai.agent.name"])
     span.cell, span.resource_cell = _cell(found, sent.events), _cell(sent.resource, [])
+    span.exported = sent if sent.resource.get(FORMAT_KEY) == FORMAT else None
     if kind == "tool":
         add_tool(span, sent.name, found)
         return span

@@ -1,0 +1,103 @@
+"""Reads a trace that `export --to otlp` wrote. Its spans state what the rules would have to infer, and more."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+
+from supervise.base.measured import broken, missing
+from supervise.base.text import counted
+from supervise.parse.lines import read_document
+from supervise.readers.sources.otel.exported_rows import attributes_of, close_row, own_rows, spawn_row, stamp, times_of
+from supervise.readers.sources.otel.records import SentSpan
+from supervise.schema.bundle import Artifact, Bundle
+from supervise.schema.documents import Closing, Judge, LoopsResult, RuntimeEnd, State, WorkerTotal
+from supervise.schema.exported import AGENT, KIND_KEY, AgentAttributes, RunAttributes
+from supervise.schema.journal import Event
+
+_encoder = msgspec.json.Encoder()
+
+
+def exported_bundle(ref: str, spans: list[SentSpan]) -> Bundle | None:
+    """None if there is no root span among them."""
+    root = next((span for span in spans if span.parent_id is None), None)
+    if root is None:
+        return None
+    run, own = attributes_of(root, RunAttributes), attributes_of(root, AgentAttributes)
+    return Bundle(
+        run_ref=ref,
+        kind="session",
+        has_supervisor=not run.solo,
+        needs_score=run.needs_score,
+        instance_id=run.instance,
+        arm=run.arm,
+        rep=run.rep,
+        tag=run.tag,
+        harness="otel",
+        supervisor_id=root.trace_id,
+        journal=broken(run.unreadable) if run.unreadable else _encoder.encode_lines(_rows(root, run, spans)),
+        journal_name="the trace",
+        **_documents(root, run, own),
+    )
+
+
+def _rows(root: SentSpan, run: RunAttributes, spans: list[SentSpan]) -> Iterator[Event]:
+    below: dict[str | None, list[SentSpan]] = defaultdict(list)
+    for span in spans:
+        below[span.parent_id].append(span)
+    agents = [(span, attributes_of(span, AgentAttributes)) for span in spans if span.attributes.get(KIND_KEY) == AGENT]
+    for span, own in agents:
+        key = span.trace_id if span is root else span.span_id
+        spawn = spawn_row(key, span.trace_id if span.parent_id == root.span_id else span.parent_id, span, own)
+        if span is root:
+            spawn.records = ["steers"] + ["truncations"] * run.records_cut_offs
+            spawn.records += ["steps"] * (own.has_steps and all(one.has_steps or one.lacks_tools for _, one in agents))
+        yield spawn
+        yield from own_rows(key, span, own, below[span.span_id])
+        if span is root:
+            # When a run with no end was last seen.
+            yield Event("activity", key, stamp(span.ended_at))
+        elif own.status != "running":
+            yield close_row(key, span, own)
+    if len(spans) < run.spans:
+        reason = f"the trace lacks {counted(run.spans - len(spans), 'span')}"
+        for span, _ in agents:
+            yield Event("lost", span.trace_id if span is root else span.span_id, reason=reason)
+
+
+def _documents(root: SentSpan, run: RunAttributes, own: AgentAttributes) -> dict[str, Any]:
+    """What a run's folder would hold beside its journal."""
+    if run.category == "recording_error":
+        return dict.fromkeys(("state", "judge"), broken(run.unreadable or "the run is unreadable"))
+    state = State(root.trace_id, own.recorded_status, task=own.task, title=run.title, workspace_dir=own.cwd)
+    state.started_at, state.completed_at = times_of(root, own)
+    state.error = root.status_message or None
+    closing = read_document(run.closing.encode(), "supervise.closing", Closing) if run.closing else None
+    state.result = closing if isinstance(closing, Closing) else None
+    documents: dict[str, object] = {"state": state}
+    result = LoopsResult(wall_s=None if run.runner_wall_ms is None else run.runner_wall_ms / 1000)
+    if run.workers_input_tokens or run.workers_output_tokens:
+        result.recovered_spend = WorkerTotal(run.workers_input_tokens, run.workers_output_tokens)
+    if result != LoopsResult():
+        documents["result"] = result
+    if run.category == "agent_runtime":
+        # It may have broken off for a reason that its status does not show, such as a deadline.
+        documents["runtime_result"] = RuntimeEnd(reason="aborted", error=run.category_reason)
+    graded = {"judge": _judge(run), "judge_source": "the trace"} if run.category else {}
+    return {name: _encoder.encode(document) for name, document in documents.items()} | graded
+
+
+def _judge(run: RunAttributes) -> Artifact:
+    """One that gives the run the same failure category."""
+    judge = Judge(resolved=run.resolved, score=run.score, note=run.category_reason)
+    match run.category:
+        case "no_patch":
+            judge.note = "empty-patch"
+        case "judge_infra":
+            judge.error = run.category_reason or "the judge gave no verdict"
+        case "judge_parse":
+            return broken(run.category_reason or "the verdict is unreadable")
+        case _ if run.resolved is None and run.score is None:
+            return missing(run.category_reason or "the run has no verdict")
+    return _encoder.encode(judge)
