@@ -13,6 +13,7 @@ from itertools import chain
 from pathlib import Path
 
 from runner_logs import runner_figures
+from trace_files import trace_figures
 from watching import watch_figures
 
 from loopback import S3_KEYS, Proxy, dask_cluster, s3_store, seaweedfs, upload
@@ -133,6 +134,11 @@ def runner_logs(folder: Path) -> None:
         say(*row)
 
 
+def traces(folder: Path) -> None:
+    for row in trace_figures(folder):
+        say(*row)
+
+
 def comparison(folder: Path) -> None:
     rng, table = random.Random(1), folder / "attempts.csv"
     with table.open("w") as file:
@@ -200,6 +206,7 @@ BENCHMARKS = {
         small_report,
         watching,
         runner_logs,
+        traces,
         comparison,
         listing,
         usage,

@@ -37,7 +37,7 @@ def require_runs(out: str, options: ReadOptions) -> tuple[Store, str, list[Run]]
     if runs:
         return store, root, runs
     sources = [source for source in built_in_sources() if source.file_endings or _takes_folders(source)]
-    raise nothing_there(store, root) or no_run_in(store.ref(root), sources, options)
+    raise nothing_there(store, root) or no_run_in(store, root, sources, options)
 
 
 def runs_of_file(store: Store, path: str, options: ReadOptions) -> list[Run]:
@@ -46,8 +46,17 @@ def runs_of_file(store: Store, path: str, options: ReadOptions) -> list[Run]:
     sources = [source_named(options.reader)] if options.reader else sources
     with reading(store.ref(path)):
         is_file = store.stamp(path) is not None
-    offered = [source for source in sources if is_file and path.endswith(source.file_endings)]
-    return _Search(store, offered, options).under([path])
+    offered = [
+        source for source in sources if is_file and (source.takes_any_name or path.endswith(source.file_endings))
+    ]
+    return _Search(store, offered, options).under([path]) if offered else []
+
+
+def runs_and_other_files(store: Store, folder: str, options: ReadOptions) -> tuple[list[Run], list[str]]:
+    """For a source that takes any name: the runs of the other sources under a folder, and the files outside runs."""
+    others = [] if options.reader else [source for source in built_in_sources() if not source.takes_any_name]
+    search = _Search(store, others, options)
+    return search.under([folder]), search.every_file()
 
 
 def _takes_folders(source: Source) -> bool:
@@ -59,7 +68,17 @@ def nothing_there(store: Store, path: str) -> SuperviseError | None:
     return SuperviseError(f"Cannot read {store.ref(path)}: there is no such file or folder") if is_missing else None
 
 
-def no_run_in(ref: str, sources: list[Source], options: ReadOptions, hint: str = "") -> SuperviseError:
+def why_no_run(store: Store, path: str, options: ReadOptions) -> str | None:
+    """What the source whose format it is has to say."""
+    sources = [source_named(options.reader)] if options.reader else built_in_sources()
+    with reading(store.ref(path)):
+        return next(filter(None, (source.why_no_run(store, path, options) for source in sources)), None)
+
+
+def no_run_in(store: Store, path: str, sources: list[Source], options: ReadOptions, hint: str = "") -> SuperviseError:
+    ref = store.ref(path)
+    if why := why_no_run(store, path, options):
+        return SuperviseError(f"{ref} holds {why}.")
     wanted = f"what the {options.reader} reader takes" if options.reader else "; ".join(s.description for s in sources)
     return SuperviseError(f"{ref} holds no run: looked for {wanted}.{hint}")
 
@@ -74,12 +93,16 @@ def _discover(store: Store, root: str, options: ReadOptions) -> list[Run]:
         return _Search(store, [source_named(options.reader)], options).under([root])
     runs = _Search(store, built_in_sources(), options).under([root])
     preferred = [one for run in runs for one in prefer_plugin(store, run, options)]
-    return preferred or _Search(store, list(plugins()), options).under([root])
+    return preferred or _runs_of_plugins(store, root, options)
+
+
+def _runs_of_plugins(store: Store, root: str, options: ReadOptions) -> list[Run]:
+    return _Search(store, installed, options).under([root]) if (installed := list(plugins())) else []
 
 
 def prefer_plugin(store: Store, run: Run, options: ReadOptions) -> list[Run]:
     """What plug-ins find in a run that was only a guess, else the run itself."""
-    return (_Search(store, list(plugins()), options).under([run.path]) if run.is_guess else []) or [run]
+    return (_runs_of_plugins(store, run.path, options) if run.is_guess else []) or [run]
 
 
 def _without_second_names(paths: list[str]) -> list[str]:
@@ -102,23 +125,29 @@ class _Search:
         self._files: list[str] = []
         self._links: list[_Visit] = []
 
+    def every_file(self) -> list[str]:
+        """Those that the search came by, whatever they are called."""
+        return _without_second_names(self._files) if self._store.on_disk else self._files
+
     def under(self, roots: list[str]) -> list[Run]:
         """A root that is a file is offered to every source, whatever it is called."""
-        if not self._sources:
-            return []
         named: list[str] = []
         for root in roots:
             with reading(self._store.ref(root)):
                 self._walk(root)
                 named += [root] if self._store.stamp(root) else []
-        files = _without_second_names(self._files) if self._store.on_disk else self._files
+        files = [path for path in self._files if path.endswith(self._endings)]
+        files = _without_second_names(files) if self._store.on_disk else files
         has_folders = any(run.owns_folder for run in self._runs)
         for source in self._sources:
             if has_folders and source.holds_workers:
                 self._runs = [run for run in self._runs if run.source != source.name]
                 continue
             taken = {path for run in self._runs for path in (run.path, *run.members)}
-            offered = named + [path for path in files if path.endswith(source.file_endings)]
+            if source.takes_any_name and not self._runs:
+                offered = named + self.every_file()
+            else:
+                offered = named + [path for path in files if path.endswith(source.file_endings)]
             if paths := sorted(set(offered) - taken):
                 with blaming(source.name, self._store.ref(roots[0])):
                     self._runs += source.runs_in_files(self._store, paths, self._options)
@@ -169,7 +198,7 @@ class _Search:
         for name, is_folder in listing.items():
             path = join(folder, name)
             if not is_folder:
-                self._files += [path] if name.endswith(self._endings) and name[0] != "." else []
+                self._files += [path] if name[0] != "." else []
             elif name not in _NEVER_ENTERED and (name not in _PARTS_OF_RUNS or "runs" in folder.rsplit("/", 2)[-2:]):
                 (self._links if store.on_disk and os.path.islink(path) else children).append((path, listing))
         return children

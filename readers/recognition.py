@@ -40,7 +40,7 @@ def find_run(name: str, options: ReadOptions) -> tuple[Store, Run]:
             return DISK, run
         raise missing
     hint = " For a folder of many runs, use `supervise round`." if any((store.list(path) or {}).values()) else ""
-    raise no_run_in(store.ref(path), built_in_sources(), options, hint)
+    raise no_run_in(store, path, built_in_sources(), options, hint)
 
 
 def recognise(store: Store, path: str, options: ReadOptions) -> Run | None:

@@ -3,10 +3,12 @@
 import os
 from collections.abc import Iterator
 from functools import cache
+from hashlib import blake2b
 from pkgutil import resolve_name
 from typing import Any, NamedTuple, Protocol, TypeAlias, TypedDict, runtime_checkable
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from supervise.base.errors import SuperviseError
 from supervise.base.measured import Unavailable
@@ -25,6 +27,7 @@ BUILT_IN = {
     "opencode": "opencode.source:OpencodeSource",
     "inspect": "inspect_ai.source:InspectSource",
     "swe-agent": "swe_agent.source:SweAgentSource",
+    "otel": "otel.source:OtelSource",
 }
 
 PathLike: TypeAlias = str | os.PathLike[str]
@@ -93,6 +96,10 @@ class RunCell(Struct, frozen=True, array_like=True):
 
 class _RunKeywords(Struct, frozen=True, array_like=True, kw_only=True):
     cell: RunCell | None = None
+    # Where finding the run took reading it: what its source will need of that, in a form of the source's own.
+    contents: bytes = b""
+    # Its path holds other runs too, and none was asked for.
+    is_one_of_many: bool = False
 
 
 class Run(_RunKeywords, frozen=True):
@@ -112,6 +119,10 @@ class Run(_RunKeywords, frozen=True):
     def ref(self, store: Store) -> str:
         return store.ref(self.path) + (f"#{self.session}" if self.session else "")
 
+    def as_saved(self) -> "Run":
+        """With a digest for its contents, which is enough to tell whether it is still the same run."""
+        return replace(self, contents=blake2b(self.contents, digest_size=16).digest()) if self.contents else self
+
 
 @runtime_checkable
 class Reader(Protocol):
@@ -129,6 +140,8 @@ class Source:
     description = "its own files"
     # The files that a search offers to `runs_in_files`.
     file_endings: tuple[str, ...] = ()
+    # Whether it is offered files of every name, where no source before it has found a run.
+    takes_any_name = False
     # Whether, beside run folders, its sessions are those runs' workers and no runs of their own.
     holds_workers = False
     flags: tuple[Flag, ...] = ()
@@ -156,6 +169,10 @@ class Source:
     def runs_in_files(self, store: Store, paths: list[str], options: ReadOptions) -> list[Run]:
         """All the files of a search at once, since one run may span several."""
         return [run for path in paths if (run := self.recognise(store, path, options))]
+
+    def why_no_run(self, store: Store, path: str, options: ReadOptions) -> str | None:
+        """Ends "<path> holds …", for a path in its format where it found no run. One may yet be written there."""
+        return None
 
     def homes(self) -> list[str]:
         """The files and folders where its sessions are on this machine. They need not exist."""

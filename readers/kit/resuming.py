@@ -64,11 +64,11 @@ def _go_on(
         return progress
     with store.local_copy(path) as local, open(local, "rb") as file:
         size = os.fstat(file.fileno()).st_size
-        if last and last.marks != _marks(file, last.size):
+        if last and last.marks != marks_of(file, last.size):
             store.replaced[path], last = time.monotonic(), None
         # A file that has changed and not grown was written in place.
         progress = last if last and size > last.size else afresh()
-        progress.marks = _marks(file, size)
+        progress.marks = marks_of(file, size)
         file.seek(progress.size)
         while chunk := file.read(min(CHUNK_BYTES, size - progress.size)):
             progress.scanner.feed(chunk)
@@ -77,7 +77,7 @@ def _go_on(
     return progress
 
 
-def _marks(file: BinaryIO, size: int) -> tuple[int, bytes, bytes]:
+def marks_of(file: BinaryIO, size: int) -> tuple[int, bytes, bytes]:
     edge = min(size, _EDGE_BYTES)
     file.seek(0)
     start = file.read(edge)

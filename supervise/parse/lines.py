@@ -140,6 +140,12 @@ class Damage(Struct):
     torn: int | None = None
     too_long: bool = False
     too_many: bool = False
+    # Then the numbers are those of its records.
+    is_binary: bool = False
+
+    @property
+    def _unit(self) -> str:
+        return "record" if self.is_binary else "line"
 
     @property
     def reason(self) -> str | None:
@@ -149,19 +155,20 @@ class Damage(Struct):
         if self.too_many:
             return f"{self.name} is over the limit of {limits.LINES:,} lines"
         fault = f"not JSON, or over the {limits.in_words(limits.LINE_BYTES)} limit," if self.too_long else "not JSON"
-        return f"{self.name} is {fault} at line{'s' * (len(self.skipped) > 1)} {listed(self.skipped)}"
+        fault = "damaged" if self.is_binary else fault
+        return f"{self.name} is {fault} at {self._unit}{'s' * (len(self.skipped) > 1)} {listed(self.skipped)}"
 
     @property
     def cut_off(self) -> str:
         """Why they are floors when the last line is torn although its writer had finished."""
-        return f"{self.name} is cut off at line {self.torn}"
+        return f"{self.name} is cut off at {self._unit} {self.torn}"
 
     def notes(self) -> list[Note]:
         notes = []
         if reason := self.reason:
             notes.append(Note("damaged-lines", reason, where=f"{self.name}:{self.skipped[0]}"))
         if self.torn:
-            message = f"The last line of {self.name} is cut off"
+            message = f"The last {self._unit} of {self.name} is cut off"
             notes.append(Note("torn-line", message, where=f"{self.name}:{self.torn}"))
         return notes
 

@@ -13,7 +13,7 @@ from supervise.pipeline.jobs import Job
 from supervise.pipeline.loading import read_tree
 from supervise.pipeline.results import cells_of
 from supervise.pipeline.settings import Settings
-from supervise.readers.discovery import require_runs, runs_of_file
+from supervise.readers.discovery import require_runs, runs_of_file, why_no_run
 from supervise.readers.kit.ledger import open_ledger
 from supervise.readers.stores import locate_file, open_if_archive, read_named
 from supervise.readers.stores.base import is_sqlite
@@ -105,6 +105,8 @@ def _cells(source: str, settings: Settings, history: str | None) -> list[Cell] |
     store, path = open_if_archive(store, path)
     with reading(store.ref(path)):
         if store.stamp(path) is not None and not is_sqlite(store, path):
+            if why := why_no_run(store, path, settings.reading):
+                raise SuperviseError(f"{store.ref(path)} holds {why}.")
             return None
         if "[Content_Types].xml" in (store.list(path) or {}):
             raise SuperviseError(f"{source} is a spreadsheet's own format. Save it as CSV.")

@@ -114,7 +114,7 @@ def detailed_runs(source: str, settings: Settings) -> Iterator[DetailedRun]:
     job, runs = _as_round(source, settings)
     if not runs or len(by_path(runs)) < len(runs):
         # Runs that share a file are read in one pass.
-        yield from ((analyse(tree, settings), detail_of(tree, settings)) for tree in trees_of(source, settings))
+        yield from ((analyse(tree, settings), detail_of(tree, settings)) for tree in _trees(source, job, runs))
         return
     for task, result in results(job, runs, with_reports=True):
         report = Report.model_validate_json(result.report or b"")
@@ -138,7 +138,9 @@ def _as_round(source: str, settings: Settings) -> tuple[Job, list[Run]]:
     if not (given.session or given.reader) and len(runs := runs_of_file(store, path, given)) > 1:
         return Job(store, path, settings), runs
     with reading(store.ref(path)):
-        if recognise(store, path, given) or (inside := open_if_archive(store, path))[0].list(inside[1]) is None:
+        run = recognise(store, path, given)
+        is_one = not run.is_one_of_many if run else (inside := open_if_archive(store, path))[0].list(inside[1]) is None
+        if is_one:
             return Job(store, path, settings), []
     if any((given.ws, given.patch, given.supervisor, given.session)):
         raise UsageError(f"--ws, --patch, --supervisor and --session are for one run, and {source} is a round.")

@@ -30,7 +30,11 @@ class Follower:
         self._source, self._settings = source, settings
         with reading(source):
             store, run = find_run(source, settings.reading)
-        self._path, self._options = run.path, replace(settings.reading, session=run.session or settings.reading.session)
+        # A trace that nobody named is not held on to, so that it shows when another joins it.
+        is_named = not run.contents or source.endswith(f"#{run.session}")
+        session = (run.session if is_named else None) or settings.reading.session
+        self._path, self._options = run.path, replace(settings.reading, session=session)
+        self.is_one_of_many = run.is_one_of_many
         self._store = FollowedStore() if store.on_disk else None
         self._files: set[str] = set()
         self._troubles: list[str] = []
@@ -88,6 +92,7 @@ class Follower:
         # Found anew each time, as a worker's file may have joined it.
         if (run := recognise(store, self._path, options)) is None:
             raise SuperviseError(f"{store.ref(self._path)} holds no run at the moment")
+        self.is_one_of_many = run.is_one_of_many
         if run.owns_folder or options.ledger:
             # These are read through stores of their own.
             for path in filter(None, (options.ledger, options.patch, options.opencode_db)):

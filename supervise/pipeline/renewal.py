@@ -163,7 +163,7 @@ def _write(job: Job, task: RunTask, cell: bytes, usage: bytes, files: dict[str, 
         if outputs and to.bucket is None:
             result.report, result.report_file = None, os.fsencode(join(to.folder, f"{stem}.json"))
     try:
-        manifest = CacheManifest(job.target, task.run, inputs, outputs, job.settings.named_files)
+        manifest = CacheManifest(job.target, task.run.as_saved(), inputs, outputs, job.settings.named_files)
         result.manifest = msgspec.msgpack.encode(manifest)
     except UnicodeEncodeError:
         # A file name that is not UTF-8.

@@ -130,7 +130,7 @@ def _give_up(job: Job, task: RunTask) -> RunTask:
 def _is_stale(job: Job, task: RunTask) -> bool:
     """Drops the saved result of a run that has changed. One that only lacks its files keeps it."""
     manifest = decode_manifest(task.result.manifest) if task.result else None
-    if not (manifest and manifest.run == task.run and manifest.inputs.unchanged(job.store)):
+    if not (manifest and manifest.run == task.run.as_saved() and manifest.inputs.unchanged(job.store)):
         task.result = None
         return True
     if (place := job.place_for(task)) is None:

@@ -12,7 +12,7 @@ from supervise.models.live import RoundSnapshot, RunSnapshot, WatchedAgent
 from supervise.models.report import Report
 from supervise.pipeline.settings import Settings
 from supervise.pipeline.watched import WatchedRound, WatchedRun
-from supervise.readers.discovery import runs_of_file
+from supervise.readers.discovery import runs_of_file, why_no_run
 from supervise.readers.stores import locate_file, open_if_archive
 from supervise.render.live_words import elapsed, silence_sentence
 
@@ -40,10 +40,17 @@ def looks(source: str, settings: Settings, options: WatchOptions) -> Iterator[Lo
     seen: RunSnapshot | RoundSnapshot | None = None
     second = None
     while True:
-        if isinstance(watched, WatchedRound) and seen is not None and not watched.has_runs:
-            # An empty folder may yet turn out to be one run.
+        if isinstance(watched, WatchedRound) and seen is not None and watched.is_empty_folder:
+            # It may yet turn out to be one run.
             watched = _as_run(source, settings) or watched
         before, seen = seen, watched.look()
+        if isinstance(watched, WatchedRound) and watched.is_file_of_one_run:
+            watched = _as_run(source, settings) or watched
+            seen = watched.look()
+        if isinstance(watched, WatchedRun) and watched.is_one_of_many:
+            # A file of traces is a round from its second run on.
+            watched = WatchedRound(source, settings, options.baseline)
+            seen = watched.look()
         is_new = seen is not before and seen != before
         if is_new or second != int(time.monotonic()):
             second, snapshot = int(time.monotonic()), _at(seen, settings.now(), options)
@@ -67,7 +74,11 @@ def _is_round(source: str, settings: Settings) -> bool:
     if runs_of_file(store, path, settings.reading):
         return True
     store, path = open_if_archive(store, path)
-    return store.list(path) is not None
+    if store.list(path) is not None:
+        return True
+    # A file to which traces are sent holds no run at first.
+    is_empty = store.stamp(path) is not None and not store.read(path, 1)
+    return is_empty or why_no_run(store, path, settings.reading) is not None
 
 
 def _as_run(source: str, settings: Settings) -> WatchedRun | None:

@@ -1,5 +1,6 @@
 """A run and a round as snapshots, without the figures that follow from the clock."""
 
+import os
 import time
 
 from msgspec.structs import replace
@@ -17,7 +18,11 @@ from supervise.pipeline.jobs import Job
 from supervise.pipeline.results import cells_of
 from supervise.pipeline.run import analyse
 from supervise.pipeline.settings import Settings
-from supervise.readers.discovery import find_runs, nothing_there
+from supervise.readers.discovery import find_runs, nothing_there, runs_of_file
+from supervise.readers.source import Run
+from supervise.readers.stores import locate, locate_file
+from supervise.readers.stores.base import Store
+from supervise.readers.stores.followed import FollowedStore
 from supervise.stats.instances import with_places
 
 _HOUR_MS = 3_600_000
@@ -35,6 +40,10 @@ class WatchedRun:
         self._changes = 0
         self.report: Report | None = None
         self._snapshot: RunSnapshot
+
+    @property
+    def is_one_of_many(self) -> bool:
+        return self._follower.is_one_of_many
 
     def look(self) -> RunSnapshot:
         if (tree := self._follower.look()) is not None:
@@ -79,10 +88,16 @@ class WatchedRound:
         self._cells: list[Cell] = []
         self._snapshot = self._settled = _round_snapshot([], None)
         self._rest = self._next_search = 0.0
+        # A file that grows is not read from its start each time.
+        self._file = FollowedStore() if os.path.isfile(source) and locate(source)[0].on_disk else None
 
     @property
-    def has_runs(self) -> bool:
-        return bool(self._cells)
+    def is_empty_folder(self) -> bool:
+        return not (self._file or self._cells)
+
+    @property
+    def is_file_of_one_run(self) -> bool:
+        return self._file is not None and len(self._cells) == 1
 
     def look(self) -> RoundSnapshot:
         if time.monotonic() >= self._next_search:
@@ -96,18 +111,34 @@ class WatchedRound:
 
     def _search(self) -> None:
         began = time.process_time()
-        store, root, runs = find_runs(self._source, self._settings.reading)
+        if (
+            (file := self._file)
+            and file.inputs.files
+            and not (file.faulted or file.may_be_behind or file.has_changed())
+        ):
+            return
+        store, root, runs = self._find()
         if not runs and (gone := nothing_there(store, root)):
             raise gone
         cells = with_places(cells_of(Job(store, root, self._settings), runs)[0], store.ref(root)) if runs else []
         if cells == self._cells:
-            self._rest = _REST_FACTOR * (time.process_time() - began)
+            self._rest = 0 if self._file else _REST_FACTOR * (time.process_time() - began)
         else:
             self._cells, self._settled = cells, _round_snapshot(cells, self._baseline)
             # Once polars has started its threads, worker processes can no longer be forked.
             self._settings = replace(self._settings, execution=replace(self._settings.execution, jobs=1))
         if store.remote:
             self._rest = max(self._rest, _SHORTEST_REST_OF_A_BUCKET)
+
+    def _find(self) -> tuple[Store, str, list[Run]]:
+        if self._file is None:
+            return find_runs(self._source, self._settings.reading)
+        store, path = locate_file(self._source)
+        self._file.begin_reading()
+        try:
+            return store, path, runs_of_file(self._file, path, self._settings.reading)
+        finally:
+            self._file.end_reading()
 
 
 def _round_snapshot(cells: list[Cell], baseline: str | None) -> RoundSnapshot:

@@ -1,0 +1,135 @@
+"""The traces in a set of files, each with its spans and the faults that may have cost it some."""
+
+import posixpath
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from supervise.base.errors import SuperviseError
+from supervise.base.text import encodable, listed
+from supervise.parse.lines import Damage
+from supervise.readers.kit.streaming import FileFaults
+from supervise.readers.source import ReadOptions, Run
+from supervise.readers.sources.otel.encodings import Encoding
+from supervise.readers.sources.otel.files import TraceFile, keep, read_file
+from supervise.readers.sources.otel.spans import Span
+from supervise.readers.sources.otel.trace import is_run, trace_bundle
+from supervise.readers.stores.base import Store
+from supervise.readers.stores.threads import concurrent_map
+from supervise.schema.bundle import Bundle
+
+_FILES_AT_ONCE = 8
+
+
+class _Contents(Struct, array_like=True):
+    """What a search hands on of one trace, so that no file is read twice."""
+
+    spans: list[Span]
+    faults: list[tuple[Damage, str | None]]
+
+
+_decode_contents = msgspec.msgpack.Decoder(_Contents).decode
+
+
+class _Trace(NamedTuple):
+    id: str
+    spans: dict[str, Span]
+    files: list[TraceFile]
+
+
+class Traces:
+    def __init__(self, source: str, store: Store, encodings: dict[str, Encoding]) -> None:
+        self._source = source
+        start = len(posixpath.commonpath([posixpath.dirname(path) for path in encodings]))
+
+        def read(path: str) -> TraceFile:
+            return read_file(store, path, encodable(path[start:].lstrip("/")), encodings[path])
+
+        with concurrent_map(_FILES_AT_ONCE, store.remote) as each:
+            files = list(each(read, sorted(encodings)))
+        self._faulty = [file for file in files if _reason(file.progress.faults)]
+        holders: dict[str, list[TraceFile]] = {}
+        for file in files:
+            for trace_id in file.traces:
+                holders.setdefault(trace_id, []).append(file)
+        self._traces = {key: _Trace(key, _spans_in(held, key), held) for key, held in holders.items()}
+
+    def runs(self) -> list[Run]:
+        return [self._run(trace) for trace in self._traces.values() if is_run(trace.spans.values())]
+
+    def run_meant(self, session: str | None, ref: str) -> Run | None:
+        """The one named, or else the last to start. None if there is no run at all."""
+        newest_first = sorted(self._traces.values(), key=_start, reverse=True)
+        runs = (trace for trace in newest_first if is_run(trace.spans.values()))
+        if (newest := next(runs, None)) is None:
+            return None
+        if session is None:
+            return replace(self._run(newest), is_one_of_many=next(runs, None) is not None)
+        trace = self._traces.get(session.lower().removeprefix("0x"))
+        if trace and is_run(trace.spans.values()):
+            return self._run(trace)
+        problem = f"The trace {session} in {ref} is no run" if trace else f"{ref} has no trace {session}"
+        raise SuperviseError(f"{problem}. Its runs, newest first: {listed([newest.id, *(one.id for one in runs)])}")
+
+    def why_no_run(self) -> str:
+        why = "no agent or model call among its OpenTelemetry data"
+        if self._traces:
+            why += " (a trace of one lone call is no run)"
+        return "; ".join([why, *(_reason(file.progress.faults) or "" for file in self._faulty[:3])])
+
+    def _run(self, trace: _Trace) -> Run:
+        """A trace that spans files goes by the folder that holds them all."""
+        paths = tuple(file.path for file in trace.files)
+        faults = [(faults.damage, faults.failure) for faults in self._faults_of(trace)]
+        contents = msgspec.msgpack.encode(_Contents(list(trace.spans.values()), faults))
+        if len(paths) == 1:
+            return Run(self._source, paths[0], trace.id, contents=contents)
+        return Run(self._source, posixpath.commonpath(paths), trace.id, paths, contents=contents)
+
+    def _faults_of(self, trace: _Trace) -> Iterator[FileFaults]:
+        """Damage may hide spans of any trace in its file. Where files are single requests, of those beside it too."""
+        folders = {posixpath.dirname(file.path) for file in trace.files} if self._faulty else ()
+        for file in self._faulty:
+            faults = file.progress.faults
+            lost = any(key == trace.id and span not in trace.spans for key, span in file.progress.torn_spans)
+            is_beside = posixpath.dirname(file.path) in folders
+            is_spread = any(len(self._traces[key].files) > 1 for key in (trace.id, *file.traces))
+            if lost or trace.id in file.traces or (is_beside and (is_spread or not file.traces)):
+                # A cut costs nothing where the trace was over before it.
+                if faults.damage.torn and not faults.failure and (lost or _goes_on_after(trace, file)):
+                    faults = replace(faults, failure=faults.damage.cut_off)
+                yield faults
+
+
+def bundle_of(ref: str, contents: bytes, options: ReadOptions) -> Bundle:
+    held = _decode_contents(contents)
+    return trace_bundle(ref, held.spans, [FileFaults(damage, failure=why) for damage, why in held.faults], options)
+
+
+def _spans_in(files: list[TraceFile], trace_id: str) -> dict[str, Span]:
+    if len(files) == 1:
+        return files[0].traces[trace_id]
+    spans: dict[str, Span] = {}
+    for file in files:
+        for span in file.traces[trace_id].values():
+            keep(spans, span)
+    return spans
+
+
+def _start(trace: _Trace) -> tuple[int, str]:
+    return min([span.started_at for span in trace.spans.values() if span.started_at], default=0), trace.id
+
+
+def _goes_on_after(trace: _Trace, file: TraceFile) -> bool:
+    """Whether a trace that spans files has a span that ended after all those in this one."""
+    if len(trace.files) == 1:
+        return False
+    ends = (span.ended_at or 0 for spans in file.traces.values() for span in spans.values())
+    return max(span.ended_at or 0 for span in trace.spans.values()) > max(ends, default=0)
+
+
+def _reason(faults: FileFaults) -> str | None:
+    return faults.failure or faults.damage.reason or (faults.damage.cut_off if faults.damage.torn else None)
