@@ -133,6 +133,8 @@ def _losses(journal: Journal, facts: Facts) -> Iterator[tuple[Node, Reason, str]
         "start": journal.lost_start,
         "failures": journal.lost_failures,
         "follow-ups": journal.lost_follow_ups,
+        "cancels": journal.lost_cancels,
+        "edits": journal.lost_edits,
     }
     for hides, reasons in lists.items():
         yield from ((root, reason, hides) for reason in dict.fromkeys(reasons))

@@ -3,10 +3,11 @@
 A field is `supervise.<name>` unless a convention has a name for it. One that has its default is left out.
 """
 
-from typing import Literal, TypeAlias
+from typing import Annotated, Literal, TypeAlias
 
-from msgspec import Struct, field
+from msgspec import Meta, Struct, field
 
+from supervise.base.times import YEAR_9999
 from supervise.schema.journal import Amount, Score, TokenCount
 
 # On the resource. Its value changes only if a reader of this version would misread the spans.
@@ -15,6 +16,7 @@ KIND_KEY = "gen_ai.operation.name"
 AGENT, CALL, TOOL = "invoke_agent", "chat", "execute_tool"
 
 Status: TypeAlias = Literal["done", "down", "cancelled", "running"]
+Duration: TypeAlias = Annotated[int, Meta(ge=0, le=YEAR_9999)]
 Floor: TypeAlias = Literal["tokens", "output", "cache", "dollars"]
 
 
@@ -63,7 +65,7 @@ class RunAttributes(Timed):
     category: str | None = None
     category_reason: str | None = None
     solo: bool = False
-    runner_wall_ms: TokenCount | None = None
+    runner_wall_ms: Duration | None = None
     records_cut_offs: bool = False
     # The run's own closing figure, as JSON.
     closing: str | None = None
@@ -118,7 +120,7 @@ class EventAttributes(Timed):
     status: str | None = None
     message: str | None = None
     delivered: bool | None = None
-    duration_ms: TokenCount | None = None
+    duration_ms: Duration | None = None
     reason: str | None = None
     hides: list[str] = []
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import msgspec
 
+from supervise.base.errors import SuperviseError
 from supervise.base.measured import broken, missing
 from supervise.base.text import counted
 from supervise.parse.lines import read_document
@@ -22,8 +23,13 @@ _encoder = msgspec.json.Encoder()
 def exported_bundle(ref: str, spans: list[SentSpan]) -> Bundle | None:
     """None if there is no root span among them."""
     root = next((span for span in spans if span.parent_id is None), None)
-    if root is None:
-        return None
+    try:
+        return _bundle(ref, root, spans) if root else None
+    except msgspec.ValidationError as error:
+        raise SuperviseError(f"Cannot read {ref}: a span has been changed since it was exported ({error})") from None
+
+
+def _bundle(ref: str, root: SentSpan, spans: list[SentSpan]) -> Bundle:
     run, own = attributes_of(root, RunAttributes), attributes_of(root, AgentAttributes)
     return Bundle(
         run_ref=ref,

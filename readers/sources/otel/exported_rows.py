@@ -5,8 +5,7 @@ from typing import TypeVar
 
 import msgspec
 
-from supervise.base.errors import SuperviseError
-from supervise.base.times import iso_or_none
+from supervise.base.times import YEAR_9999, iso_or_none
 from supervise.readers.sources.otel.records import SentSpan, SpanEvent
 from supervise.schema.exported import (
     CALL,
@@ -27,14 +26,11 @@ _NANOSECONDS = 10**6
 
 
 def attributes_of(holder: SentSpan | SpanEvent, kind: type[T]) -> T:
-    try:
-        return msgspec.convert(holder.attributes, kind, strict=False)
-    except msgspec.ValidationError as error:
-        raise SuperviseError(f"an exported span has been changed: {error}") from None
+    return msgspec.convert(holder.attributes, kind, strict=False)
 
 
 def stamp(nanoseconds: int | None, after_ms: int = 0) -> str | None:
-    return iso_or_none(nanoseconds // _NANOSECONDS + after_ms if nanoseconds else None)
+    return iso_or_none(min(nanoseconds // _NANOSECONDS + after_ms, YEAR_9999) if nanoseconds else None)
 
 
 def times_of(span: SentSpan, own: Timed) -> tuple[str | None, str | None]:

@@ -39,8 +39,9 @@ class Resource(Struct, gc=False):
     attributes: list[_Attribute] = []
 
 
-class _Event(Struct, gc=False):
+class _Event(Struct, rename="camel", gc=False):
     name: str = ""
+    time_unix_nano: int | float | str | None = None
     attributes: list[_Attribute] = []
 
 
@@ -97,7 +98,10 @@ def span_of_json(span: JsonSpan, resource: Attributes) -> SentSpan:
         _whole(span.end_time_unix_nano) or None,
         attributes_of(span.attributes),
         resource,
-        [SpanEvent(event.name, attributes_of(event.attributes)) for event in span.events],
+        [
+            SpanEvent(event.name, attributes_of(event.attributes), _whole(event.time_unix_nano) or None)
+            for event in span.events
+        ],
         span.status.code in _ERROR,
         span.status.message or None,
         bool(span.flags & REMOTE_PARENT),

@@ -180,7 +180,7 @@ def _sent(span: Span, resource: Attributes) -> SentSpan:
         span.end_time_unix_nano or None,
         _attributes(span.attributes),
         resource,
-        [SpanEvent(event.name, _attributes(event.attributes)) for event in span.events],
+        [SpanEvent(event.name, _attributes(event.attributes), event.time_unix_nano or None) for event in span.events],
         status.code == Status.STATUS_CODE_ERROR,
         status.message or None,
         bool(span.flags & REMOTE_PARENT),
