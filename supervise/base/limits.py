@@ -8,6 +8,9 @@ LINES = 5_000_000
 UNPACKED_BYTES = 8192 * MIB
 ARCHIVE_MEMBERS = 2_000_000
 FOLDER_DEPTH = 64
+# One request to `collect`, as sent and once unpacked.
+REQUEST_BYTES = 64 * MIB
+REQUEST_SILENCE_SECONDS = 60
 # A report lists no more tools than this, so a list of this length may be cut.
 TOOLS_LISTED = 100
 PASS_AT_K = 1000

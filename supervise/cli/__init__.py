@@ -21,6 +21,7 @@ _COMMANDS = (
     "sessions",
     "usage",
     "watch",
+    "collect",
     "diff",
     "compare",
     "history",
@@ -51,14 +52,14 @@ def commands() -> None:
     """
 
 
-def run(arguments: list[str]) -> int:
-    """The one place where a failure becomes an exit code."""
+def run(arguments: list[str], environment: dict[str, str] | None = None) -> int:
+    """The one place where a failure becomes an exit code. `environment` is for a program that the command runs."""
     if arguments[:1] == ["hook"]:
         from supervise.cli.hook import never_failing
 
         return never_failing(arguments[1:])
     try:
-        return int(commands.main(arguments, "supervise", standalone_mode=False) or 0)
+        return int(commands.main(arguments, "supervise", standalone_mode=False, obj=environment) or 0)
     except click.ClickException as error:
         error.show()
         return error.exit_code
@@ -85,11 +86,12 @@ def _interrupt(number: int, frame: FrameType | None) -> NoReturn:
 def main() -> NoReturn:
     # Little that a command makes is cyclic garbage, and looking for it takes a tenth of the time.
     gc.set_threshold(200_000, 50, 50)
+    environment = dict(os.environ)
     # Looking for plugins takes time, and one that is found may send what is validated elsewhere.
     os.environ["PYDANTIC_DISABLE_PLUGINS"] = "__all__"
     # So that a job that is cancelled clears up its drafts and scratch folders too.
     signal.signal(signal.SIGTERM, _interrupt)
-    code = run(sys.argv[1:])
+    code = run(sys.argv[1:], environment)
     # Or the interpreter would search everything for garbage as it leaves, for a tenth of a small report's time.
     gc.freeze()
     sys.exit(code)

@@ -67,11 +67,11 @@ def _is_running(process: int) -> bool:
 def replace_file(path: str, data: bytes) -> os.stat_result:
     """For a file of ours in a folder that exists."""
     with _drafting(path, path) as draft, open(draft, "wb", buffering=0) as file:
-        _write_all(file.fileno(), data)
+        write_all(file.fileno(), data)
         return os.fstat(file.fileno())
 
 
-def _write_all(descriptor: int, data: bytes) -> None:
+def write_all(descriptor: int, data: bytes) -> None:
     while data:
         data = data[os.write(descriptor, data) :]
 
@@ -111,7 +111,7 @@ def append_whole(path: str, text: str) -> None:
             size = os.fstat(log.fileno()).st_size
             is_mid_line = size and log.readable() and log.seek(size - 1) >= 0 and log.read(1) != b"\n"
             try:
-                _write_all(log.fileno(), b"\n" * bool(is_mid_line) + text.encode(errors="replace"))
+                write_all(log.fileno(), b"\n" * bool(is_mid_line) + text.encode(errors="replace"))
             except OSError:
                 with suppress(OSError):
                     log.truncate(size)

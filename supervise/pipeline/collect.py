@@ -1,0 +1,102 @@
+"""Traces received into a file, and the report on them."""
+
+import signal
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from supervise.base.errors import SuperviseError, cause
+from supervise.base.text import counted, encodable
+from supervise.pipeline.settings import Settings
+from supervise.receiver.environment import notes_on, pointed_at
+from supervise.receiver.intake import Intake
+from supervise.receiver.server import Server
+from supervise.receiver.waiting import run_command, wait_for_signal
+from supervise.storage.trace_file import TraceFile
+
+if TYPE_CHECKING:
+    from supervise.models.report import Report
+    from supervise.models.rollup import Rollup
+
+Warn = Callable[[str], None]
+
+# Exit codes as shells give them.
+_NOT_RUNNABLE, _NOT_FOUND, _KILLED = 126, 127, 128
+_MANUAL = "docs/tracing.md has the lines for each framework."
+
+
+class CannotRunError(SuperviseError):
+    def __init__(self, program: str, error: OSError) -> None:
+        is_missing = isinstance(error, FileNotFoundError)
+        super().__init__(
+            f"Cannot run {encodable(program)}: {'there is no such command' if is_missing else cause(error)}"
+        )
+        self.exit_code = _NOT_FOUND if is_missing else _NOT_RUNNABLE
+
+
+@contextmanager
+def _receiving(path: str, port: int, warn: Warn) -> Iterator[Server]:
+    with Server(port) as server, server.receiving(Intake(TraceFile(path), warn)):
+        yield server
+
+
+def collect_until_stopped(path: str, port: int, warn: Warn) -> Intake:
+    with _receiving(path, port, warn) as server:
+        wait_for_signal(lambda: warn(f"Listening on {server.url} until Ctrl-C. Spans go to {encodable(path)}."))
+    return server.intake
+
+
+def collect_from(
+    command: Sequence[str], environment: Mapping[str, str], path: str, port: int, warn: Warn
+) -> tuple[Intake, int]:
+    """What came, and the command's exit code."""
+    with _receiving(path, port, warn) as server:
+        for note in notes_on(environment):
+            warn(f"Note: {note}")
+        try:
+            code = run_command(command, pointed_at(server.url, environment))
+        except OSError as error:
+            raise CannotRunError(command[0], error) from None
+    if code < 0:
+        warn(
+            f"The command was ended by signal {-code} ({signal.strsignal(-code)}). Spans that it had not sent are lost."
+        )
+    return server.intake, code if code >= 0 else _KILLED - code
+
+
+def report_on(intake: Intake, path: str, settings: Settings, warn: Warn) -> "Report | Rollup | None":
+    """Of the runs that came just now, whatever else the file holds. If none came, it warns of the likely cause."""
+    if lost := intake.refused + len(intake.unwritten):
+        warn(f"Warning: {counted(lost, 'request')} could not be kept, so the figures may be too low.")
+    if not intake.spans:
+        if not lost:
+            warn(
+                "No span came. The program probably has no tracer provider with an OTLP exporter for HTTP, "
+                f"or its framework's tracing is off, or it ended before it flushed. {_MANUAL}"
+            )
+        return None
+    from supervise.readers.discovery import find_runs
+
+    store, root, held = find_runs(path, settings.reading)
+    runs = [run for run in held if run.session in intake.trace_ids]
+    if not runs:
+        warn(
+            f"{counted(intake.spans, 'span')} came, but no agent among them, and no trace of several model calls. "
+            f"The framework's instrumentation is probably off. {_MANUAL}"
+        )
+        return None
+    if others := len(held) - len(runs):
+        warn(f"Note: {encodable(path)} also holds {counted(others, 'other run')}. `supervise round` reports on all.")
+    if len(runs) == 1:
+        from supervise.pipeline.loading import read_tree
+        from supervise.pipeline.run import analyse
+
+        return analyse(read_tree(store, runs[0], settings.reading), settings)
+    from supervise.pipeline.jobs import Job
+    from supervise.pipeline.results import cells_of
+    from supervise.stats.instances import with_places
+
+    cells = with_places(cells_of(Job(store, root, settings), runs)[0], store.ref(root))
+    from supervise.stats.rollups import roll_up_cells
+
+    return roll_up_cells(cells, None, None)

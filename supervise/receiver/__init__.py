@@ -1,0 +1,1 @@
+"""Takes traces over OTLP/HTTP, the protocol in which OpenTelemetry exporters send them."""
