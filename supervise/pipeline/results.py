@@ -76,7 +76,9 @@ def results(
         return RunTask(index, runs[index], stems[index], saved)
 
     tasks = map(task_for, range(len(runs)))
-    batches = in_batches(partial(_run_batch, job), partial(_give_up, job), tasks, [run.path for run in runs], execution)
+    # A run that comes with its contents shares no reading with the others of its file.
+    files = [ref if run.contents else run.path for run, ref in zip(runs, refs, strict=True)]
+    batches = in_batches(partial(_run_batch, job), partial(_give_up, job), tasks, files, execution)
     waiting: dict[int, RunTask] = {}
     turn = 0
     progress = execution.progress(len(runs)) if execution.progress else nullcontext(lambda count: None)

@@ -68,13 +68,13 @@ class _ScopeSpans(Struct, gc=False):
     spans: list[JsonSpan] = []
 
 
-class _ResourceSpans(Struct, rename="camel", gc=False):
+class ResourceSpans(Struct, rename="camel", gc=False):
     resource: Resource | None = None
     scope_spans: list[_ScopeSpans] = []
 
 
 class Request(Struct, rename="camel", gc=False):
-    resource_spans: list[_ResourceSpans] = []
+    resource_spans: list[ResourceSpans] = []
 
 
 _decode_value = decoder(_AnyValue).decode
@@ -82,10 +82,12 @@ _decode_value = decoder(_AnyValue).decode
 
 def spans_of_request(request: Request) -> Iterator[SentSpan]:
     for group in request.resource_spans:
-        resource = attributes_of(group.resource.attributes) if group.resource else {}
-        for scope in group.scope_spans:
-            for span in scope.spans:
-                yield span_of_json(span, resource)
+        yield from spans_of_resource(group)
+
+
+def spans_of_resource(group: ResourceSpans) -> list[SentSpan]:
+    resource = attributes_of(group.resource.attributes) if group.resource else {}
+    return [span_of_json(span, resource) for scope in group.scope_spans for span in scope.spans]
 
 
 def span_of_json(span: JsonSpan, resource: Attributes) -> SentSpan:

@@ -8,6 +8,7 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from typing import TypeVar
 
 from supervise.base import limits
 from supervise.parse.lines import decode, decoder
@@ -19,22 +20,28 @@ from supervise.readers.sources.otel.json_spans import (
     JsonSpan,
     Request,
     Resource,
+    ResourceSpans,
     attributes_of,
     hex_id,
     span_of_json,
     spans_of_console,
     spans_of_request,
+    spans_of_resource,
 )
 from supervise.readers.sources.otel.records import Attributes, SentSpan
 from supervise.readers.sources.otel.window import Progress, Unreadable, Window
 
+T = TypeVar("T")
+
 _LONGEST_LINE_AT_ONCE = 4 * limits.MIB
 # A record's start is no longer than this.
 _START_BYTES = 4096
+_LOOK_AHEAD = 128 * 1024
 
 _BLANK = re.compile(rb"\s*")
 # With the brackets of a list of records, byte order marks, and what a crash or Ctrl-Z leaves.
 _BETWEEN_RECORDS = re.compile(rb"[\s,\[\]\0\x1a\xef\xbb\xbf]*")
+_OPENING = re.compile(rb'\{\s*"\w+"')
 _REQUEST = re.compile(REQUEST_START)
 _RECORD = re.compile(REQUEST_START + rb'|\{\s*"name"\s*:\s*"(?:[^"\\\n]|\\.)*"\s*,\s*"context"')
 _IDS = re.compile(rb'"trace(?:Id|_id)"\s*:\s*"([^"]+)"\s*,\s*"span(?:Id|_id)"\s*:\s*"([^"]+)"')
@@ -73,10 +80,16 @@ class JsonStream(Window):
             for _ in self._objects_under("resourceSpans"):
                 yield from self._resource_spans()
         else:
-            self.at = end
+            # No line ends in it, so none need be counted.
+            self.at = self._counted = end
             yield from spans
 
     def _resource_spans(self) -> Iterator[SentSpan]:
+        with suppress(ValueError, RecursionError):
+            group, end = self._up_to_next_like_it(ResourceSpans)
+            spans, self.at = spans_of_resource(group), end
+            yield from spans
+            return
         resource: Attributes = {}
         # Keys may come in any order, and spans must wait for their resource.
         waiting: list[SentSpan] | None = []
@@ -96,21 +109,35 @@ class JsonStream(Window):
     def _scope_spans(self, resource: Attributes) -> Iterator[SentSpan]:
         for _ in self._objects_under("spans"):
             # It is passed only once it has proved to be a span: after a cut, it may be the next request.
-            end = self._end_of_value()
-            span = span_of_json(decode(self.data[self.at : end], JsonSpan), resource)
-            self.at = end
+            found, end = self._object(JsonSpan)
+            span, self.at = span_of_json(found, resource), end
             yield span
 
     def _other_object(self) -> Iterator[SentSpan]:
         if self.data[self.at] != ord("{"):
             raise Unreadable
-        end = self._end_of_value()
-        value = self.data[self.at : end]
-        is_request = b'"resourceSpans"' in value
-        yield from (
-            spans_of_request(decode(value, Request)) if is_request else spans_of_console(decode(value, ConsoleSpan))
-        )
+        span, end = self._object(ConsoleSpan)
+        if span.context is None and self.data.find(b'"resourceSpans"', self.at, end) >= 0:
+            yield from spans_of_request(decode(self.data[self.at : end], Request))
+        yield from spans_of_console(span)
         self.at = end
+
+    def _object(self, shape: type[T]) -> tuple[T, int]:
+        """The next object, and where it ends."""
+        try:
+            return self._up_to_next_like_it(shape)
+        except (ValueError, RecursionError):
+            end = self._end_of_value()
+            return decode(self.data[self.at : end], shape), end
+
+    def _up_to_next_like_it(self, shape: type[T]) -> tuple[T, int]:
+        """The same, twice as fast, on the guess that the next one opens alike. A wrong guess raises ValueError."""
+        self._skip(_BLANK)
+        self.has(_LOOK_AHEAD)
+        if not (opening := _OPENING.match(self.data, self.at)):
+            raise ValueError
+        value = self.data[self.at : self.data.index(opening[0], opening.end())].rstrip(b", \t\r\n")
+        return decoder(shape).decode(value), self.at + len(value)
 
     def _objects_under(self, wanted: str) -> Iterator[None]:
         """Stops at each item of one list in an object, for the caller to read it."""
