@@ -96,7 +96,7 @@ def _cells(source: str, settings: Settings, history: str | None) -> list[Cell] |
 
         return recorded_cells(history_path(history), source.removeprefix(_HISTORY))
     store, path = locate_file(source)
-    if runs := runs_of_file(store, path, settings.reading):
+    if runs := runs_of_file(store, path, settings.searching):
         cells = cells_of(Job(store, path, settings), runs)[0]
         if all("unreadable-run" in cell.findings for cell in cells):
             # Nothing is left to compare, so reading it again gives the error itself.
@@ -110,5 +110,5 @@ def _cells(source: str, settings: Settings, history: str | None) -> list[Cell] |
             return None
         if "[Content_Types].xml" in (store.list(path) or {}):
             raise SuperviseError(f"{source} is a spreadsheet's own format. Save it as CSV.")
-    store, root, runs = require_runs(source, settings.reading)
+    store, root, runs = require_runs(source, settings.searching)
     return with_places(cells_of(Job(store, root, settings), runs)[0], store.ref(root))

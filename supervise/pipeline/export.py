@@ -134,10 +134,12 @@ def subjects_of(table: str | None, source: str, settings: Settings) -> Iterator[
 
 def _as_round(source: str, settings: Settings) -> tuple[Job, list[Run]]:
     """With no runs if the source is a single one."""
-    given, (store, path) = settings.reading, locate_file(source)
+    given, (store, path) = settings.searching, locate_file(source)
     if not (given.session or given.reader) and len(runs := runs_of_file(store, path, given)) > 1:
         return Job(store, path, settings), runs
     with reading(store.ref(path)):
+        if given.session and store.stamp(path) is not None:
+            return Job(store, path, settings), []
         run = recognise(store, path, given)
         is_one = not run.is_one_of_many if run else (inside := open_if_archive(store, path))[0].list(inside[1]) is None
         if is_one:

@@ -21,7 +21,7 @@ def report_round(
     out: str, settings: Settings, outputs: Outputs, title: str | None, baseline: str | None
 ) -> Finished[Rollup]:
     settings = protect(settings, [outputs.log], [out])
-    store, root, runs = require_runs(out, settings.reading)
+    store, root, runs = require_runs(out, settings.searching)
     in_place = outputs.writes and store.on_disk and any(run.owns_folder for run in runs)
     elsewhere = outputs.report_dir if outputs.writes else None
     if outputs.opens and not (in_place or elsewhere):

@@ -42,7 +42,7 @@ def list_runs(out: str, settings: Settings, wanted: RunFilter, sort: str | None)
     """In path order, or by `sort` with the largest first and the unknown last."""
     field = sort and sort_field(sort)
     _refuse_unknown("failure", wanted.failure, [_ANY, *get_args(FailureCategory)])
-    store, root, runs = require_runs(out, settings.reading)
+    store, root, runs = require_runs(out, settings.searching)
     cells = with_places(cells_of(Job(store, root, settings), runs)[0], store.ref(root))
     # A mistyped name must not pass for "no such run".
     _refuse_unknown("finding", wanted.finding, sorted({*KINDS, *(code for cell in cells for code in cell.findings)}))

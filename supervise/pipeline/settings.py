@@ -7,6 +7,7 @@ from contextlib import AbstractContextManager
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from supervise.base.errors import ArgumentError, UsageError, require_type
 from supervise.base.prices import Price
@@ -41,6 +42,11 @@ class Settings(Struct, frozen=True):
     execution: ExecutionOptions = ExecutionOptions()
     # For rollout rows, whose transcripts are otherwise left as they were.
     masks_transcripts: bool = False
+
+    @property
+    def searching(self) -> ReadOptions:
+        """For the search that comes before a round's workers, and so may use all the processes."""
+        return replace(self.reading, jobs=self.execution.jobs)
 
     def now(self) -> int:
         return round(time.time() * 1000) if self.pinned_at is None else self.pinned_at

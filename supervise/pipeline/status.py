@@ -15,7 +15,7 @@ from supervise.storage.saved_results import CacheManifest, SavedResults, decode_
 
 
 def status_of(out: str, report_dir: str | None, settings: Settings) -> Status:
-    store, root, runs = require_runs(out, settings.reading)
+    store, root, runs = require_runs(out, settings.searching)
     source = join(report_dir or out, f"{ROUND_STEM}.json")
     try:
         rollup = read_rollup(read_named(source), source)

@@ -52,7 +52,7 @@ def usage(
     if source is None:
         job, runs, name = Job(DISK, os.sep, settings), local_sessions(settings.reading), "sessions"
     else:
-        store, root, runs = require_runs(source, settings.reading)
+        store, root, runs = require_runs(source, settings.searching)
         job, name = Job(store, root, settings), None
     found = list(_chosen(job, runs, name, wanted)) if runs else []
     from supervise.stats.usage import usage_frame, usage_of

@@ -14,7 +14,9 @@ from opentelemetry.proto.metrics.v1.metrics_pb2 import MetricsData
 
 from supervise.pipeline import renewal, watch
 from supervise.pipeline.settings import resolve_settings
-from supervise.readers.sources.otel import files, json_stream, protobuf_stream, window
+from supervise.readers.recognition import find_run
+from supervise.readers.source import ReadOptions
+from supervise.readers.sources.otel import files, json_stream, parts, protobuf_stream, window
 
 from kit import (
     CLAUDE_SAMPLE,
@@ -174,9 +176,9 @@ def test_a_cut_that_loses_nothing_is_only_noted(tmp_path, team, pieces, data):
     assert agents(result) == agents(team) and is_exact(result) and codes(result) == codes(team) | {"torn-line"}
 
 
-@pytest.mark.parametrize("parts", [LINES, BODIES], ids=["json", "protobuf"])
-def test_a_cut_through_a_span_of_the_trace_gives_floors(tmp_path, parts):
-    result = report(saved(tmp_path, b"".join([*parts[1:], parts[0][:900]])))
+@pytest.mark.parametrize("requests", [LINES, BODIES], ids=["json", "protobuf"])
+def test_a_cut_through_a_span_of_the_trace_gives_floors(tmp_path, requests):
+    result = report(saved(tmp_path, b"".join([*requests[1:], requests[0][:900]])))
     assert not is_exact(result) and "torn-line" in codes(result)
 
 
@@ -323,6 +325,18 @@ def test_worker_processes_give_the_same_round(tmp_path):
 def test_a_file_is_read_once(described, command):
     supervise(*command, ROUND)
     assert set(described.values()) == {1}
+
+
+@pytest.mark.parametrize("encoding", ["protobuf", "framed", "repeated and out of order", "console with prints"])
+def test_a_large_file_is_read_in_parts_with_the_same_result(tmp_path, monkeypatch, described, encoding):
+    monkeypatch.setattr(parts, "PART_BYTES", 80_000)
+    data = ENCODINGS[encoding]() * 5
+    for content in (data, data + data[:-300] + data):
+        described.clear()
+        in_parts, here = as_json("round", path := saved(tmp_path, content), "--jobs", 2), described.total()
+        described.clear()
+        assert as_json("round", path, "--jobs", 1, "--force") == in_parts and here < described.total()
+        assert find_run(str(path), ReadOptions(jobs=2))[1] == find_run(str(path), ReadOptions())[1]
 
 
 def test_saved_results_stand_until_a_trace_changes(tmp_path, team, monkeypatch):

@@ -3,19 +3,25 @@
 import codecs
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from concurrent.futures import BrokenExecutor
+from contextlib import suppress
 from functools import partial
+from importlib import import_module
 from itertools import chain
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
+
+import msgspec
 
 from supervise.base import limits
 from supervise.parse.lines import Damage, wide_encoding
 from supervise.readers.kit.compression import CHUNK_BYTES
 from supervise.readers.kit.resuming import marks_of
 from supervise.readers.kit.streaming import FileFaults
+from supervise.readers.source import ReadOptions
 from supervise.readers.sources.otel.encodings import Encoding
 from supervise.readers.sources.otel.json_stream import JsonStream
-from supervise.readers.sources.otel.records import SentSpan
+from supervise.readers.sources.otel.parts import part_ends
 from supervise.readers.sources.otel.spans import Span
 from supervise.readers.sources.otel.vocabulary import describe
 from supervise.readers.sources.otel.window import Progress
@@ -23,11 +29,21 @@ from supervise.readers.stores.base import Store
 from supervise.readers.stores.followed import FollowedStore
 from supervise.readers.stores.packing import PACKED_STARTS, START_BYTES, unpacked_chunks
 
+_BINARY = ("protobuf", "framed")
+_PARTS_WORTH_A_POOL = 4
+
+
+class _Part(NamedTuple):
+    # As MessagePack, which crosses to another process several times as fast as a pickle.
+    spans: bytes
+    # Its lines, or in protobuf its requests.
+    records: int
+
 
 class TraceFile:
     def __init__(self, path: str, name: str, encoding: Encoding) -> None:
         self.path, self.encoding = path, encoding
-        self.progress = Progress(FileFaults(Damage(name, is_binary=encoding in ("protobuf", "framed"))))
+        self.progress = Progress(FileFaults(Damage(name, is_binary=encoding in _BINARY)))
         # By trace id, and then by span id.
         self.traces: dict[str, dict[str, Span]] = {}
         self.stamp: str | None = None
@@ -35,26 +51,41 @@ class TraceFile:
         self.marks: object = None
 
     def read_on(self, file: BinaryIO) -> None:
+        chunks = self._content(file)
+        self._add(_spans(chunks, self.encoding, self.progress))
+
+    def read_in_parts(self, file: BinaryIO, options: ReadOptions) -> None:
+        """Reads with several processes up to the first part with a fault, and leaves the rest to `read_on`."""
+        if not self._is_plain(file) or len(ends := part_ends(file, self.encoding)) < _PARTS_WORTH_A_POOL:
+            return
+        from supervise.base.processes import ProcessPool
+
+        with ProcessPool(min(options.jobs, len(ends))) as pool, suppress(BrokenExecutor):
+            parts = pool.map(partial(_read_part, self.path, self.encoding), [0, *ends], ends)
+            for module in options.preload:
+                import_module(module)
+            for end, part in zip(ends, parts, strict=True):
+                if part is None:
+                    break
+                self._add(msgspec.msgpack.decode(part.spans, type=list[Span]))
+                self.progress.reached(end, self.progress.number + part.records)
+
+    def _add(self, found: Iterable[Span]) -> None:
         traces = self.traces
-        for sent in self._spans(self._content(file)):
-            if (spans := traces.get(sent.trace_id)) is None:
-                spans = traces[sent.trace_id] = {}
-            keep(spans, describe(sent))
+        for span in found:
+            if (spans := traces.get(span.trace_id)) is None:
+                spans = traces[span.trace_id] = {}
+            keep(spans, span)
 
-    def _spans(self, chunks: Iterator[bytes]) -> Iterator[SentSpan]:
-        if not self.progress.faults.damage.is_binary:
-            return JsonStream(chunks, self.progress, has_prints=self.encoding == "console").spans()
-        from supervise.readers.sources.otel.protobuf_stream import ProtobufStream
-
-        return ProtobufStream(chunks, self.progress, is_framed=self.encoding == "framed").spans()
+    def _is_plain(self, file: BinaryIO) -> bool:
+        """Whether places in its content are places in the file."""
+        start = _start(file)
+        return not start.startswith(PACKED_STARTS) and (self.encoding in _BINARY or not wide_encoding(start))
 
     def _content(self, file: BinaryIO) -> Iterator[bytes]:
         """Unpacked, and in UTF-8 if it is text."""
-        file.seek(0)
-        start = file.read(START_BYTES)
-        is_packed, is_text = start.startswith(PACKED_STARTS), not self.progress.faults.damage.is_binary
-        if is_packed or (is_text and wide_encoding(start)):
-            # Places in the content are not places in the file.
+        is_packed, is_text = _start(file).startswith(PACKED_STARTS), self.encoding not in _BINARY
+        if not self._is_plain(file):
             self.progress = Progress(self.progress.faults)
         self.progress.rewind()
         file.seek(self.progress.offset)
@@ -73,7 +104,7 @@ def keep(spans: dict[str, Span], span: Span) -> None:
         spans[span.span_id] = span
 
 
-def read_file(store: Store, path: str, name: str, encoding: Encoding) -> TraceFile:
+def read_file(store: Store, path: str, name: str, encoding: Encoding, options: ReadOptions) -> TraceFile:
     """What cannot be read is among its faults, which call it `name`."""
     followed = store if isinstance(store, FollowedStore) else None
     last: TraceFile | None = followed.kept.pop((TraceFile, path), None) if followed else None
@@ -89,6 +120,8 @@ def read_file(store: Store, path: str, name: str, encoding: Encoding) -> TraceFi
                     found = last
             if found.stamp != stamp:
                 found.stamp, found.size, found.marks = stamp, size, marks_of(file, size)
+                if options.jobs > 1 and store.on_disk and not followed:
+                    found.read_in_parts(file, options)
                 found.read_on(file)
     except OSError as error:
         found.progress.faults.fail(error)
@@ -96,6 +129,29 @@ def read_file(store: Store, path: str, name: str, encoding: Encoding) -> TraceFi
     if followed:
         followed.kept[TraceFile, path] = found
     return found
+
+
+def _spans(chunks: Iterator[bytes], encoding: Encoding, progress: Progress) -> Iterator[Span]:
+    if encoding not in _BINARY:
+        return map(describe, JsonStream(chunks, progress, has_prints=encoding == "console").spans())
+    from supervise.readers.sources.otel.protobuf_stream import ProtobufStream
+
+    return map(describe, ProtobufStream(chunks, progress, is_framed=encoding == "framed").spans())
+
+
+def _read_part(path: str, encoding: Encoding, start: int, end: int) -> _Part | None:
+    """None if it has a fault."""
+    progress = Progress(FileFaults(damage := Damage(path)))
+    with open(path, "rb") as file:
+        file.seek(start)
+        chunks = iter(lambda: file.read(min(CHUNK_BYTES, end - file.tell())), b"")
+        spans = msgspec.msgpack.encode(list(_spans(chunks, encoding, progress)))
+    return None if damage.skipped or damage.torn else _Part(spans, progress.last_number - 1)
+
+
+def _start(file: BinaryIO) -> bytes:
+    file.seek(0)
+    return file.read(START_BYTES)
 
 
 def _as_utf8(chunks: Iterator[bytes]) -> Iterator[bytes]:

@@ -10,6 +10,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import TypeVar
 
+import msgspec
+
 from supervise.base import limits
 from supervise.parse.lines import decode, decoder
 from supervise.readers.sources.otel.encodings import REQUEST_START
@@ -69,6 +71,7 @@ class JsonStream(Window):
                 self._progress.reached(self.offset, self._line_number())
             except (Unreadable, ValueError, RecursionError):
                 self._pass_damage(line, start, is_loss=is_request or not self._has_prints)
+        self._progress.last_number = self._line_number()
 
     def _request(self) -> Iterator[SentSpan]:
         while (end := self.data.find(b"\n", self.at)) < 0 and self.left < _LONGEST_LINE_AT_ONCE and self.read_more():
@@ -137,7 +140,7 @@ class JsonStream(Window):
         if not (opening := _OPENING.match(self.data, self.at)):
             raise ValueError
         value = self.data[self.at : self.data.index(opening[0], opening.end())].rstrip(b", \t\r\n")
-        return decoder(shape).decode(value), self.at + len(value)
+        return msgspec.json.decode(value, type=shape), self.at + len(value)
 
     def _objects_under(self, wanted: str) -> Iterator[None]:
         """Stops at each item of one list in an object, for the caller to read it."""

@@ -62,6 +62,7 @@ class ProtobufStream(Window):
                 self._progress.torn_spans = [(trace.hex(), span.hex()) for trace, span in ids]
                 self._find_request(after=start)
             number += 1
+        self._progress.last_number = number
 
     def _frame(self) -> Iterator[SentSpan]:
         self._need(FRAME_BYTES)

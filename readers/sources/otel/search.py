@@ -41,12 +41,12 @@ class _Trace(NamedTuple):
 
 
 class Traces:
-    def __init__(self, source: str, store: Store, encodings: dict[str, Encoding]) -> None:
+    def __init__(self, source: str, store: Store, encodings: dict[str, Encoding], options: ReadOptions) -> None:
         self._source = source
         start = len(posixpath.commonpath([posixpath.dirname(path) for path in encodings]))
 
         def read(path: str) -> TraceFile:
-            return read_file(store, path, encodable(path[start:].lstrip("/")), encodings[path])
+            return read_file(store, path, encodable(path[start:].lstrip("/")), encodings[path], options)
 
         with concurrent_map(_FILES_AT_ONCE, store.remote) as each:
             files = list(each(read, sorted(encodings)))

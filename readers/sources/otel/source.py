@@ -34,16 +34,18 @@ class OtelSource(Source):
 
     def recognise(self, store: Store, path: str, options: ReadOptions) -> Run | None:
         files = _trace_files(store, path, options)
-        run = self._traces(store, files).run_meant(options.session, store.ref(path)) if files else None
+        run = self._traces(store, files, options).run_meant(options.session, store.ref(path)) if files else None
         if run is None or run.path == path:
             return run
         return replace(run, path=path, members=run.members or (run.path,), is_guess=True)
 
     def runs_in_files(self, store: Store, paths: list[str], options: ReadOptions) -> list[Run]:
-        return self._traces(store, files).runs() if (files := _encodings(store, paths)) else []
+        return self._traces(store, files, options).runs() if (files := _encodings(store, paths)) else []
 
     def why_no_run(self, store: Store, path: str, options: ReadOptions) -> str | None:
-        return self._traces(store, files).why_no_run() if (files := _trace_files(store, path, options)) else None
+        return (
+            self._traces(store, files, options).why_no_run() if (files := _trace_files(store, path, options)) else None
+        )
 
     def read(self, store: Store, run: Run, options: ReadOptions) -> Bundle:
         from supervise.readers.sources.otel.search import bundle_of
@@ -56,10 +58,10 @@ class OtelSource(Source):
             store.stamp(path)
         return bundle_of(found.ref(store), found.contents, options)
 
-    def _traces(self, store: Store, files: dict[str, Encoding]) -> "Traces":
+    def _traces(self, store: Store, files: dict[str, Encoding], options: ReadOptions) -> "Traces":
         from supervise.readers.sources.otel.search import Traces
 
-        return Traces(self.name, store, files)
+        return Traces(self.name, store, files, options)
 
 
 def _trace_files(store: Store, path: str, options: ReadOptions) -> dict[str, Encoding]:

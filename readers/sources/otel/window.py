@@ -59,6 +59,8 @@ class Progress(Struct):
     offset: int = 0
     # The number of the line or request at `offset`.
     number: int = 1
+    # The number at the end of the file, which may lie past blank lines or a program's prints.
+    last_number: int = 1
     skipped_before: int = 0
     # The trace and span ids that can be made out in a record that is cut off.
     torn_spans: list[tuple[str, str]] = []
