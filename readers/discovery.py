@@ -93,7 +93,9 @@ def _discover(store: Store, root: str, options: ReadOptions) -> list[Run]:
         return _Search(store, [source_named(options.reader)], options).under([root])
     runs = _Search(store, built_in_sources(), options).under([root])
     preferred = [one for run in runs for one in prefer_plugin(store, run, options)]
-    return preferred or _runs_of_plugins(store, root, options)
+    # Files that are taken whatever their names may be parts of a plug-in's runs.
+    is_sure = any(not source_named(name).takes_any_name for name in {run.source for run in preferred})
+    return preferred if is_sure else _runs_of_plugins(store, root, options) or preferred
 
 
 def _runs_of_plugins(store: Store, root: str, options: ReadOptions) -> list[Run]:

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from kit import check, error_of, in_a_process
+from kit import FIXTURES, check, error_of, in_a_process
 from runs import plain, write
 
 READER = """
@@ -60,6 +60,13 @@ def test_its_files_are_runs_and_take_the_cell_they_lie_in(tmp_path, installed):
     plain(tmp_path / "out", cell="runs/shop-1/B")
     cells = rollup_of(tmp_path / "out", **installed)["perCell"]
     assert [(cell["arm"], cell["harness"], cell["workers"]) for cell in cells] == [("A", "crew", 2), ("B", "loops", 3)]
+
+
+def test_traces_in_its_runs_do_not_take_them_from_it(tmp_path, installed):
+    out = write(tmp_path / "out", {"monday/crew.txt": "a b"})
+    shutil.copy(FIXTURES / "otel/pydantic-ai-2.82.0-team/traces.jsonl", out / "monday")
+    assert b"workers=2" in in_a_process("report", out / "monday", **installed).stdout
+    check(rollup_of(out, **installed), cells=1, workersSpawnedTotal=2)
 
 
 def test_editing_it_renews_its_saved_results(tmp_path, installed):

@@ -17,6 +17,7 @@ from supervise.pipeline.settings import resolve_settings
 from supervise.readers.recognition import find_run
 from supervise.readers.source import ReadOptions
 from supervise.readers.sources.otel import files, json_stream, parts, protobuf_stream, window
+from supervise.readers.stores.disk import DiskStore
 
 from kit import (
     CLAUDE_SAMPLE,
@@ -228,6 +229,21 @@ def test_a_request_file_that_is_cut_short_gives_floors(tmp_path, size):
     for number, line in enumerate(LINES):
         saved(tmp_path, line[:size] if number == 1 else line, f"{number}.json")
     assert not is_exact(report(tmp_path))
+
+
+def test_a_request_file_that_may_not_be_read_gives_floors(monkeypatch):
+    def denied(read):
+        def guarded(store, path, *rest):
+            if path.endswith("002.pb"):
+                raise PermissionError(13, "Permission denied")
+            return read(store, path, *rest)
+
+        return guarded
+
+    for name in ("read", "local_copy"):
+        monkeypatch.setattr(DiskStore, name, denied(getattr(DiskStore, name)))
+    result = report(TEAM / "requests")
+    assert not is_exact(result) and "002.pb is unreadable (Permission denied)" in json.dumps(result)
 
 
 def test_damage_in_one_file_leaves_a_trace_in_another_exact(tmp_path):

@@ -1,0 +1,78 @@
+"""Which files hold OpenTelemetry data. Their content tells, whatever they are called."""
+
+from functools import partial
+from posixpath import splitext
+
+from supervise.base import limits
+from supervise.parse.lines import wide_encoding
+from supervise.readers.discovery import runs_and_other_files
+from supervise.readers.kit.artifacts import join
+from supervise.readers.source import ReadOptions
+from supervise.readers.sources.otel.encodings import Encoding, encoding_of
+from supervise.readers.stores.base import Store
+from supervise.readers.stores.packing import PACKED_STARTS, unpacked_start
+from supervise.readers.stores.threads import concurrent_map
+
+_FIRST_LOOK = 4096
+# A program's own prints, or the rest of a line that a rotation cut, may come before the first span.
+_LOOK_AMONG_MANY, _LOOK_AT_ONE = limits.MIB // 2, 8 * limits.MIB
+_LOOKS_AT_ONCE = 32
+_LEVELS_LOOKED_AT = 3
+
+
+def trace_files_at(store: Store, path: str, options: ReadOptions) -> dict[str, Encoding]:
+    """Of a file, or of a folder that holds no other source's runs."""
+    if store.stamp(path) is not None:
+        return encodings_of(store, [path])
+    if not _shows_traces(store, path):
+        return {}
+    others, files = runs_and_other_files(store, path, options)
+    return {} if others else encodings_of(store, files)
+
+
+def encodings_of(store: Store, paths: list[str]) -> dict[str, Encoding]:
+    """Of those files that hold telemetry. One that cannot be read is kept if it ends as they do, to tell its fault."""
+    with concurrent_map(_LOOKS_AT_ONCE, store.remote and len(paths) > 1) as each:
+        looks = dict(zip(paths, each(partial(_encoding, store, is_alone=len(paths) == 1), paths), strict=True))
+    found: dict[str, Encoding] = {path: look for path, look in looks.items() if isinstance(look, str)}
+    by_ending: dict[str, Encoding] = {splitext(path)[1]: encoding for path, encoding in found.items()}
+    failed = (path for path, look in looks.items() if isinstance(look, OSError))
+    return found | {path: by_ending[ending] for path in failed if (ending := splitext(path)[1]) in by_ending}
+
+
+def _shows_traces(store: Store, folder: str) -> bool:
+    """Whether a trace file is at the top, or in the only folder there. No other folder is worth a search."""
+    for _ in range(_LEVELS_LOOKED_AT):
+        listing = {name: is_folder for name, is_folder in (store.list(folder) or {}).items() if name[0] != "."}
+        if encodings_of(store, [join(folder, name) for name, is_folder in listing.items() if not is_folder]):
+            return True
+        if len(inner := [name for name, is_folder in listing.items() if is_folder]) != 1:
+            break
+        folder = join(folder, inner[0])
+    return False
+
+
+def _encoding(store: Store, path: str, *, is_alone: bool) -> Encoding | OSError | None:
+    try:
+        start = _start(store, path, _FIRST_LOOK)
+        if (encoding := encoding_of(start)) or len(start) < _FIRST_LOOK:
+            return encoding
+        if is_alone:
+            return encoding_of(_start(store, path, _LOOK_AT_ONE))
+        return None if _is_of_another_kind(start) else encoding_of(_start(store, path, _LOOK_AMONG_MANY))
+    except OSError as error:
+        return error
+
+
+def _is_of_another_kind(start: bytes) -> bool:
+    """Other JSON, or binary data that does not open as protobuf or a length does."""
+    is_binary = b"\0" in start and start[0] not in b"\0\n" and not wide_encoding(start)
+    return is_binary or start.startswith((b'{"', b"{\n", b"[\n", b"[{"))
+
+
+def _start(store: Store, path: str, size: int) -> bytes:
+    start = store.read(path, size)
+    if start.startswith(PACKED_STARTS):
+        start = unpacked_start(store, path, size)
+    # An archive may hold trace files, but is none.
+    return b"" if start.startswith(b"PK\x03\x04") or start[257:262] == b"ustar" else start
