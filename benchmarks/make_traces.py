@@ -5,7 +5,7 @@ from pathlib import Path
 
 _SAMPLE = Path(__file__).resolve().parent.parent / "fixtures/otel/pydantic-ai-2.82.0-team"
 # Without it, a trace comes to about 100 KB.
-_LEFT_OUT = "gen_ai.tool.definitions"
+_LEFT_OUT = "model_request_parameters"
 
 
 def make_traces(path: Path, count: int) -> Path:

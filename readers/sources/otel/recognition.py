@@ -34,8 +34,8 @@ def encodings_of(store: Store, paths: list[str]) -> dict[str, Encoding]:
     """Of those files that hold telemetry. One that cannot be read is kept if it ends as they do, to tell its fault."""
     with concurrent_map(_LOOKS_AT_ONCE, store.remote and len(paths) > 1) as each:
         looks = dict(zip(paths, each(partial(_encoding, store, is_alone=len(paths) == 1), paths), strict=True))
-    found: dict[str, Encoding] = {path: look for path, look in looks.items() if isinstance(look, str)}
-    by_ending: dict[str, Encoding] = {splitext(path)[1]: encoding for path, encoding in found.items()}
+    found = {path: look for path, look in looks.items() if look and not isinstance(look, OSError)}
+    by_ending = {splitext(path)[1]: encoding for path, encoding in found.items()}
     failed = (path for path, look in looks.items() if isinstance(look, OSError))
     return found | {path: by_ending[ending] for path in failed if (ending := splitext(path)[1]) in by_ending}
 
