@@ -85,9 +85,11 @@ class Traces:
         paths = tuple(file.path for file in trace.files)
         faults = [(faults.damage, faults.failure) for faults in self._faults_of(trace)]
         contents = msgspec.msgpack.encode(_Contents(list(trace.spans.values()), faults))
+        # A copy. The id itself lies among the spans, and would keep their memory from being handed back.
+        session = trace.id.encode().decode()
         if len(paths) == 1:
-            return Run(self._source, paths[0], trace.id, contents=contents)
-        return Run(self._source, posixpath.commonpath(paths), trace.id, paths, contents=contents)
+            return Run(self._source, paths[0], session, contents=contents)
+        return Run(self._source, posixpath.commonpath(paths), session, paths, contents=contents)
 
     def _faults_of(self, trace: _Trace) -> Iterator[FileFaults]:
         """Damage may hide spans of any trace in its file. Where files are single requests, of those beside it too."""
