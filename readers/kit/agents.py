@@ -192,7 +192,7 @@ class Session(Struct):
     records_start: bool = True
     # If not, a worker's turns are found from the instructions sent to it.
     records_turn_starts: bool = True
-    # Calls that this harness is known to make and never record, in a few words: "routing calls".
+    # Calls that this harness is known to make and never record, in a few words: "Crew's routing calls".
     unrecorded_calls: str | None = None
     # What could not be read of each file, with the id of the agent whose spend it may hide, or "" for any agent.
     faults: list[tuple[str, FileFaults]] = []

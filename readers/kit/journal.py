@@ -87,6 +87,8 @@ def _never_recorded(session: Session) -> Iterator[Event]:
     root, *others = session.agents
     if not session.records_start:
         yield Event("lost", root.id, reason="the run's start is not recorded", hides=["start"])
+    if session.unrecorded_calls:
+        yield Event("lost", root.id, reason=session.unrecorded_calls, hides=["side-calls"])
     if all(agent.is_internal for agent in others):
         return
     if not session.records_failures:

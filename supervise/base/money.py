@@ -1,5 +1,9 @@
 """Dollars in words, for findings and for every view."""
 
+from collections.abc import Iterable
+
+from supervise.base.text import one_line, shorten
+
 
 def usd(amount: float) -> str:
     """Cents from a dollar up, and below that enough places that nothing spent reads as $0.00."""
@@ -21,3 +25,9 @@ def cost_words(amount: float, *, is_estimate: bool, is_floor: bool) -> str:
     if not is_floor:
         return "~" * is_estimate + usd(amount)
     return f"at least {'~' * is_estimate}{usd(rounded_down(amount))}" if amount > 0 else "an unknown amount"
+
+
+def left_out_words(unrecorded: Iterable[Iterable[str]]) -> str:
+    """The sentence that follows a cost, with its space, from each run's kinds of unrecorded call. Often empty."""
+    named = " and ".join(sorted({kind for kinds in unrecorded for kind in kinds}))
+    return named and f" The cost leaves out {shorten(one_line(named), 200)}, which are not recorded."

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from supervise.base.measured import Unavailable, or_none
+from supervise.base.money import left_out_words
 from supervise.cli import options as shared
 from supervise.cli.showing import print_json_list, print_table
 from supervise.cli.streams import emit, warn
@@ -44,6 +45,8 @@ def command(kind: str | None, **wanted: Any) -> None:
         from supervise.render.round_view import history_table
 
         print_table(history_table(rows), flexible=3)
+        if left_out := left_out_words(row.unrecorded_calls for row in rows):
+            emit(left_out.strip() + "\n")
     else:
         warn("No sweep matches.")
 

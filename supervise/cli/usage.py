@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from supervise.base.money import left_out_words
 from supervise.cli import options as shared
 from supervise.cli.showing import open_page
 from supervise.cli.streams import emit, terminal, warn
@@ -36,6 +37,8 @@ def command(
         from supervise.export.usage import usage_csv
 
         emit(usage_csv(found), kind)
+        if left_out := left_out_words([found.unrecorded_calls]):
+            warn(left_out.strip())
     elif kind == "html":
         from supervise.render.usage_page import render_usage_page
 

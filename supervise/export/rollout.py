@@ -127,11 +127,13 @@ def _cost(facts: Facts, node: Node, is_root: bool) -> tuple[Cost, dict[str, Any]
         "cache_read": tally.count(sums.CACHE_READ, tally.cache_read),
         "cache_write": tally.count(sums.CACHE_WRITE, tally.cache_write),
     }
-    floors = {
+    floors: dict[str, Any] = {
         f"{name}_at_least": v.at_least for name, v in figures.items() if isinstance(v, Unavailable) and v.at_least
     }
     if tally.estimated_usd:
         floors["usd_estimated"] = dollars(tally.estimated_usd)
+    if is_root and facts.unrecorded_calls:
+        floors["unrecorded_calls"] = ", ".join(facts.unrecorded_calls)
     wall_ms = or_none(facts.wall_ms) if is_root else worker_wall_ms(node)
     known = {name: or_none(value) for name, value in figures.items()}
     return Cost(**known, wall_s=None if wall_ms is None else wall_ms / 1000), floors

@@ -135,6 +135,7 @@ def _losses(journal: Journal, facts: Facts) -> Iterator[tuple[Node, Reason, str]
         "follow-ups": journal.lost_follow_ups,
         "cancels": journal.lost_cancels,
         "edits": journal.lost_edits,
+        "side-calls": journal.unrecorded_calls,
     }
     for hides, reasons in lists.items():
         yield from ((root, reason, hides) for reason in dict.fromkeys(reasons))

@@ -82,7 +82,7 @@ def _rewarded(report: Report) -> SimpleNamespace:
 
 @cache
 def _run_columns() -> list[ExportColumn]:
-    patch = attrgetter("outcome.patch")
+    patch, unrecorded = attrgetter("outcome.patch"), metrics_of(Economics)["unrecorded_calls"].definition
     return [
         *_columns(Report, lambda report: report),
         *_columns(Orchestration, attrgetter("orchestration")),
@@ -99,6 +99,7 @@ def _run_columns() -> list[ExportColumn]:
         ExportColumn("patchLinesRemoved", int, "Lines it removes.", patch, "lines_removed"),
         ExportColumn("patchTestFilesTouched", str, "Test files it changes.", patch, "test_files_touched"),
         *_columns(Diagnosis, attrgetter("diagnosis")),
+        ExportColumn("unrecordedCalls", str, unrecorded, attrgetter("economics"), "unrecorded_calls"),
     ]
 
 

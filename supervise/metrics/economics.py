@@ -64,6 +64,7 @@ def measure_economics(facts: Facts, decision: Decision, notes: list[Note]) -> Ec
         prices=[_price_used(used, price) for used, price in spending.rates_used.items()],
         by_model=by_model(facts),
         by_agent_type=by_agent_type(facts),
+        unrecorded_calls=facts.unrecorded_calls,
     )
 
 

@@ -30,6 +30,7 @@ class Facts:
             self.lost_workers = [*journal.lost_workers]
             self.lost_lives = [*journal.lost_workers, *journal.lost_ends]
         self.lost_fates = self.lost_lives + ([*journal.lost_failures] if isinstance(journal, Journal) else [])
+        self.unrecorded_calls = journal.unrecorded_calls if isinstance(journal, Journal) else []
         # For figures that a missing row could move either way, and that so cannot be floors.
         self.all_workers = unless(self.lost_lives, tree.workers)
         self.exact_concurrency = unless(self.lost_lives, self.concurrency)

@@ -46,7 +46,8 @@ def run_usage(facts: Facts, report: Report, cuts: Sequence[int] = ()) -> RunUsag
     # A run folder's supervisor has an id too, but that is not what `report` finds it by.
     session = None if tree.traits.has_folder else or_none(report.supervisor_id)
     parts = list(ledger.parts.values()) or [ledger.last_part()]
-    return RunUsage(session or report.run_ref, report.title, report.harness, report.cwd, recorded, parts)
+    unrecorded = report.economics.unrecorded_calls
+    return RunUsage(session or report.run_ref, report.title, report.harness, report.cwd, recorded, parts, unrecorded)
 
 
 def _doubt(part: Part, reason: Reason, floors: int) -> None:

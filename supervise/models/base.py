@@ -2,7 +2,7 @@
 
 from functools import cache
 from importlib import import_module
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Annotated, Any, Literal, NamedTuple, TypeAlias
 
 from pydantic import BaseModel, ConfigDict, PlainSerializer
 
@@ -35,6 +35,12 @@ WRITTEN_DIRECTLY = PlainSerializer(_bare)
 def camel(name: str) -> str:
     first, *rest = name.split("_")
     return "schema" if name == "schema_id" else first + "".join(word[:1].upper() + word[1:] for word in rest)
+
+
+UnrecordedCalls: TypeAlias = Annotated[
+    list[str],
+    Metric("Unrecorded calls", "detail", "Kinds of model call that the harness never records, so no cost has them."),
+]
 
 
 class Document(BaseModel):

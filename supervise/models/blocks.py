@@ -2,8 +2,10 @@
 
 from typing import Annotated, Literal, TypeAlias
 
+from pydantic import Field
+
 from supervise.base.measured import Measured, not_applicable
-from supervise.models.base import WRITTEN_DIRECTLY, Document, Metric
+from supervise.models.base import WRITTEN_DIRECTLY, Document, Metric, UnrecordedCalls
 from supervise.models.rows import (
     AgentTypeSpend,
     AvoidableCause,
@@ -196,6 +198,7 @@ class Economics(Document):
         ),
         WRITTEN_DIRECTLY,
     ] = _NOT_IN_REPORT
+    unrecorded_calls: UnrecordedCalls = Field(default_factory=list)
 
     @property
     def is_brain_only(self) -> bool:

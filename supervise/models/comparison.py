@@ -2,8 +2,10 @@
 
 from typing import Annotated, Literal
 
+from pydantic import Field
+
 from supervise.base.measured import Measured, missing
-from supervise.models.base import Document, Metric
+from supervise.models.base import Document, Metric, UnrecordedCalls
 
 Interval = tuple[float, float]
 NOT_STORED = missing("not in this document")
@@ -68,6 +70,7 @@ class Arm(Document):
     findings: Annotated[
         Measured[dict[str, int]], Metric("Findings", "detail", "Runs with each finding, the most frequent first.")
     ]
+    unrecorded_calls: UnrecordedCalls = Field(default_factory=list)
 
 
 class EqualSpend(Document):

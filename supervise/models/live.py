@@ -2,8 +2,10 @@
 
 from typing import Literal
 
+from pydantic import Field
+
 from supervise.base.measured import Measured
-from supervise.models.base import Document
+from supervise.models.base import Document, UnrecordedCalls
 from supervise.models.comparison import Arm, Comparison
 from supervise.models.rows import Finding, LiveAgent
 
@@ -33,6 +35,7 @@ class Snapshot(Document):
     notes: list[str]
     # The limits that have been passed.
     alarms: list[str]
+    unrecorded_calls: UnrecordedCalls = Field(default_factory=list)
 
 
 class RunSnapshot(Snapshot):

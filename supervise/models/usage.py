@@ -2,10 +2,10 @@
 
 from typing import Annotated, Literal, TypeAlias, get_args
 
-from pydantic import SerializerFunctionWrapHandler, model_serializer
+from pydantic import Field, SerializerFunctionWrapHandler, model_serializer
 
 from supervise.base.measured import Measured
-from supervise.models.base import Document, Metric, camel
+from supervise.models.base import Document, Metric, UnrecordedCalls, camel
 
 UsageKey: TypeAlias = Literal["day", "week", "month", "project", "model", "agent_type", "harness", "session"]
 
@@ -64,6 +64,7 @@ class Usage(Document):
     timezone: str
     rows: list[UsageRow]
     total: UsageFigures
+    unrecorded_calls: UnrecordedCalls = Field(default_factory=list)
 
     @property
     def row_keys(self) -> list[UsageKey]:

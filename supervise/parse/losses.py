@@ -41,6 +41,7 @@ def _lose_counts(journal: Journal, reason: str, hides: Collection[str]) -> None:
     _add(journal.lost_follow_ups, reason, "follow-ups" in hides)
     _add(journal.lost_cancels, reason, "cancels" in hides)
     _add(journal.lost_edits, reason, "edits" in hides)
+    _add(journal.unrecorded_calls, reason, "side-calls" in hides)
     _add(journal.lost_steers, reason, "steers" in hides)
 
 

@@ -69,6 +69,7 @@ def list_sessions(settings: Settings, wanted: SessionFilter) -> list[SessionRow]
             all_in_usd=cell.all_in_usd,
             estimated_usd=cell.estimated_usd,
             status=cell.sup_status,
+            unrecorded_calls=cell.unrecorded_calls,
         )
         for run, cell in _newest_first(settings)
         if wanted.admits(run, cell, settings)

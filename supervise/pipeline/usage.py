@@ -57,7 +57,9 @@ def usage(
     found = list(_chosen(job, runs, name, wanted)) if runs else []
     from supervise.stats.usage import usage_frame, usage_of
 
-    return usage_of(usage_frame(found), [_KEYS[key] for key in dict.fromkeys(by or ["day"])], timezone)
+    grouped = usage_of(usage_frame(found), [_KEYS[key] for key in dict.fromkeys(by or ["day"])], timezone)
+    unrecorded = sorted({kind for run in found for kind in run.unrecorded_calls})
+    return grouped.model_copy(update={"unrecorded_calls": unrecorded})
 
 
 def write_page(found: Usage) -> str:

@@ -3,6 +3,7 @@
 from itertools import count
 
 from supervise.base.measured import NEVER_HAS, Unavailable, known_part
+from supervise.base.money import left_out_words
 from supervise.base.text import counted
 from supervise.models.base import metrics_of
 from supervise.models.usage import Usage, UsageFigures
@@ -30,7 +31,7 @@ def usage_summary(usage: Usage, terminal: Terminal) -> str:
     widest = max(range(len(keys)), key=lambda at: (keys[at] == "title", max(len(row[at].text) for row in table.rows)))
     screen.table(table, flexible=widest)
     screen.say()
-    screen.say(_total_sentence(usage.total))
+    screen.say(_total_sentence(usage.total) + left_out_words([usage.unrecorded_calls]))
     for sentence in _unknowns(usage.total):
         screen.say(sentence, "yellow")
     if {"day", "week", "month"} & set(keys):

@@ -149,6 +149,8 @@ class Journal(Struct):
     lost_follow_ups: list[str] = []
     lost_cancels: list[str] = []
     lost_edits: list[str] = []
+    # Kinds of call that its writer never records. They make no floors, or no figure of its runs would be exact.
+    unrecorded_calls: list[str] = []
     # Why any node's own spend may be short.
     lost_anywhere: str | None = None
     # A torn last line, which is a loss only if the run has ended.

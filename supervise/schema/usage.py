@@ -40,6 +40,7 @@ class RunUsage(Struct, array_like=True, gc=False):
     # The harness's own total, where that covers every call. It is exact even if the parts are not.
     recorded_usd: float | None
     parts: list[Part]
+    unrecorded_calls: list[str] = []
 
 
 decode_usage = msgspec.msgpack.Decoder(RunUsage).decode

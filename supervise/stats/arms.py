@@ -1,6 +1,6 @@
 """Each arm's own figures."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from math import sqrt
 from typing import Any
 
@@ -42,9 +42,12 @@ def arms(attempts: pl.DataFrame, instances: pl.DataFrame, most: int | None = Non
     )
     runs = attempts.drop_nulls("findings").group_by("arm", "category", "findings").len()
     kinds = {arm: part.drop("arm").rows() for (arm,), part in runs.partition_by("arm", as_dict=True).items()}
+    unrecorded: dict[str, set[str]] = defaultdict(set)
+    for arm, calls in attempts.select("arm", "unrecorded_calls").drop_nulls().unique().rows():
+        unrecorded[arm].update(calls.split("\n"))
     by_arm = instances.partition_by("arm", as_dict=True)
     return {
-        row["arm"]: _arm(row, by_arm[row["arm"],], kinds.get(row["arm"]), most or row["most"])
+        (name := row["arm"]): _arm(row, by_arm[name,], kinds.get(name), most or row["most"], unrecorded[name])
         for row in sums.sort("arm").iter_rows(named=True)
     }
 
@@ -55,7 +58,7 @@ def graded_counts(instances: pl.DataFrame) -> pl.DataFrame:
     return instances.filter(pl.col("graded") > 0).group_by(keys).len().sort(keys)
 
 
-def _arm(sums: dict[str, Any], instances: pl.DataFrame, runs: list[Any] | None, most: int) -> Arm:
+def _arm(sums: dict[str, Any], instances: pl.DataFrame, runs: list[Any] | None, most: int, unrecorded: set[str]) -> Arm:
     tried, n = sums["attempts"], sums["graded_instances"]
     scored: Measured[None] = NON_BINARY if sums["unscored"] else None
     rate: Measured[float] = derive(scored, lambda _: sums["rate"] if n else _UNGRADED)
@@ -110,6 +113,7 @@ def _arm(sums: dict[str, Any], instances: pl.DataFrame, runs: list[Any] | None, 
         mean_wasted_usd=mean("wasted_usd", tried, 6) if runs else _NO_RUNS,
         mean_critical_path_ms=whole(mean("critical_path_ms", tried, 0)) if runs else _NO_RUNS,
         failures=_tallied([(kind, n) for kind, _, n in runs if kind and kind != "passed"]) if runs else _NO_RUNS,
+        unrecorded_calls=sorted(unrecorded),
         findings=_tallied([(code, n) for _, codes, n in runs for code in codes.split()]) if runs else _NO_RUNS,
     )
 

@@ -28,6 +28,7 @@ SCHEMA = pl.Schema(
         # Null unless the attempt is a run.
         "category": pl.String(),
         "findings": pl.String(),
+        "unrecorded_calls": pl.String(),
         # Null too where the run has no exact figure.
         **{name: pl.Float64() for name in Behaviour.model_fields},
         "source": pl.String(),
@@ -64,6 +65,7 @@ def attempts_of_cells(cells: list[Cell], threshold: float | None = None) -> pl.D
         "estimated_usd": [cell.estimated_usd for cell in cells],
         "category": [None if cell.has_only_reward else cell.failure_category for cell in cells],
         "findings": [" ".join(cell.findings) for cell in cells],
+        "unrecorded_calls": ["\n".join(cell.unrecorded_calls) or None for cell in cells],
         "source": [cell.run_ref for cell in cells],
     }
     for name in AMOUNTS:

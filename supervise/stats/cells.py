@@ -56,5 +56,6 @@ def cell_of(report: Report) -> Cell:
         tool_errors=_tool_errors(report),
         avoidable_usd=report.diagnosis.avoidable_usd,
         live=report.live,
+        unrecorded_calls=economics.unrecorded_calls,
         supervisor_id=or_none(report.supervisor_id),
     )

@@ -40,7 +40,9 @@ def _bundle(
 ) -> Bundle:
     agents, delegations = read_family(sessions, root, children, ref)
     _link(agents, delegations, sessions.rows)
-    return session_bundle(f"{ref}#{root.id}", Session("opencode", agents, root.version, root.title or agents[0].task))
+    session = Session("opencode", agents, root.version, root.title or agents[0].task)
+    session.unrecorded_calls = "opencode's title calls"
+    return session_bundle(f"{ref}#{root.id}", session)
 
 
 def _choose(sessions: Sessions, roots: list[OpencodeSession], wanted: str | None, ref: str) -> OpencodeSession:
