@@ -52,12 +52,12 @@ def markdown_table(table: TextTable) -> _Finished:
     return _Finished("| " + " |\n| ".join(lines) + " |" + (f"\n\nAnd {table.more:,} more." if table.more else ""))
 
 
-def markdown_pairs(rows: list[tuple[str, str]]) -> _Finished:
+def markdown_pairs(rows: list[tuple[str, str]]) -> str:
     """Labels and their values, which are escaped all in one go."""
     labels, values = zip(*rows, strict=True)
     lines = "\n".join(values if "".join(values).isprintable() else map(one_line, values))
     pairs = zip(labels, _escape_inline(lines).split("\n"), strict=True)
-    return _Finished("| " + " |\n| ".join(map(" | ".join, pairs)) + " |")
+    return "| " + " |\n| ".join(map(" | ".join, pairs)) + " |"
 
 
 @cache
@@ -65,7 +65,7 @@ def _environment() -> "Environment":
     from supervise.render.environments import environment
 
     jinja = environment(finalize=_printed)
-    jinja.filters |= {"table": markdown_table, "pairs": markdown_pairs}
+    jinja.filters["table"] = markdown_table
     return jinja
 
 

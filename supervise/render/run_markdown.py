@@ -1,12 +1,16 @@
-"""A run and its workers as Markdown, apart from the other documents so that a report loads none of them."""
+"""A run and its workers as Markdown. It uses no template: importing Jinja takes a tenth of a small report's time."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
 
 from supervise.models.report import Report
 from supervise.models.rows import Finding, WorkerRow
 from supervise.render import run_view
-from supervise.render.markdown_text import escape, markdown_pairs, markdown_table, template
+from supervise.render.markdown_text import escape, markdown_pairs, markdown_table
 from supervise.render.values import TextTable
 
 _WORKERS_SHOWN = 50
+_LEGEND = "`≥` marks a floor, `~` an estimate, and `—` what was not recorded."
 
 
 def run_markdown(report: Report) -> str:
@@ -15,18 +19,59 @@ def run_markdown(report: Report) -> str:
 
 def runs_markdown(reports: list[Report]) -> list[str]:
     sections = run_view.run_sections(reports, _WORKERS_SHOWN)
-    diagnoses = list(map(run_view.time_and_money, reports))
-    return [
-        template("run.md.jinja").render(section, report=report, diagnosis=diagnosis)
-        for report, section, diagnosis in zip(reports, sections, diagnoses, strict=True)
-    ]
+    return ["\n\n".join(filter(None, paragraphs)) + "\n" for paragraphs in map(_paragraphs, reports, sections)]
+
+
+def _paragraphs(report: Report, section: dict[str, Any]) -> Iterator[str]:
+    """Those that are empty are left out."""
+    yield f"# {escape(section['title'])}"
+    yield f"**{escape(section['sentence'])}**"
+    yield escape(run_view.time_and_money(report))
+    yield escape(" · ".join(section["context"]))
+    yield _under("## Findings", "\n".join(_finding(found) + _place(found) for found in report.findings))
+    yield _under("## What happened", _list("1.", report.diagnosis.story))
+    yield _under("## Workers", _table(section["workers"]))
+    yield "## Spend"
+    yield from (_table(section[name]) for name in ("spend", "by_model", "by_agent_type"))
+    yield _LEGEND
+    yield _under("Estimates use these rates, in dollars per million tokens:", _table(section["prices"]))
+    yield _under("## Tools", _table(section["tools"]))
+    yield _under("## Gaps", _list("-", report.gaps))
+    yield "<details><summary>All figures</summary>"
+    yield from (_pairs(heading, rows) for heading, rows in section["blocks"] if rows)
+    yield f"Read from {escape(report.run_ref)}"
+    yield "</details>"
+
+
+def _under(heading: str, body: str) -> str:
+    return body and f"{heading}\n\n{body}"
+
+
+def _list(mark: str, items: Iterable[str]) -> str:
+    return "\n".join(f"{mark} {escape(item)}" for item in items)
+
+
+def _table(table: TextTable) -> str:
+    return markdown_table(table) if table.rows else ""
+
+
+def _pairs(heading: str, rows: list[tuple[str, str]]) -> str:
+    return f"| {escape(heading)} | |\n| --- | --- |\n{markdown_pairs(rows)}"
+
+
+def _finding(found: Finding) -> str:
+    return f"- **{found.severity}, {escape(found.code)}:** {escape(found.message)}"
+
+
+def _place(found: Finding) -> str:
+    return f" ({escape(found.where)})" if found.where else ""
 
 
 def render_worker(row: WorkerRow, findings: list[Finding], steps: TextTable, why_no_steps: str | None) -> str:
     parts = [
-        f"| {escape(run_view.worker_name(row))} | |\n| --- | --- |\n{markdown_pairs(run_view.worker_details(row))}",
-        "\n".join(f"- **{found.severity}, {escape(found.code)}:** {escape(found.message)}" for found in findings),
-        markdown_table(steps) if steps.rows else "",
+        _pairs(run_view.worker_name(row), run_view.worker_details(row)),
+        "\n".join(map(_finding, findings)),
+        _table(steps),
         escape(why_no_steps or ""),
     ]
     return "\n\n".join(filter(None, parts)) + "\n"
