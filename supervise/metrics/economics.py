@@ -8,6 +8,7 @@ from supervise.base.prices import Price
 from supervise.metrics.breakdowns import by_agent_type, by_model
 from supervise.metrics.estimates import RatesUsed
 from supervise.metrics.facts import Facts
+from supervise.metrics.overview import all_in_usd
 from supervise.metrics.tally import ALL_IN, CACHE_READ, CACHE_WRITE, TOKENS_IN, TOKENS_OUT, USD, Tally
 from supervise.metrics.worker_rows import per_worker, worker_wall_ms_distribution
 from supervise.models.blocks import BRAIN_ONLY, Decision, Economics, RoleSpend
@@ -22,8 +23,7 @@ def measure_economics(facts: Facts, decision: Decision, notes: list[Note]) -> Ec
     run = spending.run
     unfinished: list[Reason] = ["the run has not finished"] if tree.account.status == "running" else []
     total, source = floored(dollars(run.usd), run.why_partial(USD) + unfinished), "brain + workers"
-    reasons = run.why_partial(ALL_IN) + unfinished
-    all_in, estimated = floored(dollars(run.all_in_usd), reasons), floored(dollars(run.estimated_usd), reasons)
+    all_in, estimated = all_in_usd(facts)
 
     unattributed: Measured[float] = _NO_TOTAL
     closing = tree.account.state.result
@@ -31,7 +31,6 @@ def measure_economics(facts: Facts, decision: Decision, notes: list[Note]) -> Ec
         unfinished += run.why_partial(ALL_IN) if closing.is_floor else []
         total, source = floored(dollars(closing.spent_usd), unfinished), "the run's closing figure"
         if closing.covers_every_call:
-            all_in, estimated = total, 0.0
             unattributed = floored(dollars(closing.spent_usd - run.all_in_usd), unfinished)
             if run.all_in_usd > closing.spent_usd and not _agree(closing.spent_usd, run.all_in_usd):
                 message = (

@@ -14,6 +14,7 @@ from supervise.base.measured import (
 )
 from supervise.metrics.concurrency import live_spans
 from supervise.metrics.facts import Facts
+from supervise.metrics.overview import workers_spawned
 from supervise.metrics.wall import length, union
 from supervise.models.blocks import Orchestration
 from supervise.models.rows import WorkerSteers
@@ -31,7 +32,7 @@ def measure_orchestration(facts: Facts) -> Orchestration:
     unseen_follow_ups = journal.lost_follow_ups if (journal := or_none(tree.journal)) else []
     unseen_cancels = [*facts.lost_fates, *(journal.lost_cancels if journal else ())]
     return Orchestration(
-        workers_spawned=floored(len(workers), facts.lost_workers),
+        workers_spawned=workers_spawned(facts),
         workers_settled=floored(sum(worker.settled for worker in workers), lost),
         workers_cancelled=floored(sum(worker.status == "cancelled" for worker in workers), unseen_cancels),
         follow_ups=floored(sum(worker.follow_ups for worker in workers), [*lost, *unseen_follow_ups]),

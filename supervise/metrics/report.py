@@ -6,9 +6,8 @@ from functools import partial
 
 from supervise.base.errors import require_type
 from supervise.base.findings import Note
-from supervise.base.measured import Measured, Unavailable, derive, or_none
+from supervise.base.measured import Measured, derive, or_none
 from supervise.base.prices import Prices
-from supervise.base.text import one_line, shorten
 from supervise.base.times import iso_or_none
 from supervise.metrics.behaviour import behaviour
 from supervise.metrics.caveats import findings, gaps
@@ -20,6 +19,7 @@ from supervise.metrics.facts import Facts
 from supervise.metrics.live import live_agents
 from supervise.metrics.orchestration import measure_orchestration
 from supervise.metrics.outcome import measure_outcome, patch_stats
+from supervise.metrics.overview import ended_at, supervisor_id, title
 from supervise.metrics.wall import started_at
 from supervise.models.blocks import Decision, Diagnosis, Economics, Orchestration, Outcome
 from supervise.models.report import Report
@@ -27,8 +27,6 @@ from supervise.models.rows import PatchStats
 from supervise.parse.run import parse_tree
 from supervise.schema.bundle import Bundle
 from supervise.schema.tree import Tree
-
-_TITLE_CHARACTERS = 80
 
 
 def analyze(bundle: Bundle, *, prices: Prices | None = None, now: datetime | None = None) -> Report:
@@ -78,7 +76,6 @@ def _report(
     live = live_agents(facts)
     notes += behaviour(facts, outcome, diagnosis, or_none(live) or [])
     bundle, state = tree.bundle, tree.account.state
-    wall, title = or_none(facts.wall), state.title or state.task
     roles = [("brain.", economics.brain), ("workers.", economics.workers)]
     found_gaps = gaps([("", orchestration), *roles, ("", economics), ("", decision), ("", outcome)], notes)
     return Report(
@@ -87,13 +84,13 @@ def _report(
         arm=tree.account.arm,
         rep=bundle.rep,
         tag=bundle.tag,
-        supervisor_id=facts.if_supervised(_supervisor_id(tree)),
+        supervisor_id=supervisor_id(facts),
         harness=bundle.harness,
         models=_models(tree),
-        title=shorten(one_line(title), _TITLE_CHARACTERS) if title else None,
+        title=title(tree),
         cwd=state.workspace_dir,
         started_at=iso_or_none(started_at(tree)),
-        ended_at=iso_or_none(wall.end if wall else None),
+        ended_at=iso_or_none(ended_at(facts)),
         generated_at=iso_or_none(generated_at),
         orchestration=orchestration,
         decision=decision,
@@ -106,12 +103,6 @@ def _report(
         trace_command=f"supervise export {shlex.quote(bundle.run_ref)} --to rollout -o rollouts.jsonl",
         live=live,
     )
-
-
-def _supervisor_id(tree: Tree) -> Measured[str]:
-    several_runs = not isinstance(tree.journal, Unavailable) and tree.journal.foreign
-    named = None if several_runs else tree.account.state.id or tree.bundle.supervisor_id
-    return named or derive(tree.root, lambda root: root.id)
 
 
 def _models(tree: Tree) -> list[str]:

@@ -10,12 +10,13 @@ from supervise.metrics import tally as tallied
 from supervise.metrics.avoidable import NO_STEPS
 from supervise.metrics.estimates import priced_as
 from supervise.metrics.facts import Facts
+from supervise.metrics.overview import all_in_usd, ended_at, supervisor_id, title, workers_spawned
 from supervise.metrics.tally import Tally, add_up
-from supervise.models.report import Report
+from supervise.metrics.wall import started_at
 from supervise.schema import usage as bits
 from supervise.schema.journal import Event
 from supervise.schema.tree import Journal, Node
-from supervise.schema.usage import Part, RunUsage
+from supervise.schema.usage import Overview, Part, RunUsage
 
 _LEAST_USD = 1e-6
 _FLOORS = {
@@ -29,9 +30,10 @@ _FLOORS = {
 _FLOORS_OF = [sum(ours for bit, ours in _FLOORS.items() if bit & some) for some in range(tallied.EVERYTHING + 1)]
 
 
-def run_usage(facts: Facts, report: Report, cuts: Sequence[int] = ()) -> RunUsage:
+def run_usage(facts: Facts, cuts: Sequence[int] = ()) -> RunUsage:
     """No part has calls both before one of the sorted `cuts` and from it on."""
-    tree, ledger = facts.tree, _Ledger(facts, cuts, instant(report.ended_at or report.started_at))
+    tree, overview = facts.tree, _overview(facts)
+    ledger = _Ledger(facts, cuts, overview.last_active_at)
     recorded = None
     if isinstance(tree.journal, Unavailable):
         _doubt(ledger.last_part(), tree.journal, bits.EVERY_FIGURE)
@@ -39,15 +41,36 @@ def run_usage(facts: Facts, report: Report, cuts: Sequence[int] = ()) -> RunUsag
         ledger.add_journal(tree.journal)
     closing, is_running = tree.account.state.result, tree.account.status == "running"
     if closing and closing.spent_usd and closing.covers_every_call:
-        ledger.settle(known_part(report.economics.all_in_usd))
-        recorded = or_none(report.economics.all_in_usd)
+        ledger.settle(known_part(overview.all_in_usd))
+        recorded = or_none(overview.all_in_usd)
     if is_running:
         _doubt(ledger.latest(), "the run has not finished", bits.EVERY_FIGURE)
     # A run folder's supervisor has an id too, but that is not what `report` finds it by.
-    session = None if tree.traits.has_folder else or_none(report.supervisor_id)
+    session = None if tree.traits.has_folder else overview.supervisor_id
     parts = list(ledger.parts.values()) or [ledger.last_part()]
-    unrecorded = report.economics.unrecorded_calls
-    return RunUsage(session or report.run_ref, report.title, report.harness, report.cwd, recorded, parts, unrecorded)
+    return RunUsage(
+        session or tree.bundle.run_ref,
+        title(tree),
+        tree.bundle.harness,
+        tree.account.state.workspace_dir,
+        recorded,
+        parts,
+        facts.unrecorded_calls,
+        overview,
+    )
+
+
+def _overview(facts: Facts) -> Overview:
+    cost, estimated = all_in_usd(facts)
+    return Overview(
+        or_none(supervisor_id(facts)),
+        started_at(facts.tree),
+        ended_at(facts),
+        or_none(facts.tree.account.status),
+        workers_spawned(facts),
+        cost,
+        known_part(estimated),
+    )
 
 
 def _doubt(part: Part, reason: Reason, floors: int) -> None:

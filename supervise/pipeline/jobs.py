@@ -2,13 +2,14 @@
 
 import posixpath
 
-from msgspec import Struct
+from msgspec import Struct, msgpack
 
 from supervise.pipeline.settings import Settings
 from supervise.readers.source import Run
 from supervise.readers.stores.base import Store
+from supervise.readers.stores.watched import Inputs, Stamps
 from supervise.storage.reports import ROUND_STEM, RUN_STEM, Destination
-from supervise.storage.saved_results import SavedResult
+from supervise.storage.saved_results import CacheManifest, SavedResult
 
 
 class RunTask(Struct):
@@ -34,6 +35,8 @@ class Job(Struct, frozen=True):
     # None means each run's own folder.
     report_dir: Destination | None = None
     html: bool = False
+    # Each run's summary is its `RunUsage` and not its `Cell`, and no report is made.
+    usage_only: bool = False
 
     def place_for(self, task: RunTask) -> tuple[Destination, str] | None:
         """The folder and stem of a run's files."""
@@ -41,6 +44,16 @@ class Job(Struct, frozen=True):
             return self.report_dir, task.stem
         in_place = self.writes and task.run.owns_folder and self.store.on_disk
         return (Destination(task.run.path), RUN_STEM) if in_place else None
+
+    def settle(self, task: RunTask, result: SavedResult, inputs: Inputs, outputs: Stamps) -> None:
+        """Gives a task its new result, with the manifest that a later round checks it by."""
+        task.result, task.is_renewed = result, True
+        manifest = CacheManifest(self.target, task.run.as_saved(), inputs, outputs, self.settings.named_files)
+        try:
+            result.manifest = msgpack.encode(manifest)
+        except UnicodeEncodeError:
+            # A file name that is not UTF-8.
+            task.is_lasting = False
 
     def round_link(self, task: RunTask) -> str:
         """The way from a run's page to the round's."""

@@ -8,6 +8,7 @@ from functools import partial
 from importlib import import_module
 from importlib.util import find_spec
 from itertools import compress
+from types import ModuleType
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
@@ -23,6 +24,7 @@ from supervise.readers.plugins import code_of
 from supervise.readers.source import BUILT_IN, Run
 from supervise.readers.stores.disk import DISK
 from supervise.readers.stores.threads import concurrent_map
+from supervise.readers.stores.watched import WatchedStore
 from supervise.storage.reports import RUN_STEM, distinct_stems
 from supervise.storage.saved_results import SavedResult, SavedResults, decode_manifest
 
@@ -32,19 +34,19 @@ if TYPE_CHECKING:
 _REMOTE_RUNS_AT_ONCE = 8
 
 
-def cells_of(job: Job, runs: list[Run], *, name: str | None = None) -> "tuple[list[Cell], list[str]]":
+def cells_of(job: Job, runs: list[Run]) -> "tuple[list[Cell], list[str]]":
     """Each run's cell in the order of `runs`, and the writes that failed."""
     from supervise.models.rollup import Cell
 
     cells: list[Cell] = []
     failures = []
     start = len(job.store.ref(job.root).rstrip("/")) + 1
-    for task, result in results(job, runs, name=name):
-        if not (cells or name):
+    for task, result in results(job, runs):
+        if not cells:
             # The rollup needs polars and jinja2. Only now are the workers forked, and they go on while those load.
             import_module("supervise.stats.rollups")
             import_module("supervise.render.environments")
-        cell = Cell.model_validate_json(result.cell)
+        cell = Cell.model_validate_json(result.summary)
         if task.write_failure:
             failures.append(task.write_failure)
         elif job.writes and (job.report_dir or task.run.owns_folder):
@@ -53,20 +55,19 @@ def cells_of(job: Job, runs: list[Run], *, name: str | None = None) -> "tuple[li
     return cells, failures
 
 
-def results(
-    job: Job, runs: list[Run], *, name: str | None = None, with_reports: bool = False
-) -> Iterator[tuple[RunTask, SavedResult]]:
-    """In the order of `runs`, holding only those that finish early. They are saved under `name`, or the root's."""
+def results(job: Job, runs: list[Run], *, with_reports: bool = False) -> Iterator[tuple[RunTask, SavedResult]]:
+    """In the order of `runs`, holding only those that finish early."""
     execution, outputs = job.settings.execution, existing_outputs(job.settings)
     # A worker reads with one process, and cannot be sent a progress bar.
     job = replace(job, settings=replace(job.settings, execution=ExecutionOptions(saves_rates=execution.saves_results)))
     refs = [run.ref(job.store) for run in runs]
     stems = distinct_stems(refs, [run.cell for run in runs]) if job.report_dir else [""] * len(runs)
-    cache = SavedResults(name or job.store.ref(job.root), _fingerprint(job, runs), writable=execution.saves_results)
+    name = "usage of " * job.usage_only + job.store.ref(job.root)
+    cache = SavedResults(name, _fingerprint(job, runs), writable=execution.saves_results)
     earlier = cache.load()
     if execution.force or not earlier:
         # Once, and not again in each worker that is forked.
-        import_module("supervise.pipeline.renewal")
+        _renewal(job)
 
     def task_for(index: int) -> RunTask:
         saved = None if execution.force else earlier.get(refs[index])
@@ -116,17 +117,26 @@ def _run_batch(job: Job, tasks: list[RunTask]) -> list[RunTask]:
         _REMOTE_RUNS_AT_ONCE, job.store.remote or bool(job.report_dir and job.report_dir.bucket)
     ) as each:
         if stale := list(compress(tasks, each(partial(_is_stale, job), tasks))):
-            # A round in which nothing changed never loads the analyzer.
-            from supervise.pipeline.renewal import renew
-
-            renew(job, stale, each)
+            _renewal(job).renew(job, stale, each)
     return tasks
 
 
 def _give_up(job: Job, task: RunTask) -> RunTask:
-    from supervise.pipeline.renewal import give_up
+    from supervise.pipeline.parsing import unreadable
 
-    return give_up(job, task)
+    _renewal(job).renew_parsed(job, [unreadable(task, WatchedStore(job.store), "its worker process died twice")], map)
+    return task
+
+
+def _renewal(job: Job) -> ModuleType:
+    """Imported late: a round in which nothing changed never loads the analyzer."""
+    if job.usage_only:
+        from supervise.pipeline import usage_renewal
+
+        return usage_renewal
+    from supervise.pipeline import renewal
+
+    return renewal
 
 
 def _is_stale(job: Job, task: RunTask) -> bool:

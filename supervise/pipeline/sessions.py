@@ -2,20 +2,22 @@
 
 import os
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
 from supervise.base.errors import SuperviseError
-from supervise.base.times import instant
-from supervise.models.listings import SessionRow
-from supervise.models.rollup import Cell
-from supervise.parse.placeholders import path_placeholder
+from supervise.base.times import iso_or_none
 from supervise.pipeline.jobs import Job
-from supervise.pipeline.results import cells_of
+from supervise.pipeline.results import results
 from supervise.pipeline.settings import Settings
 from supervise.readers.discovery import local_sessions
 from supervise.readers.source import Run, harnesses
 from supervise.readers.stores.disk import DISK
+from supervise.schema.usage import RunUsage, decode_usage
+
+if TYPE_CHECKING:
+    from supervise.models.listings import SessionRow
 
 
 class SessionFilter(Struct, frozen=True):
@@ -24,55 +26,66 @@ class SessionFilter(Struct, frozen=True):
     harness: str | None = None
     cwd: str | None = None
 
-    def admits(self, run: Run, cell: Cell, settings: Settings) -> bool:
-        start, end = instant(cell.started_at), instant(cell.ended_at or cell.started_at)
+    def admits(self, run: Run, usage: RunUsage, settings: Settings) -> bool:
+        start, end = usage.overview.started_at, usage.overview.last_active_at
         return (
             self.harness in (None, run.source)
             and (self.since is None or (end is not None and end >= self.since))
             and (self.until is None or (start is not None and start <= self.until))
-            and (
-                self.cwd is None
-                or (
-                    (folder := _folder_of(cell)) is not None and folder.is_relative_to(_as_recorded(self.cwd, settings))
-                )
-            )
+            and (self.cwd is None or is_inside(usage.project, self.cwd, settings))
         )
 
 
-def _newest_first(settings: Settings) -> list[tuple[Run, Cell]]:
-    runs = local_sessions(settings.reading)
-    cells = cells_of(Job(DISK, os.sep, settings), runs, name="sessions")[0] if runs else []
-    pairs = zip(runs, cells, strict=True)
-    return sorted(pairs, key=lambda pair: pair[1].ended_at or pair[1].started_at or "", reverse=True)
+def local_job(settings: Settings) -> tuple[Job, list[Run]]:
+    """`sessions` and `usage` share their saved results."""
+    return Job(DISK, os.sep, settings, usage_only=True), local_sessions(settings.reading)
 
 
-def _folder_of(cell: Cell) -> Path | None:
-    return Path(os.path.realpath(cell.cwd)) if cell.cwd and "\0" not in cell.cwd else None
+def _newest_first(settings: Settings) -> list[tuple[Run, RunUsage]]:
+    job, runs = local_job(settings)
+    pairs = [(task.run, decode_usage(result.summary)) for task, result in results(job, runs)] if runs else []
+    return sorted(pairs, key=lambda pair: iso_or_none(pair[1].overview.last_active_at) or "", reverse=True)
+
+
+def _real_folder(project: str | None) -> Path | None:
+    return Path(os.path.realpath(project)) if project and "\0" not in project else None
+
+
+def is_inside(project: str | None, folder: str, settings: Settings) -> bool:
+    real = _real_folder(project)
+    return real is not None and real.is_relative_to(_as_recorded(folder, settings))
 
 
 def _as_recorded(folder: str, settings: Settings) -> Path:
     real = os.path.realpath(folder)
-    return Path(path_placeholder(real) if settings.reading.no_text else real)
+    if not settings.reading.no_text:
+        return Path(real)
+    from supervise.parse.placeholders import path_placeholder
+
+    return Path(path_placeholder(real))
 
 
-def list_sessions(settings: Settings, wanted: SessionFilter) -> list[SessionRow]:
+def list_sessions(settings: Settings, wanted: SessionFilter) -> "list[SessionRow]":
+    sessions = _newest_first(settings)
+    from supervise.models.listings import SessionRow
+
     return [
         SessionRow(
             harness=run.source,
-            session_id=cell.supervisor_id,
+            session_id=usage.overview.supervisor_id,
             path=DISK.ref(run.path),
-            cwd=cell.cwd,
-            title=cell.title,
-            started_at=cell.started_at,
-            ended_at=cell.ended_at,
-            workers=cell.workers,
-            all_in_usd=cell.all_in_usd,
-            estimated_usd=cell.estimated_usd,
-            status=cell.sup_status,
-            unrecorded_calls=cell.unrecorded_calls,
+            cwd=usage.project,
+            title=usage.title,
+            started_at=iso_or_none(usage.overview.started_at),
+            ended_at=iso_or_none(usage.overview.ended_at),
+            workers=usage.overview.workers,
+            all_in_usd=usage.overview.all_in_usd,
+            estimated_usd=usage.overview.estimated_usd,
+            status=usage.overview.status,
+            unrecorded_calls=usage.unrecorded_calls,
         )
-        for run, cell in _newest_first(settings)
-        if wanted.admits(run, cell, settings)
+        for run, usage in sessions
+        if wanted.admits(run, usage, settings)
     ]
 
 
@@ -83,8 +96,12 @@ def last_session(settings: Settings) -> tuple[str, str]:
         homes = [home for source in harnesses() for home in source.homes()]
         raise SuperviseError(f"No session was found in {', '.join(homes)}")
     folder = _as_recorded(os.curdir, settings)
-    here = next((pair for pair in sessions if _folder_of(pair[1]) == folder), None)
-    run, cell = here or sessions[0]
-    which = "The newest session of this folder" if here else f"This folder has no session. The newest, from {cell.cwd},"
+    here = next((pair for pair in sessions if _real_folder(pair[1].project) == folder), None)
+    run, usage = here or sessions[0]
+    which = (
+        "The newest session of this folder"
+        if here
+        else f"This folder has no session. The newest, from {usage.project},"
+    )
     path = f"{run.path}#{run.session}" if run.session else run.path
-    return path, f"{which} is {run.source} {cell.supervisor_id or run.path}."
+    return path, f"{which} is {run.source} {usage.overview.supervisor_id or run.path}."

@@ -38,6 +38,8 @@ def status_of(out: str, report_dir: str | None, settings: Settings) -> Status:
         elif ref not in saved:
             unchecked.append(ref)
         # `compare` and `export` renew saved results, but not the rollup.
-        elif not is_current(decode_manifest(saved[ref].manifest)) or Cell.model_validate_json(saved[ref].cell) != cell:
+        elif (
+            not is_current(decode_manifest(saved[ref].manifest)) or Cell.model_validate_json(saved[ref].summary) != cell
+        ):
             changed.append(ref)
     return Status(new=new, changed=changed, gone=list(cells), unchecked=unchecked, rollup=rollup)

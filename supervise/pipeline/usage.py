@@ -1,10 +1,7 @@
 """Where the money went, from the saved results of this machine's sessions or of a round."""
 
-import os
 from collections.abc import Iterator, Sequence
 from functools import cache
-from importlib import import_module
-from pathlib import Path
 from typing import get_args
 
 from msgspec import Struct
@@ -15,11 +12,12 @@ from supervise.base.times import zone_named
 from supervise.models.usage import Usage, UsageKey
 from supervise.pipeline.jobs import Job
 from supervise.pipeline.results import results
+from supervise.pipeline.sessions import is_inside, local_job
 from supervise.pipeline.settings import Settings
-from supervise.readers.discovery import local_sessions, require_runs
+from supervise.readers.discovery import require_runs
 from supervise.readers.source import Run
-from supervise.readers.stores.disk import DISK
 from supervise.schema.usage import EVERY_FIGURE, Part, RunUsage, decode_usage
+from supervise.stats.usage import usage_of
 from supervise.storage.folders import pages_folder
 from supervise.storage.reports import destination_at
 
@@ -50,16 +48,12 @@ def usage(
         raise ArgumentError(f"Usage cannot be grouped by {unknown[0]}. Choose from: {', '.join(GROUPINGS)}.")
     zone_named(timezone)
     if source is None:
-        job, runs, name = Job(DISK, os.sep, settings), local_sessions(settings.reading), "sessions"
+        job, runs = local_job(settings)
     else:
         store, root, runs = require_runs(source, settings.searching)
-        job, name = Job(store, root, settings), None
-    found = list(_chosen(job, runs, name, wanted)) if runs else []
-    from supervise.stats.usage import usage_frame, usage_of
-
-    grouped = usage_of(usage_frame(found), [_KEYS[key] for key in dict.fromkeys(by or ["day"])], timezone)
-    unrecorded = sorted({kind for run in found for kind in run.unrecorded_calls})
-    return grouped.model_copy(update={"unrecorded_calls": unrecorded})
+        job = Job(store, root, settings, usage_only=True)
+    found = list(_chosen(job, runs, wanted)) if runs else []
+    return usage_of(found, [_KEYS[key] for key in dict.fromkeys(by or ["day"])], timezone)
 
 
 def write_page(found: Usage) -> str:
@@ -71,20 +65,18 @@ def write_page(found: Usage) -> str:
     return to.ref("usage.html")
 
 
-def _chosen(job: Job, runs: list[Run], name: str | None, wanted: UsageFilter) -> Iterator[RunUsage]:
-    folder, cuts = wanted.cwd and _as_recorded(wanted.cwd, job.settings), wanted.cuts
-    is_inside = cache(lambda cwd: "\0" not in cwd and Path(os.path.realpath(cwd)).is_relative_to(folder or ""))
-    for task, result in results(job, runs, name=name):
-        # Only now are the workers forked, and they go on while polars loads.
-        import_module("supervise.stats.usage")
-        run = decode_usage(result.usage)
+def _chosen(job: Job, runs: list[Run], wanted: UsageFilter) -> Iterator[RunUsage]:
+    cuts = wanted.cuts
+    is_wanted = cache(lambda project: is_inside(project, wanted.cwd or "", job.settings))
+    for task, result in results(job, runs):
+        run = decode_usage(result.summary)
         if wanted.harness not in (None, task.run.source, run.harness):
             continue
         # An unreadable session may have been in any folder.
-        if folder and not (is_inside(run.project) if run.project else _is_unreadable(run)):
+        if wanted.cwd and not (is_wanted(run.project) if run.project else _is_unreadable(run)):
             continue
         if any((part.at or 0) < cut <= (part.last_at or 0) for cut in cuts for part in run.parts):
-            from supervise.pipeline.renewal import usage_cut_at
+            from supervise.pipeline.usage_renewal import usage_cut_at
 
             run = usage_cut_at(job, task, cuts)
         if cuts:
@@ -105,12 +97,3 @@ def _unplaced(part: Part) -> Part:
         {**part.doubts, "some spend has no time": EVERY_FIGURE} if part.tokens_in or part.all_in_usd else part.doubts
     )
     return Part(None, None, part.model, part.agent_type, doubts=doubts)
-
-
-def _as_recorded(folder: str, settings: Settings) -> str:
-    real = os.path.realpath(folder)
-    if not settings.reading.no_text:
-        return real
-    from supervise.parse.placeholders import path_placeholder
-
-    return path_placeholder(real)

@@ -3,6 +3,8 @@
 import msgspec
 from msgspec import Struct
 
+from supervise.base.measured import Measured
+
 # Every time zone's day begins on a quarter hour.
 QUARTER_MS = 900_000
 
@@ -32,6 +34,22 @@ class Part(Struct, array_like=True, gc=False):
     doubts: dict[str, int] = {}
 
 
+class Overview(Struct, array_like=True, gc=False):
+    """For a list of sessions. The figures are those of the run's report."""
+
+    supervisor_id: str | None
+    started_at: int | None
+    ended_at: int | None
+    status: str | None
+    workers: Measured[int]
+    all_in_usd: Measured[float]
+    estimated_usd: float
+
+    @property
+    def last_active_at(self) -> int | None:
+        return self.started_at if self.ended_at is None else self.ended_at
+
+
 class RunUsage(Struct, array_like=True, gc=False):
     session: str
     title: str | None
@@ -40,7 +58,8 @@ class RunUsage(Struct, array_like=True, gc=False):
     # The harness's own total, where that covers every call. It is exact even if the parts are not.
     recorded_usd: float | None
     parts: list[Part]
-    unrecorded_calls: list[str] = []
+    unrecorded_calls: list[str]
+    overview: Overview
 
 
 decode_usage = msgspec.msgpack.Decoder(RunUsage).decode

@@ -1,19 +1,30 @@
-"""Groups the parts of many runs' spend into the rows of `usage`."""
+"""Groups the parts of many runs' spend into the rows of `usage`.
 
-from collections.abc import Sequence
-from datetime import datetime
-from typing import Any
+In plain Python: there are only a few parts to a run, and importing polars takes longer than adding them up.
+"""
 
-import polars as pl
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from datetime import date, datetime, timedelta, tzinfo
+from functools import cache
+from math import fsum
+from operator import attrgetter
+from typing import Any, TypeAlias
 
 from supervise.base.measured import Unavailable, dollars, floored
 from supervise.base.times import zone_named
 from supervise.models.base import camel
 from supervise.models.usage import Usage, UsageFigures, UsageKey, UsageRow
 from supervise.schema import usage as bits
-from supervise.schema.usage import RunUsage
+from supervise.schema.usage import Part, RunUsage
 
-_PERIODS = {"day": ("1d", "%Y-%m-%d"), "week": ("1w", "%Y-%m-%d"), "month": ("1mo", "%Y-%m")}
+_Key: TypeAlias = tuple[str | None, ...]
+
+_PERIODS: dict[str, Callable[[date], str]] = {
+    "day": str,
+    "week": lambda day: str(day - timedelta(days=day.weekday())),
+    "month": lambda day: f"{day:%Y-%m}",
+}
 _COUNTS = {
     "calls": bits.CALLS,
     "tokens_in": bits.TOKENS_IN,
@@ -22,77 +33,87 @@ _COUNTS = {
     "cache_write": bits.CACHE_WRITE,
 }
 _DOLLARS = {"all_in_usd": bits.ALL_IN, "workers_usd": bits.WORKERS, "avoidable_usd": bits.AVOIDABLE}
-_OF_A_RUN = {**dict.fromkeys(("session", "title", "harness", "project"), pl.String), "recorded_usd": pl.Float64}
-_OF_A_PART = {
-    "at": pl.Int64,
-    **dict.fromkeys(("model", "agent_type"), pl.String),
-    # Not Int64, whose sums would wrap around.
-    **dict.fromkeys(_COUNTS, pl.Int128),
-    **dict.fromkeys((*_DOLLARS, "estimated_usd"), pl.Float64),
-}
 
 
-def usage_frame(runs: Sequence[RunUsage]) -> pl.DataFrame:
-    """A row for each part, and one more without figures for each of its doubts."""
-    parts = [part for run in runs for part in run.parts]
-    owners = pl.Series("run", [index for index, run in enumerate(runs) for _ in run.parts], pl.UInt32)
-    of_runs = pl.DataFrame({name: [getattr(run, name) for run in runs] for name in _OF_A_RUN}, _OF_A_RUN)
-    of_parts = pl.DataFrame({name: [getattr(part, name) for part in parts] for name in _OF_A_PART}, _OF_A_PART)
-    frame = of_parts.hstack([owners, *of_runs[owners]])
-    doubts = pl.DataFrame(
-        [(index, *doubt) for index, part in enumerate(parts) for doubt in part.doubts.items()],
-        {"part": pl.UInt32, "reason": pl.String, "floors": pl.Int32},
-        orient="row",
-    )
-    doubted = frame[doubts["part"]].drop(*_COUNTS, *_DOLLARS, "estimated_usd").hstack(doubts.drop("part"))
-    return pl.concat([frame, doubted], how="diagonal")
+class _Group:
+    """The parts of one row."""
+
+    def __init__(self) -> None:
+        self.sessions = 0
+        self.parts: list[Part] = []
+        # Each reason with the figures that it makes floors of, in the order in which they came.
+        self.doubts: dict[tuple[str, int], None] = {}
+
+    def add(self, run: RunUsage, parts: list[Part]) -> None:
+        self.sessions += 1
+        self.parts += parts
+        if doubts := [doubt for part in parts for doubt in part.doubts.items()]:
+            # A group that holds all of a run's recorded total has no doubt about that run's dollars.
+            is_whole = run.recorded_usd is not None and abs(_usd(parts, "all_in_usd") - run.recorded_usd) < 1e-6
+            doubted = bits.EVERY_FIGURE & ~bits.ALL_IN if is_whole else bits.EVERY_FIGURE
+            self.doubts |= {(reason, floors & doubted): None for reason, floors in doubts if floors & doubted}
+
+    def is_empty(self) -> bool:
+        return not (self.doubts or any(getattr(part, name) for part in self.parts for name in _COUNTS | _DOLLARS))
+
+    def figures(self) -> dict[str, Any]:
+        doubts = [(Unavailable(reason), floors) for reason, floors in self.doubts]
+        known: dict[str, Any] = {name: _count(self.parts, name) for name in _COUNTS}
+        known |= {name: dollars(_usd(self.parts, name)) for name in (*_DOLLARS, "estimated_usd")}
+        for name, bit in (_COUNTS | _DOLLARS).items() if doubts else ():
+            known[name] = floored(known[name], [reason for reason, floors in doubts if floors & bit])
+        return {"sessions": self.sessions, **known}
 
 
-def usage_of(frame: pl.DataFrame, by: Sequence[UsageKey], timezone: str | None) -> Usage:
-    """From a `usage_frame`. `timezone` is an IANA name, or None for the machine's."""
-    periods = [key for key in by if key in _PERIODS]
-    # polars cannot be told to use the machine's zone, which may have no name.
-    zone, quarter = zone_named(timezone), pl.col("at") // bits.QUARTER_MS
-    quarters = frame.select(quarter.drop_nulls().unique())["at"]
-    days = {one: datetime.fromtimestamp(one * bits.QUARTER_MS / 1000, zone).date() for one in quarters}
-    local = quarter.replace_strict(days, default=None, return_dtype=pl.Date)
-    frame = frame.with_columns(
-        local.dt.truncate(_PERIODS[key][0]).dt.to_string(_PERIODS[key][1]).alias(key) for key in periods
-    )
+def _count(parts: list[Part], name: str) -> int:
+    return sum(map(attrgetter(name), parts))
+
+
+def _usd(parts: list[Part], name: str) -> float:
+    return fsum(map(attrgetter(name), parts))
+
+
+def usage_of(runs: Sequence[RunUsage], by: Sequence[UsageKey], timezone: str | None) -> Usage:
+    """`timezone` is an IANA name, or None for the machine's."""
     keys: list[str] = [*by, *(["title"] if "session" in by else [])]
-    groups = _sums(frame, keys).sort(
-        [*periods, "all_in_usd", "tokens_in", *(key for key in keys if key not in periods)],
-        descending=[False] * len(periods) + [True, True] + [False] * (len(keys) - len(periods)),
-        nulls_last=True,
-    )
-    rows = [
-        UsageRow(**{key: group[key] for key in keys}, **_figures(group))
-        for group in groups.iter_rows(named=True)
-        if "session" in by or group["doubts"] or any(group[name] for name in (*_COUNTS, *_DOLLARS))
-    ]
-    total = UsageFigures(**_figures(_sums(frame, []).row(0, named=True)))
+    readers = [_key_reader(key, zone_named(timezone)) for key in keys]
+    groups: dict[_Key, _Group] = defaultdict(_Group)
+    total = _Group()
+    for run in runs:
+        shares: dict[_Key, list[Part]] = defaultdict(list)
+        for part in run.parts:
+            shares[tuple([read(run, part) for read in readers])].append(part)
+        for values, parts in shares.items():
+            groups[values].add(run, parts)
+        total.add(run, run.parts)
+    found = [(dict(zip(keys, values, strict=True)), group) for values, group in groups.items()]
     return Usage(
-        by=list(map(camel, by)), timezone=timezone or f"{datetime.now().astimezone():%Z}", rows=rows, total=total
+        by=list(map(camel, by)),
+        timezone=timezone or f"{datetime.now().astimezone():%Z}",
+        rows=[
+            UsageRow(**named, **group.figures())
+            for named, group in sorted(found, key=lambda row: _rank(*row))
+            if "session" in by or not group.is_empty()
+        ],
+        total=UsageFigures(**total.figures()),
+        unrecorded_calls=sorted({kind for run in runs for kind in run.unrecorded_calls}),
     )
 
 
-def _sums(frame: pl.DataFrame, keys: list[str]) -> pl.DataFrame:
-    # A group that holds all of a run's recorded total has no doubt about that run's dollars.
-    is_whole = (pl.col("all_in_usd").sum().over("run", *keys) - pl.col("recorded_usd")).abs() < 1e-6
-    frame = frame.with_columns(floors=pl.when(is_whole).then(pl.col("floors") & ~bits.ALL_IN).otherwise("floors"))
-    sums = [pl.col("run").n_unique().alias("sessions"), pl.col(*_COUNTS, *_DOLLARS, "estimated_usd").sum()]
-    doubts = pl.struct("reason", "floors").filter(pl.col("floors") > 0).unique(maintain_order=True).alias("doubts")
-    return frame.group_by(keys).agg(*sums, doubts) if keys else frame.select(*sums, doubts.implode())
+def _key_reader(key: str, zone: tzinfo | None) -> Callable[[RunUsage, Part], str | None]:
+    @cache
+    def period(quarter: int) -> str:
+        return _PERIODS[key](datetime.fromtimestamp(quarter * bits.QUARTER_MS / 1000, zone).date())
+
+    if key in _PERIODS:
+        return lambda run, part: None if part.at is None else period(part.at // bits.QUARTER_MS)
+    if key in Part.__struct_fields__:
+        return lambda run, part: getattr(part, key)
+    return lambda run, part: getattr(run, key)
 
 
-def _figures(group: dict[str, Any]) -> dict[str, Any]:
-    doubts = [(Unavailable(doubt["reason"]), doubt["floors"]) for doubt in group["doubts"]]
-    known = {name: group[name] for name in _COUNTS} | {name: dollars(group[name]) for name in _DOLLARS}
-    return {
-        "sessions": group["sessions"],
-        "estimated_usd": dollars(group["estimated_usd"]),
-        **{
-            name: floored(known[name], [reason for reason, floors in doubts if floors & bit])
-            for name, bit in (_COUNTS | _DOLLARS).items()
-        },
-    }
+def _rank(named: dict[str, Any], group: _Group) -> tuple[object, ...]:
+    """Periods in order, then the costliest, then by name. What is not known comes last."""
+    periods = [(value is None, value) for key, value in named.items() if key in _PERIODS]
+    names = [(value is None, value) for key, value in named.items() if key not in _PERIODS]
+    return periods, -_usd(group.parts, "all_in_usd"), -_count(group.parts, "tokens_in"), names

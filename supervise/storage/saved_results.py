@@ -21,9 +21,9 @@ from supervise.readers.stores.disk import DISK
 from supervise.readers.stores.watched import Inputs, Stamps
 from supervise.storage.folders import cache_folder
 
-_FORMAT = "results-3"
+_FORMAT = "results-4"
 _TABLE = """create table if not exists results (
-    run text primary key, fingerprint text, checksum integer, manifest blob, cell blob, usage blob,
+    run text primary key, fingerprint text, checksum integer, manifest blob, summary blob,
     report_checksum integer, report_file blob, report blob
 )"""
 
@@ -42,19 +42,19 @@ decode_manifest = msgspec.msgpack.Decoder(CacheManifest).decode
 
 
 class SavedResult(Struct, gc=False):
-    """The manifest and usage as MessagePack, and the run's summary and report as JSON."""
+    """The manifest as MessagePack, and the report as JSON."""
 
     manifest: bytes
-    cell: bytes
-    usage: bytes
+    # A `Cell` as JSON or, for `usage` and `sessions`, a `RunUsage` as MessagePack.
+    summary: bytes
     report_checksum: int = 0
     # A report that was written to disk is not kept a second time.
     report_file: bytes | None = None
     report: bytes | None = None
 
 
-def _checksum(run: str, stamp: str, manifest: bytes, cell: bytes, usage: bytes) -> int:
-    return zlib.crc32(b"".join((f"{run}{stamp}".encode(), manifest, cell, usage)))
+def _checksum(run: str, stamp: str, manifest: bytes, summary: bytes) -> int:
+    return zlib.crc32(b"".join((f"{run}{stamp}".encode(), manifest, summary)))
 
 
 class SavedResults:
@@ -92,7 +92,7 @@ class SavedResults:
 
     def load(self) -> dict[str, SavedResult]:
         try:
-            rows = self._connect().execute("select run, fingerprint, checksum, manifest, cell, usage from results")
+            rows = self._connect().execute("select run, fingerprint, checksum, manifest, summary from results")
             return {
                 run: SavedResult(*kept)
                 for run, stamp, checksum, *kept in rows
@@ -115,11 +115,8 @@ class SavedResults:
 
     def save(self, results: list[tuple[str, SavedResult]]) -> None:
         stamp = self._stamp or ""
-        rows = [
-            (run, stamp, _checksum(run, stamp, one.manifest, one.cell, one.usage), *astuple(one))
-            for run, one in results
-        ]
-        self._change("insert or replace into results values (?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
+        rows = [(run, stamp, _checksum(run, stamp, one.manifest, one.summary), *astuple(one)) for run, one in results]
+        self._change("insert or replace into results values (?, ?, ?, ?, ?, ?, ?, ?)", rows)
 
     def forget(self, runs: Iterable[str]) -> None:
         self._change("delete from results where run = ?", [(run,) for run in runs])

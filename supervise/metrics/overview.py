@@ -1,0 +1,41 @@
+"""What both a report and a list of sessions say of a run."""
+
+from supervise.base.measured import Measured, Reason, Unavailable, derive, dollars, floored, or_none
+from supervise.base.text import one_line, shorten
+from supervise.metrics.facts import Facts
+from supervise.metrics.tally import ALL_IN
+from supervise.schema.tree import Tree
+
+_TITLE_CHARACTERS = 80
+
+
+def title(tree: Tree) -> str | None:
+    text = tree.account.state.title or tree.account.state.task
+    return shorten(one_line(text), _TITLE_CHARACTERS) if text else None
+
+
+def supervisor_id(facts: Facts) -> Measured[str]:
+    tree = facts.tree
+    several_runs = not isinstance(tree.journal, Unavailable) and tree.journal.foreign
+    named = None if several_runs else tree.account.state.id or tree.bundle.supervisor_id
+    return facts.if_supervised(named or derive(tree.root, lambda root: root.id))
+
+
+def ended_at(facts: Facts) -> int | None:
+    wall = or_none(facts.wall)
+    return wall.end if wall else None
+
+
+def workers_spawned(facts: Facts) -> Measured[int]:
+    return floored(len(facts.tree.known_workers), facts.lost_workers)
+
+
+def all_in_usd(facts: Facts) -> tuple[Measured[float], Measured[float]]:
+    """The run's cost, and the part of it that is an estimate."""
+    run, account = facts.spending.run, facts.tree.account
+    unfinished: list[Reason] = ["the run has not finished"] if account.status == "running" else []
+    closing, doubts = account.state.result, run.why_partial(ALL_IN)
+    if closing and closing.spent_usd and closing.covers_every_call:
+        return floored(dollars(closing.spent_usd), unfinished + doubts if closing.is_floor else unfinished), 0.0
+    reasons = doubts + unfinished
+    return floored(dollars(run.all_in_usd), reasons), floored(dollars(run.estimated_usd), reasons)
