@@ -11,7 +11,7 @@ from supervise.readers.kit.artifacts import join
 from supervise.readers.results.saved_rollup import read_rollup
 from supervise.readers.stores import named_stamp, read_named
 from supervise.storage.reports import ROUND_STEM
-from supervise.storage.saved_results import CacheManifest, SavedResults, decode_manifest
+from supervise.storage.saved_results import SavedResult, SavedResults, decode_manifest
 
 
 def status_of(out: str, report_dir: str | None, settings: Settings) -> Status:
@@ -25,7 +25,8 @@ def status_of(out: str, report_dir: str | None, settings: Settings) -> Status:
     cells = {cell.run_ref: cell.model_copy(update={"report": None}) for cell in rollup.per_cell}
     stamp_now = cache(named_stamp)
 
-    def is_current(manifest: CacheManifest) -> bool:
+    def is_current(result: SavedResult) -> bool:
+        manifest = decode_manifest(result.manifest)
         return manifest.inputs.unchanged(store) and all(
             stamp_now(file) == was for file, was in manifest.named_files.items()
         )
@@ -38,8 +39,6 @@ def status_of(out: str, report_dir: str | None, settings: Settings) -> Status:
         elif ref not in saved:
             unchecked.append(ref)
         # `compare` and `export` renew saved results, but not the rollup.
-        elif (
-            not is_current(decode_manifest(saved[ref].manifest)) or Cell.model_validate_json(saved[ref].summary) != cell
-        ):
+        elif not is_current(saved[ref]) or Cell.model_validate_json(saved[ref].summary) != cell:
             changed.append(ref)
     return Status(new=new, changed=changed, gone=list(cells), unchecked=unchecked, rollup=rollup)

@@ -91,7 +91,7 @@ def usage_of(runs: Sequence[RunUsage], by: Sequence[UsageKey], timezone: str | N
         by=list(map(camel, by)),
         timezone=timezone or f"{datetime.now().astimezone():%Z}",
         rows=[
-            UsageRow(**named, **group.figures())
+            UsageRow.model_validate(named | group.figures())
             for named, group in sorted(found, key=lambda row: _rank(*row))
             if "session" in by or not group.is_empty()
         ],
