@@ -19,6 +19,7 @@ from supervise.readers.kit.ledger import open_ledger
 from supervise.readers.stores import locate_file, open_if_archive, read_named
 from supervise.readers.stores.base import is_sqlite
 from supervise.render.sentences import verdict_sentences
+from supervise.stats.arms import arms, associations
 from supervise.stats.instances import with_places
 
 if TYPE_CHECKING:
@@ -44,9 +45,8 @@ def compare_sources(
     frames = [_attempts(source, settings, options, notes) for _, source in sources]
 
     # Only now: once polars has started its threads, worker processes can no longer be forked.
-    from supervise.stats.arms import arms
-    from supervise.stats.attempts import by_instance, join_sources, with_expected
-    from supervise.stats.behaviour import associations, with_behaviour
+    from supervise.stats.attempts import by_instance, join_sources, totals_of_table, with_expected
+    from supervise.stats.behaviour import with_behaviour
     from supervise.stats.paired import changes, comparisons
 
     attempts = join_sources(frames, [name for name, _ in sources])
@@ -54,7 +54,8 @@ def compare_sources(
         attempts = with_expected(attempts, options.expected)
     baseline = options.baseline or sources[0][0] or str(frames[0]["arm"].min() or attempts["arm"].min())
     instances = by_instance(attempts)
-    compared, by_name = comparisons(instances, baseline), arms(attempts, instances, options.attempts)
+    totals = totals_of_table(attempts, instances)
+    compared, by_name = comparisons(instances, baseline), arms(totals, options.attempts)
     if len(by_name) > 1 and (ledger := settings.reading.ledger) and open_ledger(ledger).is_run_report:
         notes.append(f"{ledger} names no arm, so its verdicts went to the unjudged runs of every arm.")
     if left_out := left_out_words(arm.unrecorded_calls for arm in by_name.values()):
@@ -65,7 +66,7 @@ def compare_sources(
         arms=by_name,
         comparisons=with_behaviour(compared, attempts),
         changes=changes(attempts, compared),
-        by_finding=associations(attempts),
+        by_finding=associations(totals),
         notes=notes,
     )
 

@@ -12,6 +12,7 @@ from supervise.readers.discovery import require_runs
 from supervise.render.headline import render_headline
 from supervise.render.markdown import render_markdown
 from supervise.stats.instances import with_places
+from supervise.stats.rollups import roll_up_cells
 from supervise.storage.files import append_whole
 from supervise.storage.folders import pages_folder
 from supervise.storage.reports import ROUND_STEM, Destination, destination_at, stem_of
@@ -34,9 +35,6 @@ def report_round(
     writes = in_place or report_dir is not None
     html = writes and (outputs.html or outputs.opens or (report_dir or Destination(root)).has_page(ROUND_STEM))
     cells, failures = cells_of(Job(store, root, settings, writes, report_dir, html), runs)
-    # Only now: once polars has started its threads, worker processes can no longer be forked.
-    from supervise.stats.rollups import roll_up_cells
-
     rollup = roll_up_cells(with_places(cells, store.ref(root)), title, baseline, has_pages=html)
     done = Finished(rollup, failures=failures or unusable)
     if writes:

@@ -1,1 +1,1 @@
-"""From many runs or attempts to a rollup and a verdict, on polars. As pure as the analyzer."""
+"""From many runs or attempts to a rollup and a verdict. As pure as the analyzer."""

@@ -5,11 +5,9 @@ import polars as pl
 from supervise.base.errors import SuperviseError
 from supervise.base.measured import Unavailable, known_part, or_none
 from supervise.models.comparison import Behaviour
-from supervise.models.rollup import GRADES, Cell
+from supervise.models.rollup import Cell
 from supervise.stats.instances import with_places
-
-# Each of these has its known part in `<name>` and, in `<name>_exact`, whether that is all of it.
-AMOUNTS = ("usd", "tokens", "wall_ms", "wasted_usd", "critical_path_ms")
+from supervise.stats.totals import AMOUNTS, ArmTotals, Counts, RunKind, counted_reward, kind_of
 
 SCHEMA = pl.Schema(
     {
@@ -22,6 +20,7 @@ SCHEMA = pl.Schema(
         # It has a reward, but nothing says which rewards are successes.
         "unscored": pl.Boolean(),
         "pending": pl.Boolean(),
+        # The known part of each amount, and whether that is all of it.
         **{name: pl.Float64() for name in AMOUNTS},
         **{f"{name}_exact": pl.Boolean() for name in AMOUNTS},
         "estimated_usd": pl.Float64(),
@@ -53,23 +52,23 @@ def conform(given: pl.DataFrame) -> pl.DataFrame:
 
 def attempts_of_cells(cells: list[Cell], threshold: float | None = None) -> pl.DataFrame:
     cells = with_places(cells)
-    grades = [GRADES.get(cell.failure_category or "") for cell in cells]
+    kinds = list(map(kind_of, cells))
     columns: dict[str, list[object]] = {
         "instance": [cell.instance_name for cell in cells],
         "arm": [cell.arm_name for cell in cells],
         "rep": [None if cell.rep is None else str(cell.rep) for cell in cells],
-        "success": list(grades),
-        "reward": list(map(_reward, cells)),
+        "success": [kind.success for kind in kinds],
+        "reward": list(map(counted_reward, cells)),
         "unscored": [cell.has_only_reward for cell in cells],
         "pending": [cell.is_pending for cell in cells],
         "estimated_usd": [cell.estimated_usd for cell in cells],
-        "category": [None if cell.has_only_reward else cell.failure_category for cell in cells],
-        "findings": [" ".join(cell.findings) for cell in cells],
+        "category": [kind.category for kind in kinds],
+        "findings": [kind.findings for kind in kinds],
         "unrecorded_calls": ["\n".join(cell.unrecorded_calls) or None for cell in cells],
         "source": [cell.run_ref for cell in cells],
     }
-    for name in AMOUNTS:
-        values = [getattr(cell, "all_in_usd" if name == "usd" else name) for cell in cells]
+    for name, field in AMOUNTS.items():
+        values = [getattr(cell, field) for cell in cells]
         columns[name] = [float(known_part(value)) for value in values]
         columns[f"{name}_exact"] = [type(value) is not Unavailable for value in values]
     for name in Behaviour.model_fields:
@@ -82,13 +81,6 @@ def at_threshold(attempts: pl.DataFrame, threshold: float | None) -> pl.DataFram
     if threshold is None or not attempts["unscored"].any():
         return attempts
     return attempts.with_columns(success=pl.col("reward") >= threshold, unscored=False)
-
-
-def _reward(cell: Cell) -> float | None:
-    """A run that failed without a verdict earned nothing. One with a verdict and no reward has an unreadable score."""
-    if cell.failure_category not in GRADES and not cell.has_only_reward:
-        return None
-    return 0.0 if cell.reward is None and not isinstance(cell.resolved, bool) else cell.reward
 
 
 def join_sources(frames: list[pl.DataFrame], names: list[str | None]) -> pl.DataFrame:
@@ -145,3 +137,28 @@ def by_instance(attempts: pl.DataFrame) -> pl.DataFrame:
         )
         .collect()
     )
+
+
+def totals_of_table(attempts: pl.DataFrame, instances: pl.DataFrame) -> dict[str, ArmTotals]:
+    """`instances` is `by_instance(attempts)`."""
+    tried, earned = pl.col("attempts"), pl.col("reward").fill_null(0) * pl.col("rewarded")
+    sums = instances.group_by("arm").agg(
+        pl.col(*AMOUNTS, *(f"{name}_exact" for name in AMOUNTS)).sum(),
+        pl.col("estimated_usd", "unscored", "pending", "lost_rewards").sum(),
+        pl.col("other_scale").any(),
+        reward=pl.col("reward").mean(),
+        lowest_reward=(earned / tried).mean(),
+        highest_reward=((earned + (tried - pl.col("rewarded"))) / tried).mean(),
+    )
+    totals = {}
+    for row in sums.iter_rows(named=True):
+        arm = row.pop("arm")
+        amounts, exact = ({name: row.pop(name + ending) for name in AMOUNTS} for ending in ("", "_exact"))
+        totals[arm] = ArmTotals(instances={}, runs={}, unrecorded_calls=set(), amounts=amounts, exact=exact, **row)
+    for arm, *counts, count in instances.group_by("arm", *Counts._fields).len().rows():
+        totals[arm].instances[Counts(*counts)] = count
+    for arm, *kind, count in attempts.drop_nulls("findings").group_by("arm", *RunKind._fields).len().rows():
+        totals[arm].runs[RunKind(*kind)] = count
+    for arm, calls in attempts.select("arm", "unrecorded_calls").drop_nulls().unique().rows():
+        totals[arm].unrecorded_calls.update(calls.split("\n"))
+    return totals

@@ -1,10 +1,9 @@
 """How low and how high an arm's figures could be, whichever way its ungraded attempts go."""
 
-import polars as pl
-
 from supervise.base.measured import Measured, half_up, missing
 from supervise.models.comparison import Interval
 from supervise.stats.statistics import pass_chances
+from supervise.stats.totals import Counts
 
 
 def six(value: float) -> float:
@@ -22,11 +21,10 @@ def reward_bounds(lowest: float, highest: float, *, has_other_scale: bool) -> Me
     return interval((lowest, highest))
 
 
-def pass_bounds(instances: pl.DataFrame, most: int) -> tuple[dict[str, Interval], dict[str, Interval]]:
+def pass_bounds(instances: dict[Counts, int], most: int) -> tuple[dict[str, Interval], dict[str, Interval]]:
     """Those of pass@k and of pass^k, up to k = `most`, for the instances of one arm."""
-    patterns = instances.group_by("attempts", "graded", "successes").len().sort(pl.all()).rows()
     worst, best = [], []
-    for attempts, graded, successes, count in patterns:
+    for (attempts, graded, successes), count in sorted(instances.items()):
         # An instance with nothing graded could go either way at any k.
         tried = attempts if graded else most
         worst.append((tried, successes, count))

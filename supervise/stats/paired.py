@@ -10,7 +10,7 @@ from supervise.base.errors import UsageError
 from supervise.base.measured import Measured, derive, measured, missing, need
 from supervise.base.text import listed
 from supervise.models.comparison import Comparison, EqualSpend, Tries
-from supervise.stats.arms import NON_BINARY, graded_counts, too_few
+from supervise.stats.arms import NON_BINARY, too_few
 from supervise.stats.bounds import interval, six
 from supervise.stats.permutation import Pattern, p_value
 from supervise.stats.statistics import difference_interval, holm, pass_chances
@@ -159,7 +159,8 @@ def _ratio(shared: pl.DataFrame, name: str, what: str) -> Measured[float]:
 def _equal_spend(shared: pl.DataFrame, usd_ratio: Measured[float]) -> Measured[EqualSpend]:
     ratio = need(usd_ratio)
     k = max(1, ceil(ratio))
-    counts: list[Any] = graded_counts(shared.select(graded=_base("graded"), successes=_base("successes"))).rows()
+    keys = ("graded_base", "successes_base")
+    counts: list[Any] = shared.group_by(keys).len().sort(keys).rows()
     reached = [0.0, *(at_k for at_k, _ in pass_chances(counts, k))]
     if len(reached) <= k:
         return too_few(k)

@@ -2,20 +2,23 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from math import fsum
-from statistics import fmean
 from typing import Any
 
 from supervise.base.errors import require_type
 from supervise.base.measured import Unavailable, dollars, floored, half_up, known_part, missing, or_none
 from supervise.models.base import camel
+from supervise.models.comparison import Comparison
 from supervise.models.report import Report
 from supervise.models.rollup import Cell, Rollup
-from supervise.stats.arms import arms
-from supervise.stats.attempts import attempts_of_cells, by_instance
-from supervise.stats.behaviour import associations, with_behaviour
+from supervise.stats.arms import arms, associations
 from supervise.stats.cells import cell_of
 from supervise.stats.instances import with_places
-from supervise.stats.paired import comparisons
+from supervise.stats.totals import totals_of_cells
+
+
+def _mean(values: list[float]) -> float:
+    return fsum(values) / len(values)
+
 
 # For each figure: the cell's field, how its values combine, and the places it is rounded to.
 _FIGURES: dict[str, tuple[str, Callable[[list[float]], float], int]] = {
@@ -25,10 +28,10 @@ _FIGURES: dict[str, tuple[str, Callable[[list[float]], float], int]] = {
     "accepted_total": ("accepted", sum, 0),
     "steers_total": ("steers", sum, 0),
     "cells_with_steers": ("steers", lambda steers: sum(count > 0 for count in steers), 0),
-    "waves_mean": ("waves", fmean, 3),
+    "waves_mean": ("waves", _mean, 3),
     "max_concurrency_max": ("max_concurrency", max, 0),
-    "utilization_mean": ("utilization", fmean, 3),
-    "idle_pct_mean": ("idle_pct", fmean, 3),
+    "utilization_mean": ("utilization", _mean, 3),
+    "idle_pct_mean": ("idle_pct", _mean, 3),
 }
 
 
@@ -55,8 +58,7 @@ def roll_up_cells(cells: list[Cell], title: str | None, baseline: str | None, *,
         if values:
             figures[name] = half_up(combine(values), places) if places else int(combine(values))
 
-    attempts = attempts_of_cells(cells)
-    instances = by_instance(attempts)
+    totals = totals_of_cells(cells)
     unknown = sum(isinstance(cell.all_in_usd, Unavailable) for cell in cells)
     return Rollup(
         title=title,
@@ -68,10 +70,20 @@ def roll_up_cells(cells: list[Cell], title: str | None, baseline: str | None, *,
         estimated_usd_total=dollars(sum(cell.estimated_usd for cell in cells)),
         cells_with_unavailable_steers=len(cells) - coverage["steers_total"],
         coverage={camel(name): count for name, count in coverage.items()},
-        arms=arms(attempts, instances),
-        comparisons=[] if baseline is None else with_behaviour(comparisons(instances, baseline), attempts),
-        by_finding=associations(attempts),
+        arms=arms(totals),
+        comparisons=[] if baseline is None else _compared(cells, baseline),
+        by_finding=associations(totals),
         per_cell=cells,
         has_pages=has_pages,
         **figures,
     )
+
+
+def _compared(cells: list[Cell], baseline: str) -> list[Comparison]:
+    """Only this needs polars."""
+    from supervise.stats.attempts import attempts_of_cells, by_instance
+    from supervise.stats.behaviour import with_behaviour
+    from supervise.stats.paired import comparisons
+
+    attempts = attempts_of_cells(cells)
+    return with_behaviour(comparisons(by_instance(attempts), baseline), attempts)

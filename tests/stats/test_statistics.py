@@ -9,11 +9,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from supervise.stats.arms import arms
-from supervise.stats.attempts import by_instance, conform
+from supervise.base.measured import Unavailable
+from supervise.models.rollup import GRADES, Cell
+from supervise.stats.arms import arms, associations
+from supervise.stats.attempts import attempts_of_cells, by_instance, conform, totals_of_table
 from supervise.stats.paired import comparisons
 from supervise.stats.permutation import Pattern, p_value
 from supervise.stats.statistics import holm, pass_chances
+from supervise.stats.totals import AMOUNTS, totals_of_cells
 
 
 def instances_of(**by_arm):
@@ -25,7 +28,8 @@ def instances_of(**by_arm):
         for verdict in verdicts
     ]
     attempts = conform(pl.DataFrame(rows))
-    return attempts, by_instance(attempts)
+    instances = by_instance(attempts)
+    return totals_of_table(attempts, instances), instances
 
 
 def paired(base, candidate):
@@ -34,13 +38,13 @@ def paired(base, candidate):
 
 @pytest.mark.parametrize("successes, n", [(0, 5), (1, 7), (13, 20), (325, 500), (9, 9)])
 def test_the_interval_of_single_attempts_is_wilsons(successes, n):
-    arm = arms(*instances_of(a=[[index < successes] for index in range(n)]))["a"]
+    arm = arms(instances_of(a=[[index < successes] for index in range(n)])[0])["a"]
     assert arm.interval95 == pytest.approx(stats.binomtest(successes, n).proportion_ci(method="wilson"), abs=1e-6)
 
 
 def test_the_standard_error_is_over_instances():
     verdicts = np.random.default_rng(1).random((30, 4)) < np.linspace(0, 1, 30)[:, None]
-    arm = arms(*instances_of(a=verdicts))["a"]
+    arm = arms(instances_of(a=verdicts)[0])["a"]
     assert arm.standard_error == pytest.approx(stats.sem(verdicts.mean(axis=1)), abs=1e-6)
 
 
@@ -93,7 +97,9 @@ def simulated(rng, ease, most_repeats):
 def test_intervals_cover_about_95_percent(instances, most_repeats):
     rng = np.random.default_rng(instances)
     trials = {str(n): simulated(rng, rng.beta(0.8, 1.2, instances), most_repeats) for n in range(1000)}
-    covered = np.mean([arm.interval95[0] <= 0.4 <= arm.interval95[1] for arm in arms(*instances_of(**trials)).values()])
+    covered = np.mean(
+        [arm.interval95[0] <= 0.4 <= arm.interval95[1] for arm in arms(instances_of(**trials)[0]).values()]
+    )
     # With six attempts there are only seven outcomes, and Wilson's coverage at this rate is exactly 91.2%.
     assert (0.9 if instances == 6 else 0.93) <= covered <= 0.99
 
@@ -112,3 +118,28 @@ def test_the_interval_of_a_real_difference_covers_it():
     rng = np.random.default_rng(1)
     results = [paired(simulated(rng, ease, 3), simulated(rng, ease + 0.2, 3)) for ease in 0.8 * rng.random((300, 15))]
     assert np.mean([result.interval95[0] <= 0.2 <= result.interval95[1] for result in results]) >= 0.93
+
+
+amounts = st.sampled_from([0, 3, 1500, Unavailable("lost"), Unavailable("cut off", 7)])
+cells = st.builds(
+    Cell.model_construct,
+    instance_id=st.sampled_from("xyz"),
+    arm=st.sampled_from("ab"),
+    **dict.fromkeys(("tag", "rep", "steers", "workers", "waves", "idle_pct", "utilization"), st.none()),
+    run_ref=st.just("run"),
+    resolved=st.none() | st.booleans(),
+    reward=st.sampled_from([None, None, 0.0, 0.25, 1.0, 4.0]),
+    failure_category=st.sampled_from([None, "not_judged", "judge_infra", *GRADES]),
+    sup_status=st.sampled_from(["running", "completed"]),
+    findings=st.lists(st.sampled_from(["straggler", "torn-line"]), unique=True),
+    unrecorded_calls=st.sampled_from([[], ["titles"]]),
+    estimated_usd=st.sampled_from([0.0, 0.5]),
+    **dict.fromkeys(AMOUNTS.values(), amounts),
+)
+
+
+@given(st.lists(cells, min_size=1, max_size=12))
+def test_cells_and_their_table_add_up_alike(cells):
+    table = attempts_of_cells(cells)
+    ours, theirs = totals_of_cells(cells), totals_of_table(table, by_instance(table))
+    assert (arms(ours), associations(ours)) == (arms(theirs), associations(theirs))
