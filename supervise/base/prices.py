@@ -59,13 +59,15 @@ Tariffs = Annotated[list[Tariff], Meta(min_length=1)]
 def rates_in(tariffs: list[Tariff], at: int | None, tokens_in: int) -> Rates:
     """A later tariff outranks an earlier one."""
     tariff = tariffs[0]
-    for later in tariffs[1:]:
-        if later.in_force(at):
-            tariff = later
-    for rates in reversed(tariff.tiers):
+    if len(tariffs) > 1:
+        for later in tariffs[1:]:
+            if later.in_force(at):
+                tariff = later
+    found = tariff.tiers[0]
+    for rates in tariff.tiers:
         if tokens_in > rates.above:
-            return rates
-    return tariff.tiers[0]
+            found = rates
+    return found
 
 
 class Price(Struct, frozen=True, rename="camel", omit_defaults=True):

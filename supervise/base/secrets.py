@@ -79,9 +79,11 @@ def secret_spans(text: str, limit: int | None = None) -> list[tuple[int, int]]:
         head, limit = text, len(text)
     else:
         head, text = text[: limit + _LONGEST_TRIGGER], text[: limit + _LOOKAHEAD]
-    lower = head.lower()
+    # A pattern that ignores case is several times slower. As ASCII, every character keeps its place when lowered.
+    plain = head.encode("ascii", "replace")
+    lower = plain.lower().decode()
     found: list[tuple[int, int]] = []
-    if _LONG_RUN in head.encode("ascii", "replace").translate(_AS_RUNS) and any(map(head.__contains__, _TOKENS)):
+    if plain.translate(_AS_RUNS).find(_LONG_RUN) >= 0 and any(map(head.__contains__, _TOKENS)):
         found += _matches(_TOKEN, text)
     if "://" in head and "@" in text:
         found += _matches(_IN_URL, text)
@@ -90,7 +92,7 @@ def secret_spans(text: str, limit: int | None = None) -> list[tuple[int, int]]:
     if "bearer " in lower or "basic " in lower or "ion: token " in lower:
         found += (span for span in _matches(_AFTER_SCHEME, text) if _is_credential(text, *span))
     if "key" in lower or "token" in lower or "secret" in lower or "pwd" in lower or _names_password(lower):
-        found += _named_values(text, limit)
+        found += _named_values(text, lower)
     return _joined(found, limit) if found else found
 
 
@@ -130,10 +132,8 @@ def _is_random(value: str) -> bool:
     return any(map(_is_mixed, re.findall(r"[A-Za-z\d+/]{16,}", value))) and value.count("/") < 3
 
 
-def _named_values(text: str, limit: int) -> Iterator[tuple[int, int]]:
+def _named_values(text: str, lower: str) -> Iterator[tuple[int, int]]:
     reach = 0
-    # A pattern that ignores case is several times slower. As ASCII, every character keeps its place when lowered.
-    lower = text[: limit + _LONGEST_TRIGGER].encode("ascii", "replace").decode().lower()
     for named in re.finditer(_NAMED, lower):
         start, sign = named.start(), named["sign"]
         if start < reach:

@@ -2,24 +2,16 @@
 
 from collections import defaultdict
 
-from msgspec import Struct
-
 from supervise.base import limits
 from supervise.base.measured import Measured, Reason, Unavailable, floored
 from supervise.base.text import shorten
-from supervise.base.times import instant
+from supervise.base.times import total_ms
 from supervise.metrics.avoidable import NO_STEPS
 from supervise.metrics.facts import Facts
 from supervise.metrics.tally import ALL_IN, CACHE_READ, CACHE_WRITE, EVERYTHING, TOKENS_IN, TOKENS_OUT, Tally, add_up
 from supervise.models.rows import AgentTypeSpend, ModelSpend, ToolUsage
+from supervise.schema.journal import Event
 from supervise.schema.tree import Journal
-
-
-class _ToolCount(Struct, gc=False):
-    calls: int = 0
-    errors: int = 0
-    ms: int = 0
-    lacks_times: bool = False
 
 
 def by_model(facts: Facts) -> Measured[list[ModelSpend]]:
@@ -87,27 +79,23 @@ def _costliest_first(shares: dict[str | None, list[Tally]], journal: Journal) ->
 def tools(facts: Facts) -> Measured[list[ToolUsage]]:
     if not facts.avoidable.agents:
         return NO_STEPS
-    counts: dict[str | None, _ToolCount] = defaultdict(_ToolCount)
+    by_name: dict[str | None, list[Event]] = defaultdict(list)
     for agent in facts.avoidable.agents.values():
         for row in agent.node.tools:
             if row.kind == "tool" and (row.name or row.status != "ok"):
-                count, start, end = counts[row.name], instant(row.at), instant(row.until)
-                count.calls += row.name is not None or row.status is None
-                count.errors += row.status == "error"
-                if start is None or end is None or end < start:
-                    count.lacks_times = True
-                else:
-                    count.ms += end - start
-    lost = facts.avoidable.why_partial
-    untimed: list[Reason] = [*lost, "a tool call has no result or no time"]
-    return [
-        ToolUsage(
-            name=name and shorten(name, 200),
-            calls=floored(count.calls, lost),
-            errors=floored(count.errors, lost),
-            total_ms=floored(count.ms, untimed if count.lacks_times else lost),
-        )
-        for name, count in sorted(counts.items(), key=lambda item: (-item[1].calls, item[0] or ""))[
-            : limits.TOOLS_LISTED
-        ]
-    ]
+                by_name[row.name].append(row)
+    # A result with no name has lost its call.
+    calls = {name: len(rows) for name, rows in by_name.items()}
+    calls[None] = sum(row.status is None for row in by_name.get(None, ()))
+    most_used = sorted(by_name, key=lambda name: (-calls[name], name or ""))[: limits.TOOLS_LISTED]
+    return [_tool_usage(name, calls[name], by_name[name], facts.avoidable.why_partial) for name in most_used]
+
+
+def _tool_usage(name: str | None, calls: int, rows: list[Event], lost: list[Reason]) -> ToolUsage:
+    ms, lacks_times = total_ms([row.at for row in rows], [row.until for row in rows])
+    return ToolUsage(
+        name=name and shorten(name, 200),
+        calls=floored(calls, lost),
+        errors=floored([row.status for row in rows].count("error"), lost),
+        total_ms=floored(ms, [*lost, "a tool call has no result or no time"] if lacks_times else lost),
+    )

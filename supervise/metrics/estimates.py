@@ -51,8 +51,9 @@ def cost_of(tokens: Tokens, rates: Rates, *, split_known: bool = True) -> float:
     read, written = tokens.cache_read or 0, tokens.cache_write or 0
     for_an_hour = min(tokens.cache_write_1h, written) if tokens.cache_write_1h else 0
     other_rate = rates.input if split_known else min(rates.input, rates.cache_read, rates.cache_write)
+    other = (tokens.input or 0) - read - written
     return (
-        max(0, (tokens.input or 0) - read - written) * other_rate
+        (other * other_rate if other > 0 else 0.0)
         + read * rates.cache_read
         + (written - for_an_hour) * rates.cache_write
         + for_an_hour * rates.cache_write_1h

@@ -47,8 +47,10 @@ def models_to_price(tree: Tree) -> set[str]:
     journal = or_none(tree.journal)
     names = {priced_as(call, _JUDGE) for call in or_none(tree.judge_calls) or () if needs_estimate(call)}
     nodes = journal.nodes.values() if journal else ()
-    names |= {priced_as(record, node) for node in nodes for record in node.records if needs_estimate(record)}
     for node in nodes:
+        for record in node.records:
+            if (name := priced_as(record, node)) not in names and needs_estimate(record):
+                names.add(name)
         # Rates are also needed to say what a lost cache or a large result added to a call's recorded price.
         if node.has_steps and any(record.spend and record.spend.usd for record in node.records):
             scan = scan_steps(node, tree)

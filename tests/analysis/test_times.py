@@ -1,0 +1,24 @@
+"""Spans add up the same, however their stamps are spelled."""
+
+import pytest
+
+from supervise.base.times import total_ms
+
+START, END = "2026-07-01T23:59:59.900Z", "2026-07-02T00:00:01.025Z"
+
+
+@pytest.mark.parametrize(
+    ("start", "end", "expected"),
+    [
+        (START, END, (2250, False)),
+        (START, "2026-07-02T02:00:01.025+02:00", (2250, False)),
+        (START, "2026-07-02T00:00:01.0258Z", (2251, False)),
+        (1_780_000_000, 1_780_000_001_000, (2125, False)),
+        (END, START, (1125, True)),
+        (START, None, (1125, True)),
+        (START, "2026-13-02T00:00:01.025Z", (1125, True)),
+        ("0001-01-01T00:00:00.000Z", END, (1125, True)),
+    ],
+)
+def test_total_ms(start, end, expected):
+    assert total_ms([START, start], [END, end]) == expected
