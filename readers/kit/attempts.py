@@ -12,6 +12,7 @@ from supervise.base.text import error_excerpt
 from supervise.base.times import iso_or_none
 from supervise.parse.lines import read_document
 from supervise.readers.kit.agents import Agent, ModelCall, Session
+from supervise.readers.kit.journal import with_rows
 from supervise.readers.kit.ledger import find_verdict
 from supervise.readers.kit.places import Place
 from supervise.readers.kit.steps import step_rows
@@ -57,14 +58,14 @@ def graded(bundle: Bundle, attempt: Attempt, options: ReadOptions) -> Bundle:
         # A run that has ended keeps the reason as a judge's note, where it is masked like any text.
         note = error_excerpt(judge.unavailable)
         judge = missing("the run has no score yet") if state.status == "running" else _encoder.encode(Judge(note=note))
+    reasons = dict.fromkeys(attempt.losses)
     return replace(
-        bundle,
+        with_rows(bundle, [Event("metered", bundle.supervisor_id, reason=reason, marker=True) for reason in reasons]),
         instance_id=place.instance_id,
         arm=place.arm,
         rep=place.rep,
         needs_score=True,
         state=_encoder.encode(state),
-        journal=_with_losses(bundle, attempt.losses),
         judge=judge,
         judge_source=source,
         judge_calls=_rows_of(attempt.judge_calls) if attempt.judge_calls else bundle.judge_calls,
@@ -84,13 +85,6 @@ def _state(bundle: Bundle, attempt: Attempt) -> State:
     if attempt.losses and state.result:
         state.result.is_floor = True
     return state
-
-
-def _with_losses(bundle: Bundle, losses: list[str]) -> Artifact:
-    if not (losses and isinstance(bundle.journal, bytes)):
-        return bundle.journal
-    rows = [Event("metered", bundle.supervisor_id, reason=reason, marker=True) for reason in dict.fromkeys(losses)]
-    return bundle.journal + _encoder.encode_lines(rows)
 
 
 def _rows_of(calls: list[ModelCall]) -> bytes:

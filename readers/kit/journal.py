@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from itertools import chain, pairwise
 
 import msgspec
+from msgspec.structs import replace
 
 from supervise.base.findings import Note
 from supervise.base.text import counted, error_excerpt, excerpt, listed, shorten
@@ -14,7 +15,7 @@ from supervise.readers.kit.lifetimes import stops_before_its_answer, turns_and_s
 from supervise.readers.kit.steps import step_rows
 from supervise.schema.bundle import Bundle
 from supervise.schema.documents import Closing, State
-from supervise.schema.journal import Event
+from supervise.schema.journal import Event, JournalRows
 
 _STATUS: dict[Ending | None, str] = {"done": "completed", "down": "failed", "cancelled": "cancelled", None: "running"}
 _encoder = msgspec.json.Encoder()
@@ -48,13 +49,19 @@ def session_bundle(ref: str, session: Session) -> Bundle:
     )
 
 
-def session_journal(session: Session) -> bytes:
+def with_rows(bundle: Bundle, rows: list[Event]) -> Bundle:
+    """A session's bundle with more rows at the end of its journal."""
+    journal = bundle.journal
+    return replace(bundle, journal=JournalRows(journal.rows + rows)) if isinstance(journal, JournalRows) else bundle
+
+
+def session_journal(session: Session) -> JournalRows:
     lost = list(_lost(session))
     damaged = {row.id for row in lost}
     workers = (agent for agent in session.agents[1:] if not agent.is_internal)
     lives = [_life(worker, session, lacks_lines=worker.id in damaged) for worker in workers]
     opening = chain([_root_spawn(session)], _never_recorded(session))
-    return _encoder.encode_lines(chain(opening, *lives, _time_away(session), step_rows(session), lost))
+    return JournalRows([*opening, *chain(*lives), *_time_away(session), *step_rows(session), *lost])
 
 
 def stored_journal(session: Session) -> bytes:

@@ -4,59 +4,36 @@ from collections import defaultdict
 from collections.abc import Iterator
 from heapq import merge
 
-from msgspec import UNSET
+from msgspec import UNSET, json
 from msgspec.structs import replace
 
+from supervise.base import limits
 from supervise.base.times import instant, iso_or_none
-from supervise.readers.kit.agents import Agent, ModelCall, Session, Stamp, Step, ToolUse
-from supervise.schema.journal import Row, Spend, Tokens
+from supervise.parse.lines import decode
+from supervise.readers.kit.agents import Agent, ModelCall, Session, Step, ToolUse
+from supervise.schema.journal import Event, Spend, Tokens
 
 
-class StepRow(Row):
-    """The fields of `Event` that a step has, in the same order. A long session has tens of thousands of them."""
-
-    kind: str
-    id: str
-    at: Stamp = None
-    status: str | None = None
-    reason: str | None = None
-    spend: Spend | None = None
-    model: str | None = None
-    provider: str | None = None
-    truncated: bool | None = None
-    tier: str | None = None
-    region: str | None = None
-    searches: int | None = None
-    internal: bool | None = None
-    marker: bool | None = None
-    step_index: int | None = None
-    until: Stamp = None
-    name: str | None = None
-    target: str | None = None
-    digest: str | None = None
-    error: str | None = None
-    tool_calls: int | None = None
-    tool_errors: int | None = None
-    edited: list[str] | None = None
-
-
-def step_rows(session: Session, *, as_one_node: bool = False) -> Iterator[StepRow]:
+def step_rows(session: Session, *, as_one_node: bool = False) -> list[Event]:
     """With `as_one_node`, every agent's steps are the root's, and the workers' are marked as internal."""
     root = session.agents[0]
-    shares: dict[str, list[Iterator[StepRow]]] = defaultdict(list)
+    shares: dict[str, list[list[Event]]] = defaultdict(list)
     for agent, steps in zip(session.agents, _calls_once(session.agents), strict=True):
         payer = root.id if as_one_node else agent.parent or agent.id if agent.is_internal else agent.id
         is_internal = agent.is_internal or (as_one_node and agent is not root)
-        shares[payer].append(_rows(payer, agent, steps, is_internal=is_internal))
+        shares[payer].append(list(_rows(payer, agent, steps, is_internal=is_internal)))
+    rows: list[Event] = []
     for own, *others in shares.values():
-        # A node's own rows keep their order, whatever their times say.
-        rows = merge(own, sorted((row for rest in others for row in rest), key=_time), key=_time) if others else own
-        for index, row in enumerate(rows):
-            row.step_index = index or None
-            yield row
+        if others:
+            # A node's own rows keep their order, whatever their times say.
+            own = list(merge(own, sorted((row for rest in others for row in rest), key=_time), key=_time))
+        for index, row in enumerate(own[1:], 1):
+            row.step_index = index
+        rows += own
+    return rows
 
 
-def _time(row: StepRow) -> int:
+def _time(row: Event) -> int:
     return instant(row.at) or 0
 
 
@@ -78,7 +55,7 @@ def _calls_once(agents: list[Agent]) -> list[list[Step]]:
     return kept
 
 
-def _rows(payer: str, agent: Agent, steps: list[Step], *, is_internal: bool) -> Iterator[StepRow]:
+def _rows(payer: str, agent: Agent, steps: list[Step], *, is_internal: bool) -> Iterator[Event]:
     has_calls, has_tools = False, not agent.is_internal
     for step in steps:
         if isinstance(step, ModelCall):
@@ -88,19 +65,19 @@ def _rows(payer: str, agent: Agent, steps: list[Step], *, is_internal: bool) -> 
             if has_tools:
                 yield _tool(payer, step, is_internal)
         elif not is_internal:
-            yield StepRow("compacted", payer, step.at)
+            yield Event("compacted", payer, step.at)
     if agent.was_read and not has_calls:
         # The transcript was read and holds no model call: a measured zero.
-        yield StepRow("metered", payer, spend=Spend(Tokens(0, 0)), marker=True)
+        yield Event("metered", payer, spend=Spend(Tokens(0, 0)), marker=True)
     if agent.was_read and has_tools:
         # Likewise for tools. It also says when the agent was last seen.
-        yield StepRow("activity", payer, iso_or_none(agent.last_at), tool_calls=0, tool_errors=0, edited=[])
+        yield Event("activity", payer, iso_or_none(agent.last_at), tool_calls=0, tool_errors=0, edited=[])
     for reason in dict.fromkeys(agent.losses):
-        yield StepRow("metered", payer, reason=reason, marker=True)
+        yield Event("metered", payer, reason=reason, marker=True)
 
 
-def _metered(payer: str, call: ModelCall, is_internal: bool) -> StepRow:
-    row, tokens = StepRow("metered", payer, call.at), call.tokens
+def _metered(payer: str, call: ModelCall, is_internal: bool) -> Event:
+    row, tokens = Event("metered", payer, call.at), call.tokens
     row.reason, row.model, row.until = call.incomplete, call.model, call.ended_at
     if is_internal or call.is_internal:
         row.internal = True
@@ -113,11 +90,19 @@ def _metered(payer: str, call: ModelCall, is_internal: bool) -> StepRow:
     row.tier, row.region, row.searches = call.tier, call.region, call.searches
     row.spend = Spend(tokens, UNSET if call.usd is None else call.usd)
     row.provider, row.truncated = call.provider, (call.cut_off and not is_internal) or None
-    return row
+    # A figure that no journal may hold is unknown, as it would be in a file.
+    return row if _is_within_limits(call, tokens) else decode(json.encode(row), Event)
 
 
-def _tool(payer: str, tool: ToolUse, is_internal: bool) -> StepRow:
-    row = StepRow("tool", payer, tool.started_at)
+def _is_within_limits(call: ModelCall, tokens: Tokens) -> bool:
+    # Their bits together are at least the largest count, and negative if any count is.
+    counts = (tokens.input or 0) | (tokens.output or 0) | (tokens.cache_read or 0) | (tokens.cache_write or 0)
+    counts |= (tokens.cache_write_1h or 0) | (tokens.reasoning or 0) | (call.searches or 0)
+    return 0 <= counts <= limits.TOKENS and (call.usd is None or 0 <= call.usd <= limits.DOLLARS)
+
+
+def _tool(payer: str, tool: ToolUse, is_internal: bool) -> Event:
+    row = Event("tool", payer, tool.started_at)
     row.name, row.target, row.digest = tool.name, tool.target, tool.digest
     row.until, row.status, row.error = tool.ended_at, tool.status, tool.error
     row.edited, row.internal = list(tool.edited) if tool.edited else None, is_internal or None

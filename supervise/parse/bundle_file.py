@@ -10,6 +10,7 @@ from supervise.base.errors import SuperviseError
 from supervise.base.measured import Unavailable
 from supervise.parse.lines import read_document
 from supervise.schema.bundle import Artifact, Bundle, Folder, StoredSession
+from supervise.schema.journal import JournalRows
 
 SCHEMA = "supervise.bundle@1"
 
@@ -31,6 +32,8 @@ def _written(value: object) -> object:
                 return {"text": value.decode()}
             except UnicodeDecodeError:
                 return {"base64": b64encode(value).decode()}
+        case JournalRows():
+            return _written(value.encoded())
         case dict():
             return {"files": {name: _written(artifact) for name, artifact in value.items()}}
         case list():
@@ -46,7 +49,8 @@ def load_bundle(data: bytes, name: str) -> Bundle:
         raise SuperviseError(f"{name} is a {document.get('schema')} file; this version reads {SCHEMA}. Upgrade it.")
     try:
         stated = [field for field in fields(Bundle) if field.name in document]
-        return Bundle(**{field.name: _read(document[field.name], field.type) for field in stated})
+        types = {field.name: Artifact if field.name == "journal" else field.type for field in stated}
+        return Bundle(**{name: _read(document[name], annotation) for name, annotation in types.items()})
     except (msgspec.ValidationError, AttributeError, KeyError, TypeError, ValueError) as error:
         raise SuperviseError(f"{name} is a damaged bundle: {error}") from None
 

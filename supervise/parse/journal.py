@@ -13,14 +13,14 @@ from supervise.base.measured import Measured, Unavailable, broken
 from supervise.base.text import listed
 from supervise.base.times import instant
 from supervise.parse.lifetime import live_periods
-from supervise.parse.lines import read_lines
+from supervise.parse.lines import Lines, read_lines
 from supervise.parse.losses import ANYTHING, lose_rows, lose_rows_of
 from supervise.parse.repeats import drop_repeats
 from supervise.parse.roots import candidate_roots, choose_root, ids_of_other_runs, nested_trees, unwrap
 from supervise.parse.steps import add_activity, add_step, drop_repeated_edits, keep_promise_of_steps
 from supervise.parse.stray_spend import note_stray_spend
 from supervise.schema.bundle import Bundle
-from supervise.schema.journal import Event
+from supervise.schema.journal import Event, JournalRows
 from supervise.schema.tree import Journal, Node, Steer, Traits
 
 _CLOSES = ("settled", "cancelled")
@@ -30,18 +30,22 @@ _WITH_SPEND = ("metered", *_CLOSES, "reconciled", "spawned")
 def read_journal(bundle: Bundle, traits: Traits, notes: list[Note]) -> Measured[Journal]:
     if isinstance(bundle.journal, Unavailable):
         return bundle.journal
-    name = bundle.journal_name
-    lines = read_lines(bundle.journal, name, Event)
-    notes += lines.notes()
-    # A journal that a reader wrote has each call once already, and two of its calls may look alike.
-    if traits.has_folder and traits.has_supervisor:
-        notes += _about_repeats(unwrap(drop_repeats(lines, bundle.journal, _has_time)), name)
+    name, given = bundle.journal_name, bundle.journal
+    if isinstance(given, JournalRows):
+        lines = Lines(given.rows, range(1, len(given.rows) + 1))
+    else:
+        lines = read_lines(given, name, Event)
+        notes += lines.notes()
+        # A journal that a reader wrote has each call once already, and two of its calls may look alike.
+        if traits.has_folder and traits.has_supervisor:
+            notes += _about_repeats(unwrap(drop_repeats(lines, given, _has_time)), name)
     events = unwrap(lines)
     spawn_rows = [event for event in events if event.kind == "spawned" and event.id]
     if lines.why_partial and not lines.rows:
         return broken(lines.why_partial)
     if not spawn_rows:
-        return broken(f"{name} " + ("holds no readable spawned event" if bundle.journal.strip() else "is empty"))
+        is_empty = not (isinstance(given, JournalRows) or given.strip())
+        return broken(f"{name} " + ("is empty" if is_empty else "holds no readable spawned event"))
 
     nested = nested_trees(spawn_rows, events)
     spawns = _first_spawns(spawn_rows, nested, name, notes)
@@ -166,6 +170,8 @@ def _attach_rows(journal: Journal, nested: dict[str, str], name: str, notes: lis
                 node.records.append(event)
             elif event.spend:
                 node.metered_copies.append(event.spend)
+        elif kind in ("tool", "compacted"):
+            add_step(node, event)
         elif kind in _CLOSES or kind == "follow-up":
             turns[node.id].append(event)
         elif kind == "reconciled":
@@ -186,8 +192,6 @@ def _attach_detail(journal: Journal, node: Node, event: Event) -> None:
         case "steer":
             steer = node.steers.setdefault(event.request_id or object(), Steer(event.at, event.message, None))
             steer.delivered = steer.delivered or event.delivered
-        case "tool" | "compacted":
-            add_step(node, event)
         case "activity":
             add_activity(node, event)
         case "lost":

@@ -13,6 +13,7 @@ from supervise.base.text import file_safe
 from supervise.parse.lines import as_utf8
 from supervise.parse.loops.worker_files import INBOX, LOG, PATCH
 from supervise.schema.bundle import Artifact, Bundle, StoredSession
+from supervise.schema.journal import JournalRows
 from supervise.schema.tree import Tree
 
 _LINES = ("journal", "brain_log", "coordination_log", "judge_calls")
@@ -95,9 +96,10 @@ class Rewriter:
     def _document(self, data: Artifact) -> Artifact:
         return data if isinstance(data, Unavailable) else self._json(as_utf8(data), None)
 
-    def _lines(self, data: Artifact) -> Any:
+    def _lines(self, data: Artifact | JournalRows) -> Any:
         if isinstance(data, Unavailable):
             return data
+        data = data.encoded() if isinstance(data, JournalRows) else data
         first_seen: dict[bytes, int] = {}
         lines = []
         for number, line in enumerate(as_utf8(data).splitlines(keepends=True), 1):

@@ -14,11 +14,13 @@ from supervise.readers.source import Run
 from supervise.readers.stores.threads import Map
 from supervise.readers.stores.watched import WatchedStore
 from supervise.schema.bundle import Bundle
+from supervise.schema.journal import JournalRows
 from supervise.schema.tree import Tree
 
 T = TypeVar("T")
 
 _JOURNAL_BYTES_AT_ONCE = limits.MIB
+_BYTES_IN_A_ROW = 200
 
 
 class Parsed(NamedTuple):
@@ -36,7 +38,7 @@ def parsed_groups(job: Job, tasks: list[RunTask], each: Map) -> Iterator[list[Pa
     for read in each(partial(_read, job), by_path(list(task_of))):
         for run, store, bundle in read:
             group.append((task_of[run], store, bundle))
-            held += len(bundle.journal) if isinstance(bundle.journal, bytes) else 0
+            held += _journal_bytes(bundle)
             if held > _JOURNAL_BYTES_AT_ONCE:
                 yield list(each(partial(_parse, job), group))
                 group, held = [], 0
@@ -81,3 +83,9 @@ def _parse(job: Job, read: tuple[RunTask, WatchedStore, Bundle]) -> Parsed:
         raise
     except Exception as error:
         return unreadable(task, store, cause(error))
+
+
+def _journal_bytes(bundle: Bundle) -> int:
+    if isinstance(bundle.journal, JournalRows):
+        return _BYTES_IN_A_ROW * len(bundle.journal.rows)
+    return len(bundle.journal) if isinstance(bundle.journal, bytes) else 0

@@ -7,6 +7,7 @@ from msgspec import UNSET, Struct, UnsetType
 from supervise.base.findings import Note
 from supervise.base.measured import Unavailable, not_applicable
 from supervise.base.prices import Price
+from supervise.schema.journal import JournalRows
 
 Artifact: TypeAlias = bytes | Unavailable
 Folder: TypeAlias = dict[str, Artifact] | Unavailable
@@ -26,7 +27,8 @@ class Bundle(Struct, frozen=True, kw_only=True):
     """One run's artifacts. An artifact that is left out is one this kind of run never has."""
 
     run_ref: str
-    journal: Artifact
+    # Never `JournalRows` in a bundle that `read` gives, or that a plug-in makes.
+    journal: Artifact | JournalRows
     journal_name: str = "journal.jsonl"
     # Shorthand for the four facts below it, each of which can also be stated alone.
     kind: RunKind = "supervised"

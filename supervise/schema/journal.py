@@ -2,7 +2,8 @@
 
 from typing import Annotated
 
-from msgspec import UNSET, Meta, Struct, UnsetType, field
+from msgspec import UNSET, Meta, Struct, UnsetType, field, json
+from msgspec.structs import replace
 
 from supervise.base import limits
 
@@ -137,3 +138,13 @@ class Event(Row):
         if self.spend and not self.spend.usd and names & {"tier", "region", "searches"}:
             self.spend.tokens_known, self.reason = False, "a call's tier, region or count of searches is unreadable"
             self.tier = "unknown" if "tier" in names else self.tier
+
+
+class JournalRows(Struct, frozen=True):
+    """A journal as a built-in source has just made it. It becomes JSON only if its bundle leaves the program."""
+
+    rows: list[Event]
+
+    def encoded(self) -> bytes:
+        # Parsing numbers the rows.
+        return json.Encoder().encode_lines(replace(row, line=0) for row in self.rows)

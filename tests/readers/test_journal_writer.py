@@ -8,7 +8,7 @@ from supervise.schema.journal import Tokens
 
 
 def rows(agent, *agents):
-    journal = session_journal(Session("any", list(agents)))
+    journal = session_journal(Session("any", list(agents))).encoded()
     return [row for row in map(json.loads, journal.splitlines()) if row["id"] == agent]
 
 

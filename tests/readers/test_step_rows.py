@@ -81,7 +81,7 @@ def test_a_digest_is_of_the_whole_input_in_any_order():
 
 def test_steps_that_look_alike_are_no_repeats():
     twice = [ModelCall(5, Tokens(9, 1), "m"), ToolUse("Read", 5, 5, "ok")] * 2
-    journal = session_journal(Session("any", [Agent("boss", steps=twice, transcript="any:file#")]))
+    journal = session_journal(Session("any", [Agent("boss", steps=twice, transcript="any:file#")])).encoded()
     assert len(steps(tree_of(journal).root)) == len(steps(tree_of(journal * 2).root)) == 4
 
 
@@ -137,3 +137,22 @@ def test_workers_take_steps_from_their_stored_sessions(tmp_path):
     workers = parse_tree(supervise.read(run_with_opencode_workers(tmp_path), opencode_db=store)).workers
     assert all(worker.has_steps and steps(worker)[0].kind == "metered" for worker in workers)
     assert any(row.target and row.edited for worker in workers for row in worker.tools)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        ModelCall(5, Tokens(9, 1), "m", usd=0.5),
+        ModelCall(5, Tokens(10**13, 1), "m"),
+        ModelCall(5, Tokens(9, 1, cache_read=-1), "m"),
+        ModelCall(5, Tokens(9, 1), "m", usd=float("nan")),
+        ModelCall(5, Tokens(9, 1), "m", searches=-2),
+    ],
+)
+def test_rows_are_parsed_as_their_file_would_be(call):
+    journal = session_journal(Session("any", [Agent("boss", steps=[call], transcript="any:file#")]))
+    written = journal.encoded()
+    assert tree_of(journal).root.records == tree_of(written).root.records
+    assert journal.encoded() == written
+    for line in written.splitlines():
+        validator("journal").validate(json.loads(line))

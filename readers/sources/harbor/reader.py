@@ -8,7 +8,7 @@ from supervise.base.measured import Unavailable, or_none
 from supervise.base.times import iso_or_none
 from supervise.parse.lines import read_document
 from supervise.readers.kit.agents import End, Session, Turn
-from supervise.readers.kit.journal import session_bundle
+from supervise.readers.kit.journal import session_bundle, with_rows
 from supervise.readers.sources.harbor.family import Family
 from supervise.readers.sources.harbor.trajectory import Trajectory, load
 from supervise.readers.stores.base import Store
@@ -68,11 +68,6 @@ def family_bundle(
         why = "a trajectory does not record steers or follow-ups"
         closes.append(Event("lost", root.id, reason=why, hides=["steers", "follow-ups"]))
     return with_rows(replace(bundle, notes=(*bundle.notes, *family.notes)), closes)
-
-
-def with_rows(bundle: Bundle, rows: list[Event]) -> Bundle:
-    journal = bundle.journal
-    return replace(bundle, journal=journal + _encoder.encode_lines(rows)) if isinstance(journal, bytes) else bundle
 
 
 def without_status(bundle: Bundle) -> Bundle:

@@ -11,10 +11,11 @@ from supervise.base.times import instant
 from supervise.readers.kit.agents import ModelCall
 from supervise.readers.kit.artifacts import files_under, join
 from supervise.readers.kit.attempts import Attempt, graded
+from supervise.readers.kit.journal import with_rows
 from supervise.readers.source import ReadOptions, harnesses
 from supervise.readers.sources.harbor.family import Family
 from supervise.readers.sources.harbor.files import TRAJECTORY, inside
-from supervise.readers.sources.harbor.reader import family_bundle, with_rows, without_status
+from supervise.readers.sources.harbor.reader import family_bundle, without_status
 from supervise.readers.sources.harbor.records import (
     NEWEST_RESULT,
     Stage,
