@@ -42,6 +42,7 @@ from supervise.readers.sources.directory.layout import choose_supervisor, superv
 from supervise.readers.stores import locate
 from supervise.render.run_headline import failure_line
 from supervise.schema.bundle import Bundle
+from supervise.stats.usage import usage_document
 from supervise.storage.files import append_whole
 from supervise.storage.guard import RefusedOutputError
 from supervise.storage.history import history_path, record
@@ -176,7 +177,7 @@ def usage(
     require_type(timezone, str | None, "timezone", "a time zone's name")
     wanted = spend.UsageFilter(_ms(since), _ms(until), harness, _text(cwd, "cwd"))
     keys = [by] if isinstance(by, str) else list(by)
-    return spend.usage(_text(source, "source"), resolve_settings(options), wanted, keys, timezone)
+    return usage_document(spend.usage(_text(source, "source"), resolve_settings(options), wanted, keys, timezone))
 
 
 def _require_harness(harness: str | None) -> None:

@@ -9,6 +9,7 @@ from supervise.cli import options as shared
 from supervise.cli.showing import open_page
 from supervise.cli.streams import emit, terminal, warn
 from supervise.pipeline.usage import GROUPINGS, UsageFilter, usage, write_page
+from supervise.stats.usage import usage_document
 
 
 @click.command("usage")
@@ -32,17 +33,17 @@ def command(
     wanted = UsageFilter(*map(options.pop, UsageFilter.__struct_fields__))
     found = usage(source, shared.settings_from(options), wanted, by, timezone)
     if kind == "json":
-        emit(found.to_json().decode(), kind)
+        emit(usage_document(found).to_json().decode(), kind)
     elif kind == "csv":
         from supervise.export.usage import usage_csv
 
-        emit(usage_csv(found), kind)
+        emit(usage_csv(usage_document(found)), kind)
         if left_out := left_out_words([found.unrecorded_calls]):
             warn(left_out.strip())
     elif kind == "html":
         from supervise.render.usage_page import render_usage_page
 
-        emit(render_usage_page(found), kind)
+        emit(render_usage_page(usage_document(found)), kind)
     elif found.total.sessions:
         from supervise.render.usage_summary import usage_summary
 
@@ -50,4 +51,4 @@ def command(
     else:
         warn("No session was found.")
     if opens:
-        open_page(write_page(found))
+        open_page(write_page(usage_document(found)))

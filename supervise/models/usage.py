@@ -1,13 +1,12 @@
 """Where the money went, over many sessions or runs."""
 
-from typing import Annotated, Literal, TypeAlias, get_args
+from typing import Annotated, Literal, get_args
 
 from pydantic import Field, SerializerFunctionWrapHandler, model_serializer
 
 from supervise.base.measured import Measured
+from supervise.base.usage_keys import UsageKey
 from supervise.models.base import Document, Metric, UnrecordedCalls, camel
-
-UsageKey: TypeAlias = Literal["day", "week", "month", "project", "model", "agent_type", "harness", "session"]
 
 
 class UsageFigures(Document):

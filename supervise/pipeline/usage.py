@@ -2,24 +2,27 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cache
-from typing import get_args
+from typing import TYPE_CHECKING, get_args
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from supervise.base.errors import ArgumentError
 from supervise.base.times import zone_named
-from supervise.models.usage import Usage, UsageKey
+from supervise.base.usage_keys import UsageKey
 from supervise.pipeline.jobs import Job
 from supervise.pipeline.results import results
 from supervise.pipeline.sessions import is_inside, local_job
 from supervise.pipeline.settings import Settings
 from supervise.readers.discovery import require_runs
 from supervise.readers.source import Run
-from supervise.schema.usage import EVERY_FIGURE, Part, RunUsage, decode_usage
-from supervise.stats.usage import usage_of
+from supervise.schema.usage import EVERY_FIGURE, Part, RunUsage, UsageTable, decode_usage
+from supervise.stats.usage import usage_table
 from supervise.storage.folders import pages_folder
 from supervise.storage.reports import destination_at
+
+if TYPE_CHECKING:
+    from supervise.models.usage import Usage
 
 _KEYS: dict[str, UsageKey] = {key.replace("_", "-"): key for key in get_args(UsageKey)}
 GROUPINGS = tuple(_KEYS)
@@ -43,7 +46,7 @@ class UsageFilter(Struct, frozen=True):
 
 def usage(
     source: str | None, settings: Settings, wanted: UsageFilter, by: Sequence[str], timezone: str | None
-) -> Usage:
+) -> UsageTable:
     if unknown := [name for name in by if name not in GROUPINGS]:
         raise ArgumentError(f"Usage cannot be grouped by {unknown[0]}. Choose from: {', '.join(GROUPINGS)}.")
     zone_named(timezone)
@@ -53,10 +56,10 @@ def usage(
         store, root, runs = require_runs(source, settings.searching)
         job = Job(store, root, settings, usage_only=True)
     found = list(_chosen(job, runs, wanted)) if runs else []
-    return usage_of(found, [_KEYS[key] for key in dict.fromkeys(by or ["day"])], timezone)
+    return usage_table(found, [_KEYS[key] for key in dict.fromkeys(by or ["day"])], timezone)
 
 
-def write_page(found: Usage) -> str:
+def write_page(found: "Usage") -> str:
     """Into the cache folder, in place of the last one. Returns its path."""
     from supervise.render.usage_page import render_usage_page
 

@@ -3,8 +3,9 @@
 from supervise.base.measured import Measured, Unavailable, known_part
 from supervise.base.money import cost_words, left_out_words
 from supervise.base.text import counted, shorten
+from supervise.base.usage_keys import UsageKey
 from supervise.models.base import metrics_of
-from supervise.models.usage import Usage, UsageFigures, UsageKey, UsageRow
+from supervise.models.usage import Usage, UsageFigures, UsageRow
 from supervise.render.cost_charts import Spend, bar_chart, column_chart
 from supervise.render.html import render_template
 from supervise.render.sessions_view import project_names

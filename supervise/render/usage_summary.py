@@ -1,17 +1,24 @@
 """`usage` for a terminal: a table with bars, the total, and what is unknown."""
 
 from itertools import count
+from typing import Literal
 
 from supervise.base.measured import NEVER_HAS, Unavailable, known_part
 from supervise.base.money import left_out_words
 from supervise.base.text import counted
-from supervise.models.base import metrics_of
-from supervise.models.usage import Usage, UsageFigures
 from supervise.render.screen import Screen, Terminal
 from supervise.render.values import TextCell, TextTable, cell, figure, percent
+from supervise.schema.usage import Sums, UsageTable
 
-_METRICS = metrics_of(UsageFigures)
-_COLUMNS = ("sessions", "calls", "tokens_in", "tokens_out", "workers_usd", "avoidable_usd", "all_in_usd")
+_LABELS = {
+    "sessions": "Sessions",
+    "calls": "Calls",
+    "tokens_in": "Tokens in",
+    "tokens_out": "Tokens out",
+    "workers_usd": "Workers",
+    "avoidable_usd": "Avoidable",
+    "all_in_usd": "Cost",
+}
 # In the order in which a narrow terminal loses them.
 _LEAST_NEEDED = ("Tokens out", "Tokens in", "Calls", "Sessions", "Avoidable")
 _EIGHTHS = " ▏▎▍▌▋▊▉"
@@ -20,8 +27,8 @@ _SHORTEST_ID = 8
 _TITLE_CELLS = 24
 
 
-def usage_summary(usage: Usage, terminal: Terminal) -> str:
-    keys = [*usage.row_keys, *["title"] * ("session" in usage.by)]
+def usage_summary(usage: UsageTable, terminal: Terminal) -> str:
+    keys = [*usage.by, *["title"] * ("session" in usage.by)]
     screen = Screen(terminal)
     table = _table(usage, keys)
     for name in _LEAST_NEEDED:
@@ -39,29 +46,30 @@ def usage_summary(usage: Usage, terminal: Terminal) -> str:
     return str(screen)
 
 
-def _table(usage: Usage, keys: list[str]) -> TextTable:
+def _table(usage: UsageTable, keys: list[str]) -> TextTable:
     # `report` takes the start of an id, but only the whole of a path.
-    ids = {row.session for row in usage.rows if row.session and "/" not in row.session}
+    ids = {one for named, _ in usage.rows if (one := named.get("session")) and "/" not in one}
     length = next(size for size in count(_SHORTEST_ID) if len({one[:size] for one in ids}) == len(ids))
     short = {("session", one): one[:length] for one in ids}
     rows = [
-        [*(TextCell(short.get((key, name := getattr(row, key)), name or "?")) for key in keys), *_cells(row)]
-        for row in usage.rows
+        [*(TextCell(short.get((key, name or ""), name or "?")) for key, name in named.items()), *_cells(sums)]
+        for named, sums in usage.rows
     ]
     rows.append([TextCell("Total"), *[TextCell("")] * (len(keys) - 1), *_cells(usage.total)])
-    header = [*(key.replace("_", " ").capitalize() for key in keys), *(_METRICS[name].label for name in _COLUMNS)]
+    header = [*(key.replace("_", " ").capitalize() for key in keys), *_LABELS.values()]
     return TextTable(header, rows, len(keys))
 
 
-def _cells(figures: UsageFigures) -> list[TextCell]:
-    return [
-        cell(value := getattr(figures, name), _METRICS[name].unit, estimated=_is_estimate(figures, name, value))
-        for name in _COLUMNS
-    ]
+def _cells(figures: Sums) -> list[TextCell]:
+    return [cell(getattr(figures, name), _unit(name), estimated=_is_estimate(figures, name)) for name in _LABELS]
 
 
-def _is_estimate(figures: UsageFigures, name: str, value: float | Unavailable) -> bool:
-    return _METRICS[name].unit == "usd" and figures.estimated_usd > 0 and known_part(value) > 0
+def _unit(name: str) -> Literal["usd", "tokens", "count"]:
+    return "usd" if name.endswith("_usd") else "tokens" if name.startswith("tokens_") else "count"
+
+
+def _is_estimate(figures: Sums, name: str) -> bool:
+    return _unit(name) == "usd" and figures.estimated_usd > 0 and known_part(getattr(figures, name)) > 0
 
 
 def _width(table: TextTable) -> int:
@@ -73,8 +81,8 @@ def _width(table: TextTable) -> int:
     )
 
 
-def _add_bars(table: TextTable, usage: Usage, width: int) -> None:
-    amounts = [known_part(row.all_in_usd) for row in usage.rows]
+def _add_bars(table: TextTable, usage: UsageTable, width: int) -> None:
+    amounts = [known_part(sums.all_in_usd) for _, sums in usage.rows]
     most = max(amounts, default=0) or 1
     table.header.append("")
     for row, amount in zip(table.rows, [*amounts, 0], strict=True):
@@ -82,12 +90,12 @@ def _add_bars(table: TextTable, usage: Usage, width: int) -> None:
         row.append(TextCell(("█" * whole + _EIGHTHS[eighths].strip()).ljust(width)))
 
 
-def _total_sentence(total: UsageFigures) -> str:
+def _total_sentence(total: Sums) -> str:
     def amount(name: str) -> str:
         value = getattr(total, name)
         if isinstance(value, Unavailable) and value.at_least is None:
             return "an unknown amount"
-        return figure(value, "usd", estimated=_is_estimate(total, name, value))
+        return figure(value, "usd", estimated=_is_estimate(total, name))
 
     whole, workers = total.all_in_usd, total.workers_usd
     is_exact = not isinstance(whole, Unavailable) and not isinstance(workers, Unavailable) and whole > 0
@@ -98,9 +106,9 @@ def _total_sentence(total: UsageFigures) -> str:
     )
 
 
-def _unknowns(total: UsageFigures) -> list[str]:
+def _unknowns(total: Sums) -> list[str]:
     labels: dict[str, list[str]] = {}
-    for name in _COLUMNS:
+    for name in _LABELS:
         if isinstance(value := getattr(total, name), Unavailable):
-            labels.setdefault(value.unavailable.removeprefix(NEVER_HAS), []).append(_METRICS[name].label.lower())
+            labels.setdefault(value.unavailable.removeprefix(NEVER_HAS), []).append(_LABELS[name].lower())
     return [f"Not fully known ({', '.join(names)}): {reason}." for reason, names in labels.items()]

@@ -1,14 +1,16 @@
 """How one value is shown: `≥` marks a floor, `~` an estimate, and unknown never looks like zero."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
 
 from supervise.base.measured import NEVER_HAS, Measured, Unavailable
 from supervise.base.money import rounded_down, usd
 from supervise.base.text import counted, duration, listed, shorten
-from supervise.models.base import Unit
+
+if TYPE_CHECKING:
+    from supervise.models.base import Unit
 
 UNAVAILABLE, NOT_RECORDED = "unavailable", "—"
 
@@ -49,7 +51,7 @@ def _words(value: Any) -> str:
     return f"median {duration(value.p50)}, 90% within {duration(value.p90)}, longest {duration(value.max)}"
 
 
-FORMATS: dict[Unit, Callable[[Any], str]] = {
+FORMATS: dict["Unit", Callable[[Any], str]] = {
     "count": "{:,}".format,
     "tokens": lambda count: f"{round(count):,}",
     "bytes": "{:,} bytes".format,
@@ -63,7 +65,7 @@ FORMATS: dict[Unit, Callable[[Any], str]] = {
 }
 
 
-def figure(value: Measured[object], unit: Unit, *, estimated: bool = False) -> str:
+def figure(value: Measured[object], unit: "Unit", *, estimated: bool = False) -> str:
     """For people, without the reason."""
     if value is None:
         return NOT_RECORDED
@@ -89,7 +91,7 @@ class TextCell(Struct, gc=False):
         return self.text in (UNAVAILABLE, NOT_RECORDED, "n/a", "?")
 
 
-def cell(value: Measured[object], unit: Unit, *, estimated: bool = False) -> TextCell:
+def cell(value: Measured[object], unit: "Unit", *, estimated: bool = False) -> TextCell:
     if isinstance(value, (int, float)):
         return TextCell("~" + FORMATS[unit](value) if estimated else FORMATS[unit](value), value)
     text = figure(value, unit, estimated=estimated)

@@ -1,9 +1,10 @@
-"""A run's spend in parts small enough to be grouped by any time zone's days, by model and by agent type."""
+"""A run's spend in parts small enough to be grouped by any time zone's days, and the sums of such parts."""
 
 import msgspec
 from msgspec import Struct
 
 from supervise.base.measured import Measured
+from supervise.base.usage_keys import UsageKey
 
 # Every time zone's day begins on a quarter hour.
 QUARTER_MS = 900_000
@@ -63,3 +64,29 @@ class RunUsage(Struct, array_like=True, gc=False):
 
 
 decode_usage = msgspec.msgpack.Decoder(RunUsage).decode
+
+
+class Sums(Struct):
+    """The figures of `UsageFigures`, which defines them."""
+
+    sessions: int
+    calls: Measured[int]
+    tokens_in: Measured[int]
+    tokens_out: Measured[int]
+    cache_read: Measured[int]
+    cache_write: Measured[int]
+    all_in_usd: Measured[float]
+    estimated_usd: float
+    workers_usd: Measured[float]
+    avoidable_usd: Measured[float]
+
+
+class UsageTable(Struct):
+    """What a `Usage` document is made from. A terminal is shown this itself, and so does not wait for pydantic."""
+
+    by: list[UsageKey]
+    timezone: str
+    # Each with its keys. A session's title comes with it.
+    rows: list[tuple[dict[str, str | None], Sums]]
+    total: Sums
+    unrecorded_calls: list[str]

@@ -9,14 +9,18 @@ from datetime import date, datetime, timedelta, tzinfo
 from functools import cache
 from math import fsum
 from operator import attrgetter
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from msgspec.structs import asdict
 
 from supervise.base.measured import Unavailable, dollars, floored
 from supervise.base.times import zone_named
-from supervise.models.base import camel
-from supervise.models.usage import Usage, UsageFigures, UsageKey, UsageRow
+from supervise.base.usage_keys import UsageKey
 from supervise.schema import usage as bits
-from supervise.schema.usage import Part, RunUsage
+from supervise.schema.usage import Part, RunUsage, Sums, UsageTable
+
+if TYPE_CHECKING:
+    from supervise.models.usage import Usage
 
 _Key: TypeAlias = tuple[str | None, ...]
 
@@ -56,13 +60,13 @@ class _Group:
     def is_empty(self) -> bool:
         return not (self.doubts or any(getattr(part, name) for part in self.parts for name in _COUNTS | _DOLLARS))
 
-    def figures(self) -> dict[str, Any]:
+    def sums(self) -> Sums:
         doubts = [(Unavailable(reason), floors) for reason, floors in self.doubts]
         known: dict[str, Any] = {name: _count(self.parts, name) for name in _COUNTS}
         known |= {name: dollars(_usd(self.parts, name)) for name in (*_DOLLARS, "estimated_usd")}
         for name, bit in (_COUNTS | _DOLLARS).items() if doubts else ():
             known[name] = floored(known[name], [reason for reason, floors in doubts if floors & bit])
-        return {"sessions": self.sessions, **known}
+        return Sums(self.sessions, **known)
 
 
 def _count(parts: list[Part], name: str) -> int:
@@ -73,7 +77,7 @@ def _usd(parts: list[Part], name: str) -> float:
     return fsum(map(attrgetter(name), parts))
 
 
-def usage_of(runs: Sequence[RunUsage], by: Sequence[UsageKey], timezone: str | None) -> Usage:
+def usage_table(runs: Sequence[RunUsage], by: Sequence[UsageKey], timezone: str | None) -> UsageTable:
     """`timezone` is an IANA name, or None for the machine's."""
     keys: list[str] = [*by, *(["title"] if "session" in by else [])]
     readers = [_key_reader(key, zone_named(timezone)) for key in keys]
@@ -87,16 +91,29 @@ def usage_of(runs: Sequence[RunUsage], by: Sequence[UsageKey], timezone: str | N
             groups[values].add(run, parts)
         total.add(run, run.parts)
     found = [(dict(zip(keys, values, strict=True)), group) for values, group in groups.items()]
-    return Usage(
-        by=list(map(camel, by)),
+    return UsageTable(
+        by=list(by),
         timezone=timezone or f"{datetime.now().astimezone():%Z}",
         rows=[
-            UsageRow.model_validate(named | group.figures())
+            (named, group.sums())
             for named, group in sorted(found, key=lambda row: _rank(*row))
             if "session" in by or not group.is_empty()
         ],
-        total=UsageFigures(**total.figures()),
+        total=total.sums(),
         unrecorded_calls=sorted({kind for run in runs for kind in run.unrecorded_calls}),
+    )
+
+
+def usage_document(table: UsageTable) -> "Usage":
+    from supervise.models.base import camel
+    from supervise.models.usage import Usage, UsageFigures, UsageRow
+
+    return Usage(
+        by=list(map(camel, table.by)),
+        timezone=table.timezone,
+        rows=[UsageRow.model_validate(keys | asdict(sums)) for keys, sums in table.rows],
+        total=UsageFigures(**asdict(table.total)),
+        unrecorded_calls=table.unrecorded_calls,
     )
 
 

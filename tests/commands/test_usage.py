@@ -1,5 +1,8 @@
 import csv
 import io
+import re
+import subprocess
+import sys
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -8,6 +11,10 @@ from pytest import approx
 from stuck_session import SESSION, line, reply, stuck_session
 
 import supervise as library
+from supervise.models.base import metrics_of
+from supervise.models.usage import UsageFigures
+from supervise.pipeline import usage as spend
+from supervise.pipeline.settings import resolve_settings
 from supervise.render.screen import Terminal
 from supervise.render.usage_summary import usage_summary
 
@@ -148,10 +155,24 @@ def test_the_page_that_is_opened_is_the_one_printed(home, monkeypatch):
 
 @pytest.mark.parametrize("by", [["day"], ["session"], ["day", "model"], ["project", "agent-type"]], ids="-".join)
 def test_a_narrow_terminal_gets_one_table_with_bars(by):
-    usage = library.usage(FIXTURES / "claude-code", by=by)
+    usage = spend.usage(str(FIXTURES / "claude-code"), resolve_settings({}), spend.UsageFilter(), by, None)
     lines = usage_summary(usage, Terminal(80, 24, False)).splitlines()
     assert max(map(len, lines)) <= 80 and "Cost" in lines[0] and lines[1].endswith("█")
     assert lines[len(usage.rows) + 1].startswith("Total")
+
+
+def test_the_table_names_its_figures_as_the_document_does(home):
+    session(home, 5)
+    _, *labels = re.split(r"  +", supervise("usage").stdout.splitlines()[0])
+    assert len(labels) == 7 and set(labels) < {metric.label for metric in metrics_of(UsageFigures).values()}
+
+
+def test_a_table_of_saved_results_loads_neither_the_analyzer_nor_pydantic(home):
+    session(home, 5)
+    script = "import sys, supervise.cli; supervise.cli.run(['usage']); print(*sys.modules)"
+    for _ in ("fresh", "saved"):
+        printed = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
+    assert "1 session cost" in printed and not {"supervise.metrics", "pydantic", "polars"} & set(printed.split())
 
 
 def test_recorded_dollars_that_no_call_accounts_for_have_no_model():
