@@ -3,6 +3,8 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
+from supervise.models import base as models
+
 pytest.register_assert_rewrite("kit")
 pytest_plugins = ["servers"]
 
@@ -25,3 +27,20 @@ def home(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("SUPERVISE_DEBUG", "1")
     monkeypatch.chdir(folder)
     return folder
+
+
+@pytest.fixture(autouse=True)
+def nothing_on_trust(monkeypatch):
+    """What the program builds without validation must be just what validation would have made of it."""
+
+    def checking(model):
+        def construct(**values):
+            document = unchecked(model)(**values)
+            for made, validated in zip(document, model(**values), strict=True):
+                assert made[1] is validated[1] or repr(made) == repr(validated)
+            return document
+
+        return construct
+
+    unchecked = models._constructor
+    monkeypatch.setattr(models, "_constructor", checking)

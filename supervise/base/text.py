@@ -15,7 +15,11 @@ _UNSAFE_IN_FILE_NAMES = re.compile(r"[^A-Za-z0-9._-]")
 
 
 def one_line(text: str) -> str:
-    return text if text.isprintable() else re.sub(_UNSAFE, " ", text).strip()
+    if text.isprintable():
+        return text
+    # Mostly it only has line breaks, which need no pattern.
+    joined = " ".join(filter(None, text.split("\n")))
+    return (joined if joined.isprintable() else re.sub(_UNSAFE, " ", text)).strip()
 
 
 def printable_lines(text: str) -> str:

@@ -9,6 +9,7 @@ from supervise.base.times import total_ms
 from supervise.metrics.avoidable import NO_STEPS
 from supervise.metrics.facts import Facts
 from supervise.metrics.tally import ALL_IN, CACHE_READ, CACHE_WRITE, EVERYTHING, TOKENS_IN, TOKENS_OUT, Tally, add_up
+from supervise.models.base import trusted
 from supervise.models.rows import AgentTypeSpend, ModelSpend, ToolUsage
 from supervise.schema.journal import Event
 from supervise.schema.tree import Journal
@@ -35,7 +36,7 @@ def by_model(facts: Facts) -> Measured[list[ModelSpend]]:
         for tallies in shares.values():
             tallies.append(unknown)
     return [
-        ModelSpend(
+        trusted(ModelSpend)(
             model=model,
             calls=floored(calls[model], [NO_STEPS]) if model in uncounted else tally.count(TOKENS_IN, calls[model]),
             tokens_in=tally.count(TOKENS_IN, tally.tokens_in),
@@ -57,7 +58,7 @@ def by_agent_type(facts: Facts) -> Measured[list[AgentTypeSpend]]:
     for node in journal.nodes.values():
         shares["supervisor" if node is journal.root else node.spawn.agent_type].append(facts.spending.by_node[node.id])
     return [
-        AgentTypeSpend(
+        trusted(AgentTypeSpend)(
             agent_type=kind,
             agents=floored(len(shares[kind]), () if kind == "supervisor" else facts.lost_workers),
             tokens_in=tally.count(TOKENS_IN, tally.tokens_in),
@@ -93,7 +94,7 @@ def tools(facts: Facts) -> Measured[list[ToolUsage]]:
 
 def _tool_usage(name: str | None, calls: int, rows: list[Event], lost: list[Reason]) -> ToolUsage:
     ms, lacks_times = total_ms([row.at for row in rows], [row.until for row in rows])
-    return ToolUsage(
+    return trusted(ToolUsage)(
         name=name and shorten(name, 200),
         calls=floored(calls, lost),
         errors=floored([row.status for row in rows].count("error"), lost),

@@ -5,7 +5,7 @@ from pydantic import BaseModel
 from supervise.base.findings import KINDS, Kind, Note
 from supervise.base.measured import Unavailable
 from supervise.base.text import shorten
-from supervise.models.base import camel
+from supervise.models.base import camel, trusted
 from supervise.models.report import Gap
 from supervise.models.rows import Finding
 
@@ -27,7 +27,7 @@ def findings(notes: list[Note]) -> list[Finding]:
         for note in same[:_SHOWN_PER_CODE]:
             message = f"{shorten(note.message, _MESSAGE_CHARACTERS).rstrip('. ')}. {advice}".rstrip()
             found.append(
-                Finding(
+                trusted(Finding)(
                     code=code,
                     severity=severity,
                     message=message,
@@ -38,7 +38,7 @@ def findings(notes: list[Note]) -> list[Finding]:
             )
         if len(same) > _SHOWN_PER_CODE:
             message = f"And {len(same) - _SHOWN_PER_CODE:,} more like these."
-            found.append(Finding(code=code, severity=severity, message=message, node_id=None, where=None))
+            found.append(trusted(Finding)(code=code, severity=severity, message=message, node_id=None, where=None))
     return found
 
 

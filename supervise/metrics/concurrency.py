@@ -11,6 +11,7 @@ from supervise.base.measured import Measured, Unavailable, missing
 from supervise.base.text import excerpt
 from supervise.base.times import instant
 from supervise.metrics.wall import Span, Wall
+from supervise.models.base import trusted
 from supervise.models.rows import SteerMark, Timeline
 from supervise.schema.tree import Node, Tree
 
@@ -90,7 +91,7 @@ def worker_wall_ms(worker: Node) -> int | None:
 
 def timeline(workers: list[Node], wall: Wall) -> Timeline:
     zero = wall.start
-    return Timeline(
+    return trusted(Timeline)(
         span_ms=wall.end - zero,
         live={
             worker.id: [(start - zero, None if end is None else end - zero) for start, end in worker.periods or []]
@@ -98,7 +99,9 @@ def timeline(workers: list[Node], wall: Wall) -> Timeline:
         },
         away=[(start - zero, end - zero) for start, end in wall.away],
         steers=[
-            SteerMark(worker_id=worker.id, at_ms=at - zero, delivered=steer.delivered, message=excerpt(steer.message))
+            trusted(SteerMark)(
+                worker_id=worker.id, at_ms=at - zero, delivered=steer.delivered, message=excerpt(steer.message)
+            )
             for worker in workers
             for steer in worker.steers.values()
             if (at := instant(steer.at)) is not None

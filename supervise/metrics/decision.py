@@ -3,6 +3,7 @@
 from supervise.base.measured import Reason, derive, floored, not_applicable, reasons_of, unless
 from supervise.base.text import counted, shorten
 from supervise.metrics.facts import Facts
+from supervise.models.base import trusted
 from supervise.models.blocks import Decision
 from supervise.schema.journal import Verdict
 from supervise.schema.tree import Node
@@ -17,7 +18,7 @@ def measure_decision(facts: Facts) -> Decision:
     no_size: list[Reason] = [*reasons_of(tree.bundle.worker_files)] or ["a worker that passed has no patch size"]
     unsized = [*unjudged, *no_size] if None in sizes else unjudged
     ended = unless(facts.lost_fates, tree.workers)
-    return Decision(
+    return trusted(Decision)(
         settled_by_status=derive(ended, lambda workers: _counts([worker.status for worker in workers])),
         settled_verdicts=derive(ended, lambda workers: _counts(list(map(_verdict_word, workers)))),
         accepted=floored(sum(bool(size) for size in sizes), unsized),

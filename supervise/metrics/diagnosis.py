@@ -27,6 +27,7 @@ from supervise.metrics.outcome import failure
 from supervise.metrics.story import story
 from supervise.metrics.tally import ALL_IN, CACHE_READ, TOKENS_IN, Tally, add_up
 from supervise.metrics.wall import Span, length
+from supervise.models.base import trusted
 from supervise.models.blocks import Decision, Diagnosis, Economics, Outcome
 from supervise.models.rows import SharedFile
 from supervise.schema.tree import Node
@@ -39,7 +40,7 @@ def measure_diagnosis(facts: Facts, decision: Decision, economics: Economics, ou
     category, reason = failure(facts.tree, outcome.patch)
     reason = derive(reason, excerpt)
     waste = derive(facts.tree.workers, lambda workers: _waste(facts, workers))
-    return Diagnosis(
+    return trusted(Diagnosis)(
         critical_path=derive(path, lambda path: [worker.id for worker in path]),
         critical_path_ms=derive(path, lambda path: length(live_spans(path, need(facts.wall)))),
         coordination_share=facts.if_supervised(coordination_share(facts)),
@@ -128,7 +129,7 @@ def shared_files(facts: Facts) -> Measured[list[SharedFile]]:
     # Many files have the same editors, whose periods need only one pass.
     live_together = cache(_live_together)
     shared = [
-        SharedFile(path=path, workers=[worker.id for worker in together])
+        trusted(SharedFile)(path=path, workers=[worker.id for worker in together])
         for path, nodes in sorted(editors.items())
         if len(nodes) > 1 and (together := live_together(tuple(nodes)))
     ]

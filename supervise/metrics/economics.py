@@ -11,6 +11,7 @@ from supervise.metrics.facts import Facts
 from supervise.metrics.overview import all_in_usd
 from supervise.metrics.tally import ALL_IN, CACHE_READ, CACHE_WRITE, TOKENS_IN, TOKENS_OUT, USD, Tally
 from supervise.metrics.worker_rows import per_worker, worker_wall_ms_distribution
+from supervise.models.base import trusted
 from supervise.models.blocks import BRAIN_ONLY, Decision, Economics, RoleSpend
 from supervise.models.rows import PriceUsed
 
@@ -47,7 +48,7 @@ def measure_economics(facts: Facts, decision: Decision, notes: list[Note]) -> Ec
             notes.append(Note("spend-mismatch", message, where=tree.account.state_source))
 
     judging = derive(tree.judge_calls, spending.of_judge)
-    return Economics(
+    return trusted(Economics)(
         brain=_role(spending.brain, spending.brain_source),
         workers=_role(spending.workers, spending.workers_source),
         all_in_usd=all_in,
@@ -81,7 +82,7 @@ def _agree(closing: float, recorded: float) -> bool:
 
 
 def _role(tally: Tally, source: str) -> RoleSpend:
-    return RoleSpend(
+    return trusted(RoleSpend)(
         tokens_in=tally.count(TOKENS_IN, tally.tokens_in),
         tokens_out=tally.count(TOKENS_OUT, tally.tokens_out),
         cache_read=tally.count(CACHE_READ, tally.cache_read),

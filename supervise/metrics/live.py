@@ -7,6 +7,7 @@ from supervise.base.times import instant, iso_or_none
 from supervise.metrics.facts import Facts
 from supervise.metrics.step_scan import step_rows, tokens_of
 from supervise.metrics.tally import ALL_IN
+from supervise.models.base import trusted
 from supervise.models.rows import LiveAgent
 from supervise.schema.journal import Event
 from supervise.schema.tree import Journal, Node, Tree
@@ -88,7 +89,7 @@ def _described(
 ) -> LiveAgent:
     tool, context = _since_last_call(node, facts.tree)
     tally = facts.spending.brain if node.parent_id is None else facts.spending.by_node[node.id]
-    return LiveAgent(
+    return trusted(LiveAgent)(
         node_id=node.id,
         parent_id=node.parent_id,
         label="supervisor" if node.parent_id is None else node.label,

@@ -16,6 +16,7 @@ from supervise.metrics.concurrency import live_spans
 from supervise.metrics.facts import Facts
 from supervise.metrics.overview import workers_spawned
 from supervise.metrics.wall import length, union
+from supervise.models.base import trusted
 from supervise.models.blocks import Orchestration
 from supervise.models.rows import WorkerSteers
 from supervise.schema.tree import Node, Steering
@@ -31,7 +32,7 @@ def measure_orchestration(facts: Facts) -> Orchestration:
     idle_ms = derive(busy, lambda busy: derive(wall_ms, lambda wall: wall - busy[0]))
     unseen_follow_ups = journal.lost_follow_ups if (journal := or_none(tree.journal)) else []
     unseen_cancels = [*facts.lost_fates, *(journal.lost_cancels if journal else ())]
-    return Orchestration(
+    return trusted(Orchestration)(
         workers_spawned=workers_spawned(facts),
         workers_settled=floored(sum(worker.settled for worker in workers), lost),
         workers_cancelled=floored(sum(worker.status == "cancelled" for worker in workers), unseen_cancels),
@@ -80,7 +81,7 @@ def steers_by_worker(steering: Steering) -> Measured[list[WorkerSteers]]:
         first = steering.why_partial[0]
         return missing(first) if isinstance(first, str) else first
     return [
-        WorkerSteers(worker=name, queued=len(steers), delivered=sum(bool(steer.delivered) for steer in steers))
+        trusted(WorkerSteers)(worker=name, queued=len(steers), delivered=sum(bool(steer.delivered) for steer in steers))
         for name, steers in steering.by_worker
     ]
 

@@ -1,6 +1,7 @@
 """Whether the run worked, and if not, why."""
 
 from supervise.base.measured import Measured, Unavailable, broken, derive, is_broken, not_applicable, or_none
+from supervise.models.base import trusted
 from supervise.models.blocks import FailureCategory, Outcome
 from supervise.models.rows import PatchStats
 from supervise.parse.patch import is_test_file, read_patch
@@ -13,7 +14,7 @@ _GARBLED_SCORE = broken("the judge's `score` is not a number")
 
 def measure_outcome(tree: Tree) -> Outcome:
     bundle, account, judge = tree.bundle, tree.account, tree.account.judge
-    return Outcome(
+    return trusted(Outcome)(
         sup_status=account.status,
         sup_verdict=account.verdict,
         delivered=account.delivered,
@@ -67,7 +68,7 @@ def patch_stats(data: bytes, name: str) -> Measured[PatchStats]:
     if isinstance(changes, Unavailable):
         return changes
     paths = {change.path for change in changes}
-    return PatchStats(
+    return trusted(PatchStats)(
         files=len(paths),
         lines_added=sum(change.added for change in changes),
         lines_removed=sum(change.removed for change in changes),

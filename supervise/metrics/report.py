@@ -78,6 +78,7 @@ def _report(
     bundle, state = tree.bundle, tree.account.state
     roles = [("brain.", economics.brain), ("workers.", economics.workers)]
     found_gaps = gaps([("", orchestration), *roles, ("", economics), ("", decision), ("", outcome)], notes)
+    # Validated, as some of its fields come straight from a bundle, which anyone may have made.
     return Report(
         run_ref=bundle.run_ref,
         instance_id=tree.account.instance_id,

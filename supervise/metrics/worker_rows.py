@@ -8,6 +8,7 @@ from supervise.base.times import iso_or_none
 from supervise.metrics.concurrency import worker_wall_ms
 from supervise.metrics.facts import Facts
 from supervise.metrics.tally import ALL_IN, EVERYTHING, TOKENS_IN, TOKENS_OUT, USD, Tally
+from supervise.models.base import trusted
 from supervise.models.rows import Distribution, WorkerRow
 from supervise.schema.journal import Event
 from supervise.schema.tree import Node
@@ -46,7 +47,7 @@ def _row(worker: Node, tally: Tally, facts: Facts) -> WorkerRow:
     all_in_usd = _recorded(dollars(tally.all_in_usd), partial & ALL_IN)
     floors = (tokens_in and partial & TOKENS_IN, tokens_out and partial & TOKENS_OUT, all_in_usd and partial & ALL_IN)
     is_whole = worker.has_steps and not worker.lacks_activity
-    return WorkerRow(
+    return trusted(WorkerRow)(
         worker=worker.name,
         worker_id=worker.id or None,
         parent_id=worker.parent_id,
@@ -68,7 +69,7 @@ def _row(worker: Node, tally: Tally, facts: Facts) -> WorkerRow:
         tool_errors=None if worker.lacks_activity else worker.tool_errors,
         files_changed=None if changed is None else sorted(set(changed)),
         task=excerpt(worker.task),
-        result=excerpt(worker.result or (files.evidence if files else None)),
+        result=excerpt(worker.result) if worker.result or not files else files.evidence,
         error=error_excerpt(worker.error),
         agent_type=worker.spawn.agent_type,
         calls=tally.calls if is_whole else None,
@@ -91,4 +92,4 @@ def worker_wall_ms_distribution(workers: list[Node]) -> Measured[Distribution]:
         return missing(f"the times of {counted(len(settled) - len(times), 'settled worker')} are unreadable")
     n = len(times)
     p50, p90 = (times[ceil(percent * n / 100) - 1] for percent in (50, 90))
-    return Distribution(n=n, min=times[0], p50=p50, p90=p90, max=times[-1], sum=sum(times))
+    return trusted(Distribution)(n=n, min=times[0], p50=p50, p90=p90, max=times[-1], sum=sum(times))

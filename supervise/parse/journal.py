@@ -15,7 +15,7 @@ from supervise.base.times import instant
 from supervise.parse.lifetime import live_periods
 from supervise.parse.lines import Lines, read_lines
 from supervise.parse.losses import ANYTHING, lose_rows, lose_rows_of
-from supervise.parse.repeats import drop_repeats
+from supervise.parse.repeats import drop_repeats, may_repeat
 from supervise.parse.roots import candidate_roots, choose_root, ids_of_other_runs, nested_trees, unwrap
 from supervise.parse.steps import add_activity, add_step, drop_repeated_edits, keep_promise_of_steps
 from supervise.parse.stray_spend import note_stray_spend
@@ -37,7 +37,7 @@ def read_journal(bundle: Bundle, traits: Traits, notes: list[Note]) -> Measured[
         lines = read_lines(given, name, Event)
         notes += lines.notes()
         # A journal that a reader wrote has each call once already, and two of its calls may look alike.
-        if traits.has_folder and traits.has_supervisor:
+        if traits.has_folder and traits.has_supervisor and may_repeat([row.at for row in lines.rows]):
             notes += _about_repeats(unwrap(drop_repeats(lines, given, _has_time)), name)
     events = unwrap(lines)
     spawn_rows = [event for event in events if event.kind == "spawned" and event.id]

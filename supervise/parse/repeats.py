@@ -1,11 +1,16 @@
 """Rows that were written twice, as by a retried write or a file appended to itself."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from supervise.parse.lines import Lines, as_utf8
 
 T = TypeVar("T")
+
+
+def may_repeat(stamps: Sequence[object]) -> bool:
+    """Rows with different times are no repeats, and comparing times is cheaper than comparing lines."""
+    return len(set(stamps)) < len(stamps)
 
 
 def drop_repeats(lines: Lines[T], data: bytes, has_time: Callable[[T], bool]) -> Lines[T]:

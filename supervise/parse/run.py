@@ -14,7 +14,7 @@ from supervise.parse.loops.account import read_account
 from supervise.parse.loops.steers import gather_steers
 from supervise.parse.loops.worker_files import LOG, PATCH, evidence_bytes, match_files, read_worker_files
 from supervise.parse.own_spend import assign_journal_spend, assign_stored_sessions, mark_short_spend
-from supervise.parse.repeats import drop_repeats
+from supervise.parse.repeats import drop_repeats, may_repeat
 from supervise.parse.secrets_seen import places_of_secrets, secrets_seen
 from supervise.schema.bundle import Bundle, StoredSession
 from supervise.schema.journal import Event
@@ -29,7 +29,7 @@ class _BrainCall(Struct, gc=False):
 def parse_tree(bundle: Bundle) -> Tree:
     """The run's nodes and all that is known about each. Never raises on what the artifacts hold.
 
-    Secrets in its text are masked. Workers' evidence and the raw artifacts may still hold some.
+    Secrets in its text are masked. The raw artifacts may still hold some.
     """
     require_type(bundle, Bundle, "bundle", "a Bundle, as `read` gives")
     tree = _parse(bundle)
@@ -115,7 +115,8 @@ def _cut_off_replies(bundle: Bundle, journal: Journal | None, notes: list[Note],
         return bundle.brain_log
     lines = read_lines(bundle.brain_log, "brain.jsonl", _BrainCall)
     notes += lines.notes()
-    drop_repeats(lines, bundle.brain_log, lambda call: call.at is not None)
+    if may_repeat([call.at for call in lines.rows]):
+        drop_repeats(lines, bundle.brain_log, lambda call: call.at is not None)
     reasons = [call.finish_reason for call in lines.rows]
     if not any(reasons):
         return missing("brain.jsonl " + ("has no finish_reason" if bundle.brain_log.strip() else "is empty"))

@@ -5,20 +5,22 @@ from collections.abc import Callable, Iterator
 from supervise.base.findings import Note
 from supervise.base.measured import or_none
 from supervise.base.secrets import MASK, secret_spans
-from supervise.base.text import excerpt, listed
+from supervise.base.text import listed
 from supervise.schema.documents import Judge, error_text
 from supervise.schema.tree import Node, Tree, WorkerFiles
 
 # The agent, if any; the kind of text; and the text.
 Place = tuple[Node | None, str, str | None]
+# Each with its kind.
+_Texts = list[tuple[str, str | None]]
 
 
 def places_of_secrets(tree: Tree) -> list[Place]:
-    places = [place for place in _texts(tree) if place[2]]
+    owned = _texts(tree)
     # One look at all of it settles nearly every run.
-    if not _has_secret("\n".join([text or "" for _, _, text in places])):
+    if not _has_secret("\n".join([text for _, texts in owned for _, text in texts if text])):
         return []
-    return [place for place in places if _has_secret(place[2] or "")]
+    return [(node, kind, text) for node, texts in owned for kind, text in texts if text and _has_secret(text)]
 
 
 def _has_secret(text: str) -> bool:
@@ -37,58 +39,52 @@ def secrets_seen(places: list[Place], label: Callable[[str], str] = str) -> Iter
         )
 
 
-def _texts(tree: Tree) -> Iterator[Place]:
+def _texts(tree: Tree) -> list[tuple[Node | None, _Texts]]:
+    """Those of the run as a whole, and then each agent's."""
     account, journal = tree.account, or_none(tree.journal)
     state, judge = account.state, or_none(account.judge) or Judge()
-    yield None, "title", state.title
-    yield None, "task", state.task
-    yield None, "folder", state.workspace_dir
-    for text in (account.fault, account.end_reason, error_text(state.error)):
-        yield None, "error", text
-    for text in (
-        or_none(account.status),
-        or_none(account.verdict),
-        judge.note,
-        judge.rationale,
-        error_text(judge.error),
-    ):
-        yield None, "verdict", text
-    for note in tree.notes:
-        yield None, "notes", note.message if note.code != "secret-seen" else None
+    texts: _Texts = [
+        ("title", state.title),
+        ("task", state.task),
+        ("folder", state.workspace_dir),
+        ("error", account.fault),
+        ("error", account.end_reason),
+        ("error", error_text(state.error)),
+        ("verdict", or_none(account.status)),
+        ("verdict", or_none(account.verdict)),
+        ("verdict", judge.note),
+        ("verdict", judge.rationale),
+        ("verdict", error_text(judge.error)),
+    ]
+    texts += [("notes", note.message) for note in tree.notes if note.code != "secret-seen"]
     for files in tree.unmatched_files:
-        yield from _in_files(None, files)
-    if journal:
-        yield None, "notes", "\n".join([*journal.lost_workers, *journal.lost_ends, *journal.lost_steers])
-        yield None, "notes", "\n".join([*journal.lost_spend, *journal.lost_time])
-        for node in journal.nodes.values():
-            yield from _in_node(node)
+        texts += _in_files(files)
+    if not journal:
+        return [(None, texts)]
+    texts.append(("notes", "\n".join([*journal.lost_workers, *journal.lost_ends, *journal.lost_steers])))
+    texts.append(("notes", "\n".join([*journal.lost_spend, *journal.lost_time])))
+    return [(None, texts), *[(node, _in_node(node)) for node in journal.nodes.values()]]
 
 
-def _in_node(node: Node) -> Iterator[Place]:
-    yield node, "label", node.label
-    yield node, "task", node.task
-    yield node, "folder", node.cwd
-    yield node, "result", node.result
+def _in_node(node: Node) -> _Texts:
+    texts: _Texts = [("label", node.label), ("task", node.task), ("folder", node.cwd), ("result", node.result)]
     for close in node.closes:
-        yield node, "result", close.result
-        yield node, "error", close.reason
+        texts += ("result", close.result), ("error", close.reason)
         if isinstance(close.verdict, str):
-            yield node, "verdict", close.verdict
+            texts.append(("verdict", close.verdict))
     for steer in node.steers.values():
-        yield node, "steers", steer.message
+        texts.append(("steers", steer.message))
     if node.edited:
-        yield node, "paths", "\n".join(node.edited)
+        texts.append(("paths", "\n".join(node.edited)))
     if node.tools:
-        yield node, "tool calls", "\n".join([row.target for row in node.tools if row.target])
-        yield node, "tool errors", "\n".join([row.error for row in node.tools if row.error])
-    yield node, "notes", "\n".join({row.reason for row in node.records if row.reason})
-    if node.files:
-        yield from _in_files(node, node.files)
+        texts.append(("tool calls", "\n".join([row.target for row in node.tools if row.target])))
+        texts.append(("tool errors", "\n".join([row.error for row in node.tools if row.error])))
+    texts.append(("notes", "\n".join({row.reason for row in node.records if row.reason})))
+    return texts + _in_files(node.files) if node.files else texts
 
 
-def _in_files(node: Node | None, files: WorkerFiles) -> Iterator[Place]:
-    yield node, "log's name", files.stem
-    # Most of a run's text is evidence, of which only an excerpt is ever shown.
-    yield node, "evidence", excerpt(files.evidence)
-    yield node, "error", files.error
-    yield node, "paths", "\n".join(files.changed or ())
+def _in_files(files: WorkerFiles) -> _Texts:
+    # Most of a run's text is evidence, which was masked as it was read.
+    evidence = MASK if MASK in (files.evidence or "") else None
+    paths = "\n".join(files.changed or ())
+    return [("log's name", files.stem), ("evidence", evidence), ("error", files.error), ("paths", paths)]

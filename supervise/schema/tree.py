@@ -44,6 +44,7 @@ class WorkerFiles(Struct):
     patch_bytes: int | None = None
     changed: list[str] | None = None
     evidence_bytes: int = 0
+    # Only its excerpt is ever shown.
     evidence: str | None = None
     error: str | None = None
     steers: dict[object, Steer] = {}

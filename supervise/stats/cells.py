@@ -2,6 +2,7 @@
 
 from supervise.base import limits
 from supervise.base.measured import Measured, Unavailable, floored, known_part, or_none, reasons_of
+from supervise.models.base import trusted
 from supervise.models.report import Report
 from supervise.models.rollup import Cell
 
@@ -31,7 +32,7 @@ def cell_of(report: Report) -> Cell:
     brain, workers = economics.brain, economics.workers
     counts = (brain.tokens_in, brain.tokens_out, workers.tokens_in, workers.tokens_out)
     unfinished = reasons_of(economics.all_in_usd) if outcome.sup_status == "running" else []
-    return Cell(
+    return trusted(Cell)(
         **{name: getattr(report, name) for name in (*_IDENTITY, *_CONTEXT)},
         resolved=outcome.judge_resolved,
         reward=reward_of(report),
@@ -50,7 +51,7 @@ def cell_of(report: Report) -> Cell:
         usd=economics.total_usd,
         usd_is_brain_only=economics.is_brain_only,
         all_in_usd=economics.all_in_usd,
-        estimated_usd=known_part(economics.estimated_usd),
+        estimated_usd=float(known_part(economics.estimated_usd)),
         wasted_usd=report.diagnosis.wasted_usd,
         critical_path_ms=report.diagnosis.critical_path_ms,
         tool_errors=_tool_errors(report),

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 from supervise.base.findings import Note
 from supervise.base.measured import Measured, Reason, Unavailable, floored
-from supervise.base.text import counted, file_safe
+from supervise.base.text import counted, excerpt, file_safe
 from supervise.base.times import instant
 from supervise.parse.lines import read_lines
 from supervise.parse.patch import changed_paths
-from supervise.parse.repeats import drop_repeats
+from supervise.parse.repeats import drop_repeats, may_repeat
 from supervise.schema.bundle import Folder
 from supervise.schema.documents import Failure, error_text
 from supervise.schema.journal import Row, TokenCount
@@ -64,8 +64,11 @@ def read_worker_files(folder: Folder, notes: list[Note], *, has_ended: bool) -> 
                 notes += lines.notes()
                 files.damage = next(iter(lines.losses(has_ended=has_ended)), files.damage)
                 files.cut_off = lines.cut_off or files.cut_off
-            drop_repeats(lines, data, lambda row: row.at is not None)
+            stamps = [row.at for row in lines.rows]
+            if may_repeat(stamps):
+                drop_repeats(lines, data, lambda row: row.at is not None)
             if suffix == LOG:
+                files.stamps = stamps
                 _read_log(files, lines.rows)
             else:
                 _read_inbox(files, lines.rows)
@@ -88,7 +91,6 @@ def _read_inbox(files: WorkerFiles, rows: list[WorkerLine]) -> None:
 
 def _read_log(files: WorkerFiles, rows: list[WorkerLine]) -> None:
     files.has_log = bool(rows)
-    files.stamps = [row.at for row in rows]
     for row in rows:
         kind = row.kind
         if kind == "progress":
@@ -98,7 +100,7 @@ def _read_log(files: WorkerFiles, rows: list[WorkerLine]) -> None:
             files.claimed_id = row.worker_id or row.agent_id
         elif kind == "finished":
             files.finished_at, files.passed, files.patch_bytes = instant(row.at), row.passed, row.patch_bytes
-            files.evidence, files.has_finished = row.evidence, True
+            files.evidence, files.has_finished = excerpt(row.evidence), True
             files.evidence_bytes += len((row.evidence or "").encode())
             if isinstance(row.files_changed, list):
                 files.changed = row.files_changed
