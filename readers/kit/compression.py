@@ -20,8 +20,9 @@ def plain_name(path: str) -> str:
 
 def chunks(store: Store, path: str) -> Iterator[bytes]:
     """A file's content, unpacked. A cut or corrupt stream gives what it can, and then raises OSError."""
-    with store.local_copy(path) as local, open(local, "rb") as file:
-        if path.endswith(PACKED_ENDINGS):
+    is_packed = path.endswith(PACKED_ENDINGS)
+    with store.local_copy(path) as local, open(local, "rb", buffering=-1 if is_packed else 0) as file:
+        if is_packed:
             yield from unpacked_chunks(file, limits.UNPACKED_BYTES)
         else:
             while chunk := file.read(CHUNK_BYTES):

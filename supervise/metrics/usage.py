@@ -3,6 +3,7 @@
 from bisect import bisect
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from supervise.base.measured import Reason, Unavailable, known_part, or_none
 from supervise.base.times import instant
@@ -99,6 +100,19 @@ def _doubt_steps(part: Part, tally: Tally, node: Node) -> None:
         _doubt(part, NO_STEPS, bits.CALLS | bits.AVOIDABLE)
 
 
+class _Slot(NamedTuple):
+    """One agent's records for one model that go into the same part."""
+
+    first: int | None
+    last: int | None
+    records: list[Event]
+
+
+def _spanning(records: list[Event], times: list[int | None], untimed: int | None) -> _Slot:
+    known = list(filter(None, times))
+    return _Slot(min(known, default=untimed), max(known, default=untimed), records)
+
+
 class _Ledger:
     def __init__(self, facts: Facts, cuts: Sequence[int], ended_at: int | None) -> None:
         self._facts, self._cuts, self._ended_at = facts, cuts, ended_at
@@ -107,6 +121,16 @@ class _Ledger:
     def _slot(self, at: int | None) -> int | None:
         """Rises with every quarter hour and every cut."""
         return at and at // bits.QUARTER_MS + bisect(self._cuts, at)
+
+    def _by_slot(self, records: list[Event], untimed: int | None) -> list[_Slot]:
+        times = [instant(record.at) or untimed for record in records]
+        whole = _spanning(records, times, untimed)
+        if all(times) and self._slot(whole.first) == self._slot(whole.last):
+            return [whole]
+        slots: dict[int | None, list[int]] = defaultdict(list)
+        for index, at in enumerate(times):
+            slots[self._slot(at)].append(index)
+        return [_spanning([records[i] for i in own], [times[i] for i in own], untimed) for own in slots.values()]
 
     def _part(self, first: int | None, last: int | None, model: str | None, agent_type: str | None) -> Part:
         key = self._slot(first), model, agent_type
@@ -151,25 +175,23 @@ class _Ledger:
             _add_doubts(part, share.reasons, is_worker=is_worker)
             _doubt_steps(part, share, node)
             return
-        groups: dict[str | None, dict[int | None, list[tuple[int | None, Event]]]] = defaultdict(dict)
+        by_model: dict[str | None, list[Event]] = defaultdict(list)
         for record in node.records:
             if record.spend or not record.marker:
-                at = instant(record.at) or untimed
-                groups[record.model or priced_as(record, node)].setdefault(self._slot(at), []).append((at, record))
+                by_model[record.model or priced_as(record, node)].append(record)
         wasted = {id(waste.scan.rows[call]): cost for call, (_, cost) in waste.by_call.items()} if waste else {}
         for model, share in shares.items():
-            slots = list(groups[model].values())
+            slots = self._by_slot(by_model[model], untimed)
             # Most agents are done within a quarter hour, and their records need not be priced again.
             tallies = [share]
             if len(slots) > 1:
                 source = self._facts.tree.bundle.journal_name
-                tallies = [spending.accountant.tally([row for _, row in slot], node, source) for slot in slots]
+                tallies = [spending.accountant.tally(slot.records, node, source) for slot in slots]
             # What none of its records explains, such as a lost line, may have been at any time.
             explained = add_up(tallies).reasons if len(slots) > 1 else share.reasons
             unplaced = {reason: some for reason, some in share.reasons.items() if explained.get(reason) != some}
-            for slot, tally in zip(slots or [[]], tallies, strict=True):
-                times = [at for at, _ in slot if at]
-                part = self._part(min(times, default=untimed), max(times, default=untimed), model, kind)
+            for slot, tally in zip(slots, tallies, strict=True):
+                part = self._part(slot.first, slot.last, model, kind)
                 _add(part, tally, is_worker=is_worker)
                 _add_doubts(part, tally.reasons, is_worker=is_worker)
                 _add_doubts(part, unplaced, is_worker=is_worker)
@@ -179,7 +201,7 @@ class _Ledger:
                         _doubt(part, doubt, bits.AVOIDABLE)
                 else:
                     _doubt_steps(part, tally, node)
-                for cost in (wasted[id(row)] for _, row in slot if id(row) in wasted) if wasted else ():
+                for cost in (wasted[id(row)] for row in slot.records if id(row) in wasted) if wasted else ():
                     part.avoidable_usd += cost.all_in_usd
                     for reason in cost.why_partial(tallied.ALL_IN):
                         _doubt(part, reason, bits.AVOIDABLE)
