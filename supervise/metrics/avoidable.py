@@ -1,6 +1,6 @@
 """The dollars of stuck loops and cache misses. A call counts once: one made in a loop counts there, in full."""
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -9,9 +9,11 @@ from supervise.base.measured import Measured, Reason, dollars, floored, not_appl
 from supervise.metrics.spending import Spending
 from supervise.metrics.step_scan import FREE_ATTEMPTS, Loop, Miss, Scan, scan_steps, tokens_of
 from supervise.metrics.tally import ALL_IN, TOKENS_IN, Accountant, Tally, add_up
-from supervise.models.rows import AvoidableCause
 from supervise.schema.journal import Event, Spend
 from supervise.schema.tree import Node, Tree
+
+if TYPE_CHECKING:
+    from supervise.models.rows import AvoidableCause
 
 NO_STEPS = not_applicable("this run records no steps")
 
@@ -23,7 +25,7 @@ class AgentWaste(Struct):
     # Every miss with what it lost, those within a loop too.
     misses: list[tuple[Miss, Tally]] = []
     # What counts as avoidable, by the index of the call.
-    by_call: dict[int, tuple[AvoidableCause, Tally]] = {}
+    by_call: "dict[int, tuple[AvoidableCause, Tally]]" = {}
 
     @property
     def worst_loop(self) -> tuple[Loop, Tally]:
@@ -42,11 +44,11 @@ class Avoidable(Struct):
     # Why steps may be missing.
     why_partial: list[Reason]
 
-    def by_cause(self) -> Measured[dict[AvoidableCause, Measured[float]]]:
+    def by_cause(self) -> "Measured[dict[AvoidableCause, Measured[float]]]":
         causes: tuple[AvoidableCause, ...] = ("stuck-loop", "cache-miss")
         return {cause: self.total(cause) for cause in causes} if self.agents else NO_STEPS
 
-    def total(self, only: AvoidableCause | None = None) -> Measured[float]:
+    def total(self, only: "AvoidableCause | None" = None) -> Measured[float]:
         if not self.agents:
             return NO_STEPS
         agents = self.agents.values()

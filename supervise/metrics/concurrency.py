@@ -8,11 +8,7 @@ from bisect import bisect_left, bisect_right
 from msgspec import Struct
 
 from supervise.base.measured import Measured, Unavailable, missing
-from supervise.base.text import excerpt
-from supervise.base.times import instant
 from supervise.metrics.wall import Span, Wall
-from supervise.models.base import trusted
-from supervise.models.rows import SteerMark, Timeline
 from supervise.schema.tree import Node, Tree
 
 _CLOSE, _INSTANT, _OPEN = range(3)
@@ -87,23 +83,3 @@ def worker_wall_ms(worker: Node) -> int | None:
     if worker.outcome is None or worker.periods is None:
         return None
     return sum(end - start for start, end in worker.periods if end is not None)
-
-
-def timeline(workers: list[Node], wall: Wall) -> Timeline:
-    zero = wall.start
-    return trusted(Timeline)(
-        span_ms=wall.end - zero,
-        live={
-            worker.id: [(start - zero, None if end is None else end - zero) for start, end in worker.periods or []]
-            for worker in workers
-        },
-        away=[(start - zero, end - zero) for start, end in wall.away],
-        steers=[
-            trusted(SteerMark)(
-                worker_id=worker.id, at_ms=at - zero, delivered=steer.delivered, message=excerpt(steer.message)
-            )
-            for worker in workers
-            for steer in worker.steers.values()
-            if (at := instant(steer.at)) is not None
-        ],
-    )

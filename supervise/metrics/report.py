@@ -11,7 +11,6 @@ from supervise.base.prices import Prices
 from supervise.base.times import iso_or_none
 from supervise.metrics.behaviour import behaviour
 from supervise.metrics.caveats import findings, gaps
-from supervise.metrics.concurrency import timeline
 from supervise.metrics.decision import measure_decision
 from supervise.metrics.diagnosis import measure_diagnosis
 from supervise.metrics.economics import measure_economics
@@ -20,6 +19,7 @@ from supervise.metrics.live import live_agents
 from supervise.metrics.orchestration import measure_orchestration
 from supervise.metrics.outcome import measure_outcome, patch_stats
 from supervise.metrics.overview import ended_at, supervisor_id, title
+from supervise.metrics.timeline import timeline
 from supervise.metrics.wall import started_at
 from supervise.models.blocks import Decision, Diagnosis, Economics, Orchestration, Outcome
 from supervise.models.report import Report

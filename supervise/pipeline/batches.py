@@ -28,10 +28,14 @@ def in_batches(
     give_up: Callable[[T], T],
     tasks: Iterator[T],
     files: Sequence[str],
+    total: int,
     how: ExecutionOptions,
 ) -> Generator[list[T], None, None]:
-    """Finished batches as they come. `files` has each task's; `give_up` finishes one that keeps killing its worker."""
-    is_alone = not how.scheduler and (how.jobs == 1 or len(files) < _TOO_FEW_FOR_A_POOL)
+    """Finished batches as they come. `files` has each task's; `give_up` finishes one that keeps killing its worker.
+
+    `total` also counts the runs that need no work. The few sessions of many that have changed are often large.
+    """
+    is_alone = not how.scheduler and (how.jobs == 1 or len(files) < 2 or total < _TOO_FEW_FOR_A_POOL)
     sizes = batch_sizes(files, 1 if is_alone else how.jobs, taper=not is_alone)
     batches = (list(islice(tasks, size)) for size in sizes)
     if is_alone:

@@ -65,9 +65,6 @@ def results(job: Job, runs: list[Run], *, with_reports: bool = False) -> Iterato
     name = "usage of " * job.usage_only + job.store.ref(job.root)
     cache = SavedResults(name, _fingerprint(job, runs), writable=execution.saves_results)
     earlier = cache.load()
-    if execution.force or not earlier:
-        # Once, and not again in each worker that is forked.
-        _renewal(job)
 
     def task_for(index: int) -> RunTask:
         saved = None if execution.force else earlier.get(refs[index])
@@ -76,15 +73,21 @@ def results(job: Job, runs: list[Run], *, with_reports: bool = False) -> Iterato
             saved = replace(saved, report=report) if report else None
         return RunTask(index, runs[index], stems[index], saved)
 
-    tasks = map(task_for, range(len(runs)))
+    # A session has so few files that checking them takes less time than handing it to another process.
+    checks_here = job.usage_only and job.store.on_disk and not execution.scheduler
+    standing = {t.index: t for t in map(task_for, range(len(runs))) if not _is_stale(job, t)} if checks_here else {}
+    rest = [index for index in range(len(runs)) if index not in standing]
+    if execution.force or not earlier or (checks_here and rest):
+        # Once, and not again in each worker that is forked.
+        _renewal(job)
     # A run that comes with its contents shares no reading with the others of its file.
-    files = [ref if run.contents else run.path for run, ref in zip(runs, refs, strict=True)]
-    batches = in_batches(partial(_run_batch, job), partial(_give_up, job), tasks, files, execution)
-    waiting: dict[int, RunTask] = {}
-    turn = 0
-    progress = execution.progress(len(runs)) if execution.progress else nullcontext(lambda count: None)
+    files = [refs[index] if runs[index].contents else runs[index].path for index in rest]
+    tasks = map(task_for, rest)
+    batches = in_batches(partial(_run_batch, job), partial(_give_up, job), tasks, files, len(runs), execution)
+    waiting, turn = standing, 0
+    progress = execution.progress(len(rest)) if execution.progress else nullcontext(lambda count: None)
     with closing(cache), closing(batches), progress as advance:
-        for batch in batches:
+        for batch in batches if rest else [[]]:
             cache.save([(refs[t.index], t.result) for t in batch if t.result and t.is_renewed and t.is_lasting])
             cache.forget(refs[task.index] for task in batch if not task.is_lasting)
             advance(len(batch))

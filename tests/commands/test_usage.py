@@ -167,12 +167,29 @@ def test_the_table_names_its_figures_as_the_document_does(home):
     assert len(labels) == 7 and set(labels) < {metric.label for metric in metrics_of(UsageFigures).values()}
 
 
-def test_a_table_of_saved_results_loads_neither_the_analyzer_nor_pydantic(home):
-    session(home, 5)
-    script = "import sys, supervise.cli; supervise.cli.run(['usage']); print(*sys.modules)"
-    for _ in ("fresh", "saved"):
+def test_a_second_table_loads_no_pydantic_and_the_analyzer_only_for_a_change(home):
+    def loaded(sessions):
+        script = "import sys, supervise.cli; supervise.cli.run(['usage']); print(*sys.modules)"
         printed = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
-    assert "1 session cost" in printed and not {"supervise.metrics", "pydantic", "polars"} & set(printed.split())
+        assert f"{sessions} cost" in printed
+        return {"supervise.metrics", "pydantic", "polars"} & set(printed.split())
+
+    session(home, 5)
+    loaded("1 session")
+    assert loaded("1 session") == set()
+    session(home, 50, name="other")
+    assert loaded("2 sessions") == {"supervise.metrics"}
+
+
+@pytest.mark.parametrize("changed", [0, 1, 5])
+def test_saved_and_changed_sessions_add_up_as_fresh_ones_do(home, changed):
+    for number in range(20):
+        session(home, 100 * number + 5, name=f"s{number:02}")
+    check(as_json("usage")["total"], calls=20)
+    for number in range(3, 3 + changed):
+        session(home, 100 * number + 5, 100 * number + 15, name=f"s{number:02}")
+    found = as_json("usage", "--by", "session", "--jobs", "2")
+    assert found["total"]["calls"] == 20 + changed and found == as_json("usage", "--by", "session", "--force")
 
 
 def test_recorded_dollars_that_no_call_accounts_for_have_no_model():
