@@ -157,7 +157,8 @@ def list_sessions(
     """The harness sessions on this machine, newest first."""
     _require_harness(harness)
     wanted = sessions.SessionFilter(_ms(since), _ms(until), harness, _text(cwd, "cwd"))
-    return sessions.list_sessions(resolve_settings({"prices": prices, "no_text": no_text}), wanted)
+    settings = resolve_settings({"prices": prices, "no_text": no_text})
+    return sessions.session_rows(sessions.find_sessions(settings, wanted))
 
 
 def usage(

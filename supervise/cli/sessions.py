@@ -13,7 +13,7 @@ from supervise.cli.showing import print_json_list
 from supervise.cli.streams import emit, on_terminal, terminal, warn
 
 if TYPE_CHECKING:
-    from supervise.models.listings import SessionRow
+    from supervise.schema.usage import RunUsage
 
 _ON_A_TERMINAL = 20
 _SHORTEST_ID = 8
@@ -31,28 +31,30 @@ def command(limit: int | None, kind: str | None, prices: str | None, no_text: bo
 
     Looks where each harness keeps them. `supervise report` takes the ids shown.
     """
-    from supervise.pipeline.sessions import SessionFilter, list_sessions
+    from supervise.pipeline.sessions import SessionFilter, find_sessions, session_rows
 
-    rows = list_sessions(shared.settings_from({"prices": prices, "no_text": no_text}), SessionFilter(**wanted))
+    found = find_sessions(shared.settings_from({"prices": prices, "no_text": no_text}), SessionFilter(**wanted))
     if kind == "json":
-        print_json_list(rows[:limit])
-    elif not rows:
+        print_json_list(session_rows(found[:limit]))
+    elif not found:
         warn("No session was found.")
     else:
+        rows = [usage for _, usage in found]
         _print_listing(rows, _ON_A_TERMINAL if limit is None and on_terminal() else limit)
 
 
-def _print_listing(rows: "list[SessionRow]", limit: int | None) -> None:
+def _print_listing(rows: "list[RunUsage]", limit: int | None) -> None:
     from supervise.render.screen import Screen
-    from supervise.render.sessions_view import cost_of, listing_table
+    from supervise.render.sessions_list import cost_of, listing_table
 
     screen, shown = Screen(terminal()), rows[:limit]
-    table = listing_table(shown, _shortest_ids([row.session_id or "?" for row in rows]))
+    table = listing_table(shown, _shortest_ids([row.overview.supervisor_id or "?" for row in rows]))
     screen.table(table, flexible=3, if_wide=("Harness", "Workers"))
     if len(shown) < len(rows):
         screen.say(f"and {len(rows) - len(shown):,} more: --limit {len(rows)} shows them all", "dim")
     left_out = left_out_words(row.unrecorded_calls for row in rows)
-    screen.say(f"Total: {counted(len(rows), 'session')}, costing {cost_of(rows)}.{left_out}", "bold")
+    cost = cost_of([row.overview for row in rows])
+    screen.say(f"Total: {counted(len(rows), 'session')}, costing {cost}.{left_out}", "bold")
     screen.say(f"Times are on this machine's clock, now {datetime.now().astimezone():%Z (%z)}.", "dim")
     emit(str(screen))
 

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from supervise.base.errors import SuperviseError
 from supervise.base.times import iso_or_none
@@ -65,13 +66,18 @@ def _as_recorded(folder: str, settings: Settings) -> Path:
     return Path(path_placeholder(real))
 
 
-def list_sessions(settings: Settings, wanted: SessionFilter) -> "list[SessionRow]":
-    sessions = _newest_first(settings)
+def find_sessions(settings: Settings, wanted: SessionFilter) -> list[tuple[Run, RunUsage]]:
+    """Newest first, each under the name of its source."""
+    found = _newest_first(settings)
+    return [(run, replace(usage, harness=run.source)) for run, usage in found if wanted.admits(run, usage, settings)]
+
+
+def session_rows(sessions: list[tuple[Run, RunUsage]]) -> "list[SessionRow]":
     from supervise.models.listings import SessionRow
 
     return [
         SessionRow(
-            harness=run.source,
+            harness=usage.harness,
             session_id=usage.overview.supervisor_id,
             path=DISK.ref(run.path),
             cwd=usage.project,
@@ -85,7 +91,6 @@ def list_sessions(settings: Settings, wanted: SessionFilter) -> "list[SessionRow
             unrecorded_calls=usage.unrecorded_calls,
         )
         for run, usage in sessions
-        if wanted.admits(run, usage, settings)
     ]
 
 

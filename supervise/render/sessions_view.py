@@ -1,26 +1,23 @@
-"""The finished cells of a list of sessions, and of a round that holds only sessions."""
+"""The finished cells of a round that holds only sessions."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from datetime import UTC, datetime, tzinfo
+from datetime import UTC, datetime
 from typing import Any
 from urllib.parse import quote
 
-from supervise.base.measured import Measured, Unavailable, known_part
-from supervise.base.money import cost_words, left_out_words
+from supervise.base.measured import Measured, known_part
+from supervise.base.money import left_out_words
 from supervise.base.text import counted, listed, shorten
 from supervise.base.times import instant
-from supervise.models.listings import SessionRow
 from supervise.models.rollup import Cell, Rollup
 from supervise.render.behaviour_view import meanings
+from supervise.render.sessions_list import cost_of, status_name, tails_of, when
 from supervise.render.values import TextCell, TextTable, cell
 from supervise.stats.sums import total_of
 
 SESSION_HEADER = ["Session", "Last active", "Project", "Status", "Cost", "Avoidable", "Time", "Workers"]
-_FOLDERS_NAMED = 4
 _NO_PROJECT = "(unknown)"
-# A killed session cannot be told from one that still runs.
-_STATUSES = {"cancelled": "interrupted", "running": "unfinished"}
 
 
 def holds_only_sessions(rollup: Rollup) -> bool:
@@ -33,56 +30,19 @@ def holds_only_sessions(rollup: Rollup) -> bool:
     )
 
 
-def status_name(status: str | None) -> str:
-    return _STATUSES.get(status or "") or status or "?"
-
-
-def last_active(session: Cell | SessionRow, zone: tzinfo | None = UTC) -> datetime | None:
-    """With no zone, on this machine's clock."""
+def last_active(session: Cell) -> datetime | None:
     ms = instant(session.ended_at or session.started_at)
-    return None if ms is None else datetime.fromtimestamp(ms / 1000, UTC).astimezone(zone)
-
-
-def _when(moment: datetime | None) -> TextCell:
-    return TextCell(f"{moment:%Y-%m-%d %H:%M}" if moment else "?")
+    return None if ms is None else datetime.fromtimestamp(ms / 1000, UTC)
 
 
 def project_names(folders: Iterable[str | None]) -> dict[str | None, str]:
     """As much of the end of each path as tells it from the others."""
-    tails = {path: _tails(path) for path in set(folders) if path}
+    tails = {path: tails_of(path) for path in set(folders) if path}
     uses = Counter(tail for ends in tails.values() for tail in ends)
     names: dict[str | None, str] = {
         path: next((tail for tail in ends if uses[tail] == 1), path) for path, ends in tails.items()
     }
     return {None: _NO_PROJECT, "": _NO_PROJECT} | names
-
-
-def _tails(path: str) -> list[str]:
-    parts = path.replace("\\", "/").rstrip("/").split("/")
-    return ["/".join(parts[-depth:]) or path for depth in range(1, min(len(parts), _FOLDERS_NAMED) + 1)]
-
-
-def cost_of(sessions: Sequence[Cell] | Sequence[SessionRow]) -> str:
-    total = total_of([session.all_in_usd for session in sessions])
-    is_estimate = any(session.estimated_usd for session in sessions)
-    return cost_words(known_part(total), is_estimate=is_estimate, is_floor=isinstance(total, Unavailable))
-
-
-def listing_table(rows: list[SessionRow], shortest_ids: dict[str | None, str]) -> TextTable:
-    cells = [
-        [
-            _when(last_active(row, None)),
-            TextCell(shortest_ids[row.session_id]),
-            TextCell(shorten(_tails(row.cwd or "?")[0], 30)),
-            TextCell(shorten(row.title or "", 60)),
-            TextCell(row.harness or "?"),
-            TextCell(status_name(row.status)),
-            cell(row.workers, "count"),
-            cell(row.all_in_usd, "usd", estimated=row.estimated_usd > 0),
-        ]
-        for row in rows
-    ]
-    return TextTable(["When", "Session", "Folder", "Title", "Harness", "Status", "Workers", "Cost"], cells, 6)
 
 
 def newest_first(rollup: Rollup) -> list[Cell]:
@@ -94,7 +54,7 @@ def session_cells(run: Cell, project: str, ending: str | None) -> list[TextCell]
     link = f"./{quote(run.report)}{ending}" if run.report and ending else None
     return [
         TextCell(shorten(run.title or run.instance_name, 80), link=link),
-        _when(last_active(run)),
+        when(last_active(run)),
         TextCell(shorten(project, 60)),
         TextCell("unreadable" if run.failure_category else status_name(run.sup_status)),
         cell(run.all_in_usd, "usd", estimated=run.estimated_usd > 0),
@@ -123,7 +83,7 @@ def projects_table(rollup: Rollup, limit: int) -> TextTable:
     rows = [
         [
             TextCell(shorten(name, 60)),
-            _when(last_active(runs[0])),
+            when(last_active(runs[0])),
             cell(len(runs), "count"),
             total_cell(runs, lambda run: run.all_in_usd),
             total_cell(runs, lambda run: run.avoidable_usd),
