@@ -44,6 +44,7 @@ _PRIVATE_KEY = r"""(?x)(?P<secret>
 )"""
 _IN_URL = r"""://[^\s:/@"'\[]{0,200}+:(?![$<{*]|\[masked])(?P<secret>[^\s/"]{1,2000})@"""
 _AFTER_SCHEME = r"(?a)(?:[Bb]earer|BEARER|[Bb]asic|ion: [Tt]oken) {1,4}(?P<secret>[\w.~+/-]{8,}+=*)"
+_NAME_WORDS = ("key", "token", "secret", "pass", "pwd")
 _NAMED = r"""(?ax)
     (?:key|token|secret|pass(?:word|wd|phrase)?|pwd) [\w-]{0,30}+
     (?P<sign> (?:\\?["'])? [ \t]{0,8} (?::=|=>|=|:) [ \t]{0,8} | [ ] (?=[^\s=:]) )
@@ -79,12 +80,15 @@ def secret_spans(text: str, limit: int | None = None) -> list[tuple[int, int]]:
         head, limit = text, len(text)
     else:
         head, text = text[: limit + _LONGEST_TRIGGER], text[: limit + _LOOKAHEAD]
-    # A pattern that ignores case is several times slower. As ASCII, every character keeps its place when lowered.
     plain = head.encode("ascii", "replace")
-    lower = plain.lower().decode()
     found: list[tuple[int, int]] = []
     if plain.translate(_AS_RUNS).find(_LONG_RUN) >= 0 and any(map(head.__contains__, _TOKENS)):
         found += _matches(_TOKEN, text)
+    # Every other form has one of these signs, and most paths have none.
+    if not (found or " " in head or "=" in head or ":" in head or "--" in head):
+        return found
+    # A pattern that ignores case is several times slower. As ASCII, every character keeps its place when lowered.
+    lower = plain.lower().decode()
     if "://" in head and "@" in text:
         found += _matches(_IN_URL, text)
     if "-----BEGIN" in head:
@@ -132,9 +136,19 @@ def _is_random(value: str) -> bool:
     return any(map(_is_mixed, re.findall(r"[A-Za-z\d+/]{16,}", value))) and value.count("/") < 3
 
 
+def _names(lower: str) -> Iterator[re.Match[str]]:
+    """The matches of `_NAMED`. It is tried only where one of its words is, which is much faster than a search."""
+    starts = [found.start() for word in _NAME_WORDS if word in lower for found in re.finditer(word, lower)]
+    match, end = re.compile(_NAMED).match, 0
+    for start in sorted(starts):
+        if start >= end and (named := match(lower, start)):
+            end = named.end()
+            yield named
+
+
 def _named_values(text: str, lower: str) -> Iterator[tuple[int, int]]:
     reach = 0
-    for named in re.finditer(_NAMED, lower):
+    for named in _names(lower):
         start, sign = named.start(), named["sign"]
         if start < reach:
             continue
@@ -155,7 +169,7 @@ def _named_values(text: str, lower: str) -> Iterator[tuple[int, int]]:
 
 def is_secret(name: str, value: str, sign: str, *, quoted: bool) -> bool:
     """Whether a value is a secret. The less the name and the way it is set say so, the more it must look like one."""
-    if not any(map(name.lower().__contains__, ("key", "token", "secret", "pass", "pwd"))):
+    if not any(map(name.lower().__contains__, _NAME_WORDS)):
         return False
     words = re.sub(r"(?<=[a-z])(?=[A-Z])|-", "_", name.lstrip("-")).lower()
     said = re.search(_SECRET_NAME, words)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from supervise.base.secrets import MASK, mask
+from supervise.base.secrets import MASK, mask, secret_spans
 
 EXCERPT_CHARACTERS = 300
 # How much of a text may go into an excerpt, where masks take the place of long secrets.
@@ -35,6 +35,8 @@ def excerpt(text: str | None) -> str | None:
     """The start of a text with its secrets masked, or None for a blank one."""
     if not text or not (text := text.strip()):
         return None
+    if len(text) <= EXCERPT_CHARACTERS and not secret_spans(text):
+        return text
     start = mask(text, EXCERPT_CHARACTERS + 1)
     return shorten(mask(text, _MASKED_CHARACTERS) if MASK in start else start, EXCERPT_CHARACTERS)
 
