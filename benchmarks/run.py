@@ -12,6 +12,7 @@ import time
 from itertools import chain
 from pathlib import Path
 
+from make_rollouts import make_rollouts
 from runner_logs import runner_figures
 from trace_files import trace_figures
 from watching import watch_figures
@@ -84,6 +85,13 @@ def sessions(folder: Path) -> None:
         ratio("ccusage `--offline` on it", taken, plain, "`baseline.py`")
     memory("`report`, 200 MB session", supervise("report", transcript))
     memory("Its rollout export", supervise("export", transcript, "--to", "rollout", "-o", folder / "rows.jsonl"))
+
+
+def codex_session(folder: Path) -> None:
+    ours = supervise("report", make_rollouts(folder / "codex")["transcript"])
+    plain = baseline(folder / "codex", folder / "scratch")
+    ratio("`report`, 200 MB Codex session", *seconds(ours, plain, times=15), "`baseline.py`")
+    memory("`report`, 200 MB Codex session", ours)
 
 
 def large_session(folder: Path) -> None:
@@ -203,6 +211,7 @@ BENCHMARKS = {
     for benchmark in (
         rounds,
         sessions,
+        codex_session,
         small_report,
         watching,
         runner_logs,

@@ -11,6 +11,8 @@ TRANSCRIPT_ENDINGS = (".jsonl", ".jsonl.gz", ".jsonl.zst")
 
 # With larger chunks, the allocator hands memory back after each small file and must ask for it again.
 CHUNK_BYTES = 64 * 1024
+# A file that has gone on this long is scanned a tenth faster in larger ones.
+_LONG_FILE_BYTES = 512 * 1024
 
 
 def plain_name(path: str) -> str:
@@ -25,7 +27,9 @@ def chunks(store: Store, path: str) -> Iterator[bytes]:
         if is_packed:
             yield from unpacked_chunks(file, limits.UNPACKED_BYTES)
         else:
-            while chunk := file.read(CHUNK_BYTES):
+            done = 0
+            while chunk := file.read(CHUNK_BYTES if done < _LONG_FILE_BYTES else 4 * CHUNK_BYTES):
+                done += len(chunk)
                 yield chunk
 
 

@@ -6,7 +6,6 @@ import pytest
 
 from kit import CLAUDE_SAMPLE, FIXTURES, Unknown, check, codes, error_of, figures, known, report, tokens, transcript
 from make_round import lines
-from make_session import make_session
 from runs import write
 
 PRICES = """
@@ -182,9 +181,3 @@ def test_transcripts_as_windows_saves_them(session, encoding):
 
 def test_a_file_that_is_no_transcript(tmp_path):
     assert "a Claude Code transcript" in error_of("report", write(tmp_path, {"a.jsonl": [{"a": 1}]}) / "a.jsonl")
-
-
-def test_processes_give_the_totals_of_a_large_session(tmp_path, monkeypatch):
-    monkeypatch.setattr("supervise.readers.sources.claude_code.reader._WORTH_A_POOL", 0)
-    truth = make_session(tmp_path, workers=6, calls=5)
-    assert tokens(report(truth["transcript"])) == (truth["tokensIn"], truth["tokensOut"])

@@ -1,9 +1,13 @@
 """Codex sessions. The figures are those the model server sent, less the replies that were dropped."""
 
 import itertools
+import json
 import shutil
 
 import pytest
+from msgspec import Raw
+
+from supervise.readers.sources.codex.lines import has_failed
 
 from kit import FIXTURES, Unknown, check, known, report, rollout, supervise, tokens
 from runs import at, write
@@ -75,3 +79,21 @@ def test_codex_dollars_are_marked_as_estimates(root_file):
     assert spend["totalUsd"] == Unknown() and spend["prices"]
     assert known(spend["estimatedUsd"]) == known(spend["allInUsd"]) > 0
     assert "all-in=≥~$" in supervise("report", root_file).stdout
+
+
+@pytest.mark.parametrize("padding", range(6))
+@pytest.mark.parametrize(
+    ("output", "expected"),
+    [
+        ("Wall time: 1\nProcess exited with code 1\nOutput:\n" + "é\n" * 900, True),
+        ("Exit code: -9\n" + "plain " * 900, True),
+        ("Exit code: 0\n" + "plain " * 900 + "\nExit code: 1", False),
+        ("It said Exit code: 1\n" + "plain " * 900, False),
+        ("é" * 200 + "\nExit code: 2\n" + "plain " * 900, True),
+        (json.dumps({"output": "plain " * 900, "metadata": {"exit_code": 3}}), True),
+    ],
+    ids=["escapes", "signal", "late", "mid-line", "wide", "json"],
+)
+def test_a_long_output_fails_by_its_exit_code_wherever_it_is_cut(output, expected, padding):
+    padded = output.replace("\n", " " * padding + "\n", 1)
+    assert has_failed(Raw(json.dumps(padded).encode())) is expected

@@ -1,19 +1,17 @@
 """A Claude Code session as a bundle."""
 
-import os
 from collections import Counter
-from importlib import import_module
-from itertools import repeat
+from functools import partial
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from supervise.base import limits
 from supervise.base.errors import SuperviseError
 from supervise.base.times import instant
 from supervise.parse.lines import Damage
 from supervise.readers.kit.agents import Agent, Compaction, ModelCall, Session
 from supervise.readers.kit.journal import session_bundle
+from supervise.readers.kit.parallel import Scan, scan_all
 from supervise.readers.kit.streaming import FileFaults, stream_rows
 from supervise.readers.source import ReadOptions
 from supervise.readers.sources.claude_code.calls import side_calls
@@ -31,9 +29,6 @@ from supervise.readers.sources.claude_code.workers import find_workers, teammate
 from supervise.readers.stores.base import Store
 from supervise.readers.stores.watched import report_fault
 from supervise.schema.bundle import Bundle
-
-# Below this size, starting processes costs more than it saves.
-_WORTH_A_POOL = 32 * limits.MIB
 
 
 class ClaudeCodeReader(Struct):
@@ -74,18 +69,10 @@ class ClaudeCodeReader(Struct):
         return session_bundle(store.ref(self.path), session)
 
     def _scan(self, transcripts: dict[str, Transcript]) -> dict[str, FileLog]:
-        files = transcripts.values()
-        arguments = repeat(self.store), [one.copies for one in files], [one.is_session for one in files]
-        jobs = min(self.options.jobs, len(files))
-        if jobs > 1 and self.store.on_disk and sum(_size(one.copies[0]) for one in files) > _WORTH_A_POOL:
-            from supervise.base.processes import ProcessPool
-
-            with ProcessPool(jobs) as pool:
-                scans = pool.map(scan_file, *arguments)
-                for module in self.options.preload:
-                    import_module(module)
-                return dict(zip(transcripts, scans, strict=True))
-        return dict(zip(transcripts, map(scan_file, *arguments), strict=True))
+        scans = [
+            Scan(one.copies, partial(scan_file, self.store, one.copies, one.is_session)) for one in transcripts.values()
+        ]
+        return dict(zip(transcripts, scan_all(self.store, scans, self.options), strict=True))
 
     def _logs(self, transcripts: dict[str, Transcript], scans: dict[str, FileLog]) -> dict[str, AgentLog]:
         """By agent id, the root first. A file with no message in it is as good as missing."""
@@ -155,7 +142,3 @@ def _unrecorded_compactions(logs: dict[str, AgentLog], payers: dict[str, str], s
     unrecorded = Counter(compacted)
     unrecorded -= Counter(agent.parent or "" for agent in side)
     return list(unrecorded) if unrecorded.total() > sum(key.startswith("acompact") for key in logs) else []
-
-
-def _size(path: str) -> int:
-    return os.path.getsize(path) if os.path.isfile(path) else 0

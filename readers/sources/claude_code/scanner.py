@@ -2,12 +2,11 @@
 
 from collections.abc import Iterable
 
-from msgspec import Struct, msgpack
+from msgspec import Struct
 from msgspec.structs import replace
 
-from supervise.base import limits
 from supervise.parse.lines import Damage
-from supervise.readers.kit.agents import Step
+from supervise.readers.kit.agents import Agent
 from supervise.readers.kit.resuming import scan
 from supervise.readers.kit.streaming import FileFaults, Scanner, stream_rows
 from supervise.readers.sources.claude_code.lines import ClaudeLine
@@ -21,20 +20,9 @@ class FileLog(Struct):
     logs: dict[str, AgentLog]
     faults: FileFaults
 
-    def __reduce__(self) -> tuple[object, ...]:
-        """Steps are nearly all that a worker process sends back, and MessagePack takes a fraction of pickle's time."""
-        agents = [log.agent for log in self.logs.values()]
-        # A call's input is a sum, so it can be too large to be decoded as a count.
-        if any((call.tokens.input or 0) > limits.TOKENS for agent in agents for call in agent.calls if call.tokens):
-            return FileLog, (self.logs, self.faults)
-        logs = {key: replace(log, agent=replace(log.agent, steps=[])) for key, log in self.logs.items()}
-        return _with_steps, (logs, self.faults, msgpack.encode([agent.steps for agent in agents]))
-
-
-def _with_steps(logs: dict[str, AgentLog], faults: FileFaults, packed: bytes) -> FileLog:
-    for log, steps in zip(logs.values(), msgpack.decode(packed, type=list[list[Step]]), strict=True):
-        log.agent.steps = steps
-    return FileLog(logs, faults)
+    @property
+    def agents(self) -> list[Agent]:
+        return [log.agent for log in self.logs.values()]
 
 
 class ClaudeScanner(Scanner[ClaudeLine, FileLog]):

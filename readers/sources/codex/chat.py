@@ -43,7 +43,7 @@ def turns(store: Store, path: str, agent: str) -> Iterator[ChatMessage]:
             reply = None
         if payload.type in TOOL_OUTPUTS:
             text = text_of(payload.output)
-            yield ChatMessage("tool", text, call_id=payload.call_id, ended_at=at, failed=has_failed(text))
+            yield ChatMessage("tool", text, call_id=payload.call_id, ended_at=at, failed=has_failed(payload.output))
         elif payload.type in ("message", "agent_message"):
             is_system = payload.role in ("developer", "system")
             yield ChatMessage("system" if is_system else "user", text_of(payload.content), ended_at=at)

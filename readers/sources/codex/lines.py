@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec import UNSET, Raw, Struct, UnsetType, field
 
-from supervise.parse.lines import decode_or
+from supervise.parse.lines import decode_or, decoder
 from supervise.schema.documents import Failure
 from supervise.schema.journal import TokenCount
 
@@ -17,9 +17,9 @@ KNOWN_TYPES = {
 }
 TOOL_CALLS = ("function_call", "custom_tool_call", "local_shell_call", "tool_search_call")
 TOOL_OUTPUTS = ("function_call_output", "custom_tool_call_output", "local_shell_call_output", "tool_search_output")
-_FAILED = (
-    r'(?m)^(Exit code: |Process exited with code )-?[1-9]|"exit_code":\s*-?[1-9]|\Aapply_patch verification failed'
-)
+# `Exit code: 1`, `Process exited with code 1` or `"exit_code": 1`. A search for their common letters is much faster.
+_FAILED = r'(?m)xit(?:(?<=^Exit) code: |(?<=^Process exit)ed with code |(?<="exit)_code":\s*)-?[1-9]'
+_LEADING_CHARACTERS = 300
 
 
 class CodexUsage(Struct, frozen=True, gc=False):
@@ -109,6 +109,19 @@ def readable(text: str | None) -> str | None:
     return None if text and len(text) > 80 and text.isascii() and " " not in text and "\n" not in text else text
 
 
-def has_failed(output: str) -> bool:
+def has_failed(output: Raw) -> bool:
     """The exit code leads a plain output, and ends one in JSON."""
-    return re.search(_FAILED, output[-120:] if output.startswith("{") else output[:300]) is not None
+    text = _start_of(output) or text_of(output)
+    part = text[-120:] if text.startswith("{") else text[:_LEADING_CHARACTERS]
+    return part.startswith("apply_patch verification failed") or re.search(_FAILED, part) is not None
+
+
+def _start_of(output: Raw) -> str | None:
+    """Enough of a long, plain output to hold its exit code. Outputs are most of a rollout, and few are needed whole."""
+    if len(output) <= 2 * _LEADING_CHARACTERS:
+        return None
+    try:
+        start = decoder(str).decode(bytes(memoryview(output)[: 2 * _LEADING_CHARACTERS]) + b'"')
+    except ValueError:
+        return None
+    return start if len(start) >= _LEADING_CHARACTERS and not start.startswith("{") else None

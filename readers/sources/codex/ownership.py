@@ -29,14 +29,17 @@ class OwnLines:
 
     def __init__(self, meta: ThreadHeader, parent: History | None) -> None:
         self._meta, self._parent, self._copying = meta, parent, may_hold_a_copy(meta)
+        self._first_own = meta.subagent_history_start_ordinal or 0
         self._marks_turns = False
         # A turn of the copy has usage that the parent lacks, so one of the two files has lost a line.
         self.is_in_doubt = False
 
     def includes(self, line: CodexLine) -> bool:
-        self._copying = self._copying and not self._begins_own_work(line.payload)
-        first_own = self._meta.subagent_history_start_ordinal or 0
-        return not self._copying and (line.ordinal is None or line.ordinal >= first_own)
+        if self._copying:
+            if not self._begins_own_work(line.payload):
+                return False
+            self._copying = False
+        return line.ordinal is None or line.ordinal >= self._first_own
 
     def _begins_own_work(self, payload: Payload) -> bool:
         parent, thread = self._parent, self._meta.id or ""

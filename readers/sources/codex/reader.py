@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import partial
 from math import inf
 
 from msgspec.structs import replace
@@ -9,7 +10,9 @@ from msgspec.structs import replace
 from supervise.base.errors import SuperviseError
 from supervise.readers.kit.agents import Agent, End, Instruction, Session, Turn
 from supervise.readers.kit.journal import session_bundle
+from supervise.readers.kit.parallel import Scan, scan_all
 from supervise.readers.kit.resuming import scan
+from supervise.readers.source import ReadOptions
 from supervise.readers.sources.codex.delegation import MESSAGE_TOOLS, WorkerCall
 from supervise.readers.sources.codex.family import Thread, threads_in
 from supervise.readers.sources.codex.ownership import History, may_hold_a_copy
@@ -19,41 +22,59 @@ from supervise.readers.stores.watched import report_fault
 from supervise.schema.bundle import Bundle
 
 
-def read_session(store: Store, path: str, members: tuple[str, ...]) -> Bundle:
-    return session_bundle(store.ref(path), _describe(_rollouts(store, path, members)))
+def read_session(store: Store, path: str, members: tuple[str, ...], options: ReadOptions) -> Bundle:
+    return session_bundle(store.ref(path), _describe(_rollouts(store, _threads(store, path, members), options)))
 
 
-def _rollouts(store: Store, root: str, members: tuple[str, ...]) -> dict[str, Rollout]:
-    """By thread id, parents before their children."""
+def _threads(store: Store, root: str, members: tuple[str, ...]) -> dict[str, Thread]:
+    """By id, parents before their children. A thread that one was forked from is among them."""
     by_path = {path: thread for thread in threads_in(store, (root, *members)).values() for path in thread.paths}
     if root not in by_path:
         # If it cannot be read at all, this says why.
         store.read(root, 1)
         raise SuperviseError(f"{store.ref(root)} no longer begins with a session_meta line")
-    threads = {by_path[path].meta.id or "": by_path[path] for path in (root, *members) if path in by_path}
-    rollouts: dict[str, Rollout] = {}
+    return {by_path[path].meta.id or "": by_path[path] for path in (root, *members) if path in by_path}
+
+
+def _rollouts(store: Store, threads: dict[str, Thread], options: ReadOptions) -> dict[str, Rollout]:
+    """Those of the session's own threads. A fork is scanned after its origin, whose history it may have copied."""
+    origins: dict[str, str | None] = {}
     for key, thread in threads.items():
         meta = thread.meta
-        if rollouts and not (meta.parent and (meta.parent in rollouts or meta.session_id in rollouts)):
-            continue
-        origin = meta.forked_from_id or "" if may_hold_a_copy(meta) else ""
-        copied = rollouts.get(origin) or (_scan(store, threads[origin], None) if origin in threads else None)
-        history = copied.history if copied and not any(file.failure for file in copied.faults) else None
-        rollouts[key] = _scan(store, thread, history)
-    return rollouts
+        if not origins or (meta.parent and (meta.parent in origins or meta.session_id in origins)):
+            origins[key] = meta.forked_from_id if may_hold_a_copy(meta) and meta.forked_from_id in threads else None
+    copied = {origin for origin in origins.values() if origin}
+    waiting = dict.fromkeys(copied) | origins
+    rollouts: dict[str, Rollout] = {}
+    histories: dict[str | None, History] = {}
+    while waiting:
+        # Only damaged files name each other as their origins.
+        ready = [key for key, origin in waiting.items() if origin not in waiting] or list(waiting)
+        scans = [
+            Scan(
+                threads[key].paths, partial(_scan, store, threads[key], histories.get(waiting.pop(key)), key in copied)
+            )
+            for key in ready
+        ]
+        for key, rollout in zip(ready, scan_all(store, scans, options), strict=True):
+            rollouts[key] = rollout
+            if any(file.failure for file in rollout.faults):
+                report_fault(store)
+            else:
+                histories[key] = rollout.history
+    return {key: rollouts[key] for key in origins}
 
 
-def _scan(store: Store, thread: Thread, parent: History | None) -> Rollout:
+def _scan(store: Store, thread: Thread, parent: History | None, is_copied: bool) -> Rollout:
     ref = store.ref(thread.paths[0])
 
     def begin() -> CodexScanner:
         return CodexScanner(ref.rpartition("/")[2], thread.meta, parent).read_all_but_last(store, thread.paths)
 
     found = scan(store, thread.paths, begin, purpose="agents", given=(thread.meta, parent))
-    rollout = replace(found, agent=found.agent.copy())
+    # A history grows with the calls, and is slow to send between processes.
+    rollout = replace(found, agent=found.agent.copy(), history=found.history if is_copied else History())
     rollout.agent.transcript = f"codex:{ref}#"
-    if any(file.failure for file in rollout.faults):
-        report_fault(store)
     return rollout
 
 

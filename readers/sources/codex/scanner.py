@@ -49,6 +49,10 @@ class Rollout(Struct):
     records_cut_offs: bool = False
 
     @property
+    def agents(self) -> list[Agent]:
+        return [self.agent]
+
+    @property
     def path(self) -> str:
         return self.meta.spawn_detail("agent_path") or "/root"
 
@@ -84,22 +88,24 @@ class CodexScanner(Scanner[CodexLine, Rollout]):
         return self
 
     def _take(self, rows: list[CodexLine]) -> None:
+        history, meter = self._rollout.history, self._meter
         for line in rows:
-            if not self._sequence.is_new(line, self._rollout.history.turns):
-                if line.payload.info and self._sequence.is_in_a_copy:
-                    self._meter.inherit(line.payload.info)
+            payload = line.payload
+            if not self._sequence.is_new(line, history.turns):
+                if payload.info and self._sequence.is_in_a_copy:
+                    meter.inherit(payload.info)
                 continue
-            self._rollout.history.note(line)
+            history.note(line)
             if line.type == "turn_context":
-                self._meter.model = line.payload.model or self._meter.model
-            elif settings := line.payload.thread_settings:
-                self._meter.tier = settings.service_tier
-                self._meter.provider = settings.model_provider_id or self._meter.provider
+                meter.model = payload.model or meter.model
+            elif settings := payload.thread_settings:
+                meter.tier = settings.service_tier
+                meter.provider = settings.model_provider_id or meter.provider
             if self._own.includes(line):
                 self._may_be_all_copy = False
                 self._hear(line)
-            elif line.payload.info:
-                self._meter.inherit(line.payload.info)
+            elif payload.info:
+                meter.inherit(payload.info)
 
     def _found(self) -> Rollout:
         agent = self._agent
@@ -141,7 +147,8 @@ class CodexScanner(Scanner[CodexLine, Rollout]):
 
     def _hear(self, line: CodexLine) -> None:
         payload = line.payload
-        self._rollout.records_cut_offs |= line.ordinal is not None
+        if line.ordinal is not None:
+            self._rollout.records_cut_offs = True
         if line.type == "response_item":
             self._item(line, payload)
         elif line.type == "event_msg":
@@ -162,7 +169,8 @@ class CodexScanner(Scanner[CodexLine, Rollout]):
             return
         if payload.type != "thread_settings_applied":
             self._last_stamp = line.timestamp or self._last_stamp
-            self._agent.started_at = self._agent.started_at or instant(self._last_stamp)
+            if not self._agent.started_at:
+                self._agent.started_at = instant(self._last_stamp)
 
     def _event(self, line: CodexLine, payload: Payload) -> None:
         match payload.type:
@@ -235,17 +243,17 @@ class CodexScanner(Scanner[CodexLine, Rollout]):
             self._edits[key] = paths
 
     def _tool_output(self, line: CodexLine, payload: Payload) -> None:
-        key, text = payload.call_id or "", text_of(payload.output)
+        key, output = payload.call_id or "", payload.output
         if key not in self._tools and not self._rollout.meta.forked_from_id:
             self._agent.lost_lines.append("a rollout has a tool's output and not its call")
         tool = self._agent.add_result(
-            self._tools.get(key), line.timestamp, error_in(text) if has_failed(text) else None
+            self._tools.get(key), line.timestamp, error_in(text_of(output)) if has_failed(output) else None
         )
         tool.edited = tuple(self._edits.pop(key, [])) if tool.status == "ok" else ()
         if tool.name == "spawn_agent":
-            self._rollout.workers.spawned(key, text)
+            self._rollout.workers.spawned(key, text_of(output))
         elif tool.name == "wait_agent":
-            self._rollout.workers.waited(text, instant(line.timestamp))
+            self._rollout.workers.waited(text_of(output), instant(line.timestamp))
 
     def _message(self, text: str, author: str | None, at: int | None) -> None:
         if text.startswith(_CONTEXT):

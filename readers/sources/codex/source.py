@@ -37,7 +37,7 @@ class CodexSource(Source):
     def read(self, store: Store, run: Run, options: ReadOptions) -> Bundle:
         from supervise.readers.sources.codex.reader import read_session
 
-        return read_session(store, run.path, run.members)
+        return read_session(store, run.path, run.members, options)
 
     def homes(self) -> list[str]:
         return [os.path.join(home_folder("CODEX_HOME", "~/.codex"), name) for name in HOMES]

@@ -17,7 +17,7 @@ def tool_of(payload: Payload, at: Stamp) -> tuple[ToolUse, list[str]]:
     if text.startswith("{"):
         given = decode_or(text.encode(), dict, None) or text
     # Inside JSON arguments or a script, a patch's line ends are escaped.
-    paths = patched_paths(text if "\n*** " in text else text.replace("\\n", "\n"))
+    paths = patched_paths(text if "\n*** " in text else text.replace("\\n", "\n")) if "***" in text else []
     tool = tool_use(payload.name or payload.type or "", at, given, paths)
     if payload.type == "web_search_call":
         # The provider runs it, and no result follows.

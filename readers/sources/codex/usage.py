@@ -1,5 +1,7 @@
 """The model calls of one thread: from its usage records, or else from its running counters. Never from both."""
 
+from operator import sub
+
 from msgspec import UNSET, Struct, UnsetType
 from msgspec.structs import astuple
 
@@ -100,8 +102,13 @@ def _agree(total: CodexUsage, before: CodexUsage) -> bool:
 
 def _difference(total: CodexUsage, before: CodexUsage, last: CodexUsage) -> CodexUsage:
     """`last` stands in for a count that cannot be read, and for all of them if the counters started again."""
-    steps = list(map(_step, astuple(total), astuple(before), astuple(last)))
-    return last if any(step and step < 0 for step in steps) else CodexUsage(*steps)  # type: ignore[arg-type]
+    try:
+        steps = list(map(sub, astuple(total), astuple(before)))
+        has_fallen = min(steps) < 0
+    except TypeError:
+        steps = list(map(_step, astuple(total), astuple(before), astuple(last)))
+        has_fallen = any(step and step < 0 for step in steps)
+    return last if has_fallen else CodexUsage(*steps)
 
 
 def _step(now: _Count, then: _Count, last: _Count) -> _Count:
