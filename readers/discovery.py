@@ -11,7 +11,7 @@ from supervise.readers.plugins import blaming, plugins, source_named
 from supervise.readers.source import ReadOptions, Run, Source, built_in_sources, harnesses
 from supervise.readers.stores import locate_file, open_if_archive
 from supervise.readers.stores.base import Listing, Store
-from supervise.readers.stores.disk import DISK
+from supervise.readers.stores.disk import DISK, links_among
 from supervise.readers.stores.threads import concurrent_map
 
 # A folder, with the listing of its parent if that was searched.
@@ -109,7 +109,7 @@ def prefer_plugin(store: Store, run: Run, options: ReadOptions) -> list[Run]:
 
 def _without_second_names(paths: list[str]) -> list[str]:
     """Without the links that lead to another of these files."""
-    links = set(filter(os.path.islink, paths))
+    links = links_among(paths)
     if not links:
         return paths
     by_target: dict[str, str] = {}
@@ -196,11 +196,13 @@ class _Search:
                 if (runs := source.runs_in_folder(store, folder, listing, parent, self._options)) is not None:
                     self._runs += runs
                     return []
-        children: list[_Visit] = []
+        children: list[str] = []
         for name, is_folder in listing.items():
             path = join(folder, name)
             if not is_folder:
                 self._files += [path] if name[0] != "." else []
             elif name not in _NEVER_ENTERED and (name not in _PARTS_OF_RUNS or "runs" in folder.rsplit("/", 2)[-2:]):
-                (self._links if store.on_disk and os.path.islink(path) else children).append((path, listing))
-        return children
+                children.append(path)
+        links = links_among(children) if store.on_disk and children else set()
+        self._links += [(path, listing) for path in links]
+        return [(path, listing) for path in children if path not in links]

@@ -3,7 +3,9 @@
 import errno
 import os
 import stat
-from contextlib import AbstractContextManager, nullcontext
+from collections import defaultdict
+from collections.abc import Iterable
+from contextlib import AbstractContextManager, nullcontext, suppress
 
 from supervise.base import limits
 from supervise.base.text import encodable
@@ -12,6 +14,7 @@ from supervise.readers.stores.base import Listing, Store
 # Without O_NONBLOCK, opening a named pipe would wait for a writer.
 _READ_ONLY = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
 _NOT_THERE = (FileNotFoundError, NotADirectoryError, ValueError)
+_WORTH_A_LISTING = 16
 
 
 def too_large(limit: int = limits.ARTIFACT_BYTES) -> OSError:
@@ -29,6 +32,21 @@ def stamp_of(status: os.stat_result) -> str:
 def wal_of(store: Store, path: str) -> str:
     """SQLite keeps it beside a link's target."""
     return (os.path.realpath(path) if store.on_disk and os.path.islink(path) else path) + "-wal"
+
+
+def links_among(paths: Iterable[str]) -> set[str]:
+    """Where many are in one folder, it is listed again. Asking about each took an eighth of a search for sessions."""
+    by_folder: dict[str, list[str]] = defaultdict(list)
+    for path in paths:
+        by_folder[path.rpartition("/")[0]].append(path)
+    links: set[str] = set()
+    for folder, own in by_folder.items():
+        if folder and len(own) >= _WORTH_A_LISTING:
+            with suppress(OSError), os.scandir(folder) as entries:
+                listed = {f"{folder}/{entry.name}" for entry in entries if entry.is_symlink()}
+                own = [path for path in own if path in listed]
+        links.update(filter(os.path.islink, own))
+    return links
 
 
 class DiskStore:

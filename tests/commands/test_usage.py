@@ -210,3 +210,15 @@ def test_the_library_gives_the_same_document(home):
     session(home, 5, DAY)
     found = library.usage(by=["week", "agent-type"], timezone="UTC", since=datetime(2001, 1, 1, tzinfo=UTC))
     assert found.model_dump(mode="json") == as_json("usage", "--by", "week", "--by", "agent-type", "--timezone", "UTC")
+
+
+def test_links_among_many_sessions_count_nothing_twice(home):
+    paths = [session(home, 100 * number + 5, name=f"s{number:02}") for number in range(20)]
+    for path in paths:
+        path.with_suffix("").mkdir()
+    project = paths[0].parent
+    (project / "again.jsonl").symlink_to(paths[0])
+    (project / "around").symlink_to(project)
+    moved = paths[1].rename(home / paths[1].name)
+    paths[1].symlink_to(moved)
+    check(as_json("usage")["total"], sessions=20, calls=20)

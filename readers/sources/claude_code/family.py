@@ -23,6 +23,7 @@ from supervise.readers.sources.claude_code.files import (
     transcript_at,
 )
 from supervise.readers.stores.base import Listing, Store
+from supervise.readers.stores.disk import links_among
 from supervise.schema.journal import Row
 
 # By each session's transcript, its other files. Where the transcript is gone, a worker's file stands for it.
@@ -54,7 +55,8 @@ class _HireScanner(Scanner[_Result, set[str | None]]):
 
 
 def families(store: Store, paths: list[str]) -> Families:
-    targets = {followed(store, path) for path in paths}
+    links = links_among(paths) if store.on_disk else set()
+    targets = {followed(store, path) if path in links else path for path in paths}
     for target in targets - set(paths):
         targets.update(filter(is_worker_file, _transcripts_in(store, folder_of(target))))
     sessions: dict[str, Header] = {}
