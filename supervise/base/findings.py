@@ -27,8 +27,8 @@ class Kind(NamedTuple):
 
 KINDS = {
     "unreadable-run": Kind("error", "A run of a round could not be read at all."),
-    "damaged-lines": Kind("error", "Lines before a file's last are not JSON objects.", is_gap=True),
-    "parent-cycle": Kind("error", "Workers are each other's ancestors. They count as children of the root."),
+    "damaged-lines": Kind("error", "A file has unreadable lines, other than its last.", is_gap=True),
+    "parent-cycle": Kind("error", "Workers are each other's ancestors. They count as the supervisor's own."),
     "brain-truncated": Kind(
         "error",
         "The supervisor's replies were cut off at the output limit.",
@@ -36,7 +36,7 @@ KINDS = {
     ),
     "false-accept": Kind(
         "error",
-        "The run's own verify step passed and the judge did not resolve it.",
+        "The run's own check of its work passed, but the judge found the task unresolved.",
         "Make the verify step reproduce the reported fault.",
     ),
     "worktree-leak": Kind(
@@ -46,12 +46,12 @@ KINDS = {
     ),
     "stuck-loop": Kind(
         "warning",
-        "One agent's same tool call failed three times or more, with no success of it and no edit between.",
+        "An agent's tool call failed three times or more, without succeeding or a file being edited in between.",
         "Fix what the error names, or tell the agent to stop and report after two failures.",
     ),
     "cache-miss": Kind(
         "warning",
-        "Calls read less than half of their agent's previous input from cache, and that cost 5% of the run or more.",
+        "Model calls found less than half of their earlier input in the cache, which cost 5% of the run or more.",
         "Keep the start of the prompt unchanged, and for long waits use a one-hour cache or shorter tasks.",
     ),
     "secret-seen": Kind(
@@ -62,34 +62,36 @@ KINDS = {
     "unfinished": Kind("warning", "The run is still live, or was killed.", "Report it again once it has ended."),
     "ungraded": Kind("warning", "A benchmark runner's attempt has no valid score.", "Score it or run it again."),
     "never-settled": Kind("warning", "A worker has no recorded end. It counts as live to the end of the run."),
-    "worker-error": Kind("warning", "A worker logged an error or settled `down`."),
-    "spend-mismatch": Kind("warning", "The run's closing figure differs from the journal's sum by more than 1%."),
-    "misspelt-kind": Kind("warning", "A row carries spend, but its kind is unknown or misspelt. The sums are floors."),
-    "missing-parent": Kind("warning", "A worker's parent was never spawned. It counts as a child of the root."),
-    "orphan-close": Kind("warning", "A close names a node that was never spawned. Sums and counts are floors."),
+    "worker-error": Kind("warning", "A worker failed, or logged an error."),
+    "spend-mismatch": Kind("warning", "The total that the run gave is more than 1% off the sum of its records."),
+    "misspelt-kind": Kind("warning", "A journal row with spend has an unknown `kind`, so the sums are floors."),
+    "missing-parent": Kind("warning", "A worker's parent is not recorded. It counts as the supervisor's own."),
+    "orphan-close": Kind("warning", "A worker's end is recorded but not its start, so sums and counts are floors."),
     "orphan-log": Kind("warning", "A worker's files match no worker in the journal."),
     "patch-mismatch": Kind("warning", "A patch is empty although the run says that there was one."),
-    "short-log": Kind("warning", "A worker settled `done`, but its log stops before the `finished` row."),
-    "clock-skew": Kind("warning", "A worker closes before its own spawn. It counts as closing at the spawn."),
+    "short-log": Kind("warning", "A worker ended as `done`, but its log stops before the `finished` row."),
+    "clock-skew": Kind("warning", "A worker's end is dated before its start. It counts as taking no time."),
     "no-delegation": Kind(
-        "warning", "A supervised run spawned nobody.", "Check that the supervisor has its spawn tool and a budget."
+        "warning", "The supervisor started no worker.", "Check that the supervisor has its spawn tool and a budget."
     ),
     "steer-undelivered": Kind(
-        "warning", "A steer never reached its worker.", "Steer sooner, or have workers read their inbox more often."
+        "warning",
+        "A steer (a message to a busy worker) never reached the worker.",
+        "Steer sooner, or have workers read their inbox more often.",
     ),
     "straggler": Kind(
         "warning",
-        "In a wave of three or more, one worker took over three times the median.",
+        "Of three or more workers started together, one took over three times their median time.",
         "Split its task, or give it a deadline.",
     ),
     "retry-loop": Kind(
         "warning",
-        "One parent spawned a label three or more times, each after the last had failed or been rejected.",
+        "An agent started three or more workers with one label, each after the last had failed or been rejected.",
         "Pass the failure on to the next try, or change the task.",
     ),
     "duplicate-work": Kind(
         "warning",
-        "Workers who were live together changed the same file.",
+        "Workers that were live at the same time changed the same file.",
         "Give each file one owner, or run these workers in turn.",
     ),
     "large-result": Kind(
@@ -100,12 +102,12 @@ KINDS = {
     "tests-touched": Kind(
         "info", "The delivered patch changes test files.", "Check that no test was weakened to make it pass."
     ),
-    "torn-line": Kind("info", "A file's last line is cut off. It is skipped."),
-    "usage-only": Kind("warning", "An Inspect sample has totals and no events, so a grader may be in its spend."),
+    "torn-line": Kind("info", "A file's last line is cut off, and is skipped."),
+    "usage-only": Kind("warning", "An Inspect sample has only totals, so its spend may include a grader's."),
     "unknown-lines": Kind("info", "A transcript has line types that this version does not know.", is_gap=True),
-    "duplicate-spawn": Kind("info", "One id was spawned twice. It counts once."),
-    "duplicate-close": Kind("info", "A worker closed twice with no follow-up between. The first close counts."),
-    "duplicate-row": Kind("info", "A row with a time repeats an earlier one byte for byte. It counts once."),
+    "duplicate-spawn": Kind("info", "One agent's start is recorded twice. It counts once."),
+    "duplicate-close": Kind("info", "A worker ended twice, with no new work in between. The first end counts."),
+    "duplicate-row": Kind("info", "A journal row with a time repeats an earlier one exactly. It counts once."),
     "several-supervisors": Kind(
         "info", "There are several supervisors; the last to start is reported.", "Choose one with --supervisor."
     ),

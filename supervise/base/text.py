@@ -71,10 +71,12 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}" + ("" if number == 1 else "s")
 
 
-def listed(items: Sequence[object], limit: int = 5) -> str:
-    """The first few items, and how many more there are."""
+def listed(items: Sequence[object], limit: int = 5, how_to_see: str = "") -> str:
+    """The first few items, how many more there are, and how to see those."""
     shown = ", ".join(map(str, items[:limit]))
-    return shown if len(items) <= limit else f"{shown} and {len(items) - limit:,} more"
+    if len(items) <= limit:
+        return shown
+    return f"{shown} and {len(items) - limit:,} more" + (how_to_see and f" ({how_to_see})")
 
 
 def duration(ms: float) -> str:

@@ -14,22 +14,19 @@ import supervise
 from supervise.base.errors import SuperviseError, UsageError, cause
 from supervise.cli.streams import warn
 
-_COMMANDS = (
-    "report",
-    "round",
-    "runs",
-    "sessions",
-    "usage",
-    "watch",
-    "collect",
-    "diff",
-    "compare",
-    "history",
-    "status",
-    "export",
-    "bundle",
-    "hook",
-)
+_GROUPS = {
+    "One run": ("report", "watch", "diff"),
+    "This machine's sessions": ("sessions", "usage"),
+    "Many runs together (a round)": ("round", "runs", "compare", "history", "status"),
+    "Getting runs in and out": ("collect", "hook", "export", "bundle"),
+}
+_COMMANDS = [name for names in _GROUPS.values() for name in names]
+_EXIT_CODES = """\b
+Exit codes:
+  0  done, even if some figures are unknown
+  1  something could not be read or written
+  2  wrong usage
+  3  a check that you asked for failed, such as --require or --max-usd"""
 _INTERRUPTED = 130
 
 
@@ -40,15 +37,23 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         return import_module(f"supervise.cli.{cmd_name}").command if cmd_name in _COMMANDS else None
 
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, _COMMANDS))
+        for heading, names in _GROUPS.items():
+            found = [(name.ljust(width), self.get_command(ctx, name)) for name in names]
+            with formatter.section(heading):
+                formatter.write_dl([(name, one.get_short_help_str(limit=80)) for name, one in found if one])
 
-@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+
+@click.group(cls=_Commands, epilog=_EXIT_CODES, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(supervise.__version__, message="supervise %(version)s")
 def commands() -> None:
     """What a tree of agents did, what it cost, and whether it worked.
 
-    Start with `supervise report --last` for your latest agent session.
+    A run is one supervisor agent and the workers (subagents) that it started. A session of Claude Code or Codex is one
+    run, and so is an attempt at a benchmark's task.
 
-    Exit codes: 0 done, gaps included; 1 could not read or write; 2 wrong usage; 3 a gate failed.
+    Start with `supervise report --last`, for your latest session. `supervise COMMAND --help` has options and examples.
     """
 
 

@@ -7,15 +7,15 @@ import click
 from supervise.cli import options as shared
 
 
-@click.command("bundle")
+@click.command("bundle", epilog=shared.examples("bundle runs/task-1/baseline -o run.json"))
 @click.argument("run")
 @click.option("-o", "--output", required=True, metavar="FILE", help="The file to write.")
 @shared.run_reading
 def command(run: str, output: str, **options: Any) -> None:
     """Save a run as one file that gives the same report anywhere.
 
-    It holds the run's logs and patches, or excerpts of a session's text, with secrets masked.
-    Masking misses some, so read it before you share it.
+    RUN is anything that `supervise report` takes. The file holds the run's logs and patches, or excerpts of a session's
+    text, with secrets masked. Masking can miss some, so read the file before you share it, or give --no-text.
     """
     from supervise.pipeline.export import write_bundle
 

@@ -13,21 +13,26 @@ from supervise.cli.streams import warn
 _OTLP_PORT = 4318
 
 
-@click.command("collect", context_settings={"allow_interspersed_args": False})
+@click.command(
+    "collect",
+    epilog=shared.examples("collect -o traces.jsonl -- python agent.py"),
+    context_settings={"allow_interspersed_args": False},
+)
 @click.argument("program", nargs=-1, metavar="[-- COMMAND...]")
-@click.option("-o", "--output", required=True, metavar="FILE", help="Append the spans to this file.")
+@click.option("-o", "--output", required=True, metavar="FILE", help="Append the traces to this file.")
 @click.option(
     "--port",
     type=click.IntRange(0, 65535),
     metavar="N",
-    help=f"The port on 127.0.0.1. Default: a free one with COMMAND, else {_OTLP_PORT}.",
+    help=f"The port to listen on, at 127.0.0.1. Default: a free one with COMMAND, else {_OTLP_PORT}.",
 )
 @click.pass_obj
 def command(environment: Mapping[str, str] | None, program: tuple[str, ...], output: str, port: int | None) -> int:
-    """Receive OpenTelemetry traces, and report on them.
+    """Receive a program's OpenTelemetry traces, and report on them.
 
-    Runs COMMAND with the OTEL_EXPORTER_OTLP_* variables pointing here, and exits with its code. Without COMMAND it
-    listens until Ctrl-C. Every other command reads FILE, and `watch` follows it.
+    This runs COMMAND with the OTEL_EXPORTER_OTLP_* variables set so that its traces come here, and exits with COMMAND's
+    exit code. Without COMMAND it listens until Ctrl-C. Give FILE to `supervise report` afterwards, or to `supervise
+    watch` meanwhile.
     """
     from supervise.pipeline.collect import CannotRunError, collect_from, collect_until_stopped, report_on
 

@@ -14,21 +14,43 @@ from supervise.storage.files import save
 from supervise.storage.folders import pages_folder
 
 
-@click.command("compare")
+@click.command(
+    "compare", epilog=shared.examples("compare results --baseline solo", "compare old=monday.csv new=friday.csv")
+)
 @click.argument("sources", nargs=-1, required=True, metavar="[NAME=]SOURCE...")
 @shared.baseline
-@click.option("--threshold", type=float, metavar="REWARD", help="The least reward that is a success.")
-@click.option("--attempts", type=click.IntRange(min=1), metavar="K", help="Give pass@k and pass^k up to this k.")
-@click.option("--expect", metavar="FILE", help="The instances that should be there; a missing one is ungraded.")
+@click.option(
+    "--threshold",
+    type=float,
+    metavar="REWARD",
+    help="Count an attempt as a success if its score is at least this. For scores that are not just 0 or 1.",
+)
+@click.option(
+    "--attempts",
+    type=click.IntRange(min=1),
+    metavar="K",
+    help="Give pass@k (any of k attempts succeeds) and pass^k (all of them do) up to this k.",
+)
+@click.option(
+    "--expect",
+    metavar="FILE",
+    help="A list of the instances that every arm should have. A missing one counts as an attempt with no verdict.",
+)
 @shared.format_option("headline", "markdown", "json", "html", "csv", "latex")
 @shared.together(shared.opening, shared.quiet, shared.history_file)
 @shared.together(shared.execution, shared.round_reading, shared.arm_gates)
 def command(sources: tuple[str, ...], kind: str | None, opens: bool, quiet: bool, **options: Any) -> int:
-    """Say whether one arm beats another, and at what price.
+    """Say whether one setup beats another, and at what price.
 
-    A SOURCE is a round, its run-report-round.json, history:SWEEP, a table (CSV, TSV, JSON Lines, Parquet), a paired
-    ledger or a SWE-bench run report. NAME= gives all its attempts that arm. The baseline defaults to the first
-    source's first arm by name. The formats csv and latex give the table of arms alone.
+    Each setup that was tried is an arm, and each task is an instance. Every arm is compared with one of them, the
+    baseline, on the instances that both have a verdict for. Without --baseline, that is the first source's first arm by
+    name.
+
+    A SOURCE is a folder of runs or its run-report-round.json; a table of results (CSV, TSV, JSON Lines, Parquet); a
+    SWE-bench run report; a ledger whose rows have solo_resolved and sup_resolved; or history:N, for sweep N of
+    `supervise history`. NAME=SOURCE puts all that SOURCE holds in one arm, called NAME.
+
+    The formats csv and latex give only the table of arms.
     """
     how = {name: options.pop(name) for name in ("baseline", "threshold", "attempts", "history")}
     gates, expect = Gates(options, how["baseline"]), options.pop("expect")

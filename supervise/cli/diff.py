@@ -11,15 +11,15 @@ from supervise.storage.files import save
 from supervise.storage.folders import pages_folder
 
 
-@click.command("diff")
+@click.command("diff", epilog=shared.examples("diff runs/task-1/old runs/task-1/new --open"))
 @click.argument("a")
 @click.argument("b")
 @shared.together(shared.document_format, shared.opening, shared.run_reading)
 def command(a: str, b: str, kind: str | None, opens: bool, **options: Any) -> None:
     """Show how run B differs from run A.
 
-    Each is whatever `report` takes, or a saved run-report.json. The options for reading apply to both. Nothing is
-    written, except the page that --open shows.
+    A and B are each anything that `supervise report` takes, or a saved run-report.json. Options such as --prices apply
+    to both. Nothing is written, except the page that --open shows.
     """
     from supervise.pipeline.diff import diff_runs
 

@@ -9,7 +9,13 @@ from supervise.cli import options as shared
 from supervise.cli.streams import on_terminal, warn
 
 
-@click.command("export")
+@click.command(
+    "export",
+    epilog=shared.examples(
+        "export results --to csv --table workers -o workers.csv",
+        "export results --to rollout --mask-secrets -o rows.jsonl",
+    ),
+)
 @click.argument("source")
 @click.option(
     "--to",
@@ -18,25 +24,40 @@ from supervise.cli.streams import on_terminal, warn
     type=click.Choice(["rollout", "csv", "parquet", "sqlite", "perfetto", "otlp", "atif"]),
     help="The form to write.",
 )
-@click.option("-o", "--output", required=True, metavar="FILE", help="The file to write; a folder for a round as atif.")
-@click.option("--table", type=click.Choice(["runs", "workers", "steps"]), help="For csv and parquet. Default: runs.")
-@click.option("--suite", metavar="NAME", help="For rollout rows: the task's suite.")
-@click.option("--split", metavar="NAME", help="For rollout rows: search (the default), dev, holdout or canary.")
+@click.option(
+    "-o", "--output", required=True, metavar="FILE", help="The file to write. For many runs as atif, a folder."
+)
+@click.option(
+    "--table",
+    type=click.Choice(["runs", "workers", "steps"]),
+    help="For csv and parquet: which table to write. Default: runs.",
+)
+@click.option("--suite", metavar="NAME", help="For rollout: the name of the set of tasks.")
+@click.option(
+    "--split",
+    metavar="NAME",
+    help="For rollout: the data split, which is search (the default), dev, holdout or canary.",
+)
 @click.option(
     "--set",
     "given",
     multiple=True,
     metavar="KEY=VALUE",
     callback=shared.key_values,
-    help="Any other option of rollout rows.",
+    help="For rollout: another value for every row, such as seed=1 or experiment_id=a7. Repeatable.",
 )
-@click.option("--mask-secrets", is_flag=True, help="For rollout rows and atif: mask secrets in the transcripts too.")
+@click.option("--mask-secrets", is_flag=True, help="For rollout and atif: mask secrets in the transcripts too.")
 @shared.together(shared.quiet, shared.execution, shared.run_reading)
 def command(source: str, kind: str, output: str, table: str | None, quiet: bool, **options: Any) -> None:
-    """Write a run or a round as rollout rows, ATIF, tables or a trace.
+    """Write a run or a round in a form that other tools read.
 
-    SOURCE is whatever `report` or `round` takes. Rollout rows and ATIF hold whole transcripts,
-    with their secrets unless you give --mask-secrets.
+    SOURCE is anything that `supervise report` or `supervise round` takes.
+
+    csv, parquet and sqlite are tables. perfetto is a timeline for the Perfetto viewer, and otlp is OpenTelemetry
+    traces. rollout is a line of JSON for each agent, with its messages, outcome and cost. atif is the trajectory format
+    that Harbor uses.
+
+    rollout and atif hold whole transcripts, with any secrets in them unless you give --mask-secrets.
     """
     given, masks = options.pop("given"), options.pop("mask_secrets")
     for key in ("suite", "split"):

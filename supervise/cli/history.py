@@ -16,19 +16,34 @@ if TYPE_CHECKING:
     from supervise.models.listings import HistoryRow
 
 
-@click.command("history")
-@click.option("--arm", metavar="NAME", help="Of this arm only.")
-@click.option("--suite", metavar="HASH", help="Of the suite whose hash begins so.")
-@click.option("--dim", multiple=True, metavar="KEY=VALUE", callback=shared.key_values, help="With this dimension.")
+@click.command(
+    "history", epilog=shared.examples("history --arm solo --since 30d", "history --format html > trend.html")
+)
+@click.option("--arm", metavar="NAME", help="Only this arm.")
+@click.option("--suite", metavar="HASH", help="Only the sweeps whose suiteHash, as in the JSON, begins with this.")
 @click.option(
-    "--since", metavar="WHEN", callback=shared.moment, help="Recorded since a date, a time, or 12h or 7d ago."
+    "--dim",
+    multiple=True,
+    metavar="KEY=VALUE",
+    callback=shared.key_values,
+    help="Only the sweeps with this setting, as given to `round --dim`. Repeatable.",
+)
+@click.option(
+    "--since",
+    metavar="WHEN",
+    callback=shared.moment,
+    help="Only the sweeps recorded since then: a date (2026-07-01, today), a time (2026-07-01T18:30) or an age "
+    "(12h, 7d).",
 )
 @shared.together(shared.format_option("table", "json", "csv", "html"), shared.history_file)
 def command(kind: str | None, **wanted: Any) -> None:
-    """List recorded sweeps, a row for each arm, oldest first.
+    """List the results of recorded rounds, oldest first.
 
-    Each row is set against that arm's sweep before, unless the suite differs. With exactly one dimension changed, the
-    pair is controlled. `supervise round OUT --record` adds a sweep.
+    `supervise round FOLDER --record` adds a round to the history, where it is called a sweep. There is a row for each
+    arm (a setup that was tried) in each sweep.
+
+    A row shows how far the success rate moved since that arm's last sweep, if both ran the same set of tasks (the
+    suite). If exactly one setting changed between the two, the row is marked "controlled".
     """
     from supervise.pipeline.history import list_history
 

@@ -18,15 +18,22 @@ from supervise.storage.folders import hook_log
 from supervise.storage.guard import RefusedOutputError
 
 
-@click.command("hook", context_settings={"help_option_names": ["-h", "--help"]})
+@click.command(
+    "hook",
+    epilog=shared.examples("hook runs/task-1/baseline --log runs.log"),
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
 @click.argument("run", required=False)
 @shared.together(shared.document_format, shared.writing, shared.quiet, shared.run_reading)
 def command(run: str | None, kind: str | None, quiet: bool, **options: Any) -> None:
-    """`report` for the end of another program: always exits 0.
+    """Report on a run from a script or a hook, and always exit 0.
 
-    A failure becomes one "RUN-REPORT failed for" line, printed and logged. Without RUN, takes a harness
-    hook's JSON from standard input or as the last argument, prints nothing, and logs to hook.log in
-    $XDG_STATE_HOME/supervise unless given --log.
+    This is `supervise report` for the end of another program, which it must not fail. An error becomes one line that
+    begins "RUN-REPORT failed for", which is printed and logged.
+
+    Without RUN, it reads the JSON that Claude Code or Codex gives a hook, from standard input or the last argument. It
+    then prints nothing, and appends to --log, or else to hook.log in $XDG_STATE_HOME/supervise (by default
+    ~/.local/state/supervise).
     """
     from supervise.pipeline.run import report_run
 

@@ -28,8 +28,15 @@ def together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
 
 
 def format_option(*kinds: str) -> Callable[[Any], Any]:
-    default = " Default: a summary on a terminal, else the headline." if "headline" in kinds else ""
-    return click.option("--format", "kind", type=click.Choice(kinds), help=f"What to print.{default}")
+    default = (
+        "a summary on a terminal, else the headline (a few lines of key=value)" if "headline" in kinds else kinds[0]
+    )
+    return click.option("--format", "kind", type=click.Choice(kinds), help=f"What to print. Default: {default}.")
+
+
+def examples(*commands: str) -> str:
+    """For the end of a command's help. Click keeps the lines of a paragraph that opens with a backspace."""
+    return f"\b\nExample{'s' * (len(commands) > 1)}:" + "".join(f"\n  supervise {command}" for command in commands)
 
 
 def key_values(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
@@ -61,20 +68,32 @@ def moment(ctx: click.Context, param: click.Parameter, given: str | None) -> int
 
 
 HARNESS_NAMES = sorted(source.name for source in harnesses())
-WHAT_RUN_IS = f"RUN is one of these: {'; '.join(source.description for source in built_in_sources())}."
+WHAT_RUN_IS = "\n\n\b\nRUN can be:" + "".join(f"\n  {source.description}" for source in built_in_sources())
 
 document_format = format_option("headline", "markdown", "json", "html")
 quiet = click.option("--quiet", is_flag=True, help="Print nothing but errors.")
-prices = click.option("--prices", metavar="FILE", help="TOML rates, ahead of the built-in list.")
-no_text = click.option("--no-text", is_flag=True, help="Leave out all of the run's text, and keep every figure.")
+prices = click.option(
+    "--prices",
+    metavar="FILE",
+    help="A TOML file of dollars per million tokens, which is used before the built-in prices.",
+)
+no_text = click.option(
+    "--no-text",
+    is_flag=True,
+    help="Leave out the run's own text, such as tasks, answers and commands. Every figure stays.",
+)
 history_file = click.option(
     "--history", metavar="FILE", help="The history file. Default: $SUPERVISE_HISTORY, else .supervise/history.db."
 )
-baseline = click.option("--baseline", metavar="ARM", help="The arm that the others are compared against.")
+baseline = click.option(
+    "--baseline", metavar="ARM", help="The arm (a setup that was tried) to compare the others with."
+)
 
 round_reading = together(
-    click.option("--reader", metavar="NAME", help="Use this reader, whatever the content looks like."),
-    click.option("--ledger", metavar="FILE", help="Verdicts for runs that have no judge.json."),
+    click.option(
+        "--reader", metavar="NAME", help="Read the input as this format, in place of the one that is detected."
+    ),
+    click.option("--ledger", metavar="FILE", help="A JSON Lines file of verdicts, for runs that have no judge.json."),
     *(
         click.option(flag.name, metavar=flag.metavar, is_flag=flag.metavar is None, help=flag.help)
         for source in built_in_sources()
@@ -85,34 +104,61 @@ round_reading = together(
 )
 run_reading = together(
     round_reading,
-    click.option("--ws", metavar="DIR", help="The workspace, if it is not the run's ws/."),
-    click.option("--patch", metavar="FILE", help="The delivered patch."),
-    click.option("--supervisor", metavar="ID", help="Which of several supervisors. Default: the last to start."),
-    click.option("--session", metavar="ID", help="Which run of a file that holds many. Default: the newest."),
+    click.option(
+        "--ws", metavar="DIR", help="The folder that the supervisor worked in, if it is not ws/ in the run's folder."
+    ),
+    click.option("--patch", metavar="FILE", help="The patch that the run delivered, if it is not where the run says."),
+    click.option(
+        "--supervisor",
+        metavar="ID",
+        help="Which supervisor to read, if the run has several. Default: the last to start.",
+    ),
+    click.option("--session", metavar="ID", help="Which run to read, if the file holds several. Default: the newest."),
 )
 writing = together(
-    click.option("--report-dir", metavar="DIR", help="Write into this folder or bucket URL, not into the source."),
-    click.option("--no-write", is_flag=True, help="Write no report."),
-    click.option("--html", is_flag=True, help="Also write the page. One that is there is kept up to date."),
-    click.option("--log", metavar="FILE", help="Append the headline to this file."),
+    click.option(
+        "--report-dir",
+        metavar="DIR",
+        help="Write reports into this folder or bucket URL, and leave the input as it is.",
+    ),
+    click.option("--no-write", is_flag=True, help="Write no report files."),
+    click.option(
+        "--html", is_flag=True, help="Also write the report as an HTML page. Once there, it is kept up to date."
+    ),
+    click.option("--log", metavar="FILE", help="Append the headline (a few lines of key=value) to this file."),
 )
-opening = click.option("--open", "opens", is_flag=True, help="Write the page and open it in a browser.")
+opening = click.option("--open", "opens", is_flag=True, help="Write an HTML page, and open it in a browser.")
 execution = together(
-    click.option("--jobs", type=click.IntRange(min=1), metavar="N", help="Processes to use. Default: all cores."),
-    click.option("--scheduler", metavar="ADDRESS", help="Analyse on this Dask cluster."),
-    click.option("--force", is_flag=True, help="Ignore saved results."),
+    click.option(
+        "--jobs", type=click.IntRange(min=1), metavar="N", help="How many processes to use. Default: one for each core."
+    ),
+    click.option("--scheduler", metavar="ADDRESS", help="Read the runs on the Dask cluster whose scheduler is here."),
+    click.option("--force", is_flag=True, help="Read every run again, even if it has not changed."),
 )
 gates = together(
     click.option(
-        "--require", multiple=True, metavar="'PATH OP VALUE'", help="Exit 3 unless the JSON output satisfies this."
+        "--require",
+        multiple=True,
+        metavar="'PATH OP VALUE'",
+        help="Exit with 3 unless this is true of the JSON output. PATH names a field, and OP is one of == != < <= > "
+        ">=. Repeatable.",
     ),
-    click.option("--strict", is_flag=True, help="Exit 3 on a finding of severity error."),
-    click.option("--junit", metavar="FILE", help="Write the checks as JUnit XML."),
+    click.option("--strict", is_flag=True, help="Exit with 3 if any finding is an error."),
+    click.option("--junit", metavar="FILE", help="Write the results of checks such as --require as JUnit XML, for CI."),
 )
 arm_gates = together(
     gates,
-    click.option("--allow-ungraded", is_flag=True, help="Let a gate ignore attempts that have no verdict."),
-    click.option("--fail-on-regression", is_flag=True, help="Exit 3 if an arm is, or could be, worse than --baseline."),
+    click.option(
+        "--allow-ungraded",
+        is_flag=True,
+        help="Let --require and --fail-on-regression ignore attempts that have no verdict.",
+    ),
+    click.option(
+        "--fail-on-regression",
+        is_flag=True,
+        help="Exit with 3 if an arm is worse than --baseline, or would be had it failed the attempts that have no "
+        "verdict.",
+    ),
 )
 
 

@@ -18,21 +18,36 @@ if TYPE_CHECKING:
     from supervise.schema.steps import RunDetail
 
 
-@click.command("report", epilog=shared.WHAT_RUN_IS)
+@click.command(
+    "report",
+    epilog=shared.examples(
+        "report --last --open",
+        "report runs/task-1/baseline --worker reviewer",
+        "report traces.jsonl --require 'economics.allInUsd < 5'",
+    )
+    + shared.WHAT_RUN_IS,
+)
 @click.argument("run", required=False)
-@click.option("--last", is_flag=True, help="The newest session of this folder, or else of any.")
 @click.option(
-    "--worker", metavar="ID", help="Show one worker and its steps, by its id or name. The root is `supervisor`."
+    "--last", is_flag=True, help="In place of RUN: the newest session in the current folder, or else on this machine."
+)
+@click.option(
+    "--worker",
+    metavar="ID",
+    help="Show one agent and its steps. Give its id, its name or a part of either, or `supervisor`.",
 )
 @shared.together(shared.document_format, shared.opening, shared.writing, shared.quiet, shared.run_reading, shared.gates)
 def command(run: str | None, last: bool, worker: str | None, kind: str | None, quiet: bool, **options: Any) -> int:
     """Report on one run or session.
 
-    RUN is a file, a folder or a session's id. It may be in a bucket (s3://, gs://, az://) or an archive. A run's folder
-    on disk gets run-report.json and run-report.md; nothing else is written to without --report-dir.
+    A run is one supervisor agent and the workers (subagents) that it started. RUN is a file, a folder or a session's
+    id, and may be in a bucket (s3://, gs://, az://) or an archive.
+
+    If RUN is a run's folder on disk, run-report.json and run-report.md are written into it. Any other RUN is left as it
+    is: to keep its report, give --report-dir.
     """
     if (run is None) != last:
-        raise click.UsageError("Give RUN or --last, and not both.")
+        raise click.UsageError("Give either RUN (a file, a folder or a session's id) or --last.")
     if worker and kind == "html":
         raise click.UsageError("--worker has no page of its own. Click the worker on the run's page.")
     outputs, gates = shared.take_outputs(options), Gates(options)
@@ -76,9 +91,9 @@ def _find_worker(report: "Report", root: "WorkerRow | None", wanted: str) -> "Wo
     if len(matches) == 1:
         return matches[0]
     names = [f"{row.worker_id or row.worker} ({row.label})" for row in matches or rows]
-    choices = listed([root.worker, *names] if root and not matches else names, 10)
+    choices = listed([root.worker, *names] if root and not matches else names, 10, "--format json lists them all")
     problem = f"{len(matches)} workers match {wanted}" if matches else f"{report.run_ref} has no worker {wanted}"
-    raise SuperviseError(f"{problem}. Choose from: {choices}." if choices else f"{problem}, or any other.")
+    raise SuperviseError(f"{problem}. Choose from: {choices}." if choices else f"{problem}, and no other workers.")
 
 
 def _print_worker(report: "Report", row: "WorkerRow", detail: "RunDetail", kind: str | None) -> None:

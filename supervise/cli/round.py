@@ -10,20 +10,35 @@ from supervise.cli.showing import NO_PAGE, open_page, print_document
 from supervise.cli.streams import on_terminal, warn
 
 
-@click.command("round")
-@click.argument("out")
-@click.option("--title", help="The heading of the rollup.")
+@click.command(
+    "round",
+    epilog=shared.examples(
+        "round results --open",
+        "round results --baseline solo --fail-on-regression",
+        "round results --record --dim prompt=v2",
+    ),
+)
+@click.argument("out", metavar="FOLDER")
+@click.option("--title", help="A heading for the summary.")
 @shared.together(shared.baseline, shared.document_format, shared.opening, shared.writing, shared.quiet)
-@click.option("--record", is_flag=True, help="Add the round to the history, as a sweep.")
+@click.option("--record", is_flag=True, help="Add the results to the history, which `supervise history` lists.")
 @click.option(
-    "--dim", multiple=True, metavar="KEY=VALUE", callback=shared.key_values, help="A dimension of that sweep."
+    "--dim",
+    multiple=True,
+    metavar="KEY=VALUE",
+    callback=shared.key_values,
+    help="With --record: a setting to note beside the results, such as prompt=v2. Repeatable.",
 )
 @shared.together(shared.history_file, shared.execution, shared.round_reading, shared.arm_gates)
 def command(out: str, title: str | None, baseline: str | None, kind: str | None, quiet: bool, **options: Any) -> int:
-    """Report on every run under OUT, and roll them up.
+    """Report on all the runs in a folder, and sum them up.
 
-    OUT is a folder, bucket URL or archive that holds runs or sessions. Each run's folder on disk gets its report, and
-    OUT gets run-report-round.json and .md. A second round analyses only what changed.
+    A round is many runs that are read together, such as a benchmark's results or a folder of sessions. FOLDER may also
+    be a bucket URL, an archive, or a file that holds many runs. The runs are grouped by arm: the setup that was tried,
+    such as an agent with a model and a prompt.
+
+    On disk, each run's folder gets its report, and FOLDER gets the summary (the rollup) as run-report-round.json and
+    .md. The next time, only the runs that changed are read again.
     """
     record, dim, history = map(options.pop, ("record", "dim", "history"))
     if dim and not record:

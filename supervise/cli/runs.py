@@ -9,18 +9,28 @@ from supervise.cli.showing import print_json_list, print_table
 from supervise.cli.streams import warn
 
 
-@click.command("runs")
-@click.argument("out")
-@click.option("--arm", metavar="NAME", help="Of this arm only.")
-@click.option("--instance", metavar="ID", help="On this instance only.")
-@click.option("--failure", metavar="CATEGORY", help="That failed in this way, such as rubric_miss, or in `any` way.")
-@click.option("--finding", metavar="CODE", help="With this finding, such as stuck-loop.")
-@click.option("--sort", metavar="COLUMN", help="Largest first: cost, time, workers, or any field of the JSON.")
+@click.command(
+    "runs", epilog=shared.examples("runs results --failure any --sort cost", "runs results --finding stuck-loop")
+)
+@click.argument("out", metavar="FOLDER")
+@click.option("--arm", metavar="NAME", help="Only the runs of this arm (the setup that was tried).")
+@click.option("--instance", metavar="ID", help="Only the runs on this instance (a benchmark's task).")
+@click.option(
+    "--failure",
+    metavar="CATEGORY",
+    help="Only the runs that did not pass: `any`, or one way of failing, such as rubric_miss (judged, and not "
+    "resolved) or agent_runtime (broke off).",
+)
+@click.option("--finding", metavar="CODE", help="Only the runs with this finding, such as stuck-loop.")
+@click.option(
+    "--sort", metavar="COLUMN", help="Sort by cost, time, workers or any field of the JSON, the largest first."
+)
 @shared.together(shared.format_option("table", "json"), shared.execution, shared.round_reading)
 def command(out: str, sort: str | None, kind: str | None, **options: Any) -> None:
-    """List the runs of a round, to find the ones worth opening.
+    """List a round's runs, to find the ones worth opening.
 
-    OUT is whatever `round` takes. No report is written. `supervise report` and `supervise diff` take the paths shown.
+    FOLDER is anything that `supervise round` takes. No report is written. Give a run's path to `supervise report` or
+    `supervise diff` to see more.
     """
     from supervise.pipeline.runs import RunFilter, list_runs, sort_field
 

@@ -19,17 +19,29 @@ _ON_A_TERMINAL = 20
 _SHORTEST_ID = 8
 
 
-@click.command("sessions")
-@click.option("--since", metavar="WHEN", callback=shared.moment, help="Active since a date, a time, or 12h or 7d ago.")
-@click.option("--until", metavar="WHEN", callback=shared.moment, help="Started by then.")
-@click.option("--harness", type=click.Choice(shared.HARNESS_NAMES), help="Of this program only.")
-@click.option("--cwd", metavar="DIR", help="In this folder or below it.")
-@click.option("--limit", type=click.IntRange(min=0), metavar="N", help="At most this many. Default: 20 on a terminal.")
+@click.command("sessions", epilog=shared.examples("sessions --since 7d --cwd ."))
+@click.option(
+    "--since",
+    metavar="WHEN",
+    callback=shared.moment,
+    help="Only the sessions active since then: a date (2026-07-01, today), a time (2026-07-01T18:30) or an age "
+    "(12h, 7d).",
+)
+@click.option("--until", metavar="WHEN", callback=shared.moment, help="Only the sessions that had started by then.")
+@click.option("--harness", type=click.Choice(shared.HARNESS_NAMES), help="Only the sessions of this program.")
+@click.option("--cwd", metavar="DIR", help="Only the sessions that ran in this folder or below it.")
+@click.option(
+    "--limit",
+    type=click.IntRange(min=0),
+    metavar="N",
+    help="List at most this many. Default: 20 on a terminal, else all.",
+)
 @shared.together(shared.format_option("table", "json"), shared.prices, shared.no_text)
 def command(limit: int | None, kind: str | None, prices: str | None, no_text: bool, **wanted: Any) -> None:
     """List this machine's agent sessions, newest first.
 
-    Looks where each harness keeps them. `supervise report` takes the ids shown.
+    A session is one conversation with a program such as Claude Code or Codex, with its subagents. They are looked for
+    where each program keeps them. Give a session's id to `supervise report` to see more.
     """
     from supervise.pipeline.sessions import SessionFilter, find_sessions, session_rows
 

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from supervise.render.values import TextTable
     from supervise.schema.steps import RunDetail
 
-NO_PAGE = "No page was written, as this source is never written to. Use --report-dir or --open."
+NO_PAGE = "No page was written, since nothing is ever written into this kind of input. Use --report-dir or --open."
 
 
 def print_document(

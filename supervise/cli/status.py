@@ -7,15 +7,18 @@ from supervise.cli import options as shared
 from supervise.cli.showing import print_document
 from supervise.cli.streams import emit
 
+_ALL = "--format json lists them all"
 
-@click.command("status")
-@click.argument("out")
-@click.option("--report-dir", metavar="DIR", help="Where the round's reports were written, if not into OUT.")
+
+@click.command("status", epilog=shared.examples("status results"))
+@click.argument("out", metavar="FOLDER")
+@click.option("--report-dir", metavar="DIR", help="The --report-dir that was given to `supervise round`, if any.")
 @shared.format_option("headline", "json")
 def command(out: str, report_dir: str | None, kind: str | None) -> None:
-    """Show a round's saved rollup, and what has changed since.
+    """Show a round's saved summary, and what has changed since.
 
-    Analyses nothing and writes nothing.
+    FOLDER is one that `supervise round` has reported on. This lists the runs that are new, changed or gone since then.
+    It reads no run in full, and writes nothing.
     """
     from supervise.pipeline.status import status_of
 
@@ -31,7 +34,7 @@ def command(out: str, report_dir: str | None, kind: str | None) -> None:
         "with no saved result to check": status.unchecked,
     }
     lines = [
-        f"{len(runs):,} {what}: {listed(['/'.join(run.split('/')[-4:]) for run in runs])}"
+        f"{len(runs):,} {what}: {listed(['/'.join(run.split('/')[-4:]) for run in runs], 5, _ALL)}"
         for what, runs in groups.items()
         if runs
     ]

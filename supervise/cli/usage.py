@@ -12,14 +12,37 @@ from supervise.pipeline.usage import GROUPINGS, UsageFilter, usage, write_page
 from supervise.stats.usage import usage_document
 
 
-@click.command("usage")
+@click.command(
+    "usage",
+    epilog=shared.examples("usage --since 7d", "usage --by month --by project", "usage results --by model --open"),
+)
 @click.argument("source", required=False)
-@click.option("--by", multiple=True, type=click.Choice(GROUPINGS), help="What a row is. Repeatable. Default: day.")
-@click.option("--since", metavar="WHEN", callback=shared.moment, help="Calls from a date, a time, today, or 7d ago.")
-@click.option("--until", metavar="WHEN", callback=shared.moment, help="Calls up to then.")
-@click.option("--harness", type=click.Choice(shared.HARNESS_NAMES), help="Of this program only.")
-@click.option("--cwd", metavar="DIR", help="In this folder or below it.")
-@click.option("--timezone", metavar="ZONE", is_eager=True, help="Such as UTC or Asia/Tokyo. Default: this machine's.")
+@click.option(
+    "--by",
+    multiple=True,
+    type=click.Choice(GROUPINGS),
+    help="Give a row to each of these. Repeat it to combine them. Default: day.",
+)
+@click.option(
+    "--since",
+    metavar="WHEN",
+    callback=shared.moment,
+    help="Only the model calls since then: a date (2026-07-01, today), a time (2026-07-01T18:30) or an age (12h, 7d).",
+)
+@click.option(
+    "--until",
+    metavar="WHEN",
+    callback=shared.moment,
+    help="Only the model calls up to then. A date includes its whole day.",
+)
+@click.option("--harness", type=click.Choice(shared.HARNESS_NAMES), help="Only the sessions of this program.")
+@click.option("--cwd", metavar="DIR", help="Only the sessions that ran in this folder or below it.")
+@click.option(
+    "--timezone",
+    metavar="ZONE",
+    is_eager=True,
+    help="The time zone of days and times, such as UTC or Asia/Tokyo. Default: this machine's.",
+)
 @shared.together(
     shared.format_option("table", "json", "csv", "html"), shared.opening, shared.execution, shared.round_reading
 )
@@ -28,7 +51,8 @@ def command(
 ) -> None:
     """Show where the money went, by day, project, model and more.
 
-    SOURCE is whatever `round` takes. Without it, this machine's agent sessions are counted.
+    This adds up this machine's agent sessions. Give SOURCE, which is anything that `supervise round` takes, to add up
+    the runs there instead.
     """
     wanted = UsageFilter(*map(options.pop, UsageFilter.__struct_fields__))
     found = usage(source, shared.settings_from(options), wanted, by, timezone)

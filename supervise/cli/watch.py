@@ -41,24 +41,35 @@ def _amount(ctx: click.Context, param: click.Parameter, given: float | None) -> 
     return given
 
 
-@click.command("watch")
+@click.command("watch", epilog=shared.examples("watch", "watch results --until-done --max-usd 50 --max-silence 10m"))
 @click.argument("source", required=False)
-@click.option("--max-usd", type=float, callback=_amount, metavar="N", help="Exit 3 once the known cost is above this.")
+@click.option(
+    "--max-usd",
+    type=float,
+    callback=_amount,
+    metavar="N",
+    help="Exit with 3 once the known cost is above this many dollars.",
+)
 @click.option(
     "--max-silence",
     callback=_duration,
     metavar="TIME",
-    help="Exit 3 once a live agent is silent for longer, as in 10m.",
+    help="Exit with 3 once a live agent has recorded nothing for this long, such as 90s or 10m.",
 )
-@click.option("--once", is_flag=True, help="Look once, and exit.")
+@click.option("--once", is_flag=True, help="Show how things stand now, and exit.")
 @click.option("--until-done", is_flag=True, help="Exit when the run, or every run, has ended.")
-@click.option("--format", "kind", type=click.Choice(["json"]), help="Print a line for each change, as when piped.")
+@click.option(
+    "--format",
+    "kind",
+    type=click.Choice(["json"]),
+    help="Print a line of JSON for each change. This is the default when piped.",
+)
 @shared.together(shared.baseline, shared.run_reading)
 def command(source: str | None, once: bool, until_done: bool, kind: str | None, **options: Any) -> int:
-    """Follow a run, a session or a round while it is written.
+    """Follow a run, a session or a round while it is going on.
 
-    Without SOURCE it follows the session that `report --last` would take. It goes on until Ctrl-C, and never stops an
-    agent.
+    SOURCE is anything that `supervise report` or `supervise round` takes. Without it, the newest session is followed,
+    as for `report --last`. It goes on until Ctrl-C or a limit is passed, and never stops an agent.
     """
     from supervise.pipeline.watch import WatchOptions, looks
 

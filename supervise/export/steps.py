@@ -18,19 +18,23 @@ class StepRow(Document):
 
     run_ref: Annotated[str, Metric("Run", "text", "The path or URL that was read.")]
     node_id: Annotated[str, Metric("Agent", "text", "The id of the supervisor or worker whose step it is.")]
-    index: Annotated[int, Metric("Index", "count", "Its place among that agent's steps, from 0.")]
+    index: Annotated[int, Metric("Index", "count", "The step's place among its agent's steps, from 0.")]
     kind: Annotated[str, Metric("Kind", "text", "`call` for a model call, or `tool`.")]
-    name: Annotated[str | None, Metric("Name", "text", "The model or the tool.")]
-    started_at: Annotated[str | None, Metric("Started", "text", "When it began, in UTC.")]
-    duration_ms: Annotated[int | None, Metric("Duration", "ms", "How long it took.")]
+    name: Annotated[str | None, Metric("Name", "text", "The name of the model or the tool.")]
+    started_at: Annotated[str | None, Metric("Started", "text", "When the step began, in UTC.")]
+    duration_ms: Annotated[int | None, Metric("Duration", "ms", "How long the step took.")]
     status: Annotated[str | None, Metric("Status", "text", "`ok` or `error`; empty for a tool call with no result.")]
     target: Annotated[str | None, Metric("Target", "text", "The start of a tool's command, path or query.")]
     error: Annotated[str | None, Metric("Error", "text", "An excerpt of a tool's error.")]
-    tokens_in: Annotated[int | None, Metric("Tokens in", "tokens", "A call's input, cache included.")]
-    tokens_out: Annotated[Measured[int] | None, Metric("Tokens out", "tokens", "Its output, reasoning included.")]
-    cache_read: Annotated[int | None, Metric("Cache reads", "tokens", "The part of its input read from cache.")]
-    cache_write: Annotated[int | None, Metric("Cache writes", "tokens", "The part of its input written to cache.")]
-    all_in_usd: Annotated[Measured[float] | None, Metric("Cost", "usd", "Its recorded dollars, else an estimate.")]
+    tokens_in: Annotated[int | None, Metric("Tokens in", "tokens", "A model call's input, including cached tokens.")]
+    tokens_out: Annotated[
+        Measured[int] | None, Metric("Tokens out", "tokens", "A model call's output, including reasoning.")
+    ]
+    cache_read: Annotated[int | None, Metric("Cache reads", "tokens", "A model call's input read from the cache.")]
+    cache_write: Annotated[int | None, Metric("Cache writes", "tokens", "A model call's input written to the cache.")]
+    all_in_usd: Annotated[
+        Measured[float] | None, Metric("Cost", "usd", "A model call's recorded dollars, else an estimate.")
+    ]
 
 
 def step_rows(run: DetailedRun) -> Iterator[StepRow]:

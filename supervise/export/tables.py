@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 _SUMS = ("count", "tokens", "bytes", "usd")
 _RUN_KEYS = ("run_ref", "instance_id", "arm", "rep", "tag")
 _WORKER_SPEND = ("tokens_in", "tokens_out", "usd", "all_in_usd")
+_WHOSE = {"brain_": "For the supervisor alone. ", "workers_": "For all workers together. "}
 _ROWS_AT_ONCE = 1000
 
 
@@ -70,9 +71,9 @@ def _columns(model: type[BaseModel], holder: Callable[[Any], Any], prefix: str =
         options = get_args(annotation) or (annotation,)
         kind = next((option for option in options if option in (int, float, bool) and metric.unit != "text"), str)
         column = camel(prefix + name)
-        yield ExportColumn(column, kind, metric.definition, holder, name)
+        yield ExportColumn(column, kind, _WHOSE.get(prefix, "") + metric.definition, holder, name)
         if metric.unit in _SUMS and (Unavailable in options or (model is WorkerRow and name in _WORKER_SPEND)):
-            definition = f"The floor of `{column}`, where only that is known."
+            definition = f"The least that `{column}` can be, where only a part of it is known."
             yield ExportColumn(f"{column}AtLeast", kind, definition, holder, name, is_floor=True)
 
 
@@ -95,9 +96,9 @@ def _run_columns() -> list[ExportColumn]:
             "reward", float, "The judge's score, or its verdict as 1 or 0 if it gave no score.", _rewarded, "reward"
         ),
         ExportColumn("patchFiles", int, "Files in the delivered patch.", patch, "files"),
-        ExportColumn("patchLinesAdded", int, "Lines it adds.", patch, "lines_added"),
-        ExportColumn("patchLinesRemoved", int, "Lines it removes.", patch, "lines_removed"),
-        ExportColumn("patchTestFilesTouched", str, "Test files it changes.", patch, "test_files_touched"),
+        ExportColumn("patchLinesAdded", int, "Lines that the delivered patch adds.", patch, "lines_added"),
+        ExportColumn("patchLinesRemoved", int, "Lines that the delivered patch removes.", patch, "lines_removed"),
+        ExportColumn("patchTestFilesTouched", str, "Test files in the delivered patch.", patch, "test_files_touched"),
         *_columns(Diagnosis, attrgetter("diagnosis")),
         ExportColumn("unrecordedCalls", str, unrecorded, attrgetter("economics"), "unrecorded_calls"),
     ]
@@ -106,7 +107,9 @@ def _run_columns() -> list[ExportColumn]:
 @cache
 def _worker_columns() -> list[ExportColumn]:
     keys = [column for column in _columns(Report, attrgetter("report")) if column.field in _RUN_KEYS]
-    position = ExportColumn("position", int, "Its place in spawn order, from 0.", lambda worker: worker, "position")
+    position = ExportColumn(
+        "position", int, "The worker's place in order of starting, from 0.", lambda worker: worker, "position"
+    )
     return [*keys, position, *_columns(WorkerRow, attrgetter("row"))]
 
 

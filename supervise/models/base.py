@@ -43,7 +43,7 @@ def camel(name: str) -> str:
 
 UnrecordedCalls: TypeAlias = Annotated[
     list[str],
-    Metric("Unrecorded calls", "detail", "Kinds of model call that the harness never records, so no cost has them."),
+    Metric("Unrecorded calls", "detail", "Kinds of model call that the harness never records, which no cost includes."),
 ]
 
 

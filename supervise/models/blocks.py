@@ -30,55 +30,74 @@ FailureCategory: TypeAlias = Literal[
 class Orchestration(Document):
     """How the work was spread over workers and time."""
 
-    workers_spawned: Annotated[Measured[int], Metric("Workers spawned", "count", "Every spawned node but the root.")]
+    workers_spawned: Annotated[Measured[int], Metric("Workers spawned", "count", "Workers started, at any depth.")]
     workers_settled: Annotated[
-        Measured[int], Metric("Workers settled", "count", "Workers whose last close is a settle, of any status.")
+        Measured[int], Metric("Workers finished", "count", "Workers that ended by themselves, done or failed.")
     ]
     workers_cancelled: Annotated[
-        Measured[int], Metric("Workers cancelled", "count", "Workers whose last close is a cancel.")
+        Measured[int], Metric("Workers cancelled", "count", "Workers that were stopped before they finished.")
     ]
-    follow_ups: Annotated[Measured[int], Metric("Follow-ups", "count", "Times a finished worker got more work.")]
-    steers: Annotated[Measured[int], Metric("Steers", "count", "Distinct messages sent to live workers.")]
-    steers_delivered: Annotated[Measured[int], Metric("Steers delivered", "count", "Steers that a worker accepted.")]
+    follow_ups: Annotated[
+        Measured[int], Metric("Follow-ups", "count", "Times that a worker which had ended was given more work.")
+    ]
+    steers: Annotated[
+        Measured[int], Metric("Steers", "count", "Distinct messages sent to workers that were still busy.")
+    ]
+    steers_delivered: Annotated[
+        Measured[int], Metric("Steers delivered", "count", "Messages to busy workers that the worker accepted.")
+    ]
     steers_by_worker: Annotated[
         Measured[list[WorkerSteers]],
-        Metric("Steers by worker", "detail", "An entry for each worker with a log or a steer, sorted by name."),
+        Metric("Steers by worker", "detail", "Steers sent and delivered, for each worker with a log or a steer."),
         WRITTEN_DIRECTLY,
     ]
     driver_steer_calls: Annotated[
         Measured[int],
-        Metric("Driver steer calls", "count", "Mentions of `supervisor_steer` in driver.log, outside its tool list."),
+        Metric("Driver steer calls", "count", "Calls of the `supervisor_steer` tool that a run's driver.log mentions."),
     ]
-    waves: Annotated[Measured[int], Metric("Waves", "count", "Runs of spawns with no close between them.")]
-    wave_sizes: Annotated[Measured[list[int]], Metric("Wave sizes", "text", "The spawns in each wave, in time order.")]
+    waves: Annotated[
+        Measured[int], Metric("Waves", "count", "Groups of workers that were started with no worker ending in between.")
+    ]
+    wave_sizes: Annotated[
+        Measured[list[int]], Metric("Wave sizes", "text", "The number of workers in each wave, in time order.")
+    ]
     max_concurrency: Annotated[Measured[int], Metric("Most at once", "count", "The most workers live at one instant.")]
     respawns: Annotated[
-        Measured[int], Metric("Respawns", "count", "Spawns later than the first close among one parent's children.")
+        Measured[int],
+        Metric("Respawns", "count", "Workers started after an earlier worker of the same parent had ended."),
     ]
     repeated_labels: Annotated[
         Measured[list[str]],
-        Metric("Repeated labels", "text", "Labels that one parent used more than once, in order of first use."),
+        Metric("Repeated labels", "text", "Names that one parent gave to more than one worker, in order of first use."),
     ]
     delegation_depth: Annotated[
-        Measured[int], Metric("Delegation depth", "count", "Levels of workers; the root's children are level 1.")
+        Measured[int], Metric("Delegation depth", "count", "Levels of workers. The supervisor's own are level 1.")
     ]
     time_to_first_spawn_ms: Annotated[
-        Measured[int], Metric("Time to first spawn", "ms", "From the start of the run to its first worker.")
+        Measured[int],
+        Metric("Time to first spawn", "ms", "From the start of the run to the start of its first worker."),
     ]
     supervisor_wall_ms: Annotated[
-        Measured[int], Metric("Wall time", "ms", "From the start of the run to its end, less time away.")
+        Measured[int],
+        Metric("Wall time", "ms", "From the run's start to its end, less time spent waiting for a person."),
     ]
     supervisor_wall_source: Annotated[
         Measured[Literal["stamps", "journal-span"]],
-        Metric("Wall time source", "text", "`stamps`, or `journal-span` when the end is only the last time seen."),
+        Metric(
+            "Wall time source",
+            "text",
+            "`stamps` if the run recorded its end, or `journal-span` if the last time seen stands for it.",
+        ),
     ]
     away_ms: Annotated[
         Measured[int], Metric("Time away", "ms", "Time spent waiting for a person while no worker was live.")
     ]
-    idle_ms: Annotated[Measured[int], Metric("Idle time", "ms", "Time within the wall with no live worker.")]
-    idle_pct: Annotated[Measured[float], Metric("Idle share", "percent", "Idle time as a percentage of the wall.")]
+    idle_ms: Annotated[Measured[int], Metric("Idle time", "ms", "The part of the wall time with no live worker.")]
+    idle_pct: Annotated[
+        Measured[float], Metric("Idle share", "percent", "The percentage of the wall time with no live worker.")
+    ]
     worker_utilization: Annotated[
-        Measured[float], Metric("Utilization", "ratio", "The average number of live workers over the wall.")
+        Measured[float], Metric("Utilization", "ratio", "The average number of live workers over the wall time.")
     ]
 
 
@@ -86,39 +105,65 @@ class Decision(Document):
     """What came back, and what the supervisor did with it."""
 
     settled_by_status: Annotated[
-        Measured[dict[str, int]], Metric("By status", "text", "Outcomes by status: `done`, `down` or `cancelled`.")
+        Measured[dict[str, int]],
+        Metric("By status", "text", "Workers by how they ended: `done`, `down` (failed) or `cancelled`."),
     ]
     settled_verdicts: Annotated[
         Measured[dict[str, int]],
-        Metric("By verdict", "text", "Outcomes by verdict: `valid`, `invalid`, a verdict's text or a cancel's reason."),
+        Metric(
+            "By verdict",
+            "text",
+            "Workers by the run's own verdict on their work: `valid`, `invalid`, the verdict's text, or the reason "
+            "for cancelling.",
+        ),
     ]
-    accepted: Annotated[Measured[int], Metric("Accepted", "count", "Settled workers that passed, with a patch.")]
+    accepted: Annotated[
+        Measured[int], Metric("Accepted", "count", "Workers whose work passed the run's own check, with a patch.")
+    ]
     empty_pass: Annotated[
-        Measured[int], Metric("Empty passes", "count", "Settled workers that passed without a patch, as reviewers do.")
+        Measured[int],
+        Metric("Empty passes", "count", "Workers that passed the run's own check with no patch, as reviewers do."),
     ]
-    rejected: Annotated[Measured[int], Metric("Rejected", "count", "Settled workers whose verdict is false.")]
+    rejected: Annotated[Measured[int], Metric("Rejected", "count", "Workers whose work failed the run's own check.")]
     observe_then_respawn: Annotated[
         Measured[int],
-        Metric("Respawns after evidence", "count", "Respawns with a sibling's close since the parent's last spawn."),
+        Metric(
+            "Respawns after evidence",
+            "count",
+            "Respawns where one of the parent's workers had ended since it last started one.",
+        ),
     ]
     respawn_without_evidence: Annotated[
-        Measured[int], Metric("Blind respawns", "count", "Respawns with no such close.")
+        Measured[int],
+        Metric(
+            "Blind respawns",
+            "count",
+            "Respawns where none of the parent's workers had ended since it last started one.",
+        ),
     ]
     review_actions: Annotated[
-        Measured[int], Metric("Review actions", "count", "Steers, plus messages that workers sent up.")
+        Measured[int], Metric("Review actions", "count", "Steers, plus messages from workers to their parents.")
     ]
     worker_evidence_bytes: Annotated[
-        Measured[int], Metric("Worker evidence", "bytes", "UTF-8 bytes of `evidence` in workers' `finished` rows.")
+        Measured[int],
+        Metric(
+            "Worker evidence", "bytes", "The size, in UTF-8, of the `evidence` that workers logged as they finished."
+        ),
     ]
 
 
 class RoleSpend(Document):
-    """What the brain, or all workers together, spent."""
+    """What the supervisor (`brain`), or all workers together, spent."""
 
-    tokens_in: Annotated[Measured[int], Metric("Tokens in", "tokens", "Input, cache reads and writes included.")]
-    tokens_out: Annotated[Measured[int], Metric("Tokens out", "tokens", "Output, reasoning included.")]
-    cache_read: Annotated[Measured[int], Metric("Cache reads", "tokens", "The part of the input read from cache.")]
-    cache_write: Annotated[Measured[int], Metric("Cache writes", "tokens", "The part of the input written to cache.")]
+    tokens_in: Annotated[
+        Measured[int],
+        Metric("Tokens in", "tokens", "Input tokens, including those read from and written to the cache."),
+    ]
+    tokens_out: Annotated[Measured[int], Metric("Tokens out", "tokens", "Output tokens, including reasoning.")]
+    cache_read: Annotated[Measured[int], Metric("Cache reads", "tokens", "Input tokens that were read from the cache.")]
+    cache_write: Annotated[
+        Measured[int], Metric("Cache writes", "tokens", "Input tokens that were written to the cache.")
+    ]
     usd: Annotated[Measured[float], Metric("Recorded cost", "usd", "Dollars that the run itself recorded.")]
     all_in_usd: Annotated[
         Measured[float], Metric("All-in cost", "usd", "Recorded dollars, plus an estimate for tokens that have none.")
@@ -126,20 +171,20 @@ class RoleSpend(Document):
     estimated_usd: Annotated[
         Measured[float], Metric("Estimated part", "usd", "The part of the all-in cost that is an estimate.")
     ]
-    source: Annotated[str, Metric("Source", "text", "Where these figures come from.")]
+    source: Annotated[str, Metric("Source", "text", "The file or database that the tokens and dollars come from.")]
 
 
 class Economics(Document):
-    """What the run cost. Every token counts once, for the node that spent it."""
+    """What the run cost. Every token counts once, for the agent that spent it."""
 
-    brain: Annotated[RoleSpend, Metric("Brain", "detail", "The root's own spend.")]
-    workers: Annotated[RoleSpend, Metric("Workers", "detail", "The own spend of all workers, cancelled ones too.")]
+    brain: Annotated[RoleSpend, Metric("Supervisor", "detail", "What the supervisor itself spent.")]
+    workers: Annotated[RoleSpend, Metric("Workers", "detail", "What all workers spent, cancelled ones too.")]
     all_in_usd: Annotated[
         Measured[float],
         Metric(
             "All-in cost",
             "usd",
-            "What the run really cost: the brain's and the workers' all-in cost, or the harness's own total where "
+            "What the whole run cost: recorded dollars plus estimates for the rest, or the harness's own total where "
             "that covers every call. Comparisons use this.",
         ),
     ]
@@ -151,33 +196,50 @@ class Economics(Document):
         Metric(
             "Unattributed",
             "usd",
-            "The harness's own total less the known shares of its agents, such as the cost of calls that no file "
+            "The part of the harness's own total that is in no agent's share, such as the cost of calls that no file "
             "holds. Below zero if the shares exceed the total.",
         ),
     ] = _NOT_IN_REPORT
     judge_usd: Annotated[
         Measured[float],
-        Metric("Judge's cost", "usd", "What a grader's calls cost, recorded or estimated. It is in no other figure."),
+        Metric("Judge's cost", "usd", "What grading the run cost, recorded or estimated. It is in no other figure."),
     ] = _NOT_IN_REPORT
     total_usd: Annotated[
         Measured[float],
-        Metric("Recorded total", "usd", "The run's own closing figure if above zero, else the recorded dollars."),
+        Metric(
+            "Recorded total",
+            "usd",
+            "The total that the run itself gave, if above zero; else the sum of its agents' recorded dollars.",
+        ),
     ]
     total_usd_source: Annotated[
-        str, Metric("Recorded total source", "text", "Says `brain only` when the closing figure leaves workers out.")
+        str,
+        Metric(
+            "Recorded total source",
+            "text",
+            "Where `totalUsd` comes from. It says `brain only` if that is the supervisor's spend, without the "
+            "workers'.",
+        ),
     ]
     cost_per_accepted_patch_usd: Annotated[
-        Measured[float], Metric("Cost per accepted patch", "usd", "The recorded total over accepted workers.")
+        Measured[float],
+        Metric("Cost per accepted patch", "usd", "`totalUsd` divided by the number of accepted workers."),
     ]
     brain_truncations: Annotated[
         Measured[int], Metric("Cut-off replies", "count", "The supervisor's replies that hit the output limit.")
     ]
     worker_wall_ms_distribution: Annotated[
-        Measured[Distribution], Metric("Worker wall times", "text", "Settled workers' wall times, by nearest rank.")
+        Measured[Distribution],
+        Metric(
+            "Worker wall times",
+            "text",
+            "The count, least, median, 90th percentile (by nearest rank), most and sum of finished workers' wall "
+            "times.",
+        ),
     ]
     per_worker: Annotated[
         Measured[list[WorkerRow]],
-        Metric("Workers", "detail", "A row for each worker in spawn order, then for each log that matches none."),
+        Metric("Workers", "detail", "A row for each worker as they started, then for each log that matches none."),
         WRITTEN_DIRECTLY,
     ]
     prices: Annotated[
@@ -193,8 +255,8 @@ class Economics(Document):
         Metric(
             "By agent type",
             "detail",
-            "Agents, tokens and all-in cost of each type, the costliest first. The root's type is `supervisor`, and "
-            "one that is not recorded is null.",
+            "Agents, tokens and all-in cost of each type of agent, the costliest first. The supervisor's type is "
+            "`supervisor`, and one that is not recorded is null.",
         ),
         WRITTEN_DIRECTLY,
     ] = _NOT_IN_REPORT
@@ -206,22 +268,33 @@ class Economics(Document):
 
 
 class Outcome(Document):
-    """Whether it worked. In the judge's own fields, null means that the judge gave none."""
+    """Whether it worked. The judge is whatever grades the run from outside; in its fields, null means it gave none."""
 
     sup_status: Annotated[
         Measured[str], Metric("Status", "text", "`completed`, `failed`, `cancelled` or `running`, as the run says.")
     ]
-    sup_verdict: Annotated[Measured[str], Metric("Own verdict", "text", "The supervisor's word for how it ended.")]
+    sup_verdict: Annotated[Measured[str], Metric("Own verdict", "text", "The supervisor's word for how the run ended.")]
     delivered: Annotated[Measured[bool], Metric("Delivered", "flag", "Whether the supervisor delivered a patch.")]
-    judge_resolved: Annotated[Measured[bool | None], Metric("Resolved", "flag", "The judge's verdict.")]
-    judge_score: Annotated[Measured[float | None], Metric("Judge's score", "ratio", "The judge's score.")]
-    judge_passed: Annotated[Measured[int | None], Metric("Tests passed", "count", "The judge's tests that passed.")]
-    judge_total: Annotated[Measured[int | None], Metric("Tests run", "count", "The judge's tests in all.")]
-    judge_source: Annotated[str | None, Metric("Verdict source", "text", "The file or ledger row that was used.")]
-    verify_pass: Annotated[Measured[bool], Metric("Verify passed", "flag", "Whether the run's own check passed.")]
-    verify_rc: Annotated[Measured[int], Metric("Verify exit code", "count", "The exit code of that check.")]
+    judge_resolved: Annotated[
+        Measured[bool | None], Metric("Resolved", "flag", "Whether the judge found the task solved.")
+    ]
+    judge_score: Annotated[Measured[float | None], Metric("Judge's score", "ratio", "The score that the judge gave.")]
+    judge_passed: Annotated[
+        Measured[int | None], Metric("Tests passed", "count", "How many of the judge's tests passed.")
+    ]
+    judge_total: Annotated[Measured[int | None], Metric("Tests run", "count", "How many tests the judge ran.")]
+    judge_source: Annotated[
+        str | None, Metric("Verdict source", "text", "The file or ledger row that holds the judge's verdict.")
+    ]
+    verify_pass: Annotated[
+        Measured[bool], Metric("Verify passed", "flag", "Whether the run's own check of its work passed.")
+    ]
+    verify_rc: Annotated[
+        Measured[int], Metric("Verify exit code", "count", "The exit code of the run's own check of its work.")
+    ]
     patch: Annotated[
-        Measured[PatchStats], Metric("Patch", "text", "The delivered patch, as `git apply --numstat` counts it.")
+        Measured[PatchStats],
+        Metric("Patch", "text", "The delivered patch's files and lines, as `git apply --numstat` counts them."),
     ]
 
 
@@ -233,54 +306,79 @@ class Diagnosis(Document):
         Metric(
             "Critical path",
             "detail",
-            "The workers the run waited for, in time order: from the end, the root's child that settled last, then "
-            "back to its spawn, and so on. One that did not settle counts if it was live when an incomplete run ended.",
+            "The ids of the workers that the run waited for, in time order. Going back from the run's end: the "
+            "supervisor's worker that finished last, then the last to finish before that one started, and so on. A "
+            "cancelled or unfinished worker counts only if it was live when an incomplete run ended.",
         ),
     ]
-    critical_path_ms: Annotated[Measured[int], Metric("Critical path time", "ms", "Those workers' live time.")]
+    critical_path_ms: Annotated[
+        Measured[int],
+        Metric("Critical path time", "ms", "The time for which the workers on the critical path were live."),
+    ]
     coordination_share: Annotated[
         Measured[float],
-        Metric("Coordination share", "share", "The all-in cost of the root and of workers that spawned, over all."),
+        Metric(
+            "Coordination share",
+            "share",
+            "The share of the all-in cost spent by the supervisor and by workers that had workers.",
+        ),
     ]
     wasted_usd: Annotated[
         Measured[float], Metric("Wasted", "usd", "The all-in cost of cancelled, failed and rejected workers.")
     ]
     wasted_by_cause: Annotated[
         Measured[dict[Literal["cancelled", "failed", "rejected"], Measured[float]]],
-        Metric("Wasted by cause", "detail", "The same, each worker under the first cause that fits."),
+        Metric(
+            "Wasted by cause",
+            "detail",
+            "`wastedUsd` split into `cancelled`, `failed` and `rejected`. A worker counts under the first that fits.",
+        ),
     ]
     cache_hit_rate: Annotated[
-        Measured[float], Metric("Cache hit rate", "share", "Cache reads over tokens in, for the whole run.")
+        Measured[float], Metric("Cache hit rate", "share", "The share of the run's input tokens read from the cache.")
     ]
     shared_files: Annotated[
         Measured[list[SharedFile]],
-        Metric("Shared files", "detail", "Files that workers who were live together both changed."),
+        Metric("Shared files", "detail", "Files changed by two or more workers that were live at the same time."),
     ]
     failure_category: Annotated[
         Measured[FailureCategory],
         Metric(
             "Category",
             "text",
-            "The first that fits: `passed`; `recording_error` (nothing could be read); `agent_runtime` (failed, "
-            "cancelled, timed out or unfinished); `no_patch`; `judge_parse` (verdict unreadable); `judge_infra` (the "
-            "judge erred or gave null); `not_judged`; `rubric_miss` (judged, and failed). A benchmark "
-            "runner's attempt is `not_judged` unless its score is 0 or 1, however it ended.",
+            "How the run came out. The first that fits: `passed`; `recording_error` (nothing could be read); "
+            "`agent_runtime` (failed, cancelled, timed out or unfinished); `no_patch` (nothing was delivered); "
+            "`judge_parse` (the verdict is unreadable); `judge_infra` (the judge failed or gave null); `not_judged`; "
+            "`rubric_miss` (judged, and not resolved). A benchmark runner's attempt is `not_judged` unless its score "
+            "is 0 or 1, however it ended.",
         ),
     ]
     failure_reason: Annotated[
-        Measured[str | None], Metric("Reason", "text", "The error, note or rationale behind the category.")
+        Measured[str | None], Metric("Reason", "text", "The error, note or rationale behind `failureCategory`.")
     ]
     story: Annotated[list[str], Metric("Story", "detail", "The run in at most twelve sentences, in time order.")]
     tools: Annotated[
         Measured[list[ToolUsage]],
-        Metric("Tools", "detail", "Calls, errors and time of the 100 most called tools. A delegation is a tool call."),
+        Metric(
+            "Tools",
+            "detail",
+            "Calls, errors and time of the 100 most called tools, including those that start workers.",
+        ),
         WRITTEN_DIRECTLY,
     ] = _NOT_IN_REPORT
     avoidable_usd: Annotated[
         Measured[float],
-        Metric("Avoidable", "usd", "The cost of stuck loops and cache misses, with no call counted twice."),
+        Metric(
+            "Avoidable",
+            "usd",
+            "The cost of retrying tool calls that kept failing, and of input that should have come from the cache.",
+        ),
     ] = _NOT_IN_REPORT
     avoidable_by_cause: Annotated[
         Measured[dict[AvoidableCause, Measured[float]]],
-        Metric("Avoidable by cause", "detail", "The same by cause. A miss within a loop counts for the loop."),
+        Metric(
+            "Avoidable by cause",
+            "detail",
+            "`avoidableUsd` split into `stuck-loop` and `cache-miss`. A call that is both counts as `stuck-loop`.",
+        ),
     ] = _NOT_IN_REPORT

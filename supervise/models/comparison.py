@@ -12,9 +12,9 @@ NOT_STORED = missing("not in this document")
 
 
 class Arm(Document):
-    """One way of attempting the instances."""
+    """One setup that was tried. An instance is a task, and an attempt is one run of the arm on one instance."""
 
-    instances: Annotated[int, Metric("Instances", "count", "Distinct instances attempted.")]
+    instances: Annotated[int, Metric("Instances", "count", "Distinct instances that the arm attempted.")]
     attempts: Annotated[int, Metric("Attempts", "count", "Every attempt, graded or not.")]
     graded: Annotated[int, Metric("Graded", "count", "Attempts with a verdict. A crash is graded, as a failure.")]
     pending: Annotated[
@@ -22,42 +22,63 @@ class Arm(Document):
     ] = NOT_STORED
     successes: Annotated[Measured[int], Metric("Successes", "count", "Attempts that succeeded.")]
     success_rate: Annotated[
-        Measured[float], Metric("Success rate", "share", "The mean over instances of their share of graded attempts.")
+        Measured[float],
+        Metric(
+            "Success rate", "share", "Each instance's share of graded attempts that succeeded, averaged over instances."
+        ),
     ]
     standard_error: Annotated[
-        Measured[float], Metric("Standard error", "share", "The sample deviation of those shares over √instances.")
+        Measured[float],
+        Metric(
+            "Standard error",
+            "share",
+            "Of `successRate`: the sample deviation of the instances' rates, divided by √instances.",
+        ),
     ]
     interval95: Annotated[
-        Measured[Interval], Metric("95% interval", "share", "Wilson's, with an n that allows for repeats.")
+        Measured[Interval],
+        Metric(
+            "95% interval",
+            "share",
+            "The Wilson interval of `successRate`, allowing for repeats of an instance not being independent.",
+        ),
     ]
     rate_bounds: Annotated[
         Measured[Interval],
-        Metric("Bounds", "share", "The rate if every ungraded attempt failed, and if every one succeeded."),
+        Metric("Bounds", "share", "The success rate if every ungraded attempt failed, and if every one succeeded."),
     ]
-    mean_reward: Annotated[Measured[float], Metric("Mean reward", "ratio", "The mean over instances of their mean.")]
+    mean_reward: Annotated[
+        Measured[float], Metric("Mean reward", "ratio", "Each instance's mean score, averaged over instances.")
+    ]
     reward_bounds: Annotated[
-        Measured[Interval], Metric("Reward bounds", "detail", "That mean if every missing reward were 0, and if 1.")
+        Measured[Interval], Metric("Reward bounds", "detail", "`meanReward` if every missing score were 0, and if 1.")
     ] = NOT_STORED
     pass_at_k: Annotated[
-        dict[str, Measured[float]], Metric("pass@k", "detail", "By k: the chance that one of k attempts succeeds.")
+        dict[str, Measured[float]],
+        Metric("pass@k", "detail", "For each k, the chance that at least one of k attempts succeeds."),
     ]
     pass_all_k: Annotated[
-        dict[str, Measured[float]], Metric("pass^k", "detail", "By k: the chance that all of k attempts succeed.")
+        dict[str, Measured[float]], Metric("pass^k", "detail", "For each k, the chance that all of k attempts succeed.")
     ]
     pass_at_k_bounds: Annotated[
         Measured[dict[str, Interval]],
-        Metric("pass@k bounds", "detail", "By k: pass@k if every ungraded attempt failed, and if every one succeeded."),
+        Metric("pass@k bounds", "detail", "`passAtK` if every ungraded attempt failed, and if every one succeeded."),
     ] = NOT_STORED
     pass_all_k_bounds: Annotated[
-        Measured[dict[str, Interval]], Metric("pass^k bounds", "detail", "The same for pass^k.")
+        Measured[dict[str, Interval]],
+        Metric("pass^k bounds", "detail", "`passAllK` if every ungraded attempt failed, and if every one succeeded."),
     ] = NOT_STORED
-    flaky: Annotated[Measured[int], Metric("Flaky", "count", "Instances that both succeeded and failed.")]
-    total_usd: Annotated[Measured[float], Metric("Total cost", "usd", "All-in dollars over all attempts.")]
-    estimated_usd: Annotated[float, Metric("Estimated part", "usd", "The estimates within that sum or floor.")]
-    mean_usd: Annotated[Measured[float], Metric("Cost per attempt", "usd", "That total over the attempts.")]
-    usd_per_success: Annotated[Measured[float], Metric("Cost per success", "usd", "That total over the successes.")]
-    mean_tokens: Annotated[Measured[float], Metric("Tokens per attempt", "tokens", "Tokens in and out.")]
-    mean_wall_ms: Annotated[Measured[int], Metric("Time per attempt", "ms", "Wall time.")]
+    flaky: Annotated[Measured[int], Metric("Flaky", "count", "Instances with both a success and a failure.")]
+    total_usd: Annotated[Measured[float], Metric("Total cost", "usd", "The all-in cost of all attempts.")]
+    estimated_usd: Annotated[float, Metric("Estimated part", "usd", "The part of `totalUsd` that is an estimate.")]
+    mean_usd: Annotated[Measured[float], Metric("Cost per attempt", "usd", "`totalUsd` divided by the attempts.")]
+    usd_per_success: Annotated[
+        Measured[float], Metric("Cost per success", "usd", "`totalUsd` divided by the successes.")
+    ]
+    mean_tokens: Annotated[
+        Measured[float], Metric("Tokens per attempt", "tokens", "Input and output tokens of an attempt, on average.")
+    ]
+    mean_wall_ms: Annotated[Measured[int], Metric("Time per attempt", "ms", "The wall time of an attempt, on average.")]
     mean_wasted_usd: Annotated[
         Measured[float], Metric("Wasted per attempt", "usd", "The mean of the runs' `wastedUsd`.")
     ]
@@ -68,7 +89,8 @@ class Arm(Document):
         Measured[dict[str, int]], Metric("Failures", "detail", "Runs that did not pass, by `failureCategory`.")
     ]
     findings: Annotated[
-        Measured[dict[str, int]], Metric("Findings", "detail", "Runs with each finding, the most frequent first.")
+        Measured[dict[str, int]],
+        Metric("Findings", "detail", "How many runs have each finding, the most frequent first."),
     ]
     unrecorded_calls: UnrecordedCalls = Field(default_factory=list)
 
@@ -92,7 +114,7 @@ class Contrast(Document):
 
 
 class Behaviour(Document):
-    """Each is `{baseline, candidate, delta, instances, leftOut}`, over the shared instances whose runs all have it."""
+    """Means per run, as `{baseline, candidate, delta, instances, leftOut}`, on instances that both arms measured."""
 
     workers: Annotated[Measured[Contrast], Metric("Workers", "ratio", "The mean of `workersSpawned`.")]
     steers: Annotated[Measured[Contrast], Metric("Steers", "ratio", "The mean of `steers`.")]
@@ -121,29 +143,45 @@ ByFinding = Annotated[
 
 
 class Comparison(Document):
-    """A candidate against the baseline, over the instances graded in both."""
+    """One arm (the candidate) against the baseline, over the instances that are graded in both."""
 
-    baseline: Annotated[str, Metric("Baseline", "text", "The arm compared against.")]
-    candidate: Annotated[str, Metric("Candidate", "text", "The arm compared.")]
+    baseline: Annotated[str, Metric("Baseline", "text", "The arm that the candidate is compared with.")]
+    candidate: Annotated[str, Metric("Candidate", "text", "The arm that is compared with the baseline.")]
     verdict: Annotated[
         Literal["better", "worse", "inconclusive"],
         Metric("Verdict", "text", "`better` or `worse` when `pAdjusted` is below 0.05, else `inconclusive`."),
     ]
-    pairs: Annotated[int, Metric("Pairs", "count", "Instances graded in both.")]
-    unpaired: Annotated[list[str], Metric("Unpaired", "detail", "Instances graded in only one.")]
+    pairs: Annotated[int, Metric("Pairs", "count", "Instances graded in both arms.")]
+    unpaired: Annotated[list[str], Metric("Unpaired", "detail", "Instances graded in only one of the two arms.")]
     delta: Annotated[
-        Measured[float], Metric("Difference", "share", "The mean of the candidate's rate less the baseline's.")
+        Measured[float],
+        Metric("Difference", "share", "The candidate's success rate less the baseline's, averaged over instances."),
     ]
-    standard_error: Annotated[Measured[float], Metric("Standard error", "share", "That of the mean difference.")]
+    standard_error: Annotated[Measured[float], Metric("Standard error", "share", "The standard error of `delta`.")]
     interval95: Annotated[
-        Measured[Interval], Metric("95% interval", "share", "Of the difference, with one +1 and one −1 added.")
+        Measured[Interval],
+        Metric(
+            "95% interval",
+            "share",
+            "The interval of `delta`. One difference of +1 and one of −1 are added first, so that it holds for small "
+            "samples.",
+        ),
     ]
     p_value: Annotated[
-        Measured[float], Metric("p-value", "ratio", "Two-sided, from permuting arm labels within each instance.")
+        Measured[float],
+        Metric(
+            "p-value",
+            "ratio",
+            "The chance of so large a difference, either way, if the arms were alike. From permuting the arms within "
+            "each instance.",
+        ),
     ]
-    p_adjusted: Annotated[Measured[float], Metric("Adjusted p-value", "ratio", "By Holm, over the candidates.")]
+    p_adjusted: Annotated[
+        Measured[float],
+        Metric("Adjusted p-value", "ratio", "`pValue`, corrected for the number of candidates by Holm's method."),
+    ]
     could_flip: Annotated[
-        Measured[bool], Metric("Could flip", "flag", "Whether ungraded attempts could reverse the difference.")
+        Measured[bool], Metric("Could flip", "flag", "Whether ungraded attempts could reverse the sign of `delta`.")
     ]
     could_be_worse: Annotated[
         Measured[bool],
@@ -155,19 +193,28 @@ class Comparison(Document):
     ] = NOT_STORED
     min_detectable: Annotated[
         Measured[float],
-        Metric("Least detectable", "share", "2.8 standard errors: about the least difference this could show."),
+        Metric(
+            "Least detectable", "share", "About the least difference that these data could show: 2.8 standard errors."
+        ),
     ]
-    fixed: Annotated[list[str], Metric("Fixed", "detail", "Instances whose success rate rose.")]
-    broken: Annotated[list[str], Metric("Broken", "detail", "Instances whose success rate fell.")]
-    usd_ratio: Annotated[Measured[float], Metric("Cost ratio", "ratio", "Candidate's mean cost over the baseline's.")]
-    token_ratio: Annotated[Measured[float], Metric("Token ratio", "ratio", "The same for tokens.")]
-    wall_ratio: Annotated[Measured[float], Metric("Time ratio", "ratio", "The same for wall time.")]
+    fixed: Annotated[list[str], Metric("Fixed", "detail", "Instances where the candidate's success rate is higher.")]
+    broken: Annotated[list[str], Metric("Broken", "detail", "Instances where the candidate's success rate is lower.")]
+    usd_ratio: Annotated[
+        Measured[float], Metric("Cost ratio", "ratio", "The candidate's mean cost divided by the baseline's.")
+    ]
+    token_ratio: Annotated[
+        Measured[float], Metric("Token ratio", "ratio", "The candidate's mean tokens divided by the baseline's.")
+    ]
+    wall_ratio: Annotated[
+        Measured[float], Metric("Time ratio", "ratio", "The candidate's mean wall time divided by the baseline's.")
+    ]
     equal_spend: Annotated[
         Measured[EqualSpend],
         Metric(
             "At equal spend",
             "detail",
-            "The baseline's pass@k with k the cost ratio rounded up, and `interpolated` at the ratio itself.",
+            "What the baseline would reach by spending the candidate's budget on retries: its pass@k, with k being "
+            "`usdRatio` rounded up, and `interpolated` at `usdRatio` itself.",
         ),
     ]
     behaviour: Annotated[
@@ -192,7 +239,9 @@ class Comparisons(Document):
     comparisons: Annotated[list[Comparison], Metric("Comparisons", "detail", "Each other arm against the baseline.")]
     changes: Annotated[
         dict[str, dict[str, Tries]],
-        Metric("Changes", "detail", "By instance and arm, for up to 500 of the broken and fixed instances."),
+        Metric(
+            "Changes", "detail", "Each arm's successes and attempts, for up to 500 of the broken and fixed instances."
+        ),
     ]
     notes: Annotated[list[str], Metric("Notes", "detail", "What was skipped while reading the sources.")]
     by_finding: ByFinding = NOT_STORED

@@ -17,7 +17,7 @@ class Change(Document):
 
 
 class WorkerPair(Document):
-    """The workers with one path of labels, from the root's child down. Null for a run that has no such worker."""
+    """The workers with one path of labels, from the top down. Null for a run that has no such worker."""
 
     path: list[str]
     a: WorkerRow | None

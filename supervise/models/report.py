@@ -21,17 +21,17 @@ class Report(Document):
 
     schema_id: Literal["tangle.supervisor-run@1"] = "tangle.supervisor-run@1"
     run_ref: Annotated[str, Metric("Run", "text", "The path or URL that was read.")]
-    instance_id: Annotated[str | None, Metric("Instance", "text", "From result.json, else `runs/<iid>/<arm>`.")]
-    arm: Annotated[str | None, Metric("Arm", "text", "From result.json, else `runs/<iid>/<arm>`.")]
-    rep: Annotated[int | None, Metric("Repetition", "count", "From a `rep-N` or `repN` folder.")]
-    tag: Annotated[str | None, Metric("Tag", "text", "The folder under `arm-runs/`.")]
+    instance_id: Annotated[str | None, Metric("Instance", "text", "The benchmark's task that the run attempted.")]
+    arm: Annotated[str | None, Metric("Arm", "text", "The setup that was tried, as its runner or its folder names it.")]
+    rep: Annotated[int | None, Metric("Repetition", "count", "Which of the arm's attempts at the instance this is.")]
+    tag: Annotated[str | None, Metric("Tag", "text", "The name of the folder under `arm-runs/` that holds the run.")]
     supervisor_id: Annotated[Measured[str], Metric("Supervisor", "text", "The supervisor's or session's id.")]
     harness: Annotated[str | None, Metric("Harness", "text", "The program that wrote the run.")]
     models: Annotated[list[str], Metric("Models", "text", "Every model that the run names.")]
     title: Annotated[str | None, Metric("Title", "text", "A session's title, or the start of the task.")]
-    cwd: Annotated[str | None, Metric("Folder", "text", "Where the supervisor worked.")]
-    started_at: Annotated[str | None, Metric("Started", "text", "The start of the wall, in UTC.")]
-    ended_at: Annotated[str | None, Metric("Ended", "text", "The end of the wall, in UTC.")]
+    cwd: Annotated[str | None, Metric("Folder", "text", "The folder that the supervisor worked in.")]
+    started_at: Annotated[str | None, Metric("Started", "text", "When the run started, in UTC.")]
+    ended_at: Annotated[str | None, Metric("Ended", "text", "When the run ended or was last active, in UTC.")]
     generated_at: Annotated[
         str | None, Metric("Generated", "text", "When the report was made; `SOURCE_DATE_EPOCH` pins it.")
     ]
@@ -42,7 +42,7 @@ class Report(Document):
     diagnosis: Diagnosis
     timeline: Annotated[
         Measured[Timeline],
-        Metric("Timeline", "detail", "Live periods by worker id, time away, and steers."),
+        Metric("Timeline", "detail", "When each worker was live, the waits for a person, and the steers."),
         WRITTEN_DIRECTLY,
     ]
     findings: Annotated[list[Finding], Metric("Findings", "detail", "What deserves a look, the most serious first.")]

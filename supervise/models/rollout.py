@@ -1,4 +1,4 @@
-"""`tangle.rollout.v1`: one row for each node of a run. Keys are snake_case, and unknown is null."""
+"""`tangle.rollout.v1`: one row for each agent of a run. Keys are snake_case, and unknown is null."""
 
 from typing import Annotated, Literal
 
@@ -80,7 +80,7 @@ class RolloutOutcome(_Part):
 
 
 class Cost(_Part):
-    """The node's own. A figure that is only a floor is null here, and `<name>_at_least` in `outcome.metrics`."""
+    """The agent's own. A figure that is only a floor is null here, and `<name>_at_least` in `outcome.metrics`."""
 
     usd: float | None
     tokens_in: int | None

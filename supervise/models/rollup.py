@@ -83,31 +83,38 @@ class Cell(Document):
 
 
 class Rollup(Document):
-    """A round. Each figure in `coverage` is over the cells that measured it; a floor or null is no measurement."""
+    """The summary of a round. A figure that is named in `coverage` is over only the runs that measured it in full."""
 
     schema_id: Literal["tangle.supervisor-run-rollup@1"] = "tangle.supervisor-run-rollup@1"
     title: str | None
     cells: Annotated[int, Metric("Runs", "count", "Every run found, readable or not.")]
     resolved_count: Annotated[Measured[int], Metric("Resolved", "count", "Runs that the judge found resolved.")]
     all_in_usd_total: Annotated[
-        Measured[float], Metric("All-in cost", "usd", "Over all runs, and so a floor when any is unknown.")
+        Measured[float],
+        Metric("All-in cost", "usd", "What all runs cost. It is a floor if the cost of any is unknown."),
     ]
-    estimated_usd_total: Annotated[float, Metric("Estimated part", "usd", "The estimates within that sum or floor.")]
+    estimated_usd_total: Annotated[
+        float, Metric("Estimated part", "usd", "The part of `allInUsdTotal` that is an estimate.")
+    ]
     usd_total: Annotated[Measured[float], Metric("Recorded total", "usd", "The sum of the runs' `totalUsd`.")]
-    workers_spawned_total: Annotated[Measured[int], Metric("Workers spawned", "count", "Summed over runs.")]
-    accepted_total: Annotated[Measured[int], Metric("Accepted", "count", "Summed over runs.")]
-    steers_total: Annotated[Measured[int], Metric("Steers", "count", "Summed over runs.")]
-    cells_with_steers: Annotated[Measured[int], Metric("Runs with steers", "count", "Runs that steered anyone.")]
+    workers_spawned_total: Annotated[
+        Measured[int], Metric("Workers spawned", "count", "The sum of the runs' `workersSpawned`.")
+    ]
+    accepted_total: Annotated[Measured[int], Metric("Accepted", "count", "The sum of the runs' `accepted`.")]
+    steers_total: Annotated[Measured[int], Metric("Steers", "count", "The sum of the runs' `steers`.")]
+    cells_with_steers: Annotated[Measured[int], Metric("Runs with steers", "count", "Runs with at least one steer.")]
     cells_with_unavailable_steers: Annotated[
         int, Metric("Runs with unknown steers", "count", "Runs whose steers were not measured.")
     ]
     waves_mean: Annotated[Measured[float], Metric("Mean waves", "ratio", "The mean of the runs' `waves`.")]
-    max_concurrency_max: Annotated[Measured[int], Metric("Most at once", "count", "The highest of any run.")]
+    max_concurrency_max: Annotated[
+        Measured[int], Metric("Most at once", "count", "The highest `maxConcurrency` of any run.")
+    ]
     utilization_mean: Annotated[
         Measured[float], Metric("Mean utilization", "ratio", "The mean of the runs' `workerUtilization`.")
     ]
     idle_pct_mean: Annotated[Measured[float], Metric("Mean idle share", "percent", "The mean of the runs' `idlePct`.")]
-    coverage: Annotated[dict[str, int], Metric("Coverage", "detail", "For each figure, the runs that measured it.")]
+    coverage: Annotated[dict[str, int], Metric("Coverage", "detail", "For each figure, how many runs measured it.")]
     arms: Annotated[dict[str, Arm], Metric("Arms", "detail", "Each arm's figures, as `compare` gives them.")]
     comparisons: Annotated[
         list[Comparison], Metric("Comparisons", "detail", "Each other arm against `--baseline`; empty without one.")

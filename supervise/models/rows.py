@@ -10,38 +10,55 @@ AvoidableCause: TypeAlias = Literal["stuck-loop", "cache-miss"]
 
 
 class WorkerRow(Document):
-    """One worker. Its spend is its own, without its children's."""
+    """One worker. Its spend is its own, without that of any workers it started."""
 
-    worker: Annotated[str, Metric("Worker", "text", "Its log's file stem, else its label.")]
-    worker_id: Annotated[str | None, Metric("Id", "text", "Its node id; null for a log that matches no worker.")]
-    parent_id: Annotated[str | None, Metric("Parent", "text", "The node that spawned it.")]
-    label: Annotated[str | None, Metric("Label", "text", "The name its parent gave it.")]
-    status: Annotated[str | None, Metric("Status", "text", "`done`, `down` or `cancelled`; null if it never closed.")]
-    passed: Annotated[bool | None, Metric("Passed", "flag", "Its settle's verdict, else its log's.")]
-    model: Annotated[str | None, Metric("Model", "text", "The model it ran on; the first, if several.")]
-    spawned_at: Annotated[str | None, Metric("Spawned", "text", "When it was spawned, in UTC.")]
-    ended_at: Annotated[str | None, Metric("Ended", "text", "When it last closed, in UTC.")]
-    wall_ms: Annotated[int | None, Metric("Wall time", "ms", "Its log's start to finish, else its live time.")]
-    tokens_in: Annotated[int | None, Metric("Tokens in", "tokens", "Input, cache included.")]
-    tokens_out: Annotated[int | None, Metric("Tokens out", "tokens", "Output, reasoning included.")]
-    usd: Annotated[float | None, Metric("Recorded cost", "usd", "Dollars that the run recorded for it.")]
-    all_in_usd: Annotated[float | None, Metric("All-in cost", "usd", "Recorded dollars plus estimates.")]
-    estimated_usd: Annotated[float | None, Metric("Estimated part", "usd", "The estimated part of its all-in cost.")]
-    partial: Annotated[bool, Metric("Partial", "flag", "Whether its tokens or dollars are only floors.")]
-    patch_bytes: Annotated[int | None, Metric("Patch size", "bytes", "The size of its patch.")]
-    tool_calls: Annotated[int | None, Metric("Tool calls", "count", "Tools it called.")]
-    tool_errors: Annotated[int | None, Metric("Tool errors", "count", "Calls that failed or exited non-zero.")]
-    files_changed: Annotated[
-        list[str] | None, Metric("Files changed", "text", "Paths in its patch, else those its edit tools wrote.")
+    worker: Annotated[str, Metric("Worker", "text", "The worker's name: that of its log file, else its label.")]
+    worker_id: Annotated[str | None, Metric("Id", "text", "The worker's id; null for a log that matches no worker.")]
+    parent_id: Annotated[str | None, Metric("Parent", "text", "The id of the agent that started the worker.")]
+    label: Annotated[str | None, Metric("Label", "text", "The name that the worker's parent gave it.")]
+    status: Annotated[
+        str | None, Metric("Status", "text", "`done`, `down` (failed) or `cancelled`; null with no recorded end.")
     ]
-    task: Annotated[str | None, Metric("Asked", "text", "The first 300 characters of its task.")]
-    result: Annotated[str | None, Metric("Came back", "text", "The first 300 characters of its answer or evidence.")]
-    error: Annotated[str | None, Metric("Error", "text", "Its error; of a long one, the start and the end.")]
-    agent_type: Annotated[str | None, Metric("Agent type", "text", "The kind of agent that its parent chose.")] = None
-    calls: Annotated[int | None, Metric("Model calls", "count", "Its calls to a model.")] = None
-    peak_context: Annotated[int | None, Metric("Peak context", "tokens", "The largest input of one call.")] = None
+    passed: Annotated[bool | None, Metric("Passed", "flag", "Whether the work passed the run's own check.")]
+    model: Annotated[str | None, Metric("Model", "text", "The worker's model; the first, if several.")]
+    spawned_at: Annotated[str | None, Metric("Started", "text", "When the worker started, in UTC.")]
+    ended_at: Annotated[str | None, Metric("Ended", "text", "When the worker last ended, in UTC.")]
+    wall_ms: Annotated[
+        int | None,
+        Metric("Wall time", "ms", "From start to finish in the worker's log, else the time that it was live."),
+    ]
+    tokens_in: Annotated[int | None, Metric("Tokens in", "tokens", "Input tokens, including cached ones.")]
+    tokens_out: Annotated[int | None, Metric("Tokens out", "tokens", "Output tokens, including reasoning.")]
+    usd: Annotated[float | None, Metric("Recorded cost", "usd", "Dollars that the run recorded for the worker.")]
+    all_in_usd: Annotated[float | None, Metric("All-in cost", "usd", "Recorded dollars, plus estimates for the rest.")]
+    estimated_usd: Annotated[
+        float | None, Metric("Estimated part", "usd", "The part of `allInUsd` that is an estimate.")
+    ]
+    partial: Annotated[bool, Metric("Partial", "flag", "Whether the worker's tokens or dollars are only floors.")]
+    patch_bytes: Annotated[int | None, Metric("Patch size", "bytes", "The size of the worker's patch.")]
+    tool_calls: Annotated[int | None, Metric("Tool calls", "count", "The worker's calls to tools.")]
+    tool_errors: Annotated[int | None, Metric("Tool errors", "count", "Tool calls that failed or exited non-zero.")]
+    files_changed: Annotated[
+        list[str] | None,
+        Metric("Files changed", "text", "Paths in the worker's patch, else those that its edit tools wrote."),
+    ]
+    task: Annotated[str | None, Metric("Asked", "text", "The first 300 characters of the worker's task.")]
+    result: Annotated[str | None, Metric("Came back", "text", "The first 300 characters of the worker's answer.")]
+    error: Annotated[str | None, Metric("Error", "text", "The worker's error; of a long one, both ends.")]
+    agent_type: Annotated[
+        str | None, Metric("Agent type", "text", "The kind of agent that the worker's parent chose.")
+    ] = None
+    calls: Annotated[int | None, Metric("Model calls", "count", "The worker's calls to a model.")] = None
+    peak_context: Annotated[
+        int | None, Metric("Peak context", "tokens", "The most input tokens in one model call.")
+    ] = None
     stuck: Annotated[
-        bool | None, Metric("Stuck", "flag", "Whether it ended in a stuck loop, or such loops took most of its cost.")
+        bool | None,
+        Metric(
+            "Stuck",
+            "flag",
+            "Whether the worker ended while retrying a failing tool call, or such retries took most of its cost.",
+        ),
     ] = None
 
 
@@ -154,7 +171,7 @@ class SteerMark(Document):
 
 
 class Timeline(Document):
-    """Milliseconds from the start of the run. A live period with no end never closed."""
+    """Milliseconds from the start of the run. A live period's end is null if none was recorded."""
 
     span_ms: int
     live: dict[str, list[tuple[int, int | None]]]

@@ -10,16 +10,18 @@ from supervise.models.base import Document, Metric, UnrecordedCalls, camel
 
 
 class UsageFigures(Document):
-    sessions: Annotated[int, Metric("Sessions", "count", "Sessions or runs that have a part in these figures.")]
+    sessions: Annotated[int, Metric("Sessions", "count", "Sessions or runs that are counted, in whole or in part.")]
     calls: Annotated[Measured[int], Metric("Calls", "count", "Model calls.")]
     tokens_in: Annotated[Measured[int], Metric("Tokens in", "tokens", "Input tokens, cached ones included.")]
-    tokens_out: Annotated[Measured[int], Metric("Tokens out", "tokens", "Output tokens.")]
+    tokens_out: Annotated[Measured[int], Metric("Tokens out", "tokens", "Output tokens, including reasoning.")]
     cache_read: Annotated[Measured[int], Metric("Cache read", "tokens", "Input tokens read from cache.")]
     cache_write: Annotated[Measured[int], Metric("Cache write", "tokens", "Input tokens written to cache.")]
     all_in_usd: Annotated[Measured[float], Metric("Cost", "usd", "Recorded dollars, and estimates for the rest.")]
     estimated_usd: Annotated[float, Metric("Estimated", "usd", "The part of the known cost that is an estimate.")]
     workers_usd: Annotated[Measured[float], Metric("Workers", "usd", "The part of the cost that workers spent.")]
-    avoidable_usd: Annotated[Measured[float], Metric("Avoidable", "usd", "The cost of stuck loops and cache misses.")]
+    avoidable_usd: Annotated[
+        Measured[float], Metric("Avoidable", "usd", "The cost of retrying failing tool calls, and of cache misses.")
+    ]
 
 
 class UsageRow(UsageFigures):

@@ -55,7 +55,7 @@ def _opened(path: str, *, writing: bool) -> Iterator[sqlite3.Connection]:
         refuse_place(path)
         make_folder(os.path.dirname(path))
     elif not os.path.isfile(path):
-        raise SuperviseError(f"There is no history at {path}. Record a round with `supervise round OUT --record`.")
+        raise SuperviseError(f"There is no history at {path}. Record a round with `supervise round FOLDER --record`.")
     # Even a reader opens it for writing if it may, to roll back what a killed writer left.
     uri = f"{Path(path).absolute().as_uri()}?mode={'rwc' if writing else 'rw'}"
     try:

@@ -13,7 +13,7 @@ from supervise.schema.bundle import Bundle
 
 
 class BundleSource(Source):
-    description = "a bundle"
+    description = "a file that `supervise bundle` saved"
 
     def recognise(self, store: Store, path: str, options: ReadOptions) -> Run | None:
         start = as_utf8(store.read(path, FIRST_LOOK)) if store.stamp(path) else b""

@@ -34,7 +34,7 @@ def _is_of_a_harness(store: Store, folder: str, listing: Listing, parent: Listin
 
 class DirectorySource(Source):
     aliases = ("loops", "runtime")
-    description = "a runs/<iid>/<arm> folder, or a folder with a journal or failure.json"
+    description = "a runs/<instance>/<arm> folder, or one with a journal or failure.json"
 
     def prepare(self, options: ReadOptions) -> ReadOptions:
         if options.ledger:

@@ -19,8 +19,8 @@ class OpencodeSource(Source):
     file_endings = (".db",)
     holds_workers = True
     flags = (
-        Flag("--opencode-db", "The store of workers' tokens. Default: the run's, then yours.", "FILE"),
-        Flag("--no-opencode", "Look in no opencode store for workers' tokens."),
+        Flag("--opencode-db", "The opencode database with workers' tokens. Default: the run's, then yours.", "FILE"),
+        Flag("--no-opencode", "Do not look for workers' tokens in any opencode database."),
     )
 
     def prepare(self, options: ReadOptions) -> ReadOptions:
