@@ -86,6 +86,8 @@ def _about_worker(worker: Node) -> Iterator[Note]:
 
 
 def _outside(folder: str, path: str) -> bool:
+    if folder[0] == "/" and path.startswith(folder + "/") and ".." not in path:
+        return False
     paths = ntpath if "\\" in folder else posixpath
     home = paths.normcase(paths.normpath(folder)).rstrip(paths.sep) + paths.sep
     return not paths.normcase(paths.normpath(paths.join(folder, path))).startswith(home)
