@@ -1,9 +1,11 @@
 """The `supervise` command. Each subcommand parses, calls the library and prints; it imports only what it uses."""
 
+import atexit
 import gc
 import os
 import signal
 import sys
+from contextlib import suppress
 from importlib import import_module
 from types import FrameType
 from typing import NoReturn
@@ -88,6 +90,15 @@ def _interrupt(number: int, frame: FrameType | None) -> NoReturn:
     raise KeyboardInterrupt
 
 
+def _leave(codes: list[int]) -> None:
+    """Ends a finished command before the interpreter frees every module and object, which takes 20 to 40 ms."""
+    if codes:
+        for stream in filter(None, (sys.stdout, sys.stderr)):
+            with suppress(OSError, ValueError):
+                stream.flush()
+        os._exit(codes[0])
+
+
 def main() -> NoReturn:
     # Little that a command makes is cyclic garbage, and looking for it takes a tenth of the time.
     gc.set_threshold(200_000, 50, 50)
@@ -96,7 +107,8 @@ def main() -> NoReturn:
     os.environ["PYDANTIC_DISABLE_PLUGINS"] = "__all__"
     # So that a job that is cancelled clears up its drafts and scratch folders too.
     signal.signal(signal.SIGTERM, _interrupt)
-    code = run(sys.argv[1:], environment)
-    # Or the interpreter would search everything for garbage as it leaves, for a tenth of a small report's time.
-    gc.freeze()
-    sys.exit(code)
+    # Registered before the command's own handlers, it runs after them.
+    codes: list[int] = []
+    atexit.register(_leave, codes)
+    codes.append(run(sys.argv[1:], environment))
+    sys.exit(codes[0])
