@@ -1,5 +1,6 @@
 """Transcripts that were packed with gzip or Zstandard."""
 
+import os
 from collections.abc import Iterator
 
 from supervise.base import limits
@@ -30,3 +31,14 @@ def chunks(store: Store, path: str) -> Iterator[bytes]:
 
 def start_of(store: Store, path: str, size: int) -> bytes:
     return unpacked_start(store, path, size) if path.endswith(PACKED_ENDINGS) else store.read(path, size)
+
+
+def fullest_first(store: Store, copies: list[str]) -> list[str]:
+    def size(path: str) -> int:
+        try:
+            is_plain = store.on_disk and not path.endswith(PACKED_ENDINGS)
+            return os.path.getsize(path) if is_plain else sum(map(len, chunks(store, path)))
+        except OSError:
+            return 0
+
+    return sorted(copies, key=size, reverse=True) if len(copies) > 1 else copies

@@ -22,7 +22,7 @@ from supervise.readers.kit.streaming import Scanner
 
 from kit import CLAUDE_SAMPLE, FIXTURES, SAMPLE_ROUND, SAMPLE_RUN, rollout, transcript
 
-HARNESSES = ("claude-code", "codex", "opencode")
+HARNESSES = ("claude-code", "codex", "opencode", "pi")
 CAPTURED = sorted(path.parent for name in HARNESSES for path in FIXTURES.glob(f"{name}/*/truth.json"))
 CODEX_SAMPLE = FIXTURES / "codex/v2-0.177.3"
 OPENCODE_SAMPLE = FIXTURES / "opencode/1.19.5-subagents"

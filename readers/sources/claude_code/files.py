@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from supervise.readers.kit.compression import PACKED_ENDINGS, TRANSCRIPT_ENDINGS, chunks, plain_name
+from supervise.readers.kit.compression import TRANSCRIPT_ENDINGS, plain_name
 from supervise.readers.kit.sniffing import first_rows
 from supervise.readers.stores.base import Store
 from supervise.schema.journal import Row
@@ -76,14 +76,3 @@ def followed(store: Store, path: str) -> str:
     if store.on_disk and os.path.islink(path) and (target := os.path.realpath(path)).endswith(TRANSCRIPT_ENDINGS):
         return target
     return path
-
-
-def fullest_first(store: Store, copies: list[str]) -> list[str]:
-    def size(path: str) -> int:
-        try:
-            is_plain = store.on_disk and not path.endswith(PACKED_ENDINGS)
-            return os.path.getsize(path) if is_plain else sum(map(len, chunks(store, path)))
-        except OSError:
-            return 0
-
-    return sorted(copies, key=size, reverse=True) if len(copies) > 1 else copies

@@ -8,8 +8,8 @@ from msgspec import Struct
 from supervise.base import limits
 from supervise.parse.lines import as_utf8, decode_or
 from supervise.readers.kit.artifacts import files_under
-from supervise.readers.kit.compression import plain_name, start_of
-from supervise.readers.sources.claude_code.files import agent_of, fullest_first, header, is_worker_file, name_of, stem
+from supervise.readers.kit.compression import fullest_first, plain_name, start_of
+from supervise.readers.sources.claude_code.files import agent_of, header, is_worker_file, name_of, stem
 from supervise.readers.sources.claude_code.lines import AgentMeta
 from supervise.readers.sources.claude_code.ownership import OWN
 from supervise.readers.stores.base import Store

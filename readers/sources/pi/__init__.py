@@ -1,0 +1,1 @@
+"""The sessions of pi, with the workers of its `subagent` extension."""

@@ -1,0 +1,72 @@
+"""What one session file says, gathered in a stream. Only excerpts of text are kept."""
+
+from supervise.base.text import error_excerpt, excerpt
+from supervise.base.times import instant
+from supervise.readers.kit.agents import Agent, Compaction, End, Session, Turn
+from supervise.readers.kit.streaming import Scanner
+from supervise.readers.sources.pi.conversation import ENDINGS, Conversation
+from supervise.readers.sources.pi.header import Header
+from supervise.readers.sources.pi.lines import FORMAT_VERSION, SKIPPED, SUMMARIES, Message, PiLine
+from supervise.readers.sources.pi.ownership import OwnLines
+
+
+class PiScanner(Scanner[PiLine, Session]):
+    def __init__(self, name: str, header: Header) -> None:
+        super().__init__(name, PiLine)
+        self._header, self._own = header, OwnLines(header)
+        self._root = Agent(header.id or "", cwd=header.cwd, started_at=instant(header.timestamp), has_steps=True)
+        self._conversation = Conversation(self._root)
+        self._title: str | None = None
+        # The model and provider of the last reply, for the calls that name none.
+        self._model: tuple[str | None, str | None] = (None, None)
+
+    def _take(self, rows: list[PiLine]) -> None:
+        for line in filter(self._own.includes, rows):
+            if line.type == "message":
+                self._message(line.message or Message(), instant(line.timestamp))
+            elif line.type == "usage" or line.type in SUMMARIES:
+                self._side_call(line)
+            elif line.type == "session_info":
+                self._title = excerpt(line.name)
+            elif line.type not in SKIPPED:
+                self.faults.unknown_types[line.type or "(none)"] += 1
+                if line.usage or (line.message and line.message.usage):
+                    self._root.losses.append("a line of unknown type has usage")
+
+    def _found(self) -> Session:
+        root, version = self._root, self._header.version or 0
+        signs = {
+            "the session's first line is lost": self._header.is_lost,
+            "a line follows one that is not in the file": self._own.has_gap,
+            f"the file's format, version {version}, is newer than this reader": version > FORMAT_VERSION,
+        }
+        root.lost_lines += [sign for sign, is_seen in signs.items() if is_seen]
+        if root.turns and not root.end:
+            root.losses.append("the last turn has no end, and a reply is recorded only once it is over")
+        agents = self._conversation.finish()
+        return Session("pi", agents, title=self._title or root.task, faults=[(root.id, self.faults)])
+
+    def _side_call(self, line: PiLine) -> None:
+        if line.usage:
+            model, provider = (line.model, line.provider) if line.model else self._model
+            self._conversation.add_side_call(line.usage, instant(line.timestamp), model, provider)
+        elif line.type in SUMMARIES:
+            self._root.losses.append(f"{SUMMARIES[line.type]} has no recorded usage")
+        if line.type == "compaction":
+            self._root.steps.append(Compaction(line.timestamp))
+
+    def _message(self, message: Message, written_at: int | None) -> None:
+        root, (start, end) = self._root, message.span(written_at)
+        if message.role == "user":
+            root.task = root.task or excerpt(message.text)
+            if self._conversation.abandon_open_calls() and not root.end:
+                # The program was killed in the turn before.
+                root.turns[-1].end = End(root.last_at, "cancelled")
+        if message.role in ("user", "assistant", "toolResult") and (root.end or not root.turns):
+            root.turns.append(Turn(start, has_prompt=message.role == "user"))
+        self._conversation.hear(message, written_at)
+        if message.role == "assistant":
+            self._model = message.model, message.provider
+            if how := ENDINGS.get(message.stop_reason):
+                text = error_excerpt(message.error_message) if how == "down" else excerpt(message.text)
+                root.turns[-1].end = End(end, how, text)
