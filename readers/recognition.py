@@ -13,16 +13,16 @@ from supervise.readers.discovery import local_sessions, no_run_in, nothing_there
 from supervise.readers.plugins import blaming, plugins, source_named
 from supervise.readers.source import ReadOptions, Run, Source, built_in, built_in_sources
 from supervise.readers.stores import is_url, locate_file, open_if_archive
-from supervise.readers.stores.base import Store
+from supervise.readers.stores.base import STDIN, Store
 from supervise.readers.stores.disk import DISK
 
 _SHORTEST_ID = 4
 
 
 def find_run(name: str, options: ReadOptions) -> tuple[Store, Run]:
-    """A path or URL, `<file>#<session>`, or the id of a session on this machine."""
-    store, path = locate_file(name)
-    if run := recognise(store, path, options):
+    """A path or URL, `<file>#<session>`, the id of a session on this machine, or `-`."""
+    store, path, run = _piped(options) if name == STDIN else _named(name, options)
+    if run:
         return store, run
     if (unpacked := open_if_archive(store, path))[0] is not store:
         store, path = unpacked
@@ -41,6 +41,28 @@ def find_run(name: str, options: ReadOptions) -> tuple[Store, Run]:
         raise missing
     hint = " For a folder of many runs, use `supervise round`." if any((store.list(path) or {}).values()) else ""
     raise no_run_in(store, path, built_in_sources(), options, hint)
+
+
+def _named(name: str, options: ReadOptions) -> tuple[Store, str, Run | None]:
+    store, path = locate_file(name)
+    return store, path, recognise(store, path, options)
+
+
+def _piped(options: ReadOptions) -> tuple[Store, str, Run | None]:
+    """Standard input has no name, so where its content is not enough, each source may try the names that it knows."""
+    from supervise.readers.stores.piped import FOLDER, standard_input
+
+    store = standard_input()
+    nameless = store.path
+    if run := recognise(store, nameless, options):
+        return store, nameless, run
+    for source in [source_named(options.reader)] if options.reader else built_in_sources():
+        for name in source.names_for(store, nameless):
+            store.path = f"{FOLDER}/{name}"
+            if run := source.recognise(store, store.path, options):
+                return store, store.path, run
+        store.path = nameless
+    return store, nameless, None
 
 
 def recognise(store: Store, path: str, options: ReadOptions) -> Run | None:

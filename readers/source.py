@@ -171,6 +171,10 @@ class Source:
         """All the files of a search at once, since one run may span several."""
         return [run for path in paths if (run := self.recognise(store, path, options))]
 
+    def names_for(self, store: Store, path: str) -> list[str]:
+        """The names to try for a file that came through a pipe, and that `recognise` did not take without one."""
+        return [] if self.takes_any_name else [f"stdin{ending}" for ending in self.file_endings]
+
     def why_no_run(self, store: Store, path: str, options: ReadOptions) -> str | None:
         """Ends "<path> holds …", for a path in its format where it found no run. One may yet be written there."""
         return None

@@ -6,12 +6,14 @@ from typing import TypeVar
 from supervise.base import limits
 from supervise.parse.lines import as_utf8, decode_or
 from supervise.readers.kit.compression import start_of
+from supervise.readers.kit.streaming import JSON_LINE_STARTS
 from supervise.readers.stores.base import Store
 
 T = TypeVar("T")
 
 FIRST_LOOK = 16 * 1024
 _LINES_TRIED = 50
+_STDERR_BYTES = 8 * limits.MIB
 
 
 def first_rows(store: Store, path: str, shape: type[T]) -> Iterator[T]:
@@ -25,5 +27,25 @@ def first_rows(store: Store, path: str, shape: type[T]) -> Iterator[T]:
             if (row := decode_or(line, shape, None)) is not None:
                 yield row
         if is_whole or len(lines) == _LINES_TRIED or size >= limits.LINE_BYTES or b"{" not in data:
+            return
+        size, seen = size * 8, len(lines)
+
+
+def first_printed_rows(store: Store, path: str, shape: type[T]) -> Iterator[T]:
+    """The same for what a program printed, where many lines of standard error may come first."""
+    size, seen = FIRST_LOOK, 0
+    while store.stamp(path) is not None:
+        raw = start_of(store, path, size)
+        data, is_whole = as_utf8(raw), len(raw) < size
+        *lines, rest = data.split(b"\n")
+        lines = [line for line in (*lines, rest if is_whole else b"") if line.startswith(JSON_LINE_STARTS)]
+        for line in lines[seen:_LINES_TRIED]:
+            if (row := decode_or(line, shape, None)) is not None:
+                yield row
+        is_in_a_row = rest.startswith(JSON_LINE_STARTS)
+        # A search looks at files of every name, so binary data and indented JSON are given up at once.
+        is_other = b"\0" in data.strip(b"\0") or data.startswith((b"{\n", b"{\r", b"[\n", b"[\r", b"[{"))
+        limit = limits.LINE_BYTES if is_in_a_row else _STDERR_BYTES
+        if is_whole or is_other or len(lines) >= _LINES_TRIED or size >= limit:
             return
         size, seen = size * 8, len(lines)

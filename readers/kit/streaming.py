@@ -19,6 +19,9 @@ from supervise.readers.stores.base import Store
 T = TypeVar("T")
 Found = TypeVar("Found")
 
+# Files that were joined may each bring a byte order mark.
+JSON_LINE_STARTS = (b"{", codecs.BOM_UTF8 + b"{")
+
 
 class FileFaults(Struct):
     """What could not be read of one file."""
@@ -32,10 +35,13 @@ class FileFaults(Struct):
 
 
 class LineDecoder(Generic[T]):
-    """Bytes in, rows out. A half-written line waits for its end."""
+    """Bytes in, rows out. A half-written line waits for its end.
 
-    def __init__(self, shape: type[T], damage: Damage) -> None:
-        self._shape, self._damage = shape, damage
+    With `has_stderr`, the file is what a program printed: a line that does not start with `{` is no damage.
+    """
+
+    def __init__(self, shape: type[T], damage: Damage, *, has_stderr: bool = False) -> None:
+        self._shape, self._damage, self._has_stderr = shape, damage, has_stderr
         self._encoding = ""
         self._transcoder: codecs.IncrementalDecoder | None = None
         self._unfinished = bytearray()
@@ -59,15 +65,18 @@ class LineDecoder(Generic[T]):
         # Of a line over the limit, only enough is kept to show that it is.
         self._unfinished += rest[: limits.LINE_BYTES + 1 - len(self._unfinished)]
         first, self._lines_seen = self._lines_seen + 1, self._lines_seen + len(lines)
+        if self._has_stderr:
+            # Blanked and not dropped, so that the other lines keep their numbers.
+            lines = [line if line.startswith(JSON_LINE_STARTS) else b"" for line in lines]
         return decode_all(lines, self._shape, self._damage, first)
 
 
 class Scanner(ABC, Generic[T, Found]):
     """Gathers what a file's rows say. Snapshots copy it, so it must hold only plain data."""
 
-    def __init__(self, name: str, shape: type[T]) -> None:
+    def __init__(self, name: str, shape: type[T], *, has_stderr: bool = False) -> None:
         self.faults = FileFaults(Damage(name))
-        self._decoder = LineDecoder(shape, self.faults.damage)
+        self._decoder = LineDecoder(shape, self.faults.damage, has_stderr=has_stderr)
 
     def feed(self, data: bytes) -> None:
         self._take(self._decoder.feed(data))
@@ -107,8 +116,8 @@ class Scanner(ABC, Generic[T, Found]):
     def _found(self) -> Found: ...
 
 
-def stream_rows(store: Store, path: str, shape: type[T], damage: Damage) -> Iterator[T]:
-    decoder = LineDecoder(shape, damage)
+def stream_rows(store: Store, path: str, shape: type[T], damage: Damage, *, has_stderr: bool = False) -> Iterator[T]:
+    decoder = LineDecoder(shape, damage, has_stderr=has_stderr)
     for chunk in chunks(store, path):
         yield from decoder.feed(chunk)
     yield from decoder.feed(b"", is_last=True)

@@ -5,8 +5,8 @@ import os
 from functools import lru_cache
 
 from supervise.base import limits
-from supervise.base.errors import reading
-from supervise.readers.stores.base import Store
+from supervise.base.errors import UsageError, reading
+from supervise.readers.stores.base import STDIN, STDIN_REF, Store
 from supervise.readers.stores.disk import DISK, wal_of
 from supervise.readers.stores.packing import PACKED_STARTS, START_BYTES, unpacked_chunks, unpacked_start
 
@@ -27,6 +27,12 @@ def locate_file(source: str | os.PathLike[str]) -> tuple[Store, str]:
     """The same, but a file stays a file unless its name says that it is an archive."""
     source = os.fspath(source)
     store: Store
+    if source == STDIN:
+        raise UsageError("Only report, diff, bundle and export read standard input. Save it to a file, and name that.")
+    if source == STDIN_REF:
+        from supervise.readers.stores.piped import standard_input
+
+        return (piped := standard_input()), piped.path
     if is_url(source):
         from supervise.readers.stores.bucket import open_bucket
 
@@ -43,7 +49,11 @@ def locate_file(source: str | os.PathLike[str]) -> tuple[Store, str]:
 
 def open_if_archive(store: Store, path: str) -> tuple[Store, str]:
     with reading(store.ref(path)):
-        if store.on_disk and (stamp := store.stamp(path)) and _is_archive(store, path):
+        if (
+            (store.on_disk or store.ref(path) == STDIN_REF)
+            and (stamp := store.stamp(path))
+            and _is_archive(store, path)
+        ):
             return _unpacked(store, path, stamp), ""
     return store, path
 

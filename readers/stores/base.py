@@ -5,6 +5,9 @@ from typing import Protocol, TypeAlias
 
 Listing: TypeAlias = dict[str, bool]
 
+# How a user names standard input, and what reports call it.
+STDIN, STDIN_REF = "-", "<stdin>"
+
 
 class Store(Protocol):
     """Disk, a bucket or an archive. Paths are joined with `/`.

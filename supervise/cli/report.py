@@ -28,8 +28,9 @@ if TYPE_CHECKING:
 def command(run: str | None, last: bool, worker: str | None, kind: str | None, quiet: bool, **options: Any) -> int:
     """Report on one run or session.
 
-    RUN is a file, a folder or a session's id. It may be in a bucket (s3://, gs://, az://) or an archive. A run's folder
-    on disk gets run-report.json and run-report.md; nothing else is written to without --report-dir.
+    RUN is a file, a folder, a session's id, or - for standard input. It may be in a bucket (s3://, gs://, az://) or an
+    archive. A run's folder on disk gets run-report.json and run-report.md; nothing else is written to without
+    --report-dir.
     """
     if (run is None) != last:
         raise click.UsageError("Give RUN or --last, and not both.")

@@ -14,6 +14,7 @@ from supervise.pipeline.run import analyse
 from supervise.pipeline.settings import Settings, path_text
 from supervise.readers.source import Reader
 from supervise.readers.stores import locate_file
+from supervise.readers.stores.base import STDIN, STDIN_REF
 from supervise.render.diff_sentence import diff_sentence
 from supervise.schema.bundle import Bundle
 from supervise.stats.diff import pair_reports
@@ -37,7 +38,7 @@ def _report_of(given: RunLike | Report, settings: Settings) -> Report:
 
 
 def _saved_report(name: str) -> Report | None:
-    store, path = locate_file(name)
+    store, path = locate_file(STDIN_REF if name == STDIN else name)
     with reading(store.ref(path)):
         if not (store.stamp(path) and _REPORT_START.match(as_utf8(store.read(path, _START_BYTES)))):
             return None

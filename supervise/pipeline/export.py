@@ -20,9 +20,10 @@ from supervise.pipeline.rollouts import export_rollouts
 from supervise.pipeline.run import analyse, detail_of, prices_for, self_contained
 from supervise.pipeline.settings import Settings
 from supervise.readers.discovery import require_runs, runs_of_file
-from supervise.readers.recognition import recognise
+from supervise.readers.recognition import find_run, recognise
 from supervise.readers.source import Run
 from supervise.readers.stores import locate_file, open_if_archive
+from supervise.readers.stores.base import STDIN
 from supervise.readers.stores.watched import WatchedStore
 from supervise.schema.tree import Tree
 from supervise.storage.exports import export_csv, export_otlp, export_parquet, export_perfetto
@@ -134,6 +135,11 @@ def subjects_of(table: str | None, source: str, settings: Settings) -> Iterator[
 
 def _as_round(source: str, settings: Settings) -> tuple[Job, list[Run]]:
     """With no runs if the source is a single one."""
+    if source == STDIN:
+        store, run = find_run(source, settings.reading)
+        if not settings.reading.session and len(runs_of_file(store, run.path, settings.reading)) > 1:
+            raise UsageError("Standard input holds several runs. Choose one with --session, or save it to a file.")
+        return Job(store, run.path, settings), []
     given, (store, path) = settings.searching, locate_file(source)
     if not (given.session or given.reader) and len(runs := runs_of_file(store, path, given)) > 1:
         return Job(store, path, settings), runs

@@ -8,7 +8,7 @@ from msgspec.structs import asdict, replace
 
 from supervise.base.errors import StoreDownError, cause, reading
 from supervise.base.findings import Note
-from supervise.base.measured import broken
+from supervise.base.measured import broken, or_none
 from supervise.parse.run import add_stored_sessions, parse_tree
 from supervise.pipeline.outputs import existing_outputs, refuse_files_read
 from supervise.pipeline.settings import Settings, path_text
@@ -16,7 +16,7 @@ from supervise.readers.kit.places import place_of
 from supervise.readers.plugins import accept_bundle, blaming, source_named
 from supervise.readers.recognition import find_run
 from supervise.readers.source import BUILT_IN, PathLike, Reader, ReadOptions, Run
-from supervise.readers.stores.base import Store
+from supervise.readers.stores.base import STDIN_REF, Store
 from supervise.readers.stores.watched import WatchedStore, report_fault
 from supervise.schema.bundle import Bundle
 from supervise.schema.tree import Tree
@@ -42,6 +42,9 @@ def load(given: RunLike, settings: Settings) -> tuple[Tree, str | None]:
     watched = WatchedStore(store)
     tree = read_tree(watched, run, options)
     refuse_files_read(existing_outputs(settings), watched.inputs)
+    if tree.bundle.run_ref == STDIN_REF and (root := or_none(tree.root)):
+        # So that two piped runs can be told apart in a log, and get two reports in one folder.
+        tree.bundle = replace(tree.bundle, run_ref=f"{STDIN_REF}#{root.id}")
     return tree, run.path if run.owns_folder and store.on_disk else None
 
 

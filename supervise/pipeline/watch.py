@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from supervise.base.errors import SuperviseError
+from supervise.base.errors import SuperviseError, UsageError
 from supervise.base.money import usd
 from supervise.base.times import instant, iso
 from supervise.models.live import RoundSnapshot, RunSnapshot, WatchedAgent
@@ -14,6 +14,7 @@ from supervise.pipeline.settings import Settings
 from supervise.pipeline.watched import WatchedRound, WatchedRun
 from supervise.readers.discovery import runs_of_file, why_no_run
 from supervise.readers.stores import locate_file, open_if_archive
+from supervise.readers.stores.base import STDIN
 from supervise.render.live_words import elapsed, silence_sentence
 
 _PAUSE_SECONDS = 0.25
@@ -36,6 +37,8 @@ class Look(Struct):
 
 def looks(source: str, settings: Settings, options: WatchOptions) -> Iterator[Look]:
     """A look after each change, and one a second between changes. The last is the one with an alarm, or the end."""
+    if source == STDIN:
+        raise UsageError("watch cannot follow standard input. Save it with `tee`, and watch that file.")
     watched = _open(source, settings, options)
     seen: RunSnapshot | RoundSnapshot | None = None
     second = None

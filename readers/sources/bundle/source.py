@@ -24,6 +24,9 @@ class BundleSource(Source):
         is_bundle = start and (options.reader or re.search(rb'"schema"\s*:\s*"supervise\.bundle@', start))
         return Run(self.name, path) if is_bundle else None
 
+    def names_for(self, store: Store, path: str) -> list[str]:
+        return ["stdin.json"]
+
     def read(self, store: Store, run: Run, options: ReadOptions) -> Bundle:
         bundle = load_bundle(store.read(run.path), store.ref(run.path))
         # The file may be a stranger's, so what it says of where transcripts are must not be followed.

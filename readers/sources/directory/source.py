@@ -4,6 +4,7 @@ from supervise.base.errors import SuperviseError
 from supervise.readers.kit.artifacts import join
 from supervise.readers.kit.ledger import open_ledger
 from supervise.readers.kit.places import place_of
+from supervise.readers.kit.sniffing import first_rows
 from supervise.readers.source import ReadOptions, Run, Source
 from supervise.readers.sources.directory.layout import (
     CELL_FILES,
@@ -20,6 +21,7 @@ from supervise.readers.sources.directory.reader import DirectoryReader, worker_s
 from supervise.readers.stores import locate
 from supervise.readers.stores.base import Listing, Store
 from supervise.schema.bundle import Bundle
+from supervise.schema.journal import Event
 
 _HARNESS_FOLDERS = ("projects", "sessions")
 
@@ -87,6 +89,10 @@ class DirectorySource(Source):
             # Its report says what could not be read.
             is_run = True
         return [self._run(folder, listing)] if is_run else None
+
+    def names_for(self, store: Store, path: str) -> list[str]:
+        events = (event for row in first_rows(store, path, Event) for event in row.events or [row.event or row])
+        return [JOURNALS[0]] if any(event.kind == "spawned" for event in events) else []
 
     def _run(self, path: str, listing: Listing) -> Run:
         return Run(self.name, path, owns_folder=True, is_guess=SIGNS_OF_AN_AGENT.isdisjoint(listing))
