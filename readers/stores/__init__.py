@@ -29,10 +29,11 @@ def locate_file(source: str | os.PathLike[str]) -> tuple[Store, str]:
     store: Store
     if source == STDIN:
         raise UsageError("Only report, diff, bundle and export read standard input. Save it to a file, and name that.")
-    if source == STDIN_REF:
+    if source.partition("/")[0] == STDIN_REF:
         from supervise.readers.stores.piped import standard_input
 
-        return (piped := standard_input()), piped.path
+        piped, inside = standard_input(), source.partition("/")[2]
+        return (open_if_archive(piped, piped.path)[0], inside) if inside else (piped, piped.path)
     if is_url(source):
         from supervise.readers.stores.bucket import open_bucket
 
@@ -60,10 +61,7 @@ def open_if_archive(store: Store, path: str) -> tuple[Store, str]:
 
 def _is_archive(store: Store, path: str) -> bool:
     """A packed file is one only if it holds a tar archive."""
-    start = store.read(path, START_BYTES)
-    if start.startswith(PACKED_STARTS):
-        return unpacked_start(store, path, 262)[257:] == b"ustar"
-    return start.startswith(_ZIP_STARTS)
+    return store.read(path, START_BYTES).startswith(_ZIP_STARTS) or unpacked_start(store, path, 262)[257:] == b"ustar"
 
 
 @lru_cache(maxsize=4)

@@ -136,10 +136,10 @@ def subjects_of(table: str | None, source: str, settings: Settings) -> Iterator[
 def _as_round(source: str, settings: Settings) -> tuple[Job, list[Run]]:
     """With no runs if the source is a single one."""
     if source == STDIN:
-        store, run = find_run(source, settings.reading)
-        if not settings.reading.session and len(runs_of_file(store, run.path, settings.reading)) > 1:
+        store, piped = find_run(source, settings.reading)
+        if not settings.reading.session and len(runs_of_file(store, piped.path, settings.reading)) > 1:
             raise UsageError("Standard input holds several runs. Choose one with --session, or save it to a file.")
-        return Job(store, run.path, settings), []
+        return Job(store, piped.path, settings), []
     given, (store, path) = settings.searching, locate_file(source)
     if not (given.session or given.reader) and len(runs := runs_of_file(store, path, given)) > 1:
         return Job(store, path, settings), runs

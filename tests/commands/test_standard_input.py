@@ -48,6 +48,13 @@ def test_a_packed_transcript_that_was_cut_gives_its_gap():
     assert "unreadable" in result["economics"]["brain"]["tokensIn"]["unavailable"]
 
 
+def test_an_archive_brings_the_workers_files(tmp_path):
+    shutil.copytree(FIXTURES / "round/rep-0/runs/acme__ledger-1000/SUP-STEER", tmp_path / "in/run")
+    with open(shutil.make_archive(tmp_path / "run", "gztar", tmp_path / "in"), "rb") as archive:
+        result = json.loads(piped(archive.read(), "report", "-", "--format", "json").stdout)
+    assert result["orchestration"] == report(tmp_path / "in/run")["orchestration"]
+
+
 def test_a_bundle_goes_through_pipes(tmp_path):
     text = transcript(CLAUDE_SAMPLE).read_text()
     supervise("bundle", "-", "-o", tmp_path / "b.json", stdin=text)
@@ -62,7 +69,9 @@ def test_two_piped_runs_keep_their_own_reports(tmp_path):
 
 
 def test_an_export_has_the_messages(tmp_path):
-    supervise("export", "-", "-o", tmp_path / "rows.jsonl", stdin=transcript(CLAUDE_SAMPLE).read_text())
+    supervise(
+        "export", "-", "--to", "rollout", "-o", tmp_path / "rows.jsonl", stdin=transcript(CLAUDE_SAMPLE).read_text()
+    )
     assert json.loads((tmp_path / "rows.jsonl").read_text().splitlines()[0])["messages"]
 
 

@@ -11,6 +11,7 @@ from supervise.base.text import encodable
 from supervise.parse.lines import as_utf8
 from supervise.readers.kit.artifacts import join
 from supervise.readers.kit.places import REP_FOLDER
+from supervise.readers.kit.sniffing import FIRST_LOOK
 from supervise.readers.source import ReadOptions, Run, RunCell, Source
 from supervise.readers.sources.swe_agent.layout import ENDINGS, PREDICTIONS, batch_of, predicted, stem_of, trajectory_in
 from supervise.readers.stores.base import Store
@@ -19,6 +20,7 @@ from supervise.schema.chat import ChatMessage
 
 # How mini-swe-agent begins a trajectory, which `mini -o` may have given any name.
 _OPENING = rb'\s*\{\s*"info"\s*:\s*\{\s*"model_stats"'
+_FIRST_KEY = rb'\s*\{\s*"(?:environment|trajectory|history|info|messages|instance_id)"'
 
 
 class SweAgentSource(Source):
@@ -49,6 +51,10 @@ class SweAgentSource(Source):
                 runs += [Run(self.name, predictions, key) for key in predicted(store, predictions) - started]
         cells = _cells(list(batches))
         return [replace(run, cell=cells.get(folder)) for folder, runs in batches.items() for run in runs]
+
+    def names_for(self, store: Store, path: str) -> list[str]:
+        """Any file with its ending is taken, so the content must show that it is one."""
+        return [f"stdin{ENDINGS[0]}"] if re.match(_FIRST_KEY, store.read(path, FIRST_LOOK)) else []
 
     def read(self, store: Store, run: Run, options: ReadOptions) -> Bundle:
         return next(self.read_many(store, [run], options))
