@@ -25,6 +25,7 @@ BUILT_IN = {
     "codex": "codex.source:CodexSource",
     "claude-code": "claude_code.source:ClaudeCodeSource",
     "opencode": "opencode.source:OpencodeSource",
+    "copilot-cli": "copilot_cli.source:CopilotSource",
     "pi": "pi.source:PiSource",
     "inspect": "inspect_ai.source:InspectSource",
     "swe-agent": "swe_agent.source:SweAgentSource",

@@ -170,6 +170,17 @@ class Agent(Struct):
         return tool
 
 
+class Rest(Struct):
+    """What a harness's total for one model has beyond the calls that are `incomplete` for this `reason`."""
+
+    # None if the total is that of all agents together.
+    agent: str | None
+    at: Stamp
+    model: str
+    tokens: Tokens
+    reason: str
+
+
 class Session(Struct):
     harness: str
     # The root comes first.
@@ -180,6 +191,7 @@ class Session(Struct):
     total_usd: float | None = None
     # That figure by model, with the tokens that it paid for.
     model_totals: dict[str, Spend] | None = None
+    rests: list[Rest] = []
     records_steers: bool = True
     records_cut_offs: bool = True
     # If not, a worker that ends as `done` may have failed or been cancelled.

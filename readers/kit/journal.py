@@ -14,7 +14,7 @@ from supervise.readers.kit.lifetimes import stops_before_its_answer, turns_and_s
 from supervise.readers.kit.steps import step_rows
 from supervise.schema.bundle import Bundle
 from supervise.schema.documents import Closing, State
-from supervise.schema.journal import Event
+from supervise.schema.journal import Event, ProviderModel, Spend
 
 _STATUS: dict[Ending | None, str] = {"done": "completed", "down": "failed", "cancelled": "cancelled", None: "running"}
 _encoder = msgspec.json.Encoder()
@@ -54,7 +54,7 @@ def session_journal(session: Session) -> bytes:
     workers = (agent for agent in session.agents[1:] if not agent.is_internal)
     lives = [_life(worker, session, lacks_lines=worker.id in damaged) for worker in workers]
     opening = chain([_root_spawn(session)], _never_recorded(session))
-    return _encoder.encode_lines(chain(opening, *lives, _time_away(session), step_rows(session), lost))
+    return _encoder.encode_lines(chain(opening, *lives, _time_away(session), step_rows(session), _rests(session), lost))
 
 
 def stored_journal(session: Session) -> bytes:
@@ -132,6 +132,15 @@ def _close(key: str, end: End) -> Event:
     if end.how == "down":
         return Event("settled", key, at, status="down", reason=error_excerpt(end.text))
     return Event("settled", key, at, status="done", result=excerpt(end.text))
+
+
+def _rests(session: Session) -> Iterator[Event]:
+    for rest in session.rests:
+        row = Event("metered", rest.agent or session.agents[0].id, rest.at, spend=Spend(rest.tokens), marker=True)
+        # With `model` it would be priced as one very long call.
+        row.provider_model = ProviderModel([rest.model])
+        row.reason, row.completes = rest.reason, "node" if rest.agent else "run"
+        yield row
 
 
 def _time_away(session: Session) -> Iterator[Event]:

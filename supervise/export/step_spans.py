@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import msgspec
 
-from supervise.base.measured import dollars
+from supervise.base.measured import dollars, or_none
 from supervise.base.secrets import mask
 from supervise.base.text import error_excerpt, excerpt
 from supervise.base.times import instant
@@ -39,6 +39,8 @@ def why_incomplete(node: Node, accountant: Accountant) -> str | None:
 def step_spans(node: Node, agent: Span, tree: Tree, accountant: Accountant) -> Iterator[Span]:
     """Compactions become events of `agent`."""
     sums = [record for record in node.records if record.marker or not record.line]
+    if node.parent_id is None and (journal := or_none(tree.journal)):
+        sums += journal.unsplit
     for index, row in enumerate(step_rows(node, tree) + sums):
         key = derived_id(8, agent.id, row.kind, index)
         if row.kind == "compacted":
@@ -75,6 +77,7 @@ def _call(key: bytes, agent: Span, row: Event, node: Node, accountant: Accountan
         incomplete=excerpt(row.reason) or (_PARTIAL if {"tokens", "output"} & {*floors} else None),
         floors=floors,
         is_sum=bool(row.marker or not row.line),
+        completes=row.completes,
         model_assumed=not row.model,
         models=row.provider_model.models if row.provider_model else [],
         internal=bool(row.internal),

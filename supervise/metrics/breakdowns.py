@@ -36,6 +36,9 @@ def by_model(facts: Facts) -> Measured[list[ModelSpend]]:
                 calls[model] += share.calls
             elif share.tokens_in or share.usd or share.partial:
                 uncounted.add(model)
+    for model, share in facts.spending.unsplit.items():
+        shares[model] = [add_up([*shares[model], share])]
+        shares[model][0].complete(journal.unsplit)
     # What a node of unknown model may have spent, it may have spent on any.
     unknown = add_up(shares[None]) if None in shares else None
     if unknown and not (unknown.tokens_in or unknown.tokens_out or unknown.all_in_usd) and len(shares) > 1:

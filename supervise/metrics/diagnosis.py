@@ -85,7 +85,8 @@ def critical_path(facts: Facts, *, completed: bool) -> Measured[list[Node]]:
 
 def coordination_share(facts: Facts) -> Measured[float]:
     spending, whole = facts.spending, facts.spending.run.all_in_usd
-    if reasons := spending.run.why_partial(ALL_IN):
+    # The whole may be known where its shares are not.
+    if reasons := spending.run.why_partial(ALL_IN) or spending.brain.why_partial(ALL_IN):
         return floored(0.0, reasons)
     if facts.lost_workers:
         return floored(0.0, facts.lost_workers)

@@ -37,6 +37,8 @@ class Spending(Struct):
     workers_source: str
     rates_used: dict[RatesUsed, Price]
     accountant: Accountant
+    # By model, what is in `run` and in no node.
+    unsplit: dict[str | None, Tally] = {}
 
     def of_judge(self, calls: list[Event]) -> Tally:
         return self.accountant.tally(calls, _JUDGE, "the grader")
@@ -48,6 +50,7 @@ def models_to_price(tree: Tree) -> set[str]:
     names = {priced_as(call, _JUDGE) for call in or_none(tree.judge_calls) or () if needs_estimate(call)}
     nodes = journal.nodes.values() if journal else ()
     names |= {priced_as(record, node) for node in nodes for record in node.records if needs_estimate(record)}
+    names |= {priced_as(row, journal.root) for row in journal.unsplit} if journal else set()
     for node in nodes:
         # Rates are also needed to say what a lost cache or a large result added to a call's recorded price.
         if node.has_steps and any(record.spend and record.spend.usd for record in node.records):
@@ -83,9 +86,24 @@ def spending(tree: Tree, prices: Prices) -> Spending:
         brain.mark_partial(EVERYTHING, reason)
         workers.mark_partial(EVERYTHING, reason)
     brain_source = name if journal.root.spend_source else "none"
-    run = add_up([brain, workers])
+    unsplit: dict[str | None, Tally] = {}
+    for row in journal.unsplit:
+        model = priced_as(row, journal.root)
+        unsplit[model] = add_up([unsplit.get(model, Tally()), accountant.tally([row], journal.root, name)])
+    run = add_up([brain, workers, *unsplit.values()])
+    if unsplit:
+        run.complete(journal.unsplit)
     return Spending(
-        by_node, shares, brain, workers, run, brain_source, workers_source or "none", estimator.used, accountant
+        by_node,
+        shares,
+        brain,
+        workers,
+        run,
+        brain_source,
+        workers_source or "none",
+        estimator.used,
+        accountant,
+        unsplit,
     )
 
 
@@ -93,16 +111,21 @@ def _tallies_by_model(node: Node, tree: Tree, accountant: Accountant) -> dict[st
     """A node's own spend. Where some of it is unknown, that may have gone to any of its models."""
     source = f"the {STORE}" if node.spend_source == STORE else tree.bundle.journal_name
     groups: dict[str | None, list[Event]] = defaultdict(list)
-    markers = []
+    markers, rests = [], []
     for record in node.records:
         if record.marker and not record.spend:
             markers.append(record)
         else:
             groups[record.model or priced_as(record, node)].append(record)
-    return {
+            if record.completes:
+                rests.append(record)
+    tallies = {
         model: _mark_unmeasured(accountant.tally(records + markers, node, source), node, tree)
         for model, records in (groups.items() or [(node.model, [])])
     }
+    for tally in tallies.values() if rests else ():
+        tally.complete(rests)
+    return tallies
 
 
 def _mark_unmeasured(tally: Tally, node: Node, tree: Tree) -> Tally:

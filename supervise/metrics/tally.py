@@ -45,6 +45,14 @@ class Tally(Struct, gc=False):
         self.reasons[reason] = self.reasons.get(reason, 0) | figures
         self.partial |= figures
 
+    def complete(self, rests: Iterable[Event]) -> None:
+        """Takes back the doubts that these rows settle."""
+        for rest in rests:
+            self.reasons.pop(Unavailable(rest.reason or ""), None)
+        self.partial = 0
+        for figures in self.reasons.values():
+            self.partial |= figures
+
     def why_partial(self, figure: int) -> list[Reason]:
         return [reason for reason, figures in self.reasons.items() if figures & figure] if self.partial & figure else []
 
@@ -118,7 +126,7 @@ class Accountant:
             return
         if spend.usd is not UNSET:
             tally.mark_partial(USD, f"{source} has tokens with no recorded price")
-        elif not tally.partial & USD:
+        elif record.completes or not tally.partial & USD:
             # This reason is shown only where there is no other.
             tally.mark_partial(USD, _NO_DOLLARS)
         usd, doubt = self._estimator.estimate(record, priced_as(record, node))

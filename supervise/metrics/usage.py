@@ -107,6 +107,11 @@ class _Ledger:
     def add_journal(self, journal: Journal) -> None:
         for node in journal.nodes.values():
             self._add_node(node, is_worker=node is not journal.root)
+        for row in journal.unsplit:
+            at, tally = instant(row.at), self._facts.spending.accountant.tally([row], journal.root, "a total")
+            _add(part := self._part(at, at, priced_as(row, journal.root), None), tally, is_worker=False)
+            _add_doubts(part, tally.reasons, is_worker=False)
+            _doubt(part, row.reason or NO_STEPS, bits.WORKERS | bits.CALLS | bits.AVOIDABLE)
         if self._facts.tree.account.worker_total:
             self._add_recovered(journal)
         if journal.lost_spend or journal.lost_workers:

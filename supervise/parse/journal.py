@@ -162,7 +162,9 @@ def _attach_rows(journal: Journal, nested: dict[str, str], name: str, notes: lis
                 lose_rows(journal, f"{name} has rows of a node that was never spawned", ("spend", "workers", "steers"))
         elif kind == "metered":
             # Outside a manager's own tree, its row is only a copy of that tree's total.
-            if not nested or nested.get(node.id, event.root) == event.root:
+            if event.completes == "run":
+                journal.unsplit.append(event)
+            elif not nested or nested.get(node.id, event.root) == event.root:
                 node.records.append(event)
             elif event.spend:
                 node.metered_copies.append(event.spend)

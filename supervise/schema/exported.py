@@ -96,6 +96,8 @@ class CallAttributes(Timed):
     floors: list[Floor] = []
     # It is what a whole turn or agent spent, and no step.
     is_sum: bool = False
+    # As in a journal's row, with `incomplete` as the reason.
+    completes: str | None = None
     # Its record has no `model`, so the one above is its agent's, or the only one of `models`.
     model_assumed: bool = False
     models: list[str] = []

@@ -112,6 +112,8 @@ class Event(Row):
     internal: bool | None = None
     # No call was made: the row stands for a measured zero, or for spend that is missing.
     marker: bool | None = None
+    # `node` or `run`: its spend is what that one's rows with the same `reason` lack. The run's is no node's share.
+    completes: str | None = None
     # Its place among the node's steps. It only keeps two steps that look alike from passing for a repeat.
     step_index: int | None = None
     # lost: rows of this node are missing, for `reason`. What they may have held; by default anything.

@@ -151,6 +151,8 @@ class Journal(Struct):
     lost_edits: list[str] = []
     # Kinds of call that its writer never records. They make no floors, or no figure of its runs would be exact.
     unrecorded_calls: list[str] = []
+    # Spend that is known only for all nodes together.
+    unsplit: list[Event] = []
     # Why any node's own spend may be short.
     lost_anywhere: str | None = None
     # A torn last line, which is a loss only if the run has ended.

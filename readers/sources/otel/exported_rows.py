@@ -109,6 +109,7 @@ def _call(key: str, span: SentSpan) -> Event | None:
     row.provider_model = ProviderModel(own.models) if own.models else None
     row.tier, row.region, row.searches, row.reason = own.tier, own.region, own.searches, own.incomplete
     row.truncated, row.internal, row.marker = "length" in own.finish_reasons, own.internal, own.is_sum
+    row.completes = own.completes
     return row
 
 

@@ -1,0 +1,42 @@
+"""One agent's lines as chat turns."""
+
+import json
+from collections.abc import Iterator
+
+from supervise.base.errors import SuperviseError
+from supervise.base.times import instant
+from supervise.parse.lines import Damage
+from supervise.readers.kit.streaming import stream_rows
+from supervise.readers.sources.copilot_cli.lines import Line, Repeats, ToolRequest, argument
+from supervise.readers.stores.base import Store
+from supervise.schema.chat import ChatMessage, ChatToolCall
+
+
+def turns(store: Store, path: str, agent: str) -> Iterator[ChatMessage]:
+    """`agent` is empty for the root."""
+    damage, repeats = Damage(store.ref(path)), Repeats()
+    for line in stream_rows(store, path, Line, damage):
+        data, is_own = line.data, (line.agent_id or "") == agent
+        # In early versions a worker has the id of the call that spawned it, and its task is only in that call.
+        is_task = bool(agent) and line.type == "tool.execution_start" and data.tool_call_id == agent
+        if not (is_own or is_task) or not repeats.is_new(line):
+            continue
+        at = instant(line.timestamp)
+        if is_task:
+            yield ChatMessage("user", argument(data.arguments, "prompt"), ended_at=at)
+        elif line.type in ("user.message", "system.message"):
+            yield ChatMessage("user" if line.type == "user.message" else "system", data.content, ended_at=at)
+        elif line.type == "assistant.message":
+            calls = list(map(_call, data.tool_requests or ()))
+            yield ChatMessage(
+                "assistant", data.content or None, data.reasoning_text, calls, model=data.model, ended_at=at
+            )
+        elif line.type == "tool.execution_complete":
+            yield ChatMessage("tool", data.text, call_id=data.tool_call_id, ended_at=at, failed=data.has_failed)
+    if damage.reason:
+        raise SuperviseError(damage.reason)
+
+
+def _call(request: ToolRequest) -> ChatToolCall:
+    given = {"input": request.arguments} if isinstance(request.arguments, str) else request.arguments or {}
+    return ChatToolCall(request.tool_call_id, request.name, json.dumps(given, ensure_ascii=False))

@@ -1,0 +1,36 @@
+"""A Copilot CLI session as a bundle."""
+
+import os
+import re
+from contextlib import suppress
+
+from msgspec.structs import replace
+
+from supervise.readers.kit.artifacts import join
+from supervise.readers.kit.journal import session_bundle
+from supervise.readers.kit.resuming import scan
+from supervise.readers.sources.copilot_cli.scanner import CopilotScanner
+from supervise.readers.stores.base import Store
+from supervise.readers.stores.watched import report_fault
+from supervise.schema.bundle import Bundle
+
+# A plain or single-quoted value on one line. A name in any other form gives way to the first prompt.
+_NAME = re.compile(r"""^name: (?:'(.*)'|([^'"|>\s].*?))\r?$(?!\n )""", re.MULTILINE)
+
+
+def read_session(store: Store, path: str, session_id: str) -> Bundle:
+    ref = store.ref(path)
+    found = scan(store, [path], lambda: CopilotScanner(ref.rpartition("/")[2], session_id), purpose="agents")
+    if any(file.failure for _, file in found.faults):
+        report_fault(store)
+    root = found.agents[0]
+    agents = [replace(one, transcript=f"copilot-cli:{ref}#{'' if one is root else one.id}") for one in found.agents]
+    return session_bundle(ref, replace(found, agents=agents, title=_name(store, path) or found.title))
+
+
+def _name(store: Store, path: str) -> str | None:
+    workspace = join(os.path.dirname(path), "workspace.yaml")
+    with suppress(OSError):
+        if store.stamp(workspace) and (found := _NAME.search(store.read(workspace, 65536).decode(errors="replace"))):
+            return found[2] or found[1].replace("''", "'")
+    return None

@@ -1,0 +1,263 @@
+"""What an events file says, gathered in a stream. Only excerpts of text are kept."""
+
+from msgspec import Struct
+
+from supervise.base.text import error_excerpt, excerpt
+from supervise.base.times import instant
+from supervise.readers.kit.agents import (
+    UNFINISHED_REPLY,
+    Agent,
+    Compaction,
+    End,
+    Ending,
+    Instruction,
+    ModelCall,
+    Session,
+    Stamp,
+    ToolUse,
+    Turn,
+)
+from supervise.readers.kit.streaming import Scanner
+from supervise.readers.kit.tools import tool_use
+from supervise.readers.sources.copilot_cli.lines import KNOWN_TYPES, Data, Line, Repeats, Usage, argument
+from supervise.readers.sources.copilot_cli.totals import NO_USAGE, Totals
+from supervise.schema.journal import Tokens
+
+
+class _OpenTool(Struct):
+    step: ToolUse
+    edits: str | None = None
+    steers: tuple[Agent, Instruction] | None = None
+
+
+class _Progress(Struct):
+    """How far one agent has come."""
+
+    agent: Agent
+    last_stamp: Stamp = None
+    asked_at: Stamp = None
+    model: str | None = None
+    tools: dict[str, _OpenTool] = {}
+    # A usage record comes just before its reply.
+    has_paid: bool = False
+    # The last reply, if it asked for no tool.
+    answer: str | None = None
+
+    @property
+    def is_live(self) -> bool:
+        return bool(self.agent.turns) and not self.agent.end
+
+    def begin(self, at: Stamp, *, has_prompt: bool = True) -> None:
+        self.agent.turns.append(Turn(instant(at), has_prompt=has_prompt))
+        self.answer = None
+
+    def end(self, at: Stamp, how: Ending, text: str | None = None) -> None:
+        if not self.agent.turns:
+            self.begin(self.agent.started_at, has_prompt=False)
+        self.agent.turns[-1].end = End(instant(at), how, text)
+        # A root that is stopped while it waits for a tool has no reply under way.
+        if how == "cancelled" and (self.agent.parent or not self.tools):
+            self.agent.losses.append(UNFINISHED_REPLY)
+
+
+class CopilotScanner(Scanner[Line, Session]):
+    def __init__(self, name: str, session_id: str) -> None:
+        super().__init__(name, Line)
+        self._root = _Progress(Agent(session_id))
+        # By `agentId`, which the root's lines lack.
+        self._agents = {"": self._root}
+        self._session = Session("copilot-cli", [])
+        self._repeats, self._totals = Repeats(), Totals()
+        # The workers that `task` calls have asked for, by the call's id.
+        self._asked_for: dict[str, Agent] = {}
+        self._records = 0
+        self._has_start = False
+
+    def _take(self, rows: list[Line]) -> None:
+        for line in rows:
+            if hear := _HEARD.get(line.type):
+                if self._repeats.is_new(line):
+                    own = self._agents.get(line.agent_id or "") or self._new_worker(line)
+                    hear(self, own, line.data, line.timestamp)
+                    own.last_stamp = line.timestamp or own.last_stamp
+                    own.agent.started_at = own.agent.started_at or instant(line.timestamp)
+            elif line.type in ("session.start", "session.resume", "session.shutdown", "session.model_change"):
+                if self._repeats.is_new(line):
+                    self._of_the_program(line, line.data)
+            elif not line.type.startswith(KNOWN_TYPES):
+                self.faults.unknown_types[line.type or "(none)"] += 1
+
+    def _found(self) -> Session:
+        session, root = self._session, self._root.agent
+        for own in self._agents.values():
+            own.agent.last_at = instant(own.last_stamp) or own.agent.started_at
+            calls = own.agent.calls
+            own.agent.model = own.agent.model or next((call.model for call in calls if call.model), own.model)
+        session.agents = [own.agent for own in self._agents.values()]
+        if self._root.is_live:
+            root.losses.append(UNFINISHED_REPLY)
+        if not self._has_start:
+            root.lost_lines.append("the session's first line is lost")
+        if not self._records:
+            session.rests = self._totals.share_out({key: own.agent for key, own in self._agents.items()})
+        elif self._totals.requests > self._records:
+            for agent in session.agents:
+                agent.losses.append("the total at an exit counts calls that have no usage record")
+        has_unrecorded = any(call.incomplete == NO_USAGE for agent in session.agents for call in agent.calls)
+        session.records_cut_offs = bool(self._records) and not has_unrecorded
+        session.total_usd = self._totals.usd
+        # A damaged line may have been any agent's.
+        session.faults = [(root.id if not self.faults.damage.reason else "", self.faults)]
+        return session
+
+    def _new_worker(self, line: Line) -> _Progress:
+        data = line.data
+        worker = self._asked_for.pop(data.tool_call_id, None) or Agent(parent=self._root.agent.id)
+        worker.id, worker.model = line.agent_id or "", data.model
+        worker.label, worker.agent_type = worker.label or data.agent_display_name, worker.agent_type or data.agent_name
+        if line.type != "subagent.started":
+            worker.lost_lines.append("a worker's first line is lost")
+        own = self._agents[worker.id] = _Progress(worker, model=data.model)
+        own.begin(line.timestamp)
+        return own
+
+    def _of_the_program(self, line: Line, data: Data) -> None:
+        root, at = self._root, line.timestamp
+        if own := self._agents.get(line.agent_id or ""):
+            own.model = data.new_model or data.selected_model or own.model
+        root.agent.cwd = root.agent.cwd or (data.context.cwd if data.context else None)
+        if line.type == "session.start" and not self._has_start:
+            self._has_start, self._session.version = True, data.copilot_version
+            root.agent.id, root.agent.started_at = data.session_id or root.agent.id, instant(at)
+        elif line.type == "session.shutdown":
+            self._totals.shut_down(at, data)
+        elif line.type == "session.resume":
+            self._totals.resume()
+            for own in self._agents.values():
+                # The program was killed.
+                if own.is_live:
+                    own.end(own.last_stamp if own is root else at, "cancelled")
+                own.tools.clear()
+
+    def _prompt(self, own: _Progress, data: Data, at: Stamp) -> None:
+        own.asked_at, text = at, excerpt(data.content)
+        waiting = [sent for sent in own.agent.instructions if not sent.delivered]
+        sent = next((sent for sent in waiting if sent.text == text), None)
+        if own is self._root:
+            self._session.title = self._session.title or text
+        elif not own.is_live:
+            # A message that the worker got only once it had ended was no steer after all.
+            own.agent.instructions = [other for other in own.agent.instructions if other is not sent]
+        elif data.delivery == "steering" and waiting:
+            (sent or waiting[0]).delivered = True
+        elif sent:
+            sent.delivered = True
+        else:
+            own.agent.task = own.agent.task or text
+        if not own.is_live:
+            own.begin(at)
+
+    def _call_begins(self, own: _Progress, data: Data, at: Stamp) -> None:
+        own.asked_at, own.has_paid, own.answer = at, False, None
+        if own is self._root and not own.is_live and not (own.agent.end and own.agent.end.how == "cancelled"):
+            own.begin(at, has_prompt=False)
+
+    def _usage(self, own: _Progress, data: Data, at: Stamp) -> None:
+        usage = data.usage or Usage()
+        call = ModelCall(own.asked_at or at, usage.tokens, usage.model or own.model, ended_at=at)
+        call.cut_off = usage.finish_reason == "length"
+        own.agent.steps.append(call)
+        own.has_paid, own.asked_at = True, None
+        self._totals.add_call(call)
+        self._records += 1
+
+    def _reply(self, own: _Progress, data: Data, at: Stamp) -> None:
+        if data.is_made_up:
+            return
+        if not own.has_paid:
+            tokens = Tokens(None, data.output_tokens)
+            call = ModelCall(own.asked_at or at, tokens, data.model or own.model, incomplete=NO_USAGE, ended_at=at)
+            own.agent.steps.append(call)
+            self._totals.add_call(call)
+        own.has_paid, own.asked_at = False, None
+        own.answer = None if data.tool_requests else excerpt(data.content) or ""
+        if own is self._root and own.answer is not None and not own.agent.end:
+            own.end(at, "done", own.answer)
+
+    def _call_ends(self, own: _Progress, data: Data, at: Stamp) -> None:
+        # No `subagent.completed` follows a follow-up.
+        if own.answer is not None and own.is_live and len(own.agent.turns) > 1:
+            own.end(at, "done", own.answer)
+
+    def _tool_begins(self, own: _Progress, data: Data, at: Stamp) -> None:
+        name, given = data.tool_name or "", data.arguments
+        tool = own.tools[data.tool_call_id] = _OpenTool(tool_use(name, at, given))
+        own.agent.steps.append(tool.step)
+        if name in ("create", "edit"):
+            tool.edits = argument(given, "path")
+        elif name == "task":
+            label = argument(given, "name") or argument(given, "description")
+            task, kind = excerpt(argument(given, "prompt")), argument(given, "agent_type")
+            self._asked_for[data.tool_call_id] = Agent("", own.agent.id, label, task, agent_type=kind)
+        elif name == "write_agent":
+            worker = self._agents.get(argument(given, "agent_id") or "", self._root)
+            if worker is not self._root and worker.is_live:
+                tool.steers = worker.agent, Instruction(instant(at), excerpt(argument(given, "message")), False)
+                worker.agent.instructions.append(tool.steers[1])
+
+    def _tool_ends(self, own: _Progress, data: Data, at: Stamp) -> None:
+        tool, own.asked_at = own.tools.pop(data.tool_call_id, None), at
+        own.model = own.model or data.model
+        step = own.agent.add_result(tool.step if tool else None, at, data.text if data.has_failed else None)
+        if tool is None:
+            self._root.agent.lost_lines.append("the session has a tool's result and not its call")
+        elif tool.edits and not data.has_failed:
+            step.edited = (tool.edits,)
+        elif tool.steers and data.has_failed:
+            worker, refused = tool.steers
+            worker.instructions = [sent for sent in worker.instructions if sent is not refused]
+
+    def _worker_starts(self, own: _Progress, data: Data, at: Stamp) -> None:
+        own.asked_at = at
+
+    def _worker_ends(self, own: _Progress, data: Data, at: Stamp) -> None:
+        if own is not self._root and own.is_live:
+            own.end(at, "cancelled" if data.cancelled else "done", own.answer)
+
+    def _worker_fails(self, own: _Progress, data: Data, at: Stamp) -> None:
+        if own is not self._root:
+            own.end(at, "down", error_excerpt(data.text))
+
+    def _error(self, own: _Progress, data: Data, at: Stamp) -> None:
+        if own is self._root or (own.is_live and len(own.agent.turns) > 1):
+            own.end(at, "down", error_excerpt(data.text))
+
+    def _abort(self, own: _Progress, data: Data, at: Stamp) -> None:
+        if own is self._root or own.is_live:
+            own.end(at, "cancelled")
+
+    def _compaction(self, own: _Progress, data: Data, at: Stamp) -> None:
+        self._totals.add_compaction()
+        if usage := data.compaction_tokens_used:
+            own.agent.steps.append(ModelCall(at, usage.tokens, usage.model or own.model, is_internal=True))
+        else:
+            own.agent.losses.append("a compaction has no recorded usage")
+        if data.success is not False:
+            own.agent.steps.append(Compaction(at))
+
+
+_HEARD = {
+    "user.message": CopilotScanner._prompt,
+    "assistant.turn_start": CopilotScanner._call_begins,
+    "session.usage_record": CopilotScanner._usage,
+    "assistant.message": CopilotScanner._reply,
+    "assistant.turn_end": CopilotScanner._call_ends,
+    "tool.execution_start": CopilotScanner._tool_begins,
+    "tool.execution_complete": CopilotScanner._tool_ends,
+    "subagent.started": CopilotScanner._worker_starts,
+    "subagent.completed": CopilotScanner._worker_ends,
+    "subagent.failed": CopilotScanner._worker_fails,
+    "session.error": CopilotScanner._error,
+    "abort": CopilotScanner._abort,
+    "session.compaction_complete": CopilotScanner._compaction,
+}
