@@ -29,6 +29,7 @@ BUILT_IN = {
     "pi": "pi.source:PiSource",
     "inspect": "inspect_ai.source:InspectSource",
     "swe-agent": "swe_agent.source:SweAgentSource",
+    "claude-stream": "claude_stream.source:ClaudeStreamSource",
     "otel": "otel.source:OtelSource",
 }
 

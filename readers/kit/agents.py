@@ -7,6 +7,7 @@ from msgspec.structs import asdict, replace
 
 from supervise.base.text import error_excerpt
 from supervise.readers.kit.streaming import FileFaults
+from supervise.schema.documents import WorkerCounts
 from supervise.schema.journal import Spend, Tokens
 
 Ending: TypeAlias = Literal["done", "down", "cancelled"]
@@ -139,6 +140,8 @@ class Agent(Struct):
     losses: list[str] = []
     # Why lines of its transcript, of any kind, must be missing although none is damaged.
     lost_lines: list[str] = []
+    # Why its steps are not shown, where its spawn, its end and its own workers still are.
+    hidden_steps: str | None = None
     # False if it cannot have workers, so that its missing transcript hides none.
     may_spawn: bool = True
 
@@ -171,14 +174,17 @@ class Agent(Struct):
 
 
 class Rest(Struct):
-    """What a harness's total for one model has beyond the calls that are `incomplete` for this `reason`."""
+    """What a harness's total for one model has beyond the calls that were read."""
 
-    # None if the total is that of all agents together.
+    # None if the total is not one agent's.
     agent: str | None
     at: Stamp
-    model: str
+    model: str | None
     tokens: Tokens
-    reason: str
+    # It makes up for the calls that are `incomplete` for this reason.
+    reason: str | None
+    # Or for all that the root, or all workers together, lack. `reason` then says why `tokens` is marked as a floor.
+    role: Literal["root", "workers"] | None = None
 
 
 class Session(Struct):
@@ -192,6 +198,10 @@ class Session(Struct):
     # That figure by model, with the tokens that it paid for.
     model_totals: dict[str, Spend] | None = None
     rests: list[Rest] = []
+    # The run went on after that figure, or a part of it is lost. A loss or a rest must say why.
+    total_is_floor: bool = False
+    # Where the workers are not among the agents.
+    worker_counts: WorkerCounts | None = None
     records_steers: bool = True
     records_cut_offs: bool = True
     # If not, a worker that ends as `done` may have failed or been cancelled.

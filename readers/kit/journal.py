@@ -30,10 +30,11 @@ def session_bundle(ref: str, session: Session) -> Bundle:
         started_at=iso_or_none(root.started_at),
         completed_at=iso_or_none(latest(*(agent.last_at for agent in session.agents))) if end else None,
         error=error_excerpt(end.text) if end and end.how == "down" else None,
-        result=Closing(spent_usd=session.total_usd, covers_every_call=True, models=session.model_totals)
-        if session.total_usd
-        else None,
+        worker_counts=session.worker_counts,
     )
+    if session.total_usd:
+        state.result = Closing(spent_usd=session.total_usd, covers_every_call=True, models=session.model_totals)
+        state.result.is_floor = session.total_is_floor
     return Bundle(
         run_ref=ref,
         kind="session",
@@ -116,7 +117,9 @@ def _life(worker: Agent, session: Session, *, lacks_lines: bool) -> Iterator[Eve
         steers = [sent for sent in steers if (sent.at or 0) <= (worker.last_at or 0)]
     for steer in steers:
         yield Event("steer", key, iso_or_none(steer.at), message=excerpt(steer.text), delivered=steer.delivered)
-    if worker.transcript_missing:
+    if worker.hidden_steps:
+        yield Event("lost", key, reason=worker.hidden_steps, hides=["spend", "activity"])
+    elif worker.transcript_missing:
         hides = ["spend", "workers", "steers"] if worker.may_spawn else ["spend"]
         hides += ["ends"] * session.records_turn_starts
         yield Event("lost", key, reason="a worker's transcript is missing", hides=hides)
@@ -138,8 +141,8 @@ def _rests(session: Session) -> Iterator[Event]:
     for rest in session.rests:
         row = Event("metered", rest.agent or session.agents[0].id, rest.at, spend=Spend(rest.tokens), marker=True)
         # With `model` it would be priced as one very long call.
-        row.provider_model = ProviderModel([rest.model])
-        row.reason, row.completes = rest.reason, "node" if rest.agent else "run"
+        row.provider_model = ProviderModel([rest.model]) if rest.model else None
+        row.reason, row.completes = rest.reason, rest.role or ("node" if rest.agent else "run")
         yield row
 
 

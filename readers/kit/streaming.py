@@ -65,10 +65,14 @@ class LineDecoder(Generic[T]):
         # Of a line over the limit, only enough is kept to show that it is.
         self._unfinished += rest[: limits.LINE_BYTES + 1 - len(self._unfinished)]
         first, self._lines_seen = self._lines_seen + 1, self._lines_seen + len(lines)
-        if self._has_stderr:
-            # Blanked and not dropped, so that the other lines keep their numbers.
-            lines = [line if line.startswith(JSON_LINE_STARTS) else b"" for line in lines]
-        return decode_all(lines, self._shape, self._damage, first)
+        return decode_all(self._records(lines, is_last=is_last), self._shape, self._damage, first)
+
+    def _records(self, lines: list[bytes], *, is_last: bool) -> list[bytes]:
+        """Override it for a format in which a record need not be one line."""
+        if not self._has_stderr:
+            return lines
+        # Blanked and not dropped, so that the other lines keep their numbers.
+        return [line if line.startswith(JSON_LINE_STARTS) else b"" for line in lines]
 
 
 class Scanner(ABC, Generic[T, Found]):

@@ -21,6 +21,11 @@ def without_suffix(model: str) -> str:
     return re.sub(_SUFFIX, "", model)
 
 
+def plain_model(model: str) -> str:
+    """A total is kept under the name that was asked for, and a call under the name that answered. This fits both."""
+    return without_suffix(model.lower().rpartition("/")[2].rpartition("anthropic.")[2])
+
+
 class Rates(Struct, frozen=True, rename="camel"):
     """What a call pays for all its tokens once its input exceeds `above` tokens."""
 

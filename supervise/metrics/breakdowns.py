@@ -9,7 +9,10 @@ from supervise.base.measured import Measured, Reason, Unavailable, floored
 from supervise.base.text import shorten
 from supervise.base.times import instant
 from supervise.metrics.avoidable import NO_STEPS
+from supervise.metrics.estimates import priced_as
 from supervise.metrics.facts import Facts
+from supervise.metrics.spending import NO_MODEL_NAMED, lacks_a_model, workers_type
+from supervise.metrics.step_scan import tokens_of
 from supervise.metrics.tally import ALL_IN, CACHE_READ, CACHE_WRITE, EVERYTHING, TOKENS_IN, TOKENS_OUT, Tally, add_up
 from supervise.models.rows import AgentTypeSpend, ModelSpend, ToolUsage
 from supervise.schema.tree import Journal
@@ -28,9 +31,10 @@ def by_model(facts: Facts) -> Measured[list[ModelSpend]]:
         return journal
     shares: dict[str | None, list[Tally]] = defaultdict(list)
     calls: dict[str | None, int] = defaultdict(int)
-    uncounted = set()
+    uncounted, spending = set(), facts.spending
     for node in journal.nodes.values():
-        for model, share in facts.spending.by_node_and_model[node.id].items():
+        own = spending.by_node_and_model[node.id]
+        for model, share in (own if node is journal.root else spending.in_workers_total(own)).items():
             shares[model].append(share)
             if node.has_steps:
                 calls[model] += share.calls
@@ -39,6 +43,15 @@ def by_model(facts: Facts) -> Measured[list[ModelSpend]]:
     for model, share in facts.spending.unsplit.items():
         shares[model] = [add_up([*shares[model], share])]
         shares[model][0].complete(journal.unsplit)
+    for model, share in spending.unassigned.items():
+        shares[model].append(share)
+        # Input beyond the workers' own records was sent in calls that none of them shows.
+        uncounted.update([model] if share.tokens_in else [])
+    uncounted.update(priced_as(row, journal.root) for row in journal.root.remainders if tokens_of(row).input)
+    if lacks_a_model(journal):
+        uncounted.update(shares)
+        for model in filter(None, shares):
+            shares[model].append(Tally(reasons={NO_MODEL_NAMED: EVERYTHING}, partial=EVERYTHING))
     # What a node of unknown model may have spent, it may have spent on any.
     unknown = add_up(shares[None]) if None in shares else None
     if unknown and not (unknown.tokens_in or unknown.tokens_out or unknown.all_in_usd) and len(shares) > 1:
@@ -67,10 +80,16 @@ def by_agent_type(facts: Facts) -> Measured[list[AgentTypeSpend]]:
     shares: dict[str | None, list[Tally]] = defaultdict(list)
     for node in journal.nodes.values():
         shares["supervisor" if node is journal.root else node.spawn.agent_type].append(facts.spending.by_node[node.id])
+    agents = {kind: len(tallies) for kind, tallies in shares.items()}
+    rest, kind = add_up(list(facts.spending.unassigned.values())), None
+    if facts.spending.unassigned and (kind := workers_type(journal)):
+        shares[kind] = [share.within(rest) for share in shares[kind]]
+    if kind or rest.tokens_in or rest.tokens_out:
+        shares[kind].append(rest)
     return [
         AgentTypeSpend(
             agent_type=kind,
-            agents=floored(len(shares[kind]), () if kind == "supervisor" else facts.lost_workers),
+            agents=floored(agents.get(kind, 0), () if kind == "supervisor" else facts.lost_workers),
             tokens_in=tally.count(TOKENS_IN, tally.tokens_in),
             tokens_out=tally.count(TOKENS_OUT, tally.tokens_out),
             all_in_usd=tally.amount(ALL_IN, tally.all_in_usd),

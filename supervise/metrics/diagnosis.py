@@ -90,8 +90,11 @@ def coordination_share(facts: Facts) -> Measured[float]:
         return floored(0.0, reasons)
     if facts.lost_workers:
         return floored(0.0, facts.lost_workers)
-    managers = sum([spending.by_node[worker.id].all_in_usd for worker in facts.tree.known_workers if worker.children])
-    return half_up((spending.brain.all_in_usd + managers) / whole, 3) if whole else not_applicable("nothing was spent")
+    if not whole:
+        return not_applicable("nothing was spent")
+    managers = add_up([spending.by_node[worker.id] for worker in facts.tree.known_workers if worker.children])
+    # The workers' total may be known where a manager's own share of it is not.
+    return floored(half_up((spending.brain.all_in_usd + managers.all_in_usd) / whole, 3), managers.why_partial(ALL_IN))
 
 
 def _waste(facts: Facts, workers: list[Node]) -> dict[Cause, Tally]:

@@ -33,7 +33,8 @@ def measure_economics(facts: Facts, decision: Decision, notes: list[Note]) -> Ec
         if closing.covers_every_call:
             all_in, estimated = total, 0.0
             unattributed = floored(dollars(closing.spent_usd - run.all_in_usd), unfinished)
-            if run.all_in_usd > closing.spent_usd and not _agree(closing.spent_usd, run.all_in_usd):
+            is_above = run.all_in_usd > closing.spent_usd and not closing.is_floor
+            if is_above and not _agree(closing.spent_usd, run.all_in_usd):
                 message = (
                     f"The run closes at ${dollars(closing.spent_usd)}, "
                     f"but its agents' shares add up to ${dollars(run.all_in_usd)}"

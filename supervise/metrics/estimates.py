@@ -38,7 +38,7 @@ def priced_as(record: Event, node: Node) -> str | None:
     if record.model:
         return f"{record.provider}/{record.model}" if record.provider else record.model
     named = record.provider_model.models if record.provider_model else []
-    return (named[0] if len(named) == 1 else None) if named else node.model
+    return (named[0] if len(named) == 1 else None) if named or record.completes else node.model
 
 
 def terms_of(record: Event) -> tuple[str | None, str | None]:

@@ -17,6 +17,7 @@ from supervise.metrics.facts import Facts
 from supervise.metrics.wall import length, union
 from supervise.models.blocks import Orchestration
 from supervise.models.rows import WorkerSteers
+from supervise.schema.documents import WorkerCounts
 from supervise.schema.tree import Node, Steering
 
 
@@ -30,7 +31,7 @@ def measure_orchestration(facts: Facts) -> Orchestration:
     idle_ms = derive(busy, lambda busy: derive(wall_ms, lambda wall: wall - busy[0]))
     unseen_follow_ups = journal.lost_follow_ups if (journal := or_none(tree.journal)) else []
     unseen_cancels = [*facts.lost_fates, *(journal.lost_cancels if journal else ())]
-    return Orchestration(
+    block = Orchestration(
         workers_spawned=floored(len(workers), facts.lost_workers),
         workers_settled=floored(sum(worker.settled for worker in workers), lost),
         workers_cancelled=floored(sum(worker.status == "cancelled" for worker in workers), unseen_cancels),
@@ -53,6 +54,19 @@ def measure_orchestration(facts: Facts) -> Orchestration:
         idle_pct=_over_wall(derive(idle_ms, lambda idle: 100 * idle), wall_ms, 1),
         worker_utilization=_over_wall(derive(busy, lambda busy: busy[1]), wall_ms, 3),
     )
+    counts = tree.account.state.worker_counts
+    return block.model_copy(update=_counted(counts)) if counts else block
+
+
+def _counted(counts: WorkerCounts) -> dict[str, int]:
+    """The figures that a run states of workers that it does not list."""
+    stated = {
+        "workers_spawned": counts.spawned,
+        "workers_settled": None if counts.done is None or counts.down is None else counts.done + counts.down,
+        "workers_cancelled": counts.cancelled,
+        "delegation_depth": counts.depth,
+    }
+    return {name: count for name, count in stated.items() if count is not None}
 
 
 def _depth(workers: list[Node]) -> int:

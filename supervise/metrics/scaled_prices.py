@@ -8,7 +8,7 @@ from collections import defaultdict
 
 from msgspec.structs import replace
 
-from supervise.base.prices import ANTHROPIC_REGIONS, Price, Prices, Rates, Tariff, rates_in, without_suffix
+from supervise.base.prices import ANTHROPIC_REGIONS, Price, Prices, Rates, Tariff, plain_model, rates_in
 from supervise.metrics.estimates import Estimator, cost_of, needs_estimate, priced_as, terms_of
 from supervise.schema.journal import Event, Spend, Tokens
 from supervise.schema.tree import Journal
@@ -21,25 +21,20 @@ _USUAL_FOR_CLAUDE = Price(
 def scaled_prices(prices: Prices, recorded: dict[str, Spend], journal: Journal, started_at: int | None) -> Prices:
     totals: dict[str, list[Spend]] = defaultdict(list)
     for model, total in recorded.items():
-        totals[_plain_name(model)].append(total)
+        totals[plain_model(model)].append(total)
     calls: dict[str, list[Event]] = defaultdict(list)
-    for node in journal.nodes.values():
+    for node in journal.spenders:
         for record in node.records:
             if needs_estimate(record) and (name := priced_as(record, node)):
                 calls[name].append(record)
     scaled = dict(prices)
     for model, records in calls.items():
-        name = _plain_name(model)
+        name = plain_model(model)
         price = prices.get(model, _USUAL_FOR_CLAUDE if name.startswith("claude-") else None)
         usable = name in totals and all(map(_is_whole, totals[name]))
         if price and not price.is_custom and usable and (fitted := _fitted(price, totals[name], records, started_at)):
             scaled[model] = fitted
     return scaled
-
-
-def _plain_name(model: str) -> str:
-    """A total is kept under the name that was asked for, and a call under the name that answered."""
-    return without_suffix(model.lower().rpartition("/")[2].rpartition("anthropic.")[2])
 
 
 def _is_whole(total: Spend) -> bool:

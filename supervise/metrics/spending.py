@@ -24,6 +24,7 @@ from supervise.schema.documents import WorkerTotal
 from supervise.schema.journal import Event, Spend, Tokens
 from supervise.schema.tree import Journal, Node, Tree
 
+NO_MODEL_NAMED = "a part of the run's total names no model"
 _JUDGE = Node("judge", "judge", Event())
 
 
@@ -39,6 +40,15 @@ class Spending(Struct):
     accountant: Accountant
     # By model, what is in `run` and in no node.
     unsplit: dict[str | None, Tally] = {}
+    # By model, what the workers' total has beyond their own records. Empty if no total is known.
+    unassigned: dict[str | None, Tally] = {}
+
+    def in_workers_total(self, shares: dict[str | None, Tally]) -> dict[str | None, Tally]:
+        """A worker's shares, for a sum that has the unassigned spend too."""
+        if not self.unassigned:
+            return shares
+        rest = add_up(list(self.unassigned.values()))
+        return {model: share.within(rest) for model, share in shares.items()}
 
     def of_judge(self, calls: list[Event]) -> Tally:
         return self.accountant.tally(calls, _JUDGE, "the grader")
@@ -48,7 +58,7 @@ def models_to_price(tree: Tree) -> set[str]:
     """The models that have tokens with no recorded price."""
     journal = or_none(tree.journal)
     names = {priced_as(call, _JUDGE) for call in or_none(tree.judge_calls) or () if needs_estimate(call)}
-    nodes = journal.nodes.values() if journal else ()
+    nodes = journal.spenders if journal else ()
     names |= {priced_as(record, node) for node in nodes for record in node.records if needs_estimate(record)}
     names |= {priced_as(row, journal.root) for row in journal.unsplit} if journal else set()
     for node in nodes:
@@ -79,7 +89,14 @@ def spending(tree: Tree, prices: Prices) -> Spending:
     brain, workers = by_node[journal.root.id], add_up([by_node[worker.id] for worker in journal.workers])
     sources = {worker.spend_source for worker in journal.workers} - {None}
     workers_source = " and ".join(STORE if source == STORE else name for source in sorted(map(str, sources)))
-    if recovered := _recovered_spend(tree, journal):
+    unassigned: dict[str | None, Tally] = {}
+    if journal.unassigned:
+        for row in journal.unassigned.records:
+            model, share = priced_as(row, journal.unassigned), accountant.tally([row], journal.unassigned, name)
+            unassigned[model] = add_up([unassigned.get(model, Tally()), share])
+        rest = add_up(list(unassigned.values()))
+        workers, workers_source = add_up([workers.within(rest), rest]), name
+    elif recovered := _recovered_spend(tree, journal):
         _use_recovered(workers, recovered, tree, estimator)
         workers_source = tree.account.worker_total_source
     for reason in journal.lost_spend:
@@ -104,6 +121,7 @@ def spending(tree: Tree, prices: Prices) -> Spending:
         estimator.used,
         accountant,
         unsplit,
+        unassigned,
     )
 
 
@@ -117,7 +135,7 @@ def _tallies_by_model(node: Node, tree: Tree, accountant: Accountant) -> dict[st
             markers.append(record)
         else:
             groups[record.model or priced_as(record, node)].append(record)
-            if record.completes:
+            if record.completes == "node":
                 rests.append(record)
     tallies = {
         model: _mark_unmeasured(accountant.tally(records + markers, node, source), node, tree)
@@ -125,7 +143,22 @@ def _tallies_by_model(node: Node, tree: Tree, accountant: Accountant) -> dict[st
     }
     for tally in tallies.values() if rests else ():
         tally.complete(rests)
-    return tallies
+    if not node.remainders:
+        return tallies
+    rest = accountant.tally(node.remainders, node, source)
+    return {model: share.within(rest) for model, share in tallies.items()}
+
+
+def lacks_a_model(journal: Journal) -> bool:
+    """Whether part of a known total names no model, so that it may be any model's."""
+    rows = journal.root.remainders + (journal.unassigned.remainders if journal.unassigned else ())
+    return any(not priced_as(row, journal.root) and needs_estimate(row) for row in rows)
+
+
+def workers_type(journal: Journal) -> str | None:
+    """The agent type that all workers have, if there is one. Their unassigned spend is then that type's."""
+    kinds = {worker.spawn.agent_type for worker in journal.workers}
+    return kinds.pop() if len(kinds) == 1 else None
 
 
 def _mark_unmeasured(tally: Tally, node: Node, tree: Tree) -> Tally:

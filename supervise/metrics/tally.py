@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from msgspec import UNSET, Struct
+from msgspec.structs import replace
 
 from supervise.base.measured import Measured, Reason, Unavailable, dollars, floored, not_applicable
 from supervise.base.money import cost_words
@@ -16,6 +17,7 @@ TOKENS = TOKENS_IN | TOKENS_OUT | CACHE_READ | CACHE_WRITE | REASONING
 DOLLARS = USD | ALL_IN
 EVERYTHING = TOKENS | DOLLARS
 
+_COUNTS = TOKENS_IN | TOKENS_OUT
 _CACHE = CACHE_READ | CACHE_WRITE
 _NO_SPLIT = not_applicable("the run's records do not split their tokens this way")
 _NO_DOLLARS = not_applicable("this run records no dollars for a call")
@@ -52,6 +54,19 @@ class Tally(Struct, gc=False):
         self.partial = 0
         for figures in self.reasons.values():
             self.partial |= figures
+
+    def within(self, remainders: "Tally") -> "Tally":
+        """As a part of a known total. No tokens are missing from that, unless its remainders say so."""
+        part = replace(self, reasons={}, partial=0)
+        for reason, figures in self.reasons.items():
+            if not figures & _COUNTS:
+                part.mark_partial(figures, reason)
+        for reason, figures in remainders.reasons.items():
+            if figures & _COUNTS:
+                part.mark_partial(figures, reason)
+        if self.partial & USD and not part.partial & USD and (self.tokens_in or self.tokens_out):
+            part.mark_partial(USD, _NO_DOLLARS)
+        return part
 
     def why_partial(self, figure: int) -> list[Reason]:
         return [reason for reason, figures in self.reasons.items() if figures & figure] if self.partial & figure else []

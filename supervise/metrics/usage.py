@@ -10,6 +10,8 @@ from supervise.metrics import tally as tallied
 from supervise.metrics.avoidable import NO_STEPS
 from supervise.metrics.estimates import priced_as
 from supervise.metrics.facts import Facts
+from supervise.metrics.spending import NO_MODEL_NAMED, lacks_a_model, workers_type
+from supervise.metrics.step_scan import tokens_of
 from supervise.metrics.tally import Tally, add_up
 from supervise.models.report import Report
 from supervise.schema import usage as bits
@@ -105,8 +107,25 @@ class _Ledger:
         return last if last and is_recent else self.last_part()
 
     def add_journal(self, journal: Journal) -> None:
+        spending = self._facts.spending
+        kind = workers_type(journal) if journal.unassigned else None
         for node in journal.nodes.values():
-            self._add_node(node, is_worker=node is not journal.root)
+            shares, is_worker = spending.by_node_and_model[node.id], node is not journal.root
+            # Parts are also summed by agent type, and unassigned spend may be of any that a worker has.
+            self._add_node(node, spending.in_workers_total(shares) if is_worker and kind else shares, is_worker)
+        for model, share in spending.unassigned.items():
+            if share.tokens_in or share.tokens_out or share.partial:
+                _add(part := self._part(self._ended_at, self._ended_at, model, kind), share, is_worker=True)
+                _add_doubts(part, share.reasons, is_worker=True)
+                _doubt(part, NO_STEPS, bits.CALLS | bits.AVOIDABLE if share.tokens_in else 0)
+        for row in journal.root.remainders:
+            # Input beyond the root's own records was sent in calls that none of them shows.
+            if tokens_of(row).input:
+                at = instant(row.at) or self._ended_at
+                _doubt(self._part(at, at, priced_as(row, journal.root), "supervisor"), NO_STEPS, bits.CALLS)
+        if (journal.unassigned or journal.root.remainders) and lacks_a_model(journal):
+            for part in self.parts.values():
+                _doubt(part, NO_MODEL_NAMED, bits.EVERY_FIGURE if part.model else 0)
         for row in journal.unsplit:
             at, tally = instant(row.at), self._facts.spending.accountant.tally([row], journal.root, "a total")
             _add(part := self._part(at, at, priced_as(row, journal.root), None), tally, is_worker=False)
@@ -121,10 +140,10 @@ class _Ledger:
                 for reason in journal.lost_spend:
                     _doubt(part, reason, bits.EVERY_FIGURE)
 
-    def _add_node(self, node: Node, *, is_worker: bool) -> None:
+    def _add_node(self, node: Node, shares: dict[str | None, Tally], is_worker: bool) -> None:
         spending, kind = self._facts.spending, node.spawn.agent_type if is_worker else "supervisor"
         untimed = node.ended_at or self._ended_at or node.spawned_at
-        shares, waste = spending.by_node_and_model[node.id], self._facts.avoidable.agents.get(node.id)
+        waste = self._facts.avoidable.agents.get(node.id)
         if not waste and len(node.records) == 1:
             # A worker that reports one sum, as most do in a large round.
             ((model, share),) = shares.items()
@@ -153,7 +172,9 @@ class _Ledger:
                 times = [at for at, _ in slot if at]
                 part = self._part(min(times, default=untimed), max(times, default=untimed), model, kind)
                 _add(part, tally, is_worker=is_worker)
-                _add_doubts(part, tally.reasons, is_worker=is_worker)
+                # A known total may have made up for what a record lacks.
+                left = {reason: some for reason, some in tally.reasons.items() if reason in share.reasons}
+                _add_doubts(part, left, is_worker=is_worker)
                 _add_doubts(part, unplaced, is_worker=is_worker)
                 if waste:
                     part.calls += tally.calls

@@ -2,7 +2,7 @@
 
 from math import ceil
 
-from supervise.base.measured import Measured, Number, Unavailable, dollars, missing, not_applicable, or_none
+from supervise.base.measured import Measured, Number, Unavailable, dollars, missing, not_applicable, or_none, unless
 from supervise.base.text import counted, error_excerpt, excerpt
 from supervise.base.times import iso_or_none
 from supervise.metrics.concurrency import worker_wall_ms
@@ -20,6 +20,8 @@ def per_worker(facts: Facts) -> Measured[list[WorkerRow]]:
     rows = [_row(worker, facts.spending.by_node[worker.id], facts) for worker in tree.known_workers]
     for files in tree.unmatched_files:
         rows.append(_row(Node("", "", Event(), passed=files.passed, files=files), Tally(partial=EVERYTHING), facts))
+    if not rows and tree.account.state.worker_counts:
+        return unless(facts.lost_workers, rows)
     return tree.journal if isinstance(tree.journal, Unavailable) and not rows else rows
 
 

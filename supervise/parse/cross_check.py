@@ -18,6 +18,8 @@ def check_rows(journal: Journal, account: Account, name: str) -> None:
     for worker in workers:
         if worker.files and worker.outcome:
             worker.files.damage = worker.files.damage or worker.files.cut_off
+    if (counts := account.state.worker_counts) and counts.spawned != len(workers):
+        lose_rows(journal, "the run does not list its workers", ("workers", "ends", "steers"))
     # The other files may be about the journal's other runs.
     if journal.foreign:
         return

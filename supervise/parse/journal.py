@@ -161,9 +161,11 @@ def _attach_rows(journal: Journal, nested: dict[str, str], name: str, notes: lis
             if kind in _CLOSES or kind == "metered":
                 lose_rows(journal, f"{name} has rows of a node that was never spawned", ("spend", "workers", "steers"))
         elif kind == "metered":
-            # Outside a manager's own tree, its row is only a copy of that tree's total.
-            if event.completes == "run":
+            if event.completes in ("root", "workers") and node is journal.root:
+                _attach_remainder(journal, event)
+            elif event.completes == "run":
                 journal.unsplit.append(event)
+            # Outside a manager's own tree, its row is only a copy of that tree's total.
             elif not nested or nested.get(node.id, event.root) == event.root:
                 node.records.append(event)
             elif event.spend:
@@ -179,6 +181,14 @@ def _attach_rows(journal: Journal, nested: dict[str, str], name: str, notes: lis
         live_periods(node, turns.get(node.id, []), name, notes)
         if node.id in reconciled and not node.closes:
             node.closes.append(reconciled[node.id])
+
+
+def _attach_remainder(journal: Journal, row: Event) -> None:
+    node, row.marker = journal.root, True
+    if row.completes == "workers":
+        node = journal.unassigned = journal.unassigned or Node("", "workers", Event(), node.id)
+    node.records.append(row)
+    node.remainders += (row,)
 
 
 def _attach_detail(journal: Journal, node: Node, event: Event) -> None:

@@ -21,7 +21,7 @@ from supervise.schema.tree import Tree
 _READ = frozenset({
     "event", "events", "spend", "spent", "tokens", "receipt", "model", "providerModel", "identity", "verdict",
     "result", "error", "tree", "nodes", "spendGaps", "spentTotal", "recoveredSpend", "realness", "record", "down",
-    "delivery",
+    "delivery", "workerCounts",
 })  # fmt: skip
 _PATHS = ("cwd", "workspaceDir", "edited", "filesChanged", "patchPath")
 _NAMES = ("label", "worker", "toWorker")

@@ -28,6 +28,16 @@ class Closing(Row):
     models: dict[str, Spend] | None = None
 
 
+class WorkerCounts(Row):
+    """All that is known of workers that the journal does not list."""
+
+    spawned: TokenCount | None = None
+    done: TokenCount | None = None
+    down: TokenCount | None = None
+    cancelled: TokenCount | None = None
+    depth: TokenCount | None = None
+
+
 class State(Row):
     id: str | None = None
     status: str | None = None
@@ -41,6 +51,7 @@ class State(Row):
     worker_model: str | None = None
     error: Failure | str | None = None
     result: Closing | None = None
+    worker_counts: WorkerCounts | None = None
 
 
 class WorkerTotal(Row):

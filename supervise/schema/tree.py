@@ -1,5 +1,6 @@
 """A run after parsing. The report, the findings, the timeline and rollout rows all come from this."""
 
+from collections.abc import Collection
 from typing import TypeAlias
 
 from msgspec import Struct
@@ -76,6 +77,8 @@ class Node(Struct, eq=False):
     records: list[Event] = []
     # What the parent tree says that a manager and the managers below it metered in all.
     metered_copies: list[Spend] = []
+    # Those of them that make up a known total, which then says alone whether the sum is whole.
+    remainders: tuple[Event, ...] = ()
     spend_source: str | None = None
     model: str | None = None
     cwd: str | None = None
@@ -157,6 +160,12 @@ class Journal(Struct):
     lost_anywhere: str | None = None
     # A torn last line, which is a loss only if the run has ended.
     cut_off: str | None = None
+    # Holds what the workers' total has beyond their own records. It is no node of the tree.
+    unassigned: Node | None = None
+
+    @property
+    def spenders(self) -> Collection[Node]:
+        return [*self.nodes.values(), self.unassigned] if self.unassigned else self.nodes.values()
 
 
 class Steering(Struct):

@@ -1,6 +1,6 @@
 """One Claude Code agent's transcript as chat turns."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from supervise.base.errors import SuperviseError
 from supervise.base.text import paragraphs
@@ -15,13 +15,17 @@ from supervise.schema.chat import ChatMessage, ChatToolCall
 
 
 def turns(store: Store, path: str, agent: str) -> Iterator[ChatMessage]:
-    """A reply is spread over lines with tool results between them. It comes out whole, before those results."""
     damage = Damage(store.ref(path).rpartition("/")[2])
+    return chat_of((line for owner, line in _owned_lines(store, path, damage) if owner == agent), damage)
+
+
+def chat_of(lines: Iterable[ClaudeLine], damage: Damage) -> Iterator[ChatMessage]:
+    """A reply is spread over lines with tool results between them. It comes out whole, before those results."""
     held: list[ChatMessage] = []
     reply_id = None
     seen: set[str] = set()
-    for owner, line in _owned_lines(store, path, damage):
-        if owner != agent or line.uuid in seen or line.type not in ("user", "assistant", "attachment"):
+    for line in lines:
+        if line.uuid in seen or line.type not in ("user", "assistant", "attachment"):
             continue
         seen.update([line.uuid] if line.uuid else [])
         message = line.message or ClaudeMessage()

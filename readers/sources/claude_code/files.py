@@ -3,7 +3,7 @@
 import os
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from supervise.readers.kit.compression import TRANSCRIPT_ENDINGS, plain_name
 from supervise.readers.kit.sniffing import first_rows
@@ -14,6 +14,8 @@ from supervise.schema.journal import Row
 class _Line(Row):
     type: str | None = None
     session_id: str | None = None
+    # As a headless stream spells it.
+    stream_id: Any = field(default=None, name="session_id")
     uuid: str | None = None
     timestamp: str | float | None = None
     team_name: str | None = None
@@ -35,6 +37,8 @@ def header(store: Store, path: str) -> Header | None:
     """None if the file is no transcript."""
     found = Header()
     for line in first_rows(store, path, _Line):
+        if line.stream_id and not (line.session_id or found.session_id):
+            return None
         found.session_id = found.session_id or (line.session_id if line.type else None)
         found.started_at = found.started_at or line.timestamp
         if line.type in ("user", "assistant") and (line.uuid or found.session_id):

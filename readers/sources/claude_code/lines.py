@@ -181,6 +181,9 @@ class ToolResult(Row):
     task_id: str | None = None
     run_id: str | None = None
     task: PolledTask | None = None
+    # A worker's model, and the usage of its last call alone.
+    resolved_model: str | None = None
+    usage: ClaudeUsage | None = None
 
 
 class AgentMeta(Row):

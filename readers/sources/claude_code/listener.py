@@ -29,7 +29,7 @@ _ASKS_A_PERSON = {"AskUserQuestion", "ExitPlanMode"}
 _TRACKED_TOOLS = {*_WORKER_TOOLS, *_EDIT_TOOLS, *_ASKS_A_PERSON, "StructuredOutput", "WebSearch"}
 _LAST_WORDS = ("end_turn", "stop_sequence", "refusal")
 POLLED_ENDINGS: dict[str | None, Ending] = {"completed": "done", "failed": "down", "killed": "cancelled"}
-_ENDINGS: dict[str | None, Ending] = {**POLLED_ENDINGS, "stopped": "cancelled"}
+ENDINGS: dict[str | None, Ending] = {**POLLED_ENDINGS, "stopped": "cancelled"}
 # Before this version, a finished reply's stop reason often never reached the file.
 _ALWAYS_STOPS_FROM = (2, 1, 100)
 
@@ -205,10 +205,10 @@ class Listener:
         # The queue's line has the best time. The same text follows once or twice more, later.
         news = agent, call_id, status
         is_known = (news if is_copy else (news, line.timestamp)) in self._seen_notifications
-        if agent and status in _ENDINGS and not is_known:
+        if agent and status in ENDINGS and not is_known:
             self._seen_notifications |= {news, (news, line.timestamp)}
             said = tag(text, "result" if status == "completed" else "summary")
-            end = End(instant(line.timestamp), _ENDINGS[status], excerpt(said))
+            end = End(instant(line.timestamp), ENDINGS[status], excerpt(said))
             agents = int(count) if count.isdecimal() and len(count) < 10 else None
             self._log.notifications.append(Notification(agent, call_id, end, agents))
 

@@ -158,11 +158,11 @@ def _deliver(
             # Mail lies unread once a worker has finished. An idle teammate still reads it.
             wakes = resumes or not result.routing or (worker.id in teammates if delivered is None else delivered)
             worker.instructions.append(Instruction(call.at, given.message, delivered, resumes, wakes))
-        if call.result and (end := _reported_end(call, result)):
+        if call.result and (end := reported_end(call, result)):
             worker.told.append(end)
 
 
-def _reported_end(call: TrackedCall, result: ToolResult) -> End | None:
+def reported_end(call: TrackedCall, result: ToolResult) -> End | None:
     text, at = call.result_text or "", call.ended_at
     if call.tool.name == "TaskStop":
         return None if call.failed else End(at, "cancelled")

@@ -1,0 +1,1 @@
+"""What `claude -p` prints, and the same messages as the Agent SDK and the GitHub Action save them."""
