@@ -257,3 +257,20 @@ def test_a_workers_transcript_ends_with_its_answer_once(tmp_path, path):
     root = json.loads((tmp_path / "run.json").read_text())
     said = [step["message"] for step in root["subagent_trajectories"][0]["steps"]]
     assert said[0].startswith("[[alpha]]") and said.index("The parser is fine.") == len(said) - 1
+
+
+@pytest.mark.parametrize("path", [NEW, BACKGROUND], ids=name_of)
+def test_an_exported_trace_keeps_the_totals(tmp_path, path):
+    supervise("export", path, "--to", "otlp", "-o", tmp_path / "trace.json")
+    direct, again = report(path), report(tmp_path / "trace.json")
+    for role in ("brain", "workers"):
+        assert spend(again, role) == spend(direct, role)
+    assert again["orchestration"]["workersSpawned"] == direct["orchestration"]["workersSpawned"]
+
+
+def test_a_supervisor_with_two_models_keeps_its_sums(report_of):
+    rows = rows_of(NEW)
+    next(row for row in reversed(rows) if row["type"] == "assistant")["message"]["model"] = "claude-haiku-5-5"
+    result = report_of(as_lines(rows))
+    assert (spend(result, "brain"), spend(result, "workers")) == ((11028, 445), (16580, 705))
+    assert all("unavailable" in row["tokensOut"] for row in result["economics"]["byModel"] if row["model"])
