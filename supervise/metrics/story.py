@@ -53,7 +53,9 @@ def story(
     journal = facts.tree.journal
     if isinstance(journal, Unavailable):
         return [f"What the run did is unknown: {journal.unavailable}.", ending]
-    if not journal.workers:
+    if (counts := facts.tree.account.state.worker_counts) and counts.spawned != len(journal.workers):
+        told: list[tuple[int | None, str]] = [(None, "The run does not list its workers, or say what they did")]
+    elif not journal.workers:
         who = "The supervisor" if facts.tree.traits.has_supervisor else "One agent"
         told = [(None, f"{who} worked alone{own_work(journal.root, facts)}"), *_root_loop(journal, facts)]
     else:

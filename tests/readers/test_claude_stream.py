@@ -116,6 +116,7 @@ def test_a_result_alone_counts_its_workers(report_of):
     check(result["orchestration"], workersSpawned=4, workersSettled=4, delegationDepth=2, maxConcurrency=Unknown())
     check(result["economics"], totalUsd=0.034058, perWorker=Unknown())
     assert result["decision"]["settledByStatus"] == {"done": 3, "down": 1}
+    assert "worked alone" not in json.dumps(result)
     assert figures(report_of(json.dumps(rows_of(RESULT)[0], indent=2))) == figures(result)
 
 
