@@ -8,6 +8,7 @@ from supervise.base import limits
 from supervise.base.errors import SuperviseError, reading
 from supervise.readers.kit.artifacts import join
 from supervise.readers.plugins import blaming, plugins, source_named
+from supervise.readers.private import searchable
 from supervise.readers.source import ReadOptions, Run, Source, built_in_sources, harnesses
 from supervise.readers.stores import locate_file, open_if_archive
 from supervise.readers.stores.base import Listing, Store
@@ -197,7 +198,7 @@ class _Search:
                     self._runs += runs
                     return []
         children: list[_Visit] = []
-        for name, is_folder in listing.items():
+        for name, is_folder in searchable(folder, listing).items():
             path = join(folder, name)
             if not is_folder:
                 self._files += [path] if name[0] != "." else []

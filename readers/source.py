@@ -23,6 +23,7 @@ BUILT_IN = {
     "directory": "directory.source:DirectorySource",
     "bundle": "bundle.source:BundleSource",
     "codex": "codex.source:CodexSource",
+    "gemini-cli": "gemini_cli.source:GeminiCliSource",
     "claude-code": "claude_code.source:ClaudeCodeSource",
     "opencode": "opencode.source:OpencodeSource",
     "copilot-cli": "copilot_cli.source:CopilotSource",

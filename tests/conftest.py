@@ -19,7 +19,7 @@ def home(tmp_path_factory, monkeypatch):
     """An empty home and working folder, so that no test sees the real user's sessions, keys or history."""
     folder = tmp_path_factory.mktemp("home")
     for name in os.environ:
-        if name.startswith((*_USERS_OWN, "OTEL_", "COPILOT_", "PI_CODING_")) or name == "SOURCE_DATE_EPOCH":
+        if name.startswith((*_USERS_OWN, "OTEL_", "COPILOT_", "GEMINI_", "PI_CODING_")) or name == "SOURCE_DATE_EPOCH":
             monkeypatch.delenv(name)
     monkeypatch.setenv("HOME", str(folder))
     monkeypatch.setenv("SUPERVISE_DEBUG", "1")

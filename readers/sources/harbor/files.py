@@ -7,6 +7,7 @@ import re
 from supervise.parse.lines import as_utf8
 from supervise.readers.kit.artifacts import join
 from supervise.readers.kit.sniffing import FIRST_LOOK
+from supervise.readers.private import has_harness_config
 from supervise.readers.stores.base import Listing, Store
 
 TRAJECTORY = "agent/trajectory.json"
@@ -47,6 +48,8 @@ def is_job_file(store: Store, path: str) -> bool:
 def is_job(store: Store, folder: str, listing: Listing) -> bool:
     if "config.json" not in listing and "lock.json" not in listing and "job.log" not in listing:
         return False
+    if has_harness_config(folder, listing):
+        return False
     return any(name in listing and is_job_file(store, join(folder, name)) for name in _JOB_KEYS)
 
 
@@ -54,6 +57,8 @@ def is_trial(store: Store, folder: str, listing: Listing) -> bool:
     """Ask `is_job` first: an old job's result holds its trials' results."""
     records = [name for name in ("config.json", "result.json") if name in listing]
     if not records or not ("config.json" in listing or any(name in listing for name in _PARTS_OF_A_TRIAL)):
+        return False
+    if has_harness_config(folder, listing):
         return False
     if any(b'"trial_name"' in head(store, join(folder, name)) for name in records):
         return True

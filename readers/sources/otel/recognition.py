@@ -7,6 +7,7 @@ from supervise.base import limits
 from supervise.parse.lines import wide_encoding
 from supervise.readers.discovery import runs_and_other_files
 from supervise.readers.kit.artifacts import join
+from supervise.readers.private import searchable
 from supervise.readers.source import ReadOptions
 from supervise.readers.sources.otel.encodings import Encoding, encoding_of
 from supervise.readers.stores.base import Store
@@ -43,7 +44,8 @@ def encodings_of(store: Store, paths: list[str]) -> dict[str, Encoding]:
 def _shows_traces(store: Store, folder: str) -> bool:
     """Whether a trace file is at the top, or in the only folder there. No other folder is worth a search."""
     for _ in range(_LEVELS_LOOKED_AT):
-        listing = {name: is_folder for name, is_folder in (store.list(folder) or {}).items() if name[0] != "."}
+        listing = searchable(folder, store.list(folder) or {})
+        listing = {name: is_folder for name, is_folder in listing.items() if name[0] != "."}
         if encodings_of(store, [join(folder, name) for name, is_folder in listing.items() if not is_folder]):
             return True
         if len(inner := [name for name, is_folder in listing.items() if is_folder]) != 1:

@@ -1,0 +1,62 @@
+"""One Gemini CLI agent's transcript as chat turns."""
+
+import json
+from collections.abc import Iterator
+
+from supervise.base.errors import SuperviseError
+from supervise.base.measured import Unavailable
+from supervise.base.text import paragraphs
+from supervise.base.times import instant
+from supervise.parse.lines import Damage, decode_or, read_document
+from supervise.readers.kit.streaming import stream_rows
+from supervise.readers.sources.gemini_cli.family import family_of
+from supervise.readers.sources.gemini_cli.lines import Line, Message, Thought
+from supervise.readers.stores.base import Store
+from supervise.schema.chat import ChatMessage, ChatToolCall
+
+
+def turns(store: Store, path: str, agent: str) -> Iterator[ChatMessage]:
+    family = family_of(store, path)
+    if family is None:
+        raise SuperviseError(f"{store.ref(path)} is no Gemini CLI session")
+    messages: dict[str | None, Message] = {}
+    for file in family.workers.get(agent, family.roots):
+        for line in _lines(store, file):
+            for copy in (line.update and line.update.messages) or ():
+                messages.setdefault(copy.id, copy)
+            messages |= {message.id: message for message in line.messages or [line] if message.id}
+    for message in messages.values():
+        if message.type == "user" and message.text:
+            at = instant(message.timestamp)
+            yield ChatMessage("system" if message.is_context else "user", message.text, ended_at=at)
+        elif message.type == "gemini" and not message.is_filler:
+            yield from _reply(message)
+
+
+def _lines(store: Store, path: str) -> Iterator[Line]:
+    damage = Damage(store.ref(path))
+    if path.endswith(".json"):
+        document = read_document(store.read(path), damage.name, Line)
+        if isinstance(document, Unavailable):
+            raise SuperviseError(document.unavailable)
+        yield document
+        return
+    yield from stream_rows(store, path, Line, damage)
+    if damage.reason:
+        raise SuperviseError(damage.reason)
+
+
+def _reply(message: Message) -> Iterator[ChatMessage]:
+    """Results are taken from the calls, since not every version writes them as messages too."""
+    at, made = instant(message.timestamp), message.tool_calls or []
+    reply = ChatMessage("assistant", message.text or None, model=message.model, ended_at=at)
+    for thought in decode_or(message.thoughts, list[Thought], []):
+        reply.reasoning = paragraphs(reply.reasoning, ": ".join(filter(None, (thought.subject, thought.description))))
+    reply.calls = [
+        ChatToolCall(call.id or "", call.name or "", json.dumps(call.args or {}, ensure_ascii=False)) for call in made
+    ]
+    yield reply
+    for call in made:
+        if call.has_ended:
+            ended_at, failed = instant(call.timestamp), call.status == "error"
+            yield ChatMessage("tool", call.output, call_id=call.id, started_at=at, ended_at=ended_at, failed=failed)
