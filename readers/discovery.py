@@ -147,14 +147,24 @@ class _Search:
                 self._runs = [run for run in self._runs if run.source != source.name]
                 continue
             taken = {path for run in self._runs for path in (run.path, *run.members)}
-            if source.takes_any_name and not self._runs:
+            if source.takes_any_name and all(one.takes_any_name for one in self._finders()):
                 offered = named + self.every_file()
             else:
                 offered = named + [path for path in files if path.endswith(source.file_endings)]
             if paths := sorted(set(offered) - taken):
                 with blaming(source.name, self._store.ref(roots[0])):
-                    self._runs += source.runs_in_files(self._store, paths, self._options)
+                    self._runs += self._without_copies(source, source.runs_in_files(self._store, paths, self._options))
         return sorted(self._runs, key=lambda run: (run.path.split("/"), run.session or ""))
+
+    def _finders(self) -> Iterator[Source]:
+        return map(source_named, {run.source for run in self._runs})
+
+    def _without_copies(self, source: Source, runs: list[Run]) -> list[Run]:
+        if not runs or type(source).copied_session is Source.copied_session:
+            return runs
+        keepers = {one.name: one for one in harnesses()}
+        ids = {keepers[run.source].session_id(run) for run in self._runs if run.source in keepers}
+        return [run for run in runs if source.copied_session(self._store, run) not in ids] if ids else runs
 
     def _walk(self, root: str) -> None:
         """Level by level, so that a bucket's folders are listed side by side."""

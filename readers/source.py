@@ -31,6 +31,7 @@ BUILT_IN = {
     "inspect": "inspect_ai.source:InspectSource",
     "swe-agent": "swe_agent.source:SweAgentSource",
     "claude-stream": "claude_stream.source:ClaudeStreamSource",
+    "codex-stream": "codex_stream.source:CodexStreamSource",
     "otel": "otel.source:OtelSource",
 }
 
@@ -144,7 +145,7 @@ class Source:
     description = "its own files"
     # The files that a search offers to `runs_in_files`.
     file_endings: tuple[str, ...] = ()
-    # Whether it is offered files of every name, where no source before it has found a run.
+    # Whether it is offered files of every name, unless a source that goes by names has found a run.
     takes_any_name = False
     # Whether, beside run folders, its sessions are those runs' workers and no runs of their own.
     holds_workers = False
@@ -180,6 +181,10 @@ class Source:
 
     def why_no_run(self, store: Store, path: str, options: ReadOptions) -> str | None:
         """Ends "<path> holds …", for a path in its format where it found no run. One may yet be written there."""
+        return None
+
+    def copied_session(self, store: Store, run: Run) -> str | None:
+        """The id of a harness's session of which this run tells a part. A search that finds both keeps the session."""
         return None
 
     def homes(self) -> list[str]:

@@ -41,6 +41,8 @@ class ModelCall(_Step):
     ended_at: Stamp = None
     # It was not sent the agent's own context, as with an advisor's or a summariser's call.
     is_internal: bool = False
+    # It stands for several calls, of which only the total is known.
+    is_sum: bool = False
 
     def merged_with(self, later: "ModelCall") -> "ModelCall":
         """The call as two of its records tell it. The output count grows while a reply is written."""
@@ -144,6 +146,8 @@ class Agent(Struct):
     hidden_steps: str | None = None
     # False if it cannot have workers, so that its missing transcript hides none.
     may_spawn: bool = True
+    # What its format never tells of it: for each reason, the `hides` of a `lost` row.
+    unrecorded: dict[str, tuple[str, ...]] = {}
 
     @property
     def calls(self) -> list[ModelCall]:

@@ -86,6 +86,9 @@ def _root_spawn(session: Session) -> Event:
 
 def _never_recorded(session: Session) -> Iterator[Event]:
     root, *others = session.agents
+    for agent in session.agents:
+        for reason, hides in agent.unrecorded.items():
+            yield Event("lost", agent.id, reason=reason, hides=list(hides))
     if not session.records_start:
         yield Event("lost", root.id, reason="the run's start is not recorded", hides=["start"])
     if session.unrecorded_calls:

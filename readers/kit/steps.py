@@ -104,7 +104,7 @@ def _metered(payer: str, call: ModelCall, is_internal: bool) -> StepRow:
     row.reason, row.model, row.until = call.incomplete, call.model, call.ended_at
     if is_internal or call.is_internal:
         row.internal = True
-    if call.at is None and call.model is None and not (tokens and (tokens.input or tokens.output)):
+    if call.is_sum or (call.at is None and call.model is None and not (tokens and (tokens.input or tokens.output))):
         row.marker = True
     if tokens is None:
         return row

@@ -73,6 +73,7 @@ def find_avoidable(tree: Tree, spending: Spending) -> Avoidable:
     for node in journal.nodes.values():
         tally = spending.by_node[node.id]
         reasons += tally.why_partial(TOKENS_IN)
+        reasons += [node.lacks_calls] if node.lacks_calls else []
         if not node.has_steps and (tally.tokens_in or tally.usd or node.tool_calls):
             reasons.append("some agents record no steps")
         elif node.lacks_activity and not reasons:

@@ -44,7 +44,7 @@ def behaviour(facts: Facts, outcome: Outcome, diagnosis: Diagnosis, live: list[L
         yield from step_findings(facts)
     live_by_id = {agent.node_id: agent for agent in live}
     for worker in journal.workers:
-        if worker.outcome is None:
+        if worker.outcome is None and not worker.lacks_outcome:
             doing = _doing("It", live_by_id.get(worker.id))
             yield Note("never-settled", f"{_name(worker)} has no recorded end{doing}", worker.id)
         yield from _about_worker(worker)

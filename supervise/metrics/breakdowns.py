@@ -36,7 +36,7 @@ def by_model(facts: Facts) -> Measured[list[ModelSpend]]:
         own = spending.by_node_and_model[node.id]
         for model, share in (own if node is journal.root else spending.in_workers_total(own)).items():
             shares[model].append(share)
-            if node.has_steps:
+            if node.has_steps and not node.lacks_calls:
                 calls[model] += share.calls
             elif share.tokens_in or share.usd or share.partial:
                 uncounted.add(model)

@@ -71,7 +71,8 @@ class Estimator:
     def estimate(self, record: Event, model: str | None) -> Estimate:
         spend = record.spend
         if model is None or spend is None or (tokens := spend.tokens) is None:
-            return 0.0, _NO_MODEL
+            # A sum's own reason may say where its model is to be found.
+            return 0.0, missing(record.reason) if record.marker and record.reason else _NO_MODEL
         if (price := self._prices.get(model)) is None:
             return 0.0, _no_rate(model)
         # A row that names its model is one call. Any other is a sum, to which no long-context rate applies.

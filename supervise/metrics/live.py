@@ -28,6 +28,7 @@ def live_agents(facts: Facts) -> Measured[list[LiveAgent]]:
         return []
     else:
         workers = [one for one in journal.workers if one.outcome is None and not (one.files and one.files.has_finished)]
+    workers = [one for one in workers if not one.lacks_outcome]
     seen, parents = _last_seen(journal), {worker.parent_id for worker in workers}
     return [
         _described(node, facts, seen.get(node.id), _waits_for(node, journal, has_live_workers=node.id in parents))

@@ -168,7 +168,7 @@ def _mark_unmeasured(tally: Tally, node: Node, tree: Tree) -> Tally:
         tally.reasons, tally.partial = {}, 0
         reason = f"{name} has no metered row for the root" if is_root else _why_unmeasured(node, tree)
         tally.mark_partial(TOKENS if dollars_recorded else EVERYTHING, reason)
-    elif node.outcome is None and not is_root:
+    elif node.outcome is None and not (is_root or node.lacks_outcome):
         tally.mark_partial(EVERYTHING, "a worker never settled, so it may have spent more")
     return tally
 

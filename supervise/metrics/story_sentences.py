@@ -45,7 +45,9 @@ def own_work(root: Node, facts: Facts) -> str:
         return cost
     failed = f" ({root.tool_errors:,} failed)" if root.tool_errors else ""
     changed = f", and changed {counted(len(root.edited), 'file')}" if root.edited else ""
-    calls = f"{counted(tally.calls, 'model call')} and {counted(root.tool_calls or 0, 'tool call')}"
+    calls = counted(root.tool_calls or 0, "tool call")
+    if not root.lacks_calls:
+        calls = f"{counted(tally.calls, 'model call')} and {calls}"
     return f"{cost}, in {calls}{failed}{changed}"
 
 

@@ -178,6 +178,8 @@ class _Ledger:
                 _add_doubts(part, unplaced, is_worker=is_worker)
                 if waste:
                     part.calls += tally.calls
+                    if node.lacks_calls:
+                        _doubt(part, node.lacks_calls, bits.CALLS | bits.AVOIDABLE)
                     for doubt in (*waste.scan.doubts, *["some tool calls may be missing"] * node.lacks_activity):
                         _doubt(part, doubt, bits.AVOIDABLE)
                 else:

@@ -36,7 +36,11 @@ def started_at(tree: Tree) -> int | None:
 def find_wall(tree: Tree) -> Measured[Wall]:
     journal, start = or_none(tree.journal), started_at(tree)
     if start is None:
-        unstarted = missing(f"{tree.bundle.journal_name} gives no readable start time")
+        unstarted = missing(
+            journal.untimed[0]
+            if journal and journal.untimed
+            else f"{tree.bundle.journal_name} gives no readable start time"
+        )
         return tree.journal if isinstance(tree.journal, Unavailable) else unstarted
     source: WallSource = "stamps"
     end = instant(tree.account.state.completed_at)

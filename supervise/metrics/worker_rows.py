@@ -73,7 +73,7 @@ def _row(worker: Node, tally: Tally, facts: Facts) -> WorkerRow:
         result=excerpt(worker.result or (files.evidence if files else None)),
         error=error_excerpt(worker.error),
         agent_type=worker.spawn.agent_type,
-        calls=tally.calls if is_whole else None,
+        calls=tally.calls if is_whole and not worker.lacks_calls else None,
         peak_context=agent.scan.peak_context or None if agent and is_whole else None,
         stuck=agent.was_stuck(tally.all_in_usd) if agent else None,
     )

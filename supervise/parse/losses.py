@@ -14,6 +14,10 @@ def lose_rows_of(node: Node, journal: Journal, reason: str, hides: Collection[st
         node.records.append(Event("metered", node.id, reason=reason, marker=True))
     if "activity" in hides:
         node.lacks_activity = True
+    if "calls" in hides:
+        node.lacks_calls = reason
+    if "outcome" in hides:
+        node.lacks_outcome = True
     if node is journal.root:
         # The spend of a worker's unseen workers is covered by that worker's own floor.
         _add(journal.lost_spend, reason, "workers" in hides)
@@ -36,6 +40,7 @@ def lose_rows(journal: Journal, reason: str, hides: Collection[str] = ANYTHING) 
 def _lose_counts(journal: Journal, reason: str, hides: Collection[str]) -> None:
     _add(journal.lost_workers, reason, "workers" in hides)
     _add(journal.lost_ends, reason, "ends" in hides)
+    _add(journal.untimed, reason, "times" in hides)
     _add(journal.lost_start, reason, "start" in hides)
     _add(journal.lost_failures, reason, "failures" in hides)
     _add(journal.lost_follow_ups, reason, "follow-ups" in hides)

@@ -94,6 +94,10 @@ class Node(Struct, eq=False):
     edited: list[str] | None = None
     # Some of its tool calls may be missing.
     lacks_activity: bool = False
+    # Why its model calls are known only as sums.
+    lacks_calls: str | None = None
+    # Its writer would not have recorded its end, so having none does not mean that it is live.
+    lacks_outcome: bool = False
     steers: dict[object, Steer] = {}
     files: WorkerFiles | None = None
 
@@ -145,6 +149,8 @@ class Journal(Struct):
     lost_ends: list[str] = []
     lost_steers: list[str] = []
     lost_time: list[str] = []
+    # Why rows have no times.
+    untimed: list[str] = []
     # Why the run may have begun before its first time, and why a worker that is `done` may not have finished.
     lost_start: list[str] = []
     lost_failures: list[str] = []

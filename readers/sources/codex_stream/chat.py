@@ -1,0 +1,44 @@
+"""The root's messages. A stream has no prompt, and does not say which items came in one reply."""
+
+from collections.abc import Iterator
+
+import msgspec
+
+from supervise.base.errors import SuperviseError
+from supervise.parse.lines import Damage
+from supervise.readers.kit.streaming import stream_rows
+from supervise.readers.sources.codex_stream.lines import Item, Line
+from supervise.readers.stores.base import Store
+from supervise.schema.chat import ChatMessage, ChatToolCall
+
+
+def turns(store: Store, path: str) -> Iterator[ChatMessage]:
+    damage, process, started = Damage(store.ref(path)), 0, set()
+    for line in stream_rows(store, path, Line, damage, has_stderr=True):
+        process += line.type == "thread.started"
+        if (item := line.item) is None or line.type not in ("item.started", "item.completed"):
+            continue
+        is_complete = line.type == "item.completed"
+        if item.type == "agent_message" and is_complete:
+            yield ChatMessage("assistant", item.text)
+        elif name := item.tool_name:
+            # Item ids start again in each process.
+            key = f"{process}-{item.id}"
+            if key not in started:
+                started.add(key)
+                yield ChatMessage("assistant", None, calls=[ChatToolCall(key, name, _as_json(item.arguments))])
+            if is_complete:
+                started.discard(key)
+                yield ChatMessage("tool", _result(item), call_id=key, failed=item.has_failed)
+    if damage.reason:
+        raise SuperviseError(damage.reason)
+
+
+def _result(item: Item) -> str:
+    if item.type == "collab_tool_call":
+        return _as_json(item.agents_states or item.receiver_thread_ids)
+    return item.aggregated_output or ""
+
+
+def _as_json(value: object) -> str:
+    return msgspec.json.encode(value).decode()

@@ -1,0 +1,100 @@
+"""The lines of a stream, and which files have them."""
+
+from itertools import islice
+
+from msgspec import Struct
+
+from supervise.readers.kit.sniffing import first_printed_rows
+from supervise.readers.stores.base import Store
+from supervise.schema.journal import TokenCount, Tokens
+
+_ITEMS = ("agent_message", "reasoning", "command_execution", "file_change", "collab_tool_call", "error")
+# Standard error may hold some JSON too.
+_ROWS_TRIED = 20
+
+
+class Usage(Struct, gc=False):
+    input_tokens: TokenCount | None = None
+    output_tokens: TokenCount | None = None
+    cached_input_tokens: TokenCount | None = None
+    cache_write_input_tokens: TokenCount | None = None
+    reasoning_output_tokens: TokenCount | None = None
+
+    def tokens(self) -> Tokens:
+        cache = self.cached_input_tokens, self.cache_write_input_tokens
+        return Tokens(self.input_tokens, self.output_tokens, *cache, reasoning=self.reasoning_output_tokens)
+
+
+class WorkerState(Struct, gc=False):
+    status: str | None = None
+    message: str | None = None
+
+
+class Change(Struct, gc=False):
+    path: str | None = None
+    kind: str | None = None
+
+
+class Item(Struct):
+    id: str | None = None
+    type: str | None = None
+    status: str | None = None
+    text: str | None = None
+    command: str | None = None
+    aggregated_output: str | None = None
+    exit_code: int | None = None
+    changes: list[Change] = []
+    tool: str | None = None
+    receiver_thread_ids: list[str] = []
+    prompt: str | None = None
+    agents_states: dict[str, WorkerState] = {}
+
+    @property
+    def tool_name(self) -> str | None:
+        """None if it is no tool call."""
+        if self.type == "collab_tool_call":
+            return self.tool or self.type
+        return self.type if self.type in ("command_execution", "file_change") else None
+
+    @property
+    def paths(self) -> list[str]:
+        return [change.path for change in self.changes if change.path]
+
+    @property
+    def arguments(self) -> dict[str, object]:
+        given = {
+            "command": self.command,
+            "changes": self.changes,
+            "prompt": self.prompt,
+            # A spawn's receiver is its result.
+            "to": None if self.tool == "spawn_agent" else sorted(self.receiver_thread_ids),
+        }
+        return {name: value for name, value in given.items() if value}
+
+    @property
+    def has_failed(self) -> bool:
+        """A call that tells of a failed worker is printed as failed, although it did its job."""
+        return self.status in ("failed", "declined") and not self.agents_states
+
+
+class Failure(Struct, gc=False):
+    message: str | None = None
+
+
+class Line(Struct):
+    type: str | None = None
+    thread_id: str | None = None
+    item: Item | None = None
+    usage: Usage | None = None
+    error: Failure | None = None
+
+
+def thread_of(store: Store, path: str) -> str | None:
+    """The id of a stream's thread, or "" if the line with it is lost. None if the file is no stream."""
+    for line in islice(first_printed_rows(store, path, Line), _ROWS_TRIED):
+        if line.type == "thread.started" and line.thread_id:
+            return line.thread_id
+        is_item = line.type in ("item.started", "item.completed") and line.item and line.item.type in _ITEMS
+        if is_item or (line.type == "turn.completed" and line.usage):
+            return ""
+    return None

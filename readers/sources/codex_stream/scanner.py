@@ -1,0 +1,115 @@
+"""Gathers what each `codex exec` process printed. A file may hold several, one after another."""
+
+from hashlib import blake2b
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from supervise.base.text import error_excerpt, excerpt
+from supervise.readers.kit.agents import End, ToolUse, Turn
+from supervise.readers.kit.resuming import scan
+from supervise.readers.kit.streaming import FileFaults, Scanner
+from supervise.readers.kit.tools import tool_use
+from supervise.readers.sources.codex_stream.lines import Item, Line, WorkerState
+from supervise.readers.stores.base import Store
+from supervise.schema.journal import Tokens
+
+_encode = msgspec.msgpack.Encoder().encode
+
+
+class Process(Struct):
+    # "" if the line with it is lost.
+    thread: str
+    turn: Turn
+    tools: list[ToolUse] = []
+    # The completed calls that spawn or address workers.
+    delegations: list[Item] = []
+    # The thread's running total, after each turn that completed.
+    totals: list[Tokens] = []
+    # Whether a call that spawns a worker was printed without its result.
+    lacks_a_spawn: bool = False
+    digest: bytes = b""
+
+
+class Stream(Struct):
+    processes: list[Process]
+    faults: FileFaults
+
+
+def scan_stream(store: Store, path: str) -> Stream:
+    name = store.ref(path).rpartition("/")[2]
+    return scan(store, [path], lambda: _StreamScanner(name), purpose="codex-stream")
+
+
+class _StreamScanner(Scanner[Line, Stream]):
+    def __init__(self, name: str) -> None:
+        super().__init__(name, Line, has_stderr=True)
+        self._processes: list[Process] = []
+        # By item id, the calls that have no result yet. Ids start again in each process.
+        self._open: dict[str | None, ToolUse] = {}
+        self._answer: str | None = None
+        self._last_line = b""
+
+    def _take(self, rows: list[Line]) -> None:
+        for line in rows:
+            if not (line.type or "").startswith(("thread.", "turn.", "item.")):
+                continue
+            if (printed := _encode(line)) != self._last_line:
+                self._last_line = printed
+                self._take_line(line)
+                process = self._processes[-1]
+                process.digest = blake2b(process.digest + printed, digest_size=16).digest()
+
+    def _take_line(self, line: Line) -> None:
+        if line.type == "thread.started" or not self._processes:
+            self._close_process()
+            self._processes.append(Process(line.thread_id or "", Turn(None)))
+        process = self._processes[-1]
+        if line.type == "turn.started":
+            process.turn, self._answer = Turn(None), None
+        elif line.type == "turn.completed":
+            process.turn.end = End(None, "done", self._answer)
+            process.totals.append(line.usage.tokens() if line.usage else Tokens())
+        elif line.type == "turn.failed":
+            process.turn.end = End(None, "down", error_excerpt(line.error.message if line.error else None))
+        elif line.item and line.type in ("item.started", "item.completed"):
+            self._take_item(process, line.item, is_complete=line.type == "item.completed")
+
+    def _take_item(self, process: Process, item: Item, *, is_complete: bool) -> None:
+        if item.type == "agent_message":
+            self._answer = excerpt(item.text)
+        if (name := item.tool_name) is None:
+            return
+        if (tool := self._open.pop(item.id, None)) is None:
+            process.tools.append(tool := tool_use(name, None, item.arguments, item.paths))
+        if not is_complete:
+            self._open[item.id] = tool
+        elif item.has_failed:
+            code = f"exit code {item.exit_code}" if item.exit_code else item.status
+            tool.status, tool.error = "error", error_excerpt(item.aggregated_output or code)
+        else:
+            tool.status, tool.edited = "ok", tuple(item.paths)
+            if item.type == "collab_tool_call":
+                process.delegations.append(_shortened(item))
+
+    def _close_process(self) -> None:
+        if any(tool.name == "spawn_agent" for tool in self._open.values()):
+            self._processes[-1].lacks_a_spawn = True
+        self._open = {}
+
+    def _found(self) -> Stream:
+        self._close_process()
+        # A process that was saved twice is known by its usage or its workers' ids, which no other would repeat.
+        once: dict[bytes | int, Process] = {}
+        for place, process in enumerate(self._processes):
+            once.setdefault(process.digest if process.totals or process.delegations else place, process)
+        return Stream(list(once.values()), self.faults)
+
+
+def _shortened(item: Item) -> Item:
+    states = {
+        key: WorkerState(state.status, state.message and (excerpt(state.message) or ""))
+        for key, state in item.agents_states.items()
+    }
+    return replace(item, prompt=excerpt(item.prompt), agents_states=states)
