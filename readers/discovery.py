@@ -8,6 +8,7 @@ from supervise.base import limits
 from supervise.base.errors import SuperviseError, reading
 from supervise.readers.kit.artifacts import join
 from supervise.readers.plugins import blaming, plugins, source_named
+from supervise.readers.private import is_home, searchable
 from supervise.readers.source import ReadOptions, Run, Source, built_in_sources, harnesses
 from supervise.readers.stores import locate_file, open_if_archive
 from supervise.readers.stores.base import Listing, Store
@@ -18,7 +19,7 @@ from supervise.readers.stores.threads import concurrent_map
 _Visit: TypeAlias = tuple[str, Listing | None]
 
 _NEVER_ENTERED = {"node_modules", ".git"}
-# These hold no runs either, unless an instance or an arm is called so.
+# These hold no runs either, unless an instance, an arm or a project is called so.
 _PARTS_OF_RUNS = {"ws", "subagents", "patches"}
 _LISTINGS_AT_ONCE = 32
 
@@ -118,6 +119,10 @@ def _without_second_names(paths: list[str]) -> list[str]:
     return list(by_target.values())
 
 
+def _holds_any_name(folder: str) -> bool:
+    return "runs" in folder.rsplit("/", 2)[-2:] or is_home(folder)
+
+
 class _Search:
     def __init__(self, store: Store, sources: list[Source], options: ReadOptions) -> None:
         self._store, self._sources, self._options = store, sources, options
@@ -146,14 +151,24 @@ class _Search:
                 self._runs = [run for run in self._runs if run.source != source.name]
                 continue
             taken = {path for run in self._runs for path in (run.path, *run.members)}
-            if source.takes_any_name and not self._runs:
+            if source.takes_any_name and all(one.takes_any_name for one in self._finders()):
                 offered = named + self.every_file()
             else:
                 offered = named + [path for path in files if path.endswith(source.file_endings)]
             if paths := sorted(set(offered) - taken):
                 with blaming(source.name, self._store.ref(roots[0])):
-                    self._runs += source.runs_in_files(self._store, paths, self._options)
+                    self._runs += self._without_copies(source, source.runs_in_files(self._store, paths, self._options))
         return sorted(self._runs, key=lambda run: (run.path.split("/"), run.session or ""))
+
+    def _finders(self) -> Iterator[Source]:
+        return map(source_named, {run.source for run in self._runs})
+
+    def _without_copies(self, source: Source, runs: list[Run]) -> list[Run]:
+        if not runs or type(source).copied_session is Source.copied_session:
+            return runs
+        keepers = {one.name: one for one in harnesses()}
+        ids = {keepers[run.source].session_id(run) for run in self._runs if run.source in keepers}
+        return [run for run in runs if source.copied_session(self._store, run) not in ids] if ids else runs
 
     def _walk(self, root: str) -> None:
         """Level by level, so that a bucket's folders are listed side by side."""
@@ -197,11 +212,11 @@ class _Search:
                     self._runs += runs
                     return []
         children: list[str] = []
-        for name, is_folder in listing.items():
+        for name, is_folder in searchable(folder, listing).items():
             path = join(folder, name)
             if not is_folder:
                 self._files += [path] if name[0] != "." else []
-            elif name not in _NEVER_ENTERED and (name not in _PARTS_OF_RUNS or "runs" in folder.rsplit("/", 2)[-2:]):
+            elif name not in _NEVER_ENTERED and (name not in _PARTS_OF_RUNS or _holds_any_name(folder)):
                 children.append(path)
         links = links_among(children) if store.on_disk and children else set()
         self._links += [(path, listing) for path in links]

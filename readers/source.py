@@ -23,10 +23,15 @@ BUILT_IN = {
     "directory": "directory.source:DirectorySource",
     "bundle": "bundle.source:BundleSource",
     "codex": "codex.source:CodexSource",
+    "gemini-cli": "gemini_cli.source:GeminiCliSource",
     "claude-code": "claude_code.source:ClaudeCodeSource",
     "opencode": "opencode.source:OpencodeSource",
+    "copilot-cli": "copilot_cli.source:CopilotSource",
+    "pi": "pi.source:PiSource",
     "inspect": "inspect_ai.source:InspectSource",
     "swe-agent": "swe_agent.source:SweAgentSource",
+    "claude-stream": "claude_stream.source:ClaudeStreamSource",
+    "codex-stream": "codex_stream.source:CodexStreamSource",
     "otel": "otel.source:OtelSource",
 }
 
@@ -140,7 +145,7 @@ class Source:
     description = "its own files"
     # The files that a search offers to `runs_in_files`.
     file_endings: tuple[str, ...] = ()
-    # Whether it is offered files of every name, where no source before it has found a run.
+    # Whether it is offered files of every name, unless a source that goes by names has found a run.
     takes_any_name = False
     # Whether, beside run folders, its sessions are those runs' workers and no runs of their own.
     holds_workers = False
@@ -170,8 +175,16 @@ class Source:
         """All the files of a search at once, since one run may span several."""
         return [run for path in paths if (run := self.recognise(store, path, options))]
 
+    def names_for(self, store: Store, path: str) -> list[str]:
+        """The names to try for a file that came through a pipe, and that `recognise` did not take without one."""
+        return [] if self.takes_any_name else [f"stdin{ending}" for ending in self.file_endings]
+
     def why_no_run(self, store: Store, path: str, options: ReadOptions) -> str | None:
         """Ends "<path> holds …", for a path in its format where it found no run. One may yet be written there."""
+        return None
+
+    def copied_session(self, store: Store, run: Run) -> str | None:
+        """The id of a harness's session of which this run tells a part. A search that finds both keeps the session."""
         return None
 
     def homes(self) -> list[str]:

@@ -15,7 +15,7 @@ from supervise.readers.kit.lifetimes import stops_before_its_answer, turns_and_s
 from supervise.readers.kit.steps import step_rows
 from supervise.schema.bundle import Bundle
 from supervise.schema.documents import Closing, State
-from supervise.schema.journal import Event, JournalRows
+from supervise.schema.journal import Event, JournalRows, ProviderModel, Spend
 
 _STATUS: dict[Ending | None, str] = {"done": "completed", "down": "failed", "cancelled": "cancelled", None: "running"}
 _encoder = msgspec.json.Encoder()
@@ -31,10 +31,11 @@ def session_bundle(ref: str, session: Session) -> Bundle:
         started_at=iso_or_none(root.started_at),
         completed_at=iso_or_none(latest(*(agent.last_at for agent in session.agents))) if end else None,
         error=error_excerpt(end.text) if end and end.how == "down" else None,
-        result=Closing(spent_usd=session.total_usd, covers_every_call=True, models=session.model_totals)
-        if session.total_usd
-        else None,
+        worker_counts=session.worker_counts,
     )
+    if session.total_usd:
+        state.result = Closing(spent_usd=session.total_usd, covers_every_call=True, models=session.model_totals)
+        state.result.is_floor = session.total_is_floor
     return Bundle(
         run_ref=ref,
         kind="session",
@@ -61,7 +62,7 @@ def session_journal(session: Session) -> JournalRows:
     workers = (agent for agent in session.agents[1:] if not agent.is_internal)
     lives = [_life(worker, session, lacks_lines=worker.id in damaged) for worker in workers]
     opening = chain([_root_spawn(session)], _never_recorded(session))
-    return JournalRows([*opening, *chain(*lives), *_time_away(session), *step_rows(session), *lost])
+    return JournalRows([*opening, *chain(*lives), *_time_away(session), *step_rows(session), *_rests(session), *lost])
 
 
 def stored_journal(session: Session) -> bytes:
@@ -92,6 +93,9 @@ def _root_spawn(session: Session) -> Event:
 
 def _never_recorded(session: Session) -> Iterator[Event]:
     root, *others = session.agents
+    for agent in session.agents:
+        for reason, hides in agent.unrecorded.items():
+            yield Event("lost", agent.id, reason=reason, hides=list(hides))
     if not session.records_start:
         yield Event("lost", root.id, reason="the run's start is not recorded", hides=["start"])
     if session.unrecorded_calls:
@@ -123,7 +127,9 @@ def _life(worker: Agent, session: Session, *, lacks_lines: bool) -> Iterator[Eve
         steers = [sent for sent in steers if (sent.at or 0) <= (worker.last_at or 0)]
     for steer in steers:
         yield Event("steer", key, iso_or_none(steer.at), message=excerpt(steer.text), delivered=steer.delivered)
-    if worker.transcript_missing:
+    if worker.hidden_steps:
+        yield Event("lost", key, reason=worker.hidden_steps, hides=["spend", "activity"])
+    elif worker.transcript_missing:
         hides = ["spend", "workers", "steers"] if worker.may_spawn else ["spend"]
         hides += ["ends"] * session.records_turn_starts
         yield Event("lost", key, reason="a worker's transcript is missing", hides=hides)
@@ -139,6 +145,15 @@ def _close(key: str, end: End) -> Event:
     if end.how == "down":
         return Event("settled", key, at, status="down", reason=error_excerpt(end.text))
     return Event("settled", key, at, status="done", result=excerpt(end.text))
+
+
+def _rests(session: Session) -> Iterator[Event]:
+    for rest in session.rests:
+        row = Event("metered", rest.agent or session.agents[0].id, rest.at, spend=Spend(rest.tokens), marker=True)
+        # With `model` it would be priced as one very long call.
+        row.provider_model = ProviderModel([rest.model]) if rest.model else None
+        row.reason, row.completes = rest.reason, rest.role or ("node" if rest.agent else "run")
+        yield row
 
 
 def _time_away(session: Session) -> Iterator[Event]:

@@ -40,8 +40,8 @@ if TYPE_CHECKING:
 def command(run: str | None, last: bool, worker: str | None, kind: str | None, quiet: bool, **options: Any) -> int:
     """Report on one run or session.
 
-    A run is one supervisor agent and the workers (subagents) that it started. RUN is a file, a folder or a session's
-    id, and may be in a bucket (s3://, gs://, az://) or an archive.
+    A run is one supervisor agent and the workers (subagents) that it started. RUN is a file, a folder, a session's
+    id, or - for standard input. It may be in a bucket (s3://, gs://, az://) or an archive.
 
     If RUN is a run's folder on disk, run-report.json and run-report.md are written into it. Any other RUN is left as it
     is: to keep its report, give --report-dir.

@@ -38,7 +38,7 @@ def priced_as(record: Event, node: Node) -> str | None:
     if record.model:
         return f"{record.provider}/{record.model}" if record.provider else record.model
     named = record.provider_model.models if record.provider_model else []
-    return (named[0] if len(named) == 1 else None) if named else node.model
+    return (named[0] if len(named) == 1 else None) if named or record.completes else node.model
 
 
 def terms_of(record: Event) -> tuple[str | None, str | None]:
@@ -72,7 +72,8 @@ class Estimator:
     def estimate(self, record: Event, model: str | None) -> Estimate:
         spend = record.spend
         if model is None or spend is None or (tokens := spend.tokens) is None:
-            return 0.0, _NO_MODEL
+            # A sum's own reason may say where its model is to be found.
+            return 0.0, missing(record.reason) if record.marker and record.reason else _NO_MODEL
         if (price := self._prices.get(model)) is None:
             return 0.0, _no_rate(model)
         # A row that names its model is one call. Any other is a sum, to which no long-context rate applies.

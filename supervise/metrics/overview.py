@@ -27,6 +27,8 @@ def ended_at(facts: Facts) -> int | None:
 
 
 def workers_spawned(facts: Facts) -> Measured[int]:
+    if (counts := facts.tree.account.state.worker_counts) and counts.spawned is not None:
+        return counts.spawned
     return floored(len(facts.tree.known_workers), facts.lost_workers)
 
 

@@ -24,6 +24,7 @@ from supervise.schema.documents import WorkerTotal
 from supervise.schema.journal import Event, Spend, Tokens
 from supervise.schema.tree import Journal, Node, Tree
 
+NO_MODEL_NAMED = "a part of the run's total names no model"
 _JUDGE = Node("judge", "judge", Event())
 
 
@@ -37,6 +38,17 @@ class Spending(Struct):
     workers_source: str
     rates_used: dict[RatesUsed, Price]
     accountant: Accountant
+    # By model, what is in `run` and in no node.
+    unsplit: dict[str | None, Tally] = {}
+    # By model, what the workers' total has beyond their own records. Empty if no total is known.
+    unassigned: dict[str | None, Tally] = {}
+
+    def in_workers_total(self, shares: dict[str | None, Tally]) -> dict[str | None, Tally]:
+        """A worker's shares, for a sum that has the unassigned spend too."""
+        if not self.unassigned:
+            return shares
+        rest = add_up(list(self.unassigned.values()))
+        return {model: share.within(rest) for model, share in shares.items()}
 
     def of_judge(self, calls: list[Event]) -> Tally:
         return self.accountant.tally(calls, _JUDGE, "the grader")
@@ -46,7 +58,8 @@ def models_to_price(tree: Tree) -> set[str]:
     """The models that have tokens with no recorded price."""
     journal = or_none(tree.journal)
     names = {priced_as(call, _JUDGE) for call in or_none(tree.judge_calls) or () if needs_estimate(call)}
-    nodes = journal.nodes.values() if journal else ()
+    nodes = journal.spenders if journal else ()
+    names |= {priced_as(row, journal.root) for row in journal.unsplit} if journal else set()
     for node in nodes:
         for record in node.records:
             if (name := priced_as(record, node)) not in names and needs_estimate(record):
@@ -78,16 +91,39 @@ def spending(tree: Tree, prices: Prices) -> Spending:
     brain, workers = by_node[journal.root.id], add_up([by_node[worker.id] for worker in journal.workers])
     sources = {worker.spend_source for worker in journal.workers} - {None}
     workers_source = " and ".join(STORE if source == STORE else name for source in sorted(map(str, sources)))
-    if recovered := _recovered_spend(tree, journal):
+    unassigned: dict[str | None, Tally] = {}
+    if journal.unassigned:
+        for row in journal.unassigned.records:
+            model, share = priced_as(row, journal.unassigned), accountant.tally([row], journal.unassigned, name)
+            unassigned[model] = add_up([unassigned.get(model, Tally()), share])
+        rest = add_up(list(unassigned.values()))
+        workers, workers_source = add_up([workers.within(rest), rest]), name
+    elif recovered := _recovered_spend(tree, journal):
         _use_recovered(workers, recovered, tree, estimator)
         workers_source = tree.account.worker_total_source
     for reason in journal.lost_spend:
         brain.mark_partial(EVERYTHING, reason)
         workers.mark_partial(EVERYTHING, reason)
     brain_source = name if journal.root.spend_source else "none"
-    run = add_up([brain, workers])
+    unsplit: dict[str | None, Tally] = {}
+    for row in journal.unsplit:
+        model = priced_as(row, journal.root)
+        unsplit[model] = add_up([unsplit.get(model, Tally()), accountant.tally([row], journal.root, name)])
+    run = add_up([brain, workers, *unsplit.values()])
+    if unsplit:
+        run.complete(journal.unsplit)
     return Spending(
-        by_node, shares, brain, workers, run, brain_source, workers_source or "none", estimator.used, accountant
+        by_node,
+        shares,
+        brain,
+        workers,
+        run,
+        brain_source,
+        workers_source or "none",
+        estimator.used,
+        accountant,
+        unsplit,
+        unassigned,
     )
 
 
@@ -95,16 +131,36 @@ def _tallies_by_model(node: Node, tree: Tree, accountant: Accountant) -> dict[st
     """A node's own spend. Where some of it is unknown, that may have gone to any of its models."""
     source = f"the {STORE}" if node.spend_source == STORE else tree.bundle.journal_name
     groups: dict[str | None, list[Event]] = defaultdict(list)
-    markers = []
+    markers, rests = [], []
     for record in node.records:
         if record.marker and not record.spend:
             markers.append(record)
         else:
             groups[record.model or priced_as(record, node)].append(record)
-    return {
+            if record.completes == "node":
+                rests.append(record)
+    tallies = {
         model: _mark_unmeasured(accountant.tally(records + markers, node, source), node, tree)
         for model, records in (groups.items() or [(node.model, [])])
     }
+    for tally in tallies.values() if rests else ():
+        tally.complete(rests)
+    if not node.remainders:
+        return tallies
+    rest = accountant.tally(node.remainders, node, source)
+    return {model: share.within(rest) for model, share in tallies.items()}
+
+
+def lacks_a_model(journal: Journal) -> bool:
+    """Whether part of a known total names no model, so that it may be any model's."""
+    rows = journal.root.remainders + (journal.unassigned.remainders if journal.unassigned else ())
+    return any(not priced_as(row, journal.root) and needs_estimate(row) for row in rows)
+
+
+def workers_type(journal: Journal) -> str | None:
+    """The agent type that all workers have, if there is one. Their unassigned spend is then that type's."""
+    kinds = {worker.spawn.agent_type for worker in journal.workers}
+    return kinds.pop() if len(kinds) == 1 else None
 
 
 def _mark_unmeasured(tally: Tally, node: Node, tree: Tree) -> Tally:
@@ -114,7 +170,7 @@ def _mark_unmeasured(tally: Tally, node: Node, tree: Tree) -> Tally:
         tally.reasons, tally.partial = {}, 0
         reason = f"{name} has no metered row for the root" if is_root else _why_unmeasured(node, tree)
         tally.mark_partial(TOKENS if dollars_recorded else EVERYTHING, reason)
-    elif node.outcome is None and not is_root:
+    elif node.outcome is None and not (is_root or node.lacks_outcome):
         tally.mark_partial(EVERYTHING, "a worker never settled, so it may have spent more")
     return tally
 

@@ -1,5 +1,6 @@
 """A run after parsing. The report, the findings, the timeline and rollout rows all come from this."""
 
+from collections.abc import Collection
 from typing import TypeAlias
 
 from msgspec import Struct
@@ -77,6 +78,8 @@ class Node(Struct, eq=False):
     records: list[Event] = []
     # What the parent tree says that a manager and the managers below it metered in all.
     metered_copies: list[Spend] = []
+    # Those of them that make up a known total, which then says alone whether the sum is whole.
+    remainders: tuple[Event, ...] = ()
     spend_source: str | None = None
     model: str | None = None
     cwd: str | None = None
@@ -92,6 +95,10 @@ class Node(Struct, eq=False):
     edited: list[str] | None = None
     # Some of its tool calls may be missing.
     lacks_activity: bool = False
+    # Why its model calls are known only as sums.
+    lacks_calls: str | None = None
+    # Its writer would not have recorded its end, so having none does not mean that it is live.
+    lacks_outcome: bool = False
     steers: dict[object, Steer] = {}
     files: WorkerFiles | None = None
 
@@ -143,6 +150,8 @@ class Journal(Struct):
     lost_ends: list[str] = []
     lost_steers: list[str] = []
     lost_time: list[str] = []
+    # Why rows have no times.
+    untimed: list[str] = []
     # Why the run may have begun before its first time, and why a worker that is `done` may not have finished.
     lost_start: list[str] = []
     lost_failures: list[str] = []
@@ -152,10 +161,18 @@ class Journal(Struct):
     lost_edits: list[str] = []
     # Kinds of call that its writer never records. They make no floors, or no figure of its runs would be exact.
     unrecorded_calls: list[str] = []
+    # Spend that is known only for all nodes together.
+    unsplit: list[Event] = []
     # Why any node's own spend may be short.
     lost_anywhere: str | None = None
     # A torn last line, which is a loss only if the run has ended.
     cut_off: str | None = None
+    # Holds what the workers' total has beyond their own records. It is no node of the tree.
+    unassigned: Node | None = None
+
+    @property
+    def spenders(self) -> Collection[Node]:
+        return [*self.nodes.values(), self.unassigned] if self.unassigned else self.nodes.values()
 
 
 class Steering(Struct):
