@@ -1,5 +1,7 @@
 """Reading files into a bundle: what cannot be read becomes its reason."""
 
+from collections.abc import Iterator, Mapping
+
 from supervise.base.errors import cause
 from supervise.base.measured import Unavailable, absent, broken
 from supervise.base.text import encodable
@@ -8,6 +10,7 @@ from supervise.readers.stores.threads import concurrent_map
 from supervise.schema.bundle import Artifact, Folder
 
 _FETCHES_AT_ONCE = 16
+_FILES_HELD = 2000
 
 
 def join(folder: str, name: str) -> str:
@@ -43,13 +46,33 @@ def list_folder(store: Store, folder: str, name: str) -> Listing | Unavailable:
     return absent(name) if listing is None else listing
 
 
+class _LargeFolder(Mapping[str, Artifact]):
+    """Reads a file whenever it is asked for: the logs and patches of 100,000 workers would fill a gigabyte."""
+
+    def __init__(self, store: Store, folder: str, names: list[str], prefix: str) -> None:
+        self._store, self._start, self._prefix = store, join(folder, ""), prefix
+        self._names = {encodable(name): name for name in names}
+
+    def __getitem__(self, key: str) -> Artifact:
+        name = self._names[key]
+        return read_artifact(self._store, self._start + name, self._prefix + name)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
+
+    def __len__(self) -> int:
+        return len(self._names)
+
+
 def read_folder(store: Store, folder: str, name: str, endings: tuple[str, ...]) -> Folder:
     """The files of a folder that have one of these endings."""
     listing = list_folder(store, folder, name)
     if isinstance(listing, Unavailable):
         return listing
     # Dot files are the litter of editors and of macOS archives.
-    return read_many(store, folder, [file for file in listing if file.endswith(endings) and file[0] != "."], name)
+    files = [file for file in listing if file.endswith(endings) and file[0] != "."]
+    read = _LargeFolder if len(files) > _FILES_HELD and store.on_disk else read_many
+    return read(store, folder, files, name)
 
 
 def files_under(store: Store, folder: str, depth: int = 4, since: str = "") -> list[str]:

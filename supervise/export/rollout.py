@@ -100,7 +100,7 @@ def bare_rows(tree: Tree, prices: Prices, options: RolloutOptions, now: int) -> 
 
 def _patch_path(tree: Tree, node: Node) -> str | None:
     folder, name = tree.bundle.worker_files, f"{node.name}.patch"
-    has_patch = node.files and isinstance(folder, dict) and isinstance(folder.get(name), bytes)
+    has_patch = node.files and not isinstance(folder, Unavailable) and isinstance(folder.get(name), bytes)
     return f"{tree.bundle.worker_files_ref}/{name}" if has_patch and tree.bundle.worker_files_ref else None
 
 

@@ -167,6 +167,8 @@ def _attach_rows(journal: Journal, nested: dict[str, str], name: str, notes: lis
         elif kind == "metered":
             # Outside a manager's own tree, its row is only a copy of that tree's total.
             if not nested or nested.get(node.id, event.root) == event.root:
+                # Most rows are these, and each was decoded with its own copy of both strings.
+                event.kind, event.id = "metered", node.id
                 node.records.append(event)
             elif event.spend:
                 node.metered_copies.append(event.spend)

@@ -4,6 +4,7 @@ Lines keep their numbers, damaged lines stay damaged, and two lines are alike af
 """
 
 import json
+from collections.abc import Mapping
 from typing import Any
 
 from msgspec.structs import replace
@@ -64,7 +65,7 @@ class Rewriter:
             changes["driver_log"] = self.driver_log(bundle.driver_log)
         if isinstance(bundle.steer_files, dict):
             changes["steer_files"] = {name: self._document(data) for name, data in bundle.steer_files.items()}
-        if isinstance(bundle.worker_files, dict):
+        if not isinstance(bundle.worker_files, Unavailable):
             changes["worker_files"], changes["original_sizes"] = self._worker_files(bundle.worker_files)
         if isinstance(bundle.stored_sessions, list):
             changes["stored_sessions"] = list(map(self.stored_session, bundle.stored_sessions))
@@ -73,7 +74,7 @@ class Rewriter:
     def stored_session(self, session: StoredSession) -> StoredSession:
         return replace(session, directory=self.path(session.directory), journal=self._lines(session.journal))
 
-    def _worker_files(self, folder: dict[str, Artifact]) -> tuple[dict[str, Artifact], tuple[tuple[str, int], ...]]:
+    def _worker_files(self, folder: Mapping[str, Artifact]) -> tuple[dict[str, Artifact], tuple[tuple[str, int], ...]]:
         owners = {node.files.stem: node for node in self.tree.known_workers if node.files}
         parsed = {files.stem: files for files in self.tree.unmatched_files}
         parsed |= {stem: node.files for stem, node in owners.items() if node.files}

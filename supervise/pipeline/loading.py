@@ -39,9 +39,10 @@ def load(given: RunLike, settings: Settings) -> tuple[Tree, str | None]:
             return _as_asked(parse_tree(given.read()), settings.reading), None
         options = replace(settings.reading, jobs=settings.execution.jobs, preload=_needed_next())
         store, run = find_run(path_text(given, "A run"), options)
-    watched = WatchedStore(store)
-    tree = read_tree(watched, run, options)
-    refuse_files_read(existing_outputs(settings), watched.inputs)
+    # Remembering every file of a large run takes memory, so it is done only where one might be overwritten.
+    outputs, watched = existing_outputs(settings), WatchedStore(store)
+    tree = read_tree(watched if outputs else store, run, options)
+    refuse_files_read(outputs, watched.inputs)
     return tree, run.path if run.owns_folder and store.on_disk else None
 
 

@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 
 def report_run(given: RunLike, settings: Settings, outputs: Outputs) -> "Finished[Report]":
     tree, folder = load(given, protect(settings, [outputs.log], [given]))
+    # These bytes are not read again, and with 100,000 workers they are 100 MB.
+    tree.bundle = replace(tree.bundle, journal=b"", brain_log=b"")
     report = analyse(tree, settings)
     from supervise.render.run_headline import run_headline
     from supervise.storage.reports import write_run

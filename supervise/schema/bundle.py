@@ -1,5 +1,6 @@
 """Everything the analyzer may know about a run: bytes that were already read, or why they were not."""
 
+from collections.abc import Mapping
 from typing import Literal, TypeAlias
 
 from msgspec import UNSET, Struct, UnsetType
@@ -10,7 +11,7 @@ from supervise.base.prices import Price
 from supervise.schema.journal import JournalRows
 
 Artifact: TypeAlias = bytes | Unavailable
-Folder: TypeAlias = dict[str, Artifact] | Unavailable
+Folder: TypeAlias = Mapping[str, Artifact] | Unavailable
 RunKind: TypeAlias = Literal["supervised", "solo", "session"]
 
 

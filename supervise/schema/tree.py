@@ -2,7 +2,7 @@
 
 from typing import TypeAlias
 
-from msgspec import Struct
+from msgspec import Struct, msgpack
 
 from supervise.base.findings import Note
 from supervise.base.measured import Measured, Reason, Unavailable, not_applicable
@@ -39,7 +39,8 @@ class WorkerFiles(Struct):
     started_at: int | None = None
     finished_at: int | None = None
     has_finished: bool = False
-    stamps: list[str | float | None] = []
+    # The times of all its lines are seldom needed, and as MessagePack they take a third of the memory.
+    packed_stamps: bytes | None = None
     passed: bool | None = None
     patch_bytes: int | None = None
     changed: list[str] | None = None
@@ -49,6 +50,10 @@ class WorkerFiles(Struct):
     error: str | None = None
     steers: dict[object, Steer] = {}
     messages_up: int = 0
+
+    @property
+    def stamps(self) -> list[str | float | None]:
+        return msgpack.decode(self.packed_stamps) if self.packed_stamps else []
 
 
 class Node(Struct, eq=False):

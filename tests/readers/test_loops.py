@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from kit import FIXTURES, Unknown, check, report
+from kit import FIXTURES, Unknown, check, report, supervise
 from runs import (
     STORE,
     WORKER_SPEND,
@@ -130,3 +130,16 @@ def test_a_workspace_elsewhere_and_a_supervisor_folder_alone(tmp_path):
     assert report(run / STORE)["economics"]["totalUsd"] == 0.04
     (run / "ws").rename(tmp_path / "moved")
     assert report(run, "--ws", tmp_path / "moved")["orchestration"]["workersSpawned"] == 3
+
+
+def test_a_large_folder_of_workers_reads_as_a_small_one(tmp_path, monkeypatch):
+    run = plain(tmp_path, {"@workers/w-0.patch": diff("src/only_here.py")})
+
+    def written():
+        supervise("bundle", run, "-o", saved := tmp_path / "run.json", SOURCE_DATE_EPOCH="1790000000")
+        page = supervise("report", run, "--no-write", "--format", "html", SOURCE_DATE_EPOCH="1790000000").stdout
+        return page, saved.read_text()
+
+    held = written()
+    monkeypatch.setattr("supervise.readers.kit.artifacts._FILES_HELD", 0)
+    assert written() == held and all("only_here" in text for text in held)

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from msgspec import msgpack
+
 from supervise.base.findings import Note
 from supervise.base.measured import Measured, Reason, Unavailable, floored
 from supervise.base.text import counted, excerpt, file_safe
@@ -50,7 +52,8 @@ def read_worker_files(folder: Folder, notes: list[Note], *, has_ended: bool) -> 
         return []
     found: dict[str, WorkerFiles] = {}
     # Sorted, an inbox comes before its log, and the log before its patch.
-    for name, data in sorted(folder.items()):
+    for name in sorted(folder):
+        data = folder[name]
         suffix = INBOX if name.endswith(INBOX) else LOG if name.endswith(LOG) else PATCH
         stem = name.removesuffix(suffix)
         files = found.get(stem) or found.setdefault(stem, WorkerFiles(stem))
@@ -68,7 +71,7 @@ def read_worker_files(folder: Folder, notes: list[Note], *, has_ended: bool) -> 
             if may_repeat(stamps):
                 drop_repeats(lines, data, lambda row: row.at is not None)
             if suffix == LOG:
-                files.stamps = stamps
+                files.packed_stamps = msgpack.encode(stamps)
                 _read_log(files, lines.rows)
             else:
                 _read_inbox(files, lines.rows)
