@@ -2,7 +2,6 @@
 
 import posixpath
 from collections import defaultdict
-from functools import cache
 from math import inf
 from typing import Literal, TypeAlias
 
@@ -131,11 +130,12 @@ def shared_files(facts: Facts) -> Measured[list[SharedFile]]:
         for path in {_within(worker.cwd, path) for path in worker.changed or ()}:
             editors[path].append(worker)
     # Many files have the same editors, whose periods need only one pass.
-    live_together = cache(_live_together)
+    teams = {path: tuple(nodes) for path, nodes in editors.items() if len(nodes) > 1}
+    together = {team: _live_together(team) for team in set(teams.values())}
     shared = [
-        trusted(SharedFile)(path=path, workers=[worker.id for worker in together])
-        for path, nodes in sorted(editors.items())
-        if len(nodes) > 1 and (together := live_together(tuple(nodes)))
+        trusted(SharedFile)(path=path, workers=[worker.id for worker in together[team]])
+        for path, team in sorted(teams.items())
+        if together[team]
     ]
     if not shared and any(_hides_changes(worker) for worker in workers):
         return missing("the files that a worker changed are not recorded")

@@ -37,6 +37,8 @@ class Job(Struct, frozen=True):
     html: bool = False
     # Each run's summary is its `RunUsage` and not its `Cell`, and no report is made.
     usage_only: bool = False
+    # False when no report is written, saved or returned, so that only the cells are wanted.
+    needs_reports: bool = True
 
     def place_for(self, task: RunTask) -> tuple[Destination, str] | None:
         """The folder and stem of a run's files."""

@@ -58,7 +58,7 @@ def _finish(
     job: Job, tasks: list[RunTask], reports: list[Report], pages: list[bytes], inputs: list[Inputs], each: Map
 ) -> None:
     cells = [cell_of(report).model_dump_json().encode() for report in reports]
-    files = [{".json": report.to_json()} for report in reports]
+    files = [{".json": report.to_json() if job.needs_reports else b""} for report in reports]
     for text, forms in zip(runs_markdown(reports), files, strict=True) if job.writes else ():
         forms[".md"] = text.encode()
     for page, forms in zip(pages, files, strict=False):

@@ -2,12 +2,12 @@
 
 import hashlib
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, nullcontext
 from functools import partial
 from importlib import import_module
 from importlib.util import find_spec
-from itertools import compress
+from itertools import chain, compress, islice
 from types import ModuleType
 from typing import TYPE_CHECKING
 
@@ -34,18 +34,18 @@ if TYPE_CHECKING:
 _REMOTE_RUNS_AT_ONCE = 8
 
 
-def cells_of(job: Job, runs: list[Run]) -> "tuple[list[Cell], list[str]]":
-    """Each run's cell in the order of `runs`, and the writes that failed."""
+def cells_of(job: Job, runs: list[Run], preload: Sequence[str] = ()) -> "tuple[list[Cell], list[str]]":
+    """Each run's cell in the order of `runs`, and the writes that failed. `preload` names the modules needed next."""
+    finished = results(job, runs)
+    first = list(islice(finished, 1))
+    # Only now are the workers forked, and they go on while these load.
     from supervise.models.rollup import Cell
 
-    cells: list[Cell] = []
-    failures = []
+    for module in preload:
+        import_module(module)
+    cells, failures = [], []
     start = len(job.store.ref(job.root).rstrip("/")) + 1
-    for task, result in results(job, runs):
-        if not cells:
-            # The rollup needs polars and jinja2. Only now are the workers forked, and they go on while those load.
-            import_module("supervise.stats.rollups")
-            import_module("supervise.render.environments")
+    for task, result in chain(first, finished):
         cell = Cell.model_validate_json(result.summary)
         if task.write_failure:
             failures.append(task.write_failure)
@@ -60,6 +60,7 @@ def results(job: Job, runs: list[Run], *, with_reports: bool = False) -> Iterato
     execution, outputs = job.settings.execution, existing_outputs(job.settings)
     # A worker reads with one process, and cannot be sent a progress bar.
     job = replace(job, settings=replace(job.settings, execution=ExecutionOptions(saves_rates=execution.saves_results)))
+    job = replace(job, needs_reports=job.writes or with_reports or execution.saves_results)
     refs = [run.ref(job.store) for run in runs]
     stems = distinct_stems(refs, [run.cell for run in runs]) if job.report_dir else [""] * len(runs)
     name = "usage of " * job.usage_only + job.store.ref(job.root)

@@ -1,26 +1,29 @@
 """A whole round: its runs reported, rolled up and written."""
 
 import os
+from typing import TYPE_CHECKING
 
 from supervise.base.errors import SuperviseError
-from supervise.models.rollup import Rollup
 from supervise.pipeline.jobs import Job
 from supervise.pipeline.outputs import Finished, Outputs, protect
 from supervise.pipeline.results import cells_of
 from supervise.pipeline.settings import Settings
 from supervise.readers.discovery import require_runs
-from supervise.render.headline import render_headline
-from supervise.render.markdown import render_markdown
-from supervise.stats.instances import with_places
-from supervise.stats.rollups import roll_up_cells
 from supervise.storage.files import append_whole
 from supervise.storage.folders import pages_folder
 from supervise.storage.reports import ROUND_STEM, Destination, destination_at, stem_of
 
+if TYPE_CHECKING:
+    from supervise.models.rollup import Rollup
+
+# An unchanged round checks its runs while these load.
+_FOR_THE_ROLLUP = ("supervise.stats.rollups", "supervise.render.headline")
+_FOR_ITS_FILES = ("supervise.render.markdown", "supervise.render.environments")
+
 
 def report_round(
     out: str, settings: Settings, outputs: Outputs, title: str | None, baseline: str | None
-) -> Finished[Rollup]:
+) -> "Finished[Rollup]":
     settings = protect(settings, [outputs.log], [out])
     store, root, runs = require_runs(out, settings.searching)
     in_place = outputs.writes and store.on_disk and any(run.owns_folder for run in runs)
@@ -34,7 +37,12 @@ def report_round(
         in_place, unusable = False, [str(error)]
     writes = in_place or report_dir is not None
     html = writes and (outputs.html or outputs.opens or (report_dir or Destination(root)).has_page(ROUND_STEM))
-    cells, failures = cells_of(Job(store, root, settings, writes, report_dir, html), runs)
+    job = Job(store, root, settings, writes, report_dir, html)
+    cells, failures = cells_of(job, runs, _FOR_THE_ROLLUP + _FOR_ITS_FILES * writes)
+    from supervise.render.headline import render_headline
+    from supervise.stats.instances import with_places
+    from supervise.stats.rollups import roll_up_cells
+
     rollup = roll_up_cells(with_places(cells, store.ref(root)), title, baseline, has_pages=html)
     done = Finished(rollup, failures=failures or unusable)
     if writes:
@@ -51,8 +59,10 @@ def report_round(
     return done
 
 
-def _files(rollup: Rollup, *, html: bool) -> dict[str, bytes]:
+def _files(rollup: "Rollup", *, html: bool) -> dict[str, bytes]:
     """By ending. All are rendered before any is written."""
+    from supervise.render.markdown import render_markdown
+
     files = {".json": rollup.to_json(), ".md": render_markdown(rollup).encode()}
     if html:
         from supervise.render.html import render_html
