@@ -11,7 +11,7 @@ from contextlib import suppress
 import pytest
 from rich.cells import cell_len
 
-from kit import PROJECT, SAMPLE_RUN, in_a_process, start
+from kit import CLAUDE_SAMPLE, PROJECT, SAMPLE_RUN, in_a_process, start
 from make_round import make_round
 from runs import JOURNAL, cancel, plain, root, settle, spawn, two_arms
 
@@ -34,8 +34,13 @@ def on_terminal(*args, decoding="utf-8", **env):
 
 def test_the_summary_is_coloured_unless_no_color_is_set():
     assert "\x1b[" in on_terminal("report", SAMPLE_RUN, "--no-write")
-    uncoloured = on_terminal("report", SAMPLE_RUN, "--no-write", NO_COLOR="1")
-    assert "\x1b" not in uncoloured and uncoloured in (PROJECT / "README.md").read_text("utf-8")
+    assert "\x1b" not in on_terminal("report", SAMPLE_RUN, "--no-write", NO_COLOR="1")
+
+
+def test_the_readme_and_the_tutorial_show_real_output():
+    shown = on_terminal("report", next(CLAUDE_SAMPLE.glob("projects/*/*.jsonl")), NO_COLOR="1", LINES="50")
+    for page in ("README.md", "docs/tutorial.md"):
+        assert (PROJECT / page).read_text("utf-8").split("```text\n")[1].partition("```")[0] in shown
 
 
 def test_many_workers_fit_one_screen(tmp_path):
