@@ -49,6 +49,8 @@ def installed() -> dict[str, str]:
 
 @cache
 def source_named(name: str) -> Source:
+    if name in BUILT_IN:
+        return built_in(name)
     names = {alias: source.name for source in built_in_sources() for alias in (source.name, *source.aliases)}
     if name in names:
         return built_in(names[name])

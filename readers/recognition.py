@@ -11,7 +11,7 @@ from supervise.base.text import listed
 from supervise.parse.lines import as_utf8, decode_or
 from supervise.readers.discovery import local_sessions, no_run_in, nothing_there, prefer_plugin
 from supervise.readers.plugins import blaming, plugins, source_named
-from supervise.readers.source import ReadOptions, Run, Source, built_in, built_in_sources
+from supervise.readers.source import BUILT_IN, ReadOptions, Run, Source, built_in, built_in_sources
 from supervise.readers.stores import is_url, locate_file, open_if_archive
 from supervise.readers.stores.base import STDIN, Store
 from supervise.readers.stores.disk import DISK
@@ -75,7 +75,7 @@ def recognise(store: Store, path: str, options: ReadOptions) -> Run | None:
 
     if options.reader:
         return first_of([source_named(options.reader)])
-    run = first_of(built_in_sources())
+    run = first_of(map(built_in, BUILT_IN))
     return prefer_plugin(store, run, options)[0] if run else first_of(plugins())
 
 

@@ -17,23 +17,35 @@ from supervise.schema.bundle import Bundle, StoredSession
 from supervise.schema.chat import ChatMessage
 from supervise.schema.tree import Tree
 
-# Asked in this order. Most commands import them all, so each `source.py` leaves its reader until a run is read.
+
+class Entry(NamedTuple):
+    """What is known of a source before it is imported. A command imports only the sources that it comes to ask."""
+
+    target: str
+    # It keeps sessions on this machine, and gives their `homes`.
+    is_harness: bool = False
+    # It has `flags`, or options to `prepare`.
+    has_options: bool = False
+
+
+# Asked in this order. A search asks them all, so each `source.py` leaves its reader until a run is read.
 BUILT_IN = {
-    "harbor": "harbor.source:HarborSource",
-    "directory": "directory.source:DirectorySource",
-    "bundle": "bundle.source:BundleSource",
-    "codex": "codex.source:CodexSource",
-    "gemini-cli": "gemini_cli.source:GeminiCliSource",
-    "claude-code": "claude_code.source:ClaudeCodeSource",
-    "opencode": "opencode.source:OpencodeSource",
-    "copilot-cli": "copilot_cli.source:CopilotSource",
-    "pi": "pi.source:PiSource",
-    "inspect": "inspect_ai.source:InspectSource",
-    "swe-agent": "swe_agent.source:SweAgentSource",
-    "claude-stream": "claude_stream.source:ClaudeStreamSource",
-    "codex-stream": "codex_stream.source:CodexStreamSource",
-    "otel": "otel.source:OtelSource",
+    "harbor": Entry("harbor.source:HarborSource"),
+    "directory": Entry("directory.source:DirectorySource", has_options=True),
+    "bundle": Entry("bundle.source:BundleSource"),
+    "codex": Entry("codex.source:CodexSource", is_harness=True),
+    "gemini-cli": Entry("gemini_cli.source:GeminiCliSource", is_harness=True),
+    "claude-code": Entry("claude_code.source:ClaudeCodeSource", is_harness=True),
+    "opencode": Entry("opencode.source:OpencodeSource", is_harness=True, has_options=True),
+    "copilot-cli": Entry("copilot_cli.source:CopilotSource", is_harness=True),
+    "pi": Entry("pi.source:PiSource", is_harness=True),
+    "inspect": Entry("inspect_ai.source:InspectSource"),
+    "swe-agent": Entry("swe_agent.source:SweAgentSource"),
+    "claude-stream": Entry("claude_stream.source:ClaudeStreamSource"),
+    "codex-stream": Entry("codex_stream.source:CodexStreamSource"),
+    "otel": Entry("otel.source:OtelSource"),
 }
+HARNESS_NAMES = [name for name, entry in BUILT_IN.items() if entry.is_harness]
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
@@ -216,7 +228,7 @@ class Source:
 
 @cache
 def built_in(name: str) -> Source:
-    source: Source = resolve_name(f"supervise.readers.sources.{BUILT_IN[name]}")(name)
+    source: Source = resolve_name(f"supervise.readers.sources.{BUILT_IN[name].target}")(name)
     return source
 
 
@@ -225,8 +237,11 @@ def built_in_sources() -> list[Source]:
 
 
 def harnesses() -> list[Source]:
-    """The sources that keep sessions on this machine."""
-    return [source for source in built_in_sources() if type(source).homes is not Source.homes]
+    return list(map(built_in, HARNESS_NAMES))
+
+
+def sources_with_options() -> list[Source]:
+    return [built_in(name) for name, entry in BUILT_IN.items() if entry.has_options]
 
 
 def home_folder(variable: str, default: str) -> str:

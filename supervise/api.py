@@ -37,7 +37,7 @@ from supervise.pipeline.settings import ExecutionOptions, path_text, resolve_set
 from supervise.pipeline.status import status_of
 from supervise.pipeline.watch import WatchOptions, looks
 from supervise.readers import discovery
-from supervise.readers.source import PathLike, RoundOptions, RunOptions, harnesses
+from supervise.readers.source import HARNESS_NAMES, PathLike, RoundOptions, RunOptions
 from supervise.readers.sources.directory.layout import choose_supervisor, supervisor_folders
 from supervise.readers.stores import locate
 from supervise.render.run_headline import failure_line
@@ -182,8 +182,8 @@ def usage(
 
 
 def _require_harness(harness: str | None) -> None:
-    if harness not in (None, *(names := [source.name for source in harnesses()])):
-        raise ArgumentError(f"There is no harness {harness}. Choose from: {', '.join(names)}.")
+    if harness not in (None, *HARNESS_NAMES):
+        raise ArgumentError(f"There is no harness {harness}. Choose from: {', '.join(HARNESS_NAMES)}.")
 
 
 def watch(

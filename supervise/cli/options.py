@@ -12,7 +12,7 @@ from supervise.base.times import zone_named
 from supervise.cli.streams import progress_bar
 from supervise.pipeline.outputs import Outputs
 from supervise.pipeline.settings import ExecutionOptions, Settings, resolve_settings
-from supervise.readers.source import built_in_sources, harnesses
+from supervise.readers.source import HARNESS_NAMES, built_in_sources, sources_with_options
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 _DAYS_AGO = {"today": 0, "yesterday": 1}
@@ -67,9 +67,17 @@ def moment(ctx: click.Context, param: click.Parameter, given: str | None) -> int
         ) from None
 
 
-HARNESS_NAMES = sorted(source.name for source in harnesses())
-WHAT_RUN_IS = "\n\n\b\nRUN can be:" + "".join(f"\n  {source.description}" for source in built_in_sources())
+class TakesRun(click.Command):
+    """Its help ends with what each source takes, which means importing them all."""
 
+    def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        super().format_epilog(ctx, formatter)
+        formatter.write_paragraph()
+        with formatter.indentation():
+            formatter.write_text("\b\nRUN can be:" + "".join(f"\n  {one.description}" for one in built_in_sources()))
+
+
+harness = click.option("--harness", type=click.Choice(sorted(HARNESS_NAMES)), help="Only the sessions of this program.")
 document_format = format_option("headline", "markdown", "json", "html")
 quiet = click.option("--quiet", is_flag=True, help="Print nothing but errors.")
 prices = click.option(
@@ -96,7 +104,7 @@ round_reading = together(
     click.option("--ledger", metavar="FILE", help="A JSON Lines file of verdicts, for runs that have no judge.json."),
     *(
         click.option(flag.name, metavar=flag.metavar, is_flag=flag.metavar is None, help=flag.help)
-        for source in built_in_sources()
+        for source in sources_with_options()
         for flag in source.flags
     ),
     prices,

@@ -20,12 +20,12 @@ if TYPE_CHECKING:
 
 @click.command(
     "report",
+    cls=shared.TakesRun,
     epilog=shared.examples(
         "report --last --open",
         "report runs/task-1/baseline --worker reviewer",
         "report traces.jsonl --require 'economics.allInUsd < 5'",
-    )
-    + shared.WHAT_RUN_IS,
+    ),
 )
 @click.argument("run", required=False)
 @click.option(

@@ -28,7 +28,7 @@ _SHORTEST_ID = 8
     "(12h, 7d).",
 )
 @click.option("--until", metavar="WHEN", callback=shared.moment, help="Only the sessions that had started by then.")
-@click.option("--harness", type=click.Choice(shared.HARNESS_NAMES), help="Only the sessions of this program.")
+@shared.harness
 @click.option("--cwd", metavar="DIR", help="Only the sessions that ran in this folder or below it.")
 @click.option(
     "--limit",

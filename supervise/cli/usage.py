@@ -35,7 +35,7 @@ from supervise.stats.usage import usage_document
     callback=shared.moment,
     help="Only the model calls up to then. A date includes its whole day.",
 )
-@click.option("--harness", type=click.Choice(shared.HARNESS_NAMES), help="Only the sessions of this program.")
+@shared.harness
 @click.option("--cwd", metavar="DIR", help="Only the sessions that ran in this folder or below it.")
 @click.option(
     "--timezone",

@@ -13,7 +13,7 @@ from supervise.base.errors import ArgumentError, UsageError, require_type
 from supervise.base.prices import Price
 from supervise.base.times import YEAR_9999
 from supervise.readers.price_lists import parse_prices
-from supervise.readers.source import SHARED_FILES, ReadOptions, RunOptions, built_in_sources
+from supervise.readers.source import SHARED_FILES, ReadOptions, RunOptions, sources_with_options
 from supervise.readers.stores import is_url, named_stamp, read_named
 from supervise.storage.folders import prices_file
 
@@ -63,7 +63,7 @@ def resolve_settings(given: Mapping[str, Any], execution: ExecutionOptions | Non
     paths = {key: _absolute(path_text(given[key], key)) for key in (*SHARED_FILES, "ws", "patch") if given.get(key)}
     options = {**given, **paths}
     prices, reading = options.pop("prices", None), ReadOptions(**options)
-    for source in built_in_sources():
+    for source in sources_with_options():
         reading = source.prepare(reading)
     stamps = {paths[key]: named_stamp(paths[key]) for key in SHARED_FILES if key in paths}
     custom = parse_prices(read_named(prices), prices) if prices else {}
