@@ -120,8 +120,10 @@ def _start_of(output: Raw) -> str | None:
     """Enough of a long, plain output to hold its exit code. Outputs are most of a rollout, and few are needed whole."""
     if len(output) <= 2 * _LEADING_CHARACTERS:
         return None
+    # A cut at a space never splits an escape or a character.
+    words = bytes(memoryview(output)[: 2 * _LEADING_CHARACTERS]).rpartition(b" ")[0]
     try:
-        start = decoder(str).decode(bytes(memoryview(output)[: 2 * _LEADING_CHARACTERS]) + b'"')
+        start = decoder(str).decode(words + b'"')
     except ValueError:
         return None
     return start if len(start) >= _LEADING_CHARACTERS and not start.startswith("{") else None
