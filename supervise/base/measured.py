@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache, wraps
 from math import floor
-from typing import Any, Literal, NoReturn, ParamSpec, TypeAlias, TypeVar
+from typing import Any, Literal, NoReturn, ParamSpec, TypeAlias, TypeVar, final
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -23,6 +23,7 @@ _REASONS_SHOWN = 4
 _HALF = 0.5000001
 
 
+@final
 @dataclass(frozen=True)
 class Unavailable:
     """Why a value was not measured and, for a floor, how much of it is known."""
@@ -124,17 +125,19 @@ def floored(known: Number, reasons: Sequence[Reason]) -> Measured[Number]:
 
 def unless(reasons: Sequence[Reason], value: Measured[T]) -> Measured[T]:
     """The value when there is no reason to doubt it, for a figure that has no floor."""
+    if not reasons:
+        return value
     doubt = floored(0, reasons)
     return derive(value, lambda _: doubt) if isinstance(doubt, Unavailable) else value
 
 
 def known_part(value: Measured[float]) -> float:
     """The number, or the floor of an unavailable one."""
-    return (value.at_least or 0) if isinstance(value, Unavailable) else value
+    return (value.at_least or 0) if type(value) is Unavailable else value
 
 
 def or_none(value: Measured[T]) -> T | None:
-    return None if isinstance(value, Unavailable) else value
+    return None if type(value) is Unavailable else value
 
 
 def reasons_of(*values: object) -> list[Unavailable]:
@@ -147,7 +150,7 @@ def _without_floor(value: Unavailable) -> Unavailable:
 
 def derive(value: Measured[T], compute: Callable[[T], Measured[U]]) -> Measured[U]:
     """`compute(value)`, or the value's reason without its floor."""
-    return _without_floor(value) if isinstance(value, Unavailable) else compute(value)
+    return _without_floor(value) if type(value) is Unavailable else compute(value)
 
 
 class _MissingError(Exception):
@@ -155,7 +158,7 @@ class _MissingError(Exception):
 
 
 def need(value: Measured[T]) -> T:
-    if isinstance(value, Unavailable):
+    if type(value) is Unavailable:
         raise _MissingError(value)
     return value
 

@@ -82,8 +82,8 @@ class Tally(Struct, gc=False):
 
 
 def add_up(tallies: list[Tally]) -> Tally:
-    total = Tally()
-    for tally in tallies:
+    total = replace(tallies[0], reasons=tallies[0].reasons.copy()) if tallies else Tally()
+    for tally in tallies[1:]:
         total.tokens_in += tally.tokens_in
         total.tokens_out += tally.tokens_out
         total.cache_read += tally.cache_read

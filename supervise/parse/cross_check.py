@@ -44,10 +44,10 @@ def check_total(journal: Journal, account: Account, unmatched: list[WorkerFiles]
     if total is None:
         return None
     spends = [record.spend or Spend() for node in journal.nodes.values() for record in node.records]
-    usd, tokens = sum(spend.usd or 0.0 for spend in spends), sum(map(_tokens, spends))
+    usd = sum([spend.usd or 0.0 for spend in spends])
     if total.usd and _differs(total.usd, usd):
         stated, summed, is_short = f"${dollars(total.usd)}", f"${dollars(usd)}", total.usd > usd
-    elif _is_counted(total) and _differs(_tokens(total), tokens):
+    elif _is_counted(total) and _differs(_tokens(total), tokens := sum(map(_tokens, spends))):
         stated, summed, is_short = f"{_tokens(total):,} tokens", f"{tokens:,}", _tokens(total) > tokens
     else:
         return None

@@ -115,7 +115,7 @@ def _cut_off_replies(bundle: Bundle, journal: Journal | None, notes: list[Note],
         return bundle.brain_log
     lines = read_lines(bundle.brain_log, "brain.jsonl", _BrainCall)
     notes += lines.notes()
-    if may_repeat([call.at for call in lines.rows]):
+    if may_repeat([call.at for call in lines.rows if call.at is not None]):
         drop_repeats(lines, bundle.brain_log, lambda call: call.at is not None)
     reasons = [call.finish_reason for call in lines.rows]
     if not any(reasons):
