@@ -87,6 +87,8 @@ class ReadOptions(Struct, frozen=True, kw_only=True):
     no_opencode: bool = False
     # The pipeline takes the text out afterwards, so a source need not look at this.
     no_text: bool = False
+    # No tool call will be shown, so a source may leave out their targets and errors' text.
+    spend_only: bool = False
     # Where workers' sessions are on the machine that runs the command, which need not be the one that reads.
     user_stores: tuple[str, ...] = ()
     # How many processes one run may be read with, and the modules to import while waiting for them.

@@ -27,8 +27,20 @@ def tool_use(name: str, at: Stamp, given: object, patched: Sequence[str] = ()) -
         return ToolUse(name, at)
     tool = ToolUse(name, at)
     tool.target = excerpt(", ".join(patched) or _target(given) or (whole.decode() if given else None))
-    tool.digest = blake2b(whole, digest_size=8).hexdigest()
+    tool.digest = _digest(whole)
     return tool
+
+
+def digest_of(given: object) -> str | None:
+    """The one that `tool_use` gives."""
+    try:
+        return _digest(_canonical(given))
+    except RecursionError:
+        return None
+
+
+def _digest(whole: bytes) -> str:
+    return blake2b(whole, digest_size=8).hexdigest()
 
 
 def _target(given: object) -> str | None:

@@ -1,5 +1,6 @@
 import csv
 import io
+import random
 import re
 import subprocess
 import sys
@@ -8,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from pytest import approx
-from stuck_session import SESSION, line, reply, stuck_session
+from stuck_session import SESSION, line, reply, stuck_session, uses
 
 import supervise as library
 from supervise.models.base import metrics_of
@@ -91,6 +92,22 @@ def test_avoidable_dollars_go_to_the_stuck_agent(tmp_path):
     avoidable = report(stuck_session(tmp_path))["diagnosis"]["avoidableUsd"]
     found = dict(rows_of("agentType", "avoidableUsd", tmp_path, "--by", "agent-type"))
     assert found == {"general-purpose": approx(avoidable), "Explore": 0, "supervisor": 0}
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_loops_are_the_reports_wherever_calls_fail_and_work(tmp_path, seed):
+    rng, rows, late = random.Random(seed), [line("user", 0, {"content": "Go."})], []
+    for n in range(1, 200):
+        tool, given = rng.choice(["Bash", "Read", "Grep"]), {"command": rng.choice("ab")}
+        call, result = uses(9 * n, 9 * n + 1, tool, given, failed=rng.random() < n / 300, read=2000 * n)
+        rows.append(call)
+        # Some results come after later calls' results.
+        (late if rng.random() < 0.2 else rows).append(result)
+        if n % 70 == 0:
+            rows, late = rows + late, []
+    path = write(tmp_path, {f"{SESSION}.jsonl": rows}) / f"{SESSION}.jsonl"
+    avoidable = known(report(path)["diagnosis"]["avoidableUsd"])
+    assert known(as_json("usage", path)["total"]["avoidableUsd"]) == approx(avoidable, abs=2e-6) and avoidable > 0
 
 
 def test_a_call_belongs_to_its_day_in_the_zone_asked_for(home):

@@ -5,7 +5,7 @@ import re
 from supervise.base.text import error_excerpt, excerpt
 from supervise.base.times import instant
 from supervise.parse.lines import decode_or
-from supervise.readers.kit.agents import Agent, Compaction, End, Ending, ToolUse, Turn, latest, version_of
+from supervise.readers.kit.agents import Agent, Compaction, End, Ending, Stamp, ToolUse, Turn, latest, version_of
 from supervise.readers.kit.tools import tool_use
 from supervise.readers.sources.claude_code.calls import model_totals
 from supervise.readers.sources.claude_code.lines import (
@@ -110,7 +110,7 @@ class Listener:
         key = block.id or str(len(self._tools))
         if key in self._tools:
             return
-        tool = self._tools[key] = tool_use(block.name or "", line.timestamp, decode_or(block.input, dict, None))
+        tool = self._tools[key] = self._tool_use(block, line.timestamp)
         self._agent.steps.append(tool)
         if block.name in _TRACKED_TOOLS:
             given = decode_or(block.input, ToolInput, None) or ToolInput()
@@ -118,6 +118,12 @@ class Listener:
             if block.name in _WORKER_TOOLS:
                 given.prompt, given.message = excerpt(given.prompt), excerpt(str(given.message or ""))
                 self._log.worker_calls.append(call)
+
+    def _tool_use(self, block: Block, at: Stamp) -> ToolUse:
+        return tool_use(block.name or "", at, decode_or(block.input, dict, None))
+
+    def _error_text(self, block: Block) -> str:
+        return text_of(block.content)
 
     def user(self, line: ClaudeLine) -> None:
         content = line.message.content if line.message else None
@@ -133,7 +139,7 @@ class Listener:
             tool = self._tools.get(block.tool_use_id)
             if tool is None:
                 self._log.has_stray_result = True
-            self._agent.add_result(tool, line.timestamp, text_of(block.content) if block.is_error else None)
+            self._agent.add_result(tool, line.timestamp, self._error_text(block) if block.is_error else None)
             if call := self._pending.pop(block.tool_use_id, None):
                 self._tool_result(call, block, line)
         if has_text:

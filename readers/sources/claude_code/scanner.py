@@ -13,6 +13,7 @@ from supervise.readers.sources.claude_code.lines import ClaudeLine
 from supervise.readers.sources.claude_code.listener import Listener
 from supervise.readers.sources.claude_code.logs import AgentLog
 from supervise.readers.sources.claude_code.ownership import OWN, Ownership
+from supervise.readers.sources.claude_code.spend_listener import SpendListener
 from supervise.readers.stores.base import Store
 
 
@@ -26,10 +27,11 @@ class FileLog(Struct):
 
 
 class ClaudeScanner(Scanner[ClaudeLine, FileLog]):
-    def __init__(self, name: str, *, is_root: bool) -> None:
+    def __init__(self, name: str, *, is_root: bool, spend_only: bool = False) -> None:
         super().__init__(name, ClaudeLine)
         self._ownership = Ownership(is_root)
-        self._listeners = {OWN: Listener()}
+        self._listener_type = SpendListener if spend_only else Listener
+        self._listeners: dict[str, Listener] = {OWN: self._listener_type()}
         self._only_in_copies: set[str | None] = set()
         self._lost: list[str] = []
 
@@ -61,7 +63,7 @@ class ClaudeScanner(Scanner[ClaudeLine, FileLog]):
                 self.faults.unknown_types[line.type or "(none)"] += 1
 
     def _add_listener(self, agent: str) -> Listener:
-        return self._listeners.setdefault(agent, Listener())
+        return self._listeners.setdefault(agent, self._listener_type())
 
     def _found(self) -> FileLog:
         self._hear(self._ownership.held_back())
@@ -81,11 +83,11 @@ class ClaudeScanner(Scanner[ClaudeLine, FileLog]):
         return FileLog(logs, self.faults)
 
 
-def scan_file(store: Store, copies: list[str], is_root: bool) -> FileLog:
+def scan_file(store: Store, copies: list[str], is_root: bool, spend_only: bool) -> FileLog:
     """`copies` are of one transcript, the fullest first."""
 
     def begin() -> ClaudeScanner:
-        scanner = ClaudeScanner(store.ref(copies[0]).rpartition("/")[2], is_root=is_root)
+        scanner = ClaudeScanner(store.ref(copies[0]).rpartition("/")[2], is_root=is_root, spend_only=spend_only)
         for path in copies[:0:-1]:
             scanner.read_copy(store, path)
         return scanner
