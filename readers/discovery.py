@@ -2,13 +2,14 @@
 
 import os
 from collections.abc import Iterator
+from functools import cached_property
 from typing import TypeAlias
 
 from supervise.base import limits
 from supervise.base.errors import SuperviseError, reading
 from supervise.readers.kit.artifacts import join
 from supervise.readers.plugins import blaming, plugins, source_named
-from supervise.readers.private import is_home, searchable
+from supervise.readers.private import home_endings, searchable
 from supervise.readers.source import ReadOptions, Run, Source, built_in_sources, harnesses
 from supervise.readers.stores import locate_file, open_if_archive
 from supervise.readers.stores.base import Listing, Store
@@ -119,10 +120,6 @@ def _without_second_names(paths: list[str]) -> list[str]:
     return list(by_target.values())
 
 
-def _holds_any_name(folder: str) -> bool:
-    return "runs" in folder.rsplit("/", 2)[-2:] or is_home(folder)
-
-
 class _Search:
     def __init__(self, store: Store, sources: list[Source], options: ReadOptions) -> None:
         self._store, self._sources, self._options = store, sources, options
@@ -159,6 +156,13 @@ class _Search:
                 with blaming(source.name, self._store.ref(roots[0])):
                     self._runs += self._without_copies(source, source.runs_in_files(self._store, paths, self._options))
         return sorted(self._runs, key=lambda run: (run.path.split("/"), run.session or ""))
+
+    @cached_property
+    def _home_endings(self) -> tuple[str, ...]:
+        return home_endings()
+
+    def _holds_any_name(self, folder: str) -> bool:
+        return "runs" in folder.rsplit("/", 2)[-2:] or folder.endswith(self._home_endings)
 
     def _finders(self) -> Iterator[Source]:
         return map(source_named, {run.source for run in self._runs})
@@ -216,7 +220,7 @@ class _Search:
             path = join(folder, name)
             if not is_folder:
                 self._files += [path] if name[0] != "." else []
-            elif name not in _NEVER_ENTERED and (name not in _PARTS_OF_RUNS or _holds_any_name(folder)):
+            elif name not in _NEVER_ENTERED and (name not in _PARTS_OF_RUNS or self._holds_any_name(folder)):
                 children.append(path)
         links = links_among(children) if store.on_disk and children else set()
         self._links += [(path, listing) for path in links]

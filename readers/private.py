@@ -34,9 +34,9 @@ def has_harness_config(folder: str, listing: Listing) -> bool:
     return any(name in listing or up == folder or (dot_name and up.endswith(dot_name)) for up, name in _homes())
 
 
-def is_home(folder: str) -> bool:
-    """Whether a harness keeps its sessions there, on this machine or in a copy of its dot folder."""
-    return any(folder.endswith(f"/{os.path.basename(up)}/{name}") for up, name in _homes())
+def home_endings() -> tuple[str, ...]:
+    """How the folders end in which harnesses keep their sessions, on this machine or in a copy of a dot folder."""
+    return tuple(f"/{os.path.basename(up)}/{name}" for up, name in _homes())
 
 
 def _homes() -> list[tuple[str, str]]:
