@@ -57,13 +57,12 @@ def command(kind: str | None, **wanted: Any) -> None:
 
         emit(render_history(rows), kind)
     elif rows:
-        from supervise.render.round_view import history_table
+        from supervise.render.round_view import HISTORY_TERMS, history_table
 
-        print_table(history_table(rows), flexible=3)
-        if left_out := left_out_words(row.unrecorded_calls for row in rows):
-            emit(left_out.strip() + "\n")
+        left_out = left_out_words(row.unrecorded_calls for row in rows)
+        print_table(history_table(rows), flexible=3, if_wide=("95% interval",), note=HISTORY_TERMS + left_out)
     else:
-        warn("No sweep matches.")
+        warn("No sweep matches. `supervise history` with no filter lists them all.")
 
 
 def _as_csv(rows: "list[HistoryRow]") -> str:

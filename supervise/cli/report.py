@@ -11,6 +11,7 @@ from supervise.cli import options as shared
 from supervise.cli.gating import Gates
 from supervise.cli.showing import NO_PAGE, open_page, print_document
 from supervise.cli.streams import emit, on_terminal, terminal, warn
+from supervise.render.legend import WHERE_ALL_ARE
 
 if TYPE_CHECKING:
     from supervise.models.report import Report
@@ -94,7 +95,7 @@ def _find_worker(report: "Report", root: "WorkerRow | None", wanted: str) -> "Wo
     if len(matches) == 1:
         return matches[0]
     names = [f"{row.worker_id or row.worker} ({row.label})" for row in matches or rows]
-    choices = listed([root.worker, *names] if root and not matches else names, 10, "--format json lists them all")
+    choices = listed([root.worker, *names] if root and not matches else names, 10, WHERE_ALL_ARE)
     problem = f"{len(matches)} workers match {wanted}" if matches else f"{report.run_ref} has no worker {wanted}"
     raise SuperviseError(f"{problem}. Choose from: {choices}." if choices else f"{problem}, and no other workers.")
 

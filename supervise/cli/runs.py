@@ -5,8 +5,8 @@ from typing import Any
 import click
 
 from supervise.cli import options as shared
-from supervise.cli.showing import print_json_list, print_table
-from supervise.cli.streams import warn
+from supervise.cli.showing import print_json_list
+from supervise.cli.streams import emit, on_terminal, terminal, warn
 
 
 @click.command(
@@ -41,6 +41,7 @@ def command(out: str, sort: str | None, kind: str | None, **options: Any) -> Non
     elif cells:
         from supervise.render.runs_list import runs_list
 
-        print_table(runs_list(cells, sort and sort_field(sort)), flexible=0)
+        # A script that reads the rows would take a legend for one.
+        emit(runs_list(cells, sort and sort_field(sort), terminal(), with_legend=on_terminal()))
     else:
-        warn("No run matches.")
+        warn(f"No run in {out} matches every filter that was given.")

@@ -43,13 +43,13 @@ def command(limit: int | None, kind: str | None, prices: str | None, no_text: bo
     A session is one conversation with a program such as Claude Code or Codex, with its subagents. They are looked for
     where each program keeps them. Give a session's id to `supervise report` to see more.
     """
-    from supervise.pipeline.sessions import SessionFilter, find_sessions, session_rows
+    from supervise.pipeline.sessions import SessionFilter, find_sessions, no_session_words, session_rows
 
     found = find_sessions(shared.settings_from({"prices": prices, "no_text": no_text}), SessionFilter(**wanted))
     if kind == "json":
         print_json_list(session_rows(found[:limit]))
     elif not found:
-        warn("No session was found.")
+        warn(no_session_words(is_filtered=any(value is not None for value in wanted.values())))
     else:
         rows = [usage for _, usage in found]
         _print_listing(rows, _ON_A_TERMINAL if limit is None and on_terminal() else limit)
@@ -68,6 +68,7 @@ def _print_listing(rows: "list[RunUsage]", limit: int | None) -> None:
     cost = cost_of([row.overview for row in rows])
     screen.say(f"Total: {counted(len(rows), 'session')}, costing {cost}.{left_out}", "bold")
     screen.say(f"Times are on this machine's clock, now {datetime.now().astimezone():%Z (%z)}.", "dim")
+    screen.legend()
     emit(str(screen))
 
 

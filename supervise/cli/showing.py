@@ -65,11 +65,13 @@ def _summary(document: "Report | Rollup | Comparisons | Diff") -> str:
     return comparison_summary(document, terminal())
 
 
-def print_table(table: "TextTable", *, flexible: int, if_wide: tuple[str, ...] = ()) -> None:
+def print_table(table: "TextTable", *, flexible: int, if_wide: tuple[str, ...], note: str) -> None:
     from supervise.render.screen import Screen
 
     screen = Screen(terminal())
-    screen.table(table, flexible=flexible, if_wide=if_wide)
+    screen.table(table, flexible=flexible, if_wide=if_wide, keeps_whole=True)
+    screen.say(note, "dim")
+    screen.legend()
     emit(str(screen))
 
 

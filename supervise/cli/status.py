@@ -6,8 +6,7 @@ from supervise.base.text import listed, one_line
 from supervise.cli import options as shared
 from supervise.cli.showing import print_document
 from supervise.cli.streams import emit
-
-_ALL = "--format json lists them all"
+from supervise.render.legend import WHERE_ALL_ARE
 
 
 @click.command("status", epilog=shared.examples("status results"))
@@ -34,7 +33,7 @@ def command(out: str, report_dir: str | None, kind: str | None) -> None:
         "with no saved result to check": status.unchecked,
     }
     lines = [
-        f"{len(runs):,} {what}: {listed(['/'.join(run.split('/')[-4:]) for run in runs], 5, _ALL)}"
+        f"{len(runs):,} {what}: {listed(['/'.join(run.split('/')[-4:]) for run in runs], 5, WHERE_ALL_ARE)}"
         for what, runs in groups.items()
         if runs
     ]

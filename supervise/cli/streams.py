@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 _IN_ASCII = {
     **dict(zip("—–−·×…█▒◆├└│─✓✗◐", "---|x~#=*+`|-+x~", strict=True)),
+    **dict.fromkeys("▏▎▍▌▋▊▉", "|"),
+    "›": ">",
     "≥": ">=",
     "→": "->",
 }

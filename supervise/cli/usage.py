@@ -8,6 +8,7 @@ from supervise.base.money import left_out_words
 from supervise.cli import options as shared
 from supervise.cli.showing import open_page
 from supervise.cli.streams import emit, terminal, warn
+from supervise.pipeline.sessions import no_session_words
 from supervise.pipeline.usage import GROUPINGS, UsageFilter, usage, write_page
 from supervise.stats.usage import usage_document
 
@@ -73,6 +74,6 @@ def command(
 
         emit(usage_summary(found, terminal()))
     else:
-        warn("No session was found.")
+        warn(no_session_words(is_filtered=wanted != UsageFilter()))
     if opens:
         open_page(write_page(usage_document(found)))

@@ -61,7 +61,7 @@ def arms_latex(result: Comparisons) -> str:
     left_out = left_out_words(arm.unrecorded_calls for arm in result.arms.values())
     top, *body = (" & ".join(cells) + r" \\" for cells in (header, *rows))
     lines = [
-        r"% $\geq$ marks a floor and $\sim$ an estimate." + left_out,
+        r"% $\geq$ means at least, and $\sim$ marks an estimate." + left_out,
         rf"\begin{{tabular}}{{l{'r' * (len(header) - 1)}}}",
         *(r"\hline", top, r"\hline", *body, r"\hline"),
         r"\end{tabular}",

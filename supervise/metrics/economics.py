@@ -12,7 +12,7 @@ from supervise.metrics.overview import all_in_usd
 from supervise.metrics.tally import ALL_IN, CACHE_READ, CACHE_WRITE, TOKENS_IN, TOKENS_OUT, USD, Tally
 from supervise.metrics.worker_rows import per_worker, worker_wall_ms_distribution
 from supervise.models.base import trusted
-from supervise.models.blocks import BRAIN_ONLY, Decision, Economics, RoleSpend
+from supervise.models.blocks import BRAIN_ONLY, OWN_TOTAL, SUM_OF_AGENTS, Decision, Economics, RoleSpend
 from supervise.models.rows import PriceUsed
 
 _SAME_WITHIN = 0.01
@@ -23,20 +23,20 @@ def measure_economics(facts: Facts, decision: Decision, notes: list[Note]) -> Ec
     tree, spending = facts.tree, facts.spending
     run = spending.run
     unfinished: list[Reason] = ["the run has not finished"] if tree.account.status == "running" else []
-    total, source = floored(dollars(run.usd), run.why_partial(USD) + unfinished), "brain + workers"
+    total, source = floored(dollars(run.usd), run.why_partial(USD) + unfinished), SUM_OF_AGENTS
     all_in, estimated = all_in_usd(facts)
 
     unattributed: Measured[float] = _NO_TOTAL
     closing = tree.account.state.result
     if closing and closing.spent_usd:
         unfinished += run.why_partial(ALL_IN) if closing.is_floor else []
-        total, source = floored(dollars(closing.spent_usd), unfinished), "the run's closing figure"
+        total, source = floored(dollars(closing.spent_usd), unfinished), OWN_TOTAL
         if closing.covers_every_call:
             unattributed = floored(dollars(closing.spent_usd - run.all_in_usd), unfinished)
             is_above = run.all_in_usd > closing.spent_usd and not closing.is_floor
             if is_above and not _agree(closing.spent_usd, run.all_in_usd):
                 message = (
-                    f"The run closes at ${dollars(closing.spent_usd)}, "
+                    f"The run's total is ${dollars(closing.spent_usd)}, "
                     f"but its agents' shares add up to ${dollars(run.all_in_usd)}"
                 )
                 notes.append(Note("spend-mismatch", message, where=tree.account.state_source))
@@ -45,7 +45,7 @@ def measure_economics(facts: Facts, decision: Decision, notes: list[Note]) -> Ec
         elif not _agree(closing.spent_usd, run.usd) and (
             closing.spent_usd < run.usd or not (run.partial & USD or unfinished)
         ):
-            message = f"The run closes at ${dollars(closing.spent_usd)}, but its records add up to ${dollars(run.usd)}"
+            message = f"The run's total is ${dollars(closing.spent_usd)}, but its records add up to ${dollars(run.usd)}"
             notes.append(Note("spend-mismatch", message, where=tree.account.state_source))
 
     judging = derive(tree.judge_calls, spending.of_judge)

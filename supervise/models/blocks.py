@@ -19,7 +19,9 @@ from supervise.models.rows import (
     WorkerSteers,
 )
 
-BRAIN_ONLY = "the run's closing figure, brain only"
+# The values of `totalUsdSource`.
+SUM_OF_AGENTS, OWN_TOTAL = "brain + workers", "the run's closing figure"
+BRAIN_ONLY = f"{OWN_TOTAL}, brain only"
 _NOT_IN_REPORT = not_applicable("not in this report")
 
 FailureCategory: TypeAlias = Literal[

@@ -94,12 +94,18 @@ def session_rows(sessions: list[tuple[Run, RunUsage]]) -> "list[SessionRow]":
     ]
 
 
+def no_session_words(*, is_filtered: bool) -> str:
+    if is_filtered:
+        return "No session was found. Try without --since, --until, --harness or --cwd."
+    homes = ", ".join(home for source in harnesses() for home in source.homes())
+    return f"No session was found in {homes}. If yours are elsewhere, give their folder to `supervise round`."
+
+
 def last_session(settings: Settings) -> tuple[str, str]:
     """The newest session of the current folder, or else of any, and a sentence that says which."""
     sessions = _newest_first(settings)
     if not sessions:
-        homes = [home for source in harnesses() for home in source.homes()]
-        raise SuperviseError(f"No session was found in {', '.join(homes)}")
+        raise SuperviseError(no_session_words(is_filtered=False))
     folder = _as_recorded(os.curdir, settings)
     here = next((pair for pair in sessions if _real_folder(pair[1].project) == folder), None)
     run, usage = here or sessions[0]

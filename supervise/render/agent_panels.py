@@ -50,11 +50,15 @@ def panels(report: Report, agents: list[Agent], detail: RunDetail | None) -> dic
                 "patch": printable_lines(patch[:most_bytes].decode(errors="replace").expandtabs(4)),
             }
         notes = {
-            f"Only the start of the patch is here. It has {len(patch):,} bytes.": len(patch) > most_bytes,
+            f"Only the start of the patch is here. The run's own file has {len(patch):,} bytes.": len(patch)
+            > most_bytes,
             f"This run is large, so {counted(len(folded[key]) - len(rows), 'line')} are left out of the middle. "
-            "supervise export --table steps has them all.": len(rows) < len(folded[key]),
+            "supervise export --to csv --table steps has them all.": len(rows) < len(folded[key]),
             f"To keep the page small, commands and errors are cut to {texts.limit} characters.": bool(rows)
             and texts.limit < EXCERPT_CHARACTERS,
+            f"Only the first {_STEERS_LISTED} steers are here. The JSON report's timeline has them all.": not rows
+            and len(steers.get(agent.node_id, [])) > _STEERS_LISTED,
+            "3× marks a step that was made three times in a row.": any(row.count > 1 for row in rows),
             "This page has no steps for this agent.": not rows,
         }
         details = worker_details(agent.row) if agent.row else []

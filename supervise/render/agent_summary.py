@@ -61,6 +61,7 @@ def agent_summary(agent: AgentView, terminal: Terminal) -> str:
         _draw_steps(rows, screen)
     if agent.why_no_steps:
         screen.say(agent.why_no_steps, "dim")
+    screen.legend("3× three times in a row" if any(row.count > 1 for row in rows) else "")
     return str(screen)
 
 

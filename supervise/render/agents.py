@@ -11,7 +11,7 @@ from supervise.schema.steps import RunDetail, Step
 
 _WORKERS_DRAWN = 2000
 _HEADER = ["Agent", "Cost", "Status", "Time", "Tokens in", "Tokens out"]
-_ROOT_FATES = {"completed": "done", "failed": "failed", "cancelled": "cancelled", "running": "unsettled"}
+_ROOT_FATES = {"completed": "done", "failed": "failed", "cancelled": "cancelled", "running": "unfinished"}
 
 
 class Agent(Struct):

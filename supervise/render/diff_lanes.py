@@ -12,6 +12,7 @@ from supervise.render.diff_view import reports, worker_cost
 from supervise.render.lanes import Scale, in_tree_order
 
 _MARKS_PER_LANE = 50
+LANE_MARKS = ("─ the whole run", "█ worker live", "◆ steer")
 
 
 class Lane(NamedTuple):

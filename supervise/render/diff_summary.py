@@ -6,7 +6,8 @@ from supervise.base.measured import Unavailable
 from supervise.base.text import duration, one_line
 from supervise.models.diff import Diff
 from supervise.render import diff_view as view
-from supervise.render.diff_lanes import longest_ms, tracks
+from supervise.render.diff_lanes import LANE_MARKS, longest_ms, tracks
+from supervise.render.legend import WHERE_ALL_ARE
 from supervise.render.screen import Screen, Terminal, fitted
 
 _COLOURS = {"passed": "green", "done": "green", "rejected": "yellow", "failed": "red", "cancelled": "magenta"}
@@ -32,7 +33,9 @@ def diff_summary(diff: Diff, terminal: Terminal) -> str:
         screen.say()
         screen.table(table)
     screen.say()
-    screen.say(f"{view.LEGEND} --open shows more.", "dim")
+    shown = screen.text
+    screen.say(f"{view.CHANGES} --open shows more, on a page.", "dim")
+    screen.legend(*(words for words in LANE_MARKS if words[0] in shown), view.UNDER if " › " in shown else "")
     return str(screen)
 
 
@@ -53,4 +56,4 @@ def _timelines(diff: Diff, screen: Screen) -> None:
                 fitted(name, names, "" if lane.depth else "bold"), " ", Text(lane.drawn(bars), colour), " ", end
             )
         if track.more:
-            screen.say(f"  and {track.more:,} more", "dim")
+            screen.say(f"  and {track.more:,} more: {WHERE_ALL_ARE}", "dim")

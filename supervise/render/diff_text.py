@@ -4,7 +4,7 @@ from typing import Any
 
 from supervise.models.diff import Diff
 from supervise.render import diff_view as view
-from supervise.render.diff_lanes import tracks
+from supervise.render.diff_lanes import LANE_MARKS, tracks
 from supervise.render.values import TextTable
 
 _FIGURES_SHOWN, _LINES_SHOWN, _ROWS_SHOWN, _LANES_SHOWN = 100, 10, 50, 15
@@ -26,7 +26,7 @@ def _lines(table: TextTable) -> list[str]:
         + " | ".join(f"{column}={one.text}" for column, one in zip(columns, cells, strict=True) if one.text)
         for name, *cells in table.rows
     ]
-    return lines + [f"and {table.more:,} more"] * bool(table.more)
+    return lines + [f"and {table.more_words}"] * bool(table.more)
 
 
 def diff_section(diff: Diff) -> dict[str, Any]:
@@ -39,4 +39,5 @@ def diff_section(diff: Diff) -> dict[str, Any]:
         "tables": view.tables(diff, _ROWS_SHOWN),
         "findings": diff.findings,
         "legend": view.LEGEND,
+        "lane_marks": ", ".join(LANE_MARKS),
     }

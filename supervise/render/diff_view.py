@@ -10,11 +10,14 @@ from supervise.models.report import Report
 from supervise.models.rows import WorkerRow
 from supervise.render import run_view
 from supervise.render.diff_sentence import MAIN_FIGURES, is_estimate, larger_side
+from supervise.render.legend import FIGURES_LEGEND
 from supervise.render.sentences import run_name, run_sentence
 from supervise.render.values import TextCell, TextTable, cell, figure
 from supervise.stats.diff import change, figures, proven_delta
 
-LEGEND = "Changes are B less A. ≥ marks a floor, ~ an estimate, and ? what is not known."
+CHANGES = "A change is B less A."
+UNDER = "x › y is worker y of worker x"
+LEGEND = f"{CHANGES} {FIGURES_LEGEND} In names, {UNDER}."
 _CHANGED = {True: "changed", False: "no", None: "?"}
 _NEXT_FIGURES = (
     "outcome.judgePassed",
@@ -58,7 +61,7 @@ def _delta_cell(one: Change, unit: Unit, *, estimated: bool = False) -> TextCell
         return TextCell("?", reason=delta.unavailable.removeprefix(NEVER_HAS))
     if not delta or unit == "flag":
         return TextCell("" if delta else "same", delta)
-    size = figure(abs(delta), unit).replace("%", " pts")
+    size = figure(abs(delta), unit).replace("%", " points")
     return TextCell(f"{'~ ' * estimated}{'+' if delta > 0 else '−'}{size}", delta)
 
 
@@ -83,7 +86,7 @@ def figure_cells(diff: Diff, path: str) -> list[TextCell]:
     estimates = [is_estimate(report, path) for report in (diff.a, diff.b)]
     a, b = cell(one.a, unit, estimated=estimates[0]), cell(one.b, unit, estimated=estimates[1])
     if path in _BRAIN_ONLY and (letters := [name for name, run in reports(diff) if run.economics.is_brain_only]):
-        label += f" (brain only in {' and '.join(letters)})"
+        label += f" (brain only, so without workers, in {' and '.join(letters)})"
     return [TextCell(label), a, b, _delta_cell(one, unit, estimated=any(estimates))]
 
 

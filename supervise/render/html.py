@@ -19,6 +19,7 @@ from supervise.models.report import Report
 from supervise.models.rollup import Rollup
 from supervise.render.diff_page import diff_page
 from supervise.render.environments import FOLDER, environment
+from supervise.render.legend import FIGURES_LEGEND
 from supervise.render.round_page import comparison_page, history_page, round_page
 from supervise.render.run_page import run_page
 from supervise.render.sessions_page import sessions_page
@@ -51,7 +52,9 @@ def _assets(page: str) -> dict[str, str]:
 
 
 def render_template(name: str, content: dict[str, Any]) -> str:
-    return _environment().get_template(f"{name}.html.jinja").render(content | _assets(name))
+    return (
+        _environment().get_template(f"{name}.html.jinja").render(content | _assets(name), figures_legend=FIGURES_LEGEND)
+    )
 
 
 def render_run(report: Report, detail: RunDetail | None, round_link: str | None = None) -> str:

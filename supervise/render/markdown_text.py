@@ -49,7 +49,7 @@ def markdown_table(table: TextTable) -> _Finished:
     for row in table.rows:
         texts = [cell.text if cell.order is not None else escape(cell.text) for cell in row]
         lines.append(" | ".join([f"[{texts[0]}]({row[0].link})", *texts[1:]] if row[0].link else texts))
-    return _Finished("| " + " |\n| ".join(lines) + " |" + (f"\n\nAnd {table.more:,} more." if table.more else ""))
+    return _Finished("| " + " |\n| ".join(lines) + " |" + (f"\n\nAnd {table.more_words}." if table.more else ""))
 
 
 def markdown_pairs(rows: list[tuple[str, str]]) -> str:

@@ -143,4 +143,5 @@ def history_page(rows: list[HistoryRow]) -> dict[str, Any]:
         "trends": [(shorten(arm, 80), dots, list(pairwise(dots))) for arm, dots in list(by_arm.items())[:_ARMS_DRAWN]],
         "ticks": [(css_percent(across[sweep]), sweep) for sweep in sweeps[::every]],
         "history": view.history_table(rows),
+        "terms": view.HISTORY_TERMS,
     }

@@ -12,6 +12,7 @@ from supervise.render.behaviour_view import NOT_CAUSE, associations_table, behav
 from supervise.render.screen import Screen, Terminal
 from supervise.render.sentences import round_opening, verdict_sentences
 
+_ON_THE_PAGE = "--open shows all"
 _CHANGES_SHOWN = 8
 _FINDINGS_SHOWN = 5
 _SESSIONS_SHOWN = _PROJECTS_SHOWN = 6
@@ -40,6 +41,7 @@ def round_summary(rollup: Rollup, terminal: Terminal) -> str:
     screen.say(f"Over the round: {', '.join(figures)}.")
     if len(rollup.arms) > 1 and not rollup.comparisons:
         screen.say("To test the arms against each other, add --baseline ARM or run `supervise compare`.", "dim")
+    screen.legend()
     return str(screen)
 
 
@@ -53,8 +55,9 @@ def _sessions_summary(rollup: Rollup, terminal: Terminal) -> str:
     screen.table(sessions_view.sessions_table(rollup, _SESSIONS_SHOWN), if_wide=("Avoidable", "Time", "Workers"))
     screen.say()
     if findings := [f"{code.text} ({count.text})" for code, count in section["findings"].rows]:
-        screen.labelled([(Text("findings", "dim"), listed(findings, _FINDINGS_SHOWN))])
+        screen.labelled([(Text("findings", "dim"), listed(findings, _FINDINGS_SHOWN, _ON_THE_PAGE))])
     screen.say("Times are in UTC. `supervise usage` gives the cost by day or by model.", "dim")
+    screen.legend()
     return str(screen)
 
 
@@ -63,11 +66,11 @@ def comparison_summary(result: Comparisons, terminal: Terminal) -> str:
     for sentence in verdict_sentences(result.arms, result.comparisons):
         screen.say(sentence, "bold")
     _arms(screen, result.arms, result.comparisons)
-    for table in (
-        view.repeats_table(result.arms),
-        *behaviour_tables(result.arms, result.comparisons),
-        view.changes_table(result, _CHANGES_SHOWN),
-    ):
+    if (repeats := view.repeats_table(result.arms)).rows:
+        screen.say()
+        screen.table(repeats)
+        screen.say(view.REPEATS_TERMS, "dim")
+    for table in (*behaviour_tables(result.arms, result.comparisons), view.changes_table(result, _CHANGES_SHOWN)):
         if table.rows:
             screen.say()
             screen.table(table)
@@ -75,6 +78,7 @@ def comparison_summary(result: Comparisons, terminal: Terminal) -> str:
     _associations(screen, result)
     for note in result.notes:
         screen.say(note, "dim")
+    screen.legend()
     return str(screen)
 
 
@@ -82,10 +86,11 @@ def _arms(screen: Screen, arms: dict[str, Arm], comparisons: list[Comparison]) -
     table = view.arms_table(arms)
     table.header = [_SHORT_HEADINGS.get(name, name) for name in table.header]
     screen.say()
-    screen.table(table, if_wide=("Tokens per attempt", "Time per attempt"))
+    screen.table(table, if_wide=("Tokens per attempt", "Time per attempt"), keeps_whole=True)
     if comparisons:
         screen.say()
-        screen.table(view.comparisons_table(comparisons))
+        screen.table(view.comparisons_table(comparisons), keeps_whole=True)
+        screen.say(view.COMPARISON_TERMS, "dim")
     if cautions := view.cautions(arms, comparisons):
         screen.say()
         screen.labelled([(Text("note", "yellow"), caution) for caution in cautions])
@@ -100,11 +105,15 @@ def _associations(screen: Screen, result: Comparisons) -> None:
         screen.say(NOT_CAUSE, "dim")
 
 
+def _most_frequent(counts: dict[str, int]) -> str:
+    return listed([f"{view.name_of(kind)} ({count:,})" for kind, count in counts.items()], 3, _ON_THE_PAGE)
+
+
 def _failures(screen: Screen, arms: dict[str, Arm]) -> None:
     rows = [
         (
             Text(which, "dim"),
-            f"{name}: {listed([f'{view.name_of(kind)} ({count:,})' for kind, count in counts.items()], 3)}",
+            f"{name}: {_most_frequent(counts)}",
         )
         for which in ("failures", "findings")
         for name, arm in arms.items()

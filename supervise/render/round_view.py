@@ -12,6 +12,7 @@ from supervise.models.comparison import Arm, Comparison, Comparisons, Tries
 from supervise.models.listings import HistoryRow
 from supervise.models.rollup import Cell, Rollup
 from supervise.render.behaviour_view import NOT_CAUSE, associations_table, behaviour_tables, meanings
+from supervise.render.legend import FIGURES_LEGEND, TRIES_LEGEND, WHERE_ALL_ARE
 from supervise.render.sentences import OUTCOMES, p_words, round_opening, verdict_sentences
 from supervise.render.values import TextCell, TextTable, cell, figure, percent, points
 
@@ -19,6 +20,18 @@ _ARM_FIGURES = ("success_rate", "interval95", "attempts", "mean_usd", "usd_per_s
 _DIAGNOSIS_FIGURES = ("mean_usd", "mean_wasted_usd", "mean_wall_ms", "mean_critical_path_ms")
 _K_SHOWN = (1, 2, 3, 4, 5, 8, 10, 20, 50, 100)
 ALL_RUNS = "all runs"
+COMPARISON_TERMS = (
+    "Points are the difference in success rate, in percentage points. The p-value is adjusted for the number of "
+    "candidates, by Holm's method. Fixed and Broken count the instances whose success rate rose and fell."
+)
+REPEATS_TERMS = (
+    "pass@k is the chance that any of k attempts succeeds, and pass^k that all do. Flaky counts the instances with "
+    "both a success and a failure."
+)
+HISTORY_TERMS = (
+    "Cost is per attempt. Points are the change in success rate since the arm's last sweep, unless that ran another "
+    'suite (set of tasks). "Controlled" means that only one setting changed.'
+)
 RUN_HEADER = ["Instance", "Arm", "Outcome", "Rep", "Cost", "Wasted", "Time", "Workers", "Steers", "Idle"]
 
 
@@ -31,7 +44,7 @@ def totals_table(rollup: Rollup) -> TextTable:
         shown = cell(value, metric.unit, estimated="all_in" in name and rollup.estimated_usd_total > 0)
         notes = [f"{covered:,} of {rollup.cells:,} runs"] if covered != rollup.cells else [shown.reason or ALL_RUNS]
         if name == "usd_total" and (brain_only := sum(run.usd_is_brain_only for run in rollup.per_cell)):
-            notes.append(f"brain only in {brain_only:,}")
+            notes.append(f"brain only, so without workers, in {brain_only:,}")
         rows.append([TextCell(metric.label), TextCell(", ".join(notes)), shown])
     return TextTable(["Figure", "Covers", "Value"], rows, 2)
 
@@ -118,7 +131,7 @@ def cautions(arms: dict[str, Arm], comparisons: list[Comparison]) -> list[str]:
     for one in comparisons:
         if one.unpaired:
             count, pair = counted(len(one.unpaired), "instance"), f"{one.baseline} and {one.candidate}"
-            said.append(f"Left out, {count} graded in only one of {pair}: {listed(one.unpaired)}.")
+            said.append(f"Left out, {count} graded in only one of {pair}: {listed(one.unpaired, 5, WHERE_ALL_ARE)}.")
         if one.could_flip is True:
             said.append(f"Ungraded attempts could reverse the difference between {one.candidate} and {one.baseline}.")
         if one.verdict == "inconclusive" and (least := or_none(one.min_detectable)):
@@ -203,7 +216,7 @@ def history_table(rows: list[HistoryRow]) -> TextTable:
 
     def settings_cell(row: HistoryRow) -> TextCell:
         settings = [f"{key}={row.dimensions.get(key, '(none)')}" for key in row.changed]
-        return TextCell(shorten(listed(settings, 3), 80) + " (controlled)" * row.controlled)
+        return TextCell(shorten(listed(settings, 3, "see the JSON"), 80) + " (controlled)" * row.controlled)
 
     cells = [
         [
@@ -251,4 +264,8 @@ def _arms_section(document: Rollup | Comparisons) -> dict[str, Any]:
         "behaviour": behaviour_tables(arms, comparisons),
         "associations": associations_table(document.by_finding),
         "not_cause": NOT_CAUSE,
+        "comparison_terms": COMPARISON_TERMS,
+        "repeats_terms": REPEATS_TERMS,
+        "figures_legend": FIGURES_LEGEND,
+        "tries_legend": TRIES_LEGEND,
     }

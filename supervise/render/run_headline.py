@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from supervise.base.measured import Measured, Unavailable, known_part, or_none
 from supervise.base.text import duration, one_line, shorten
 from supervise.models.report import Report
+from supervise.render.legend import WHERE_ALL_ARE
 from supervise.render.sentences import has_estimate, is_ungraded, run_name
 from supervise.render.values import UNAVAILABLE, plain
 
@@ -59,7 +60,7 @@ def _run(report: Report) -> list[str]:
             "",
         )
     gaps = [shorten(gap, 300) for gap in report.gaps[:_GAPS_SHOWN]]
-    gaps += [f"and {len(report.gaps) - _GAPS_SHOWN} more"] if len(report.gaps) > _GAPS_SHOWN else []
+    gaps += [f"and {len(report.gaps) - _GAPS_SHOWN} more: {WHERE_ALL_ARE}"] if len(report.gaps) > _GAPS_SHOWN else []
     return [
         f"RUN-REPORT {run_name(report)}",
         _steers(orchestration.steers, orchestration.steers_delivered),

@@ -6,11 +6,12 @@ from typing import Any
 from supervise.models.report import Report
 from supervise.models.rows import Finding, WorkerRow
 from supervise.render import run_view
+from supervise.render.legend import FIGURES_LEGEND
 from supervise.render.markdown_text import escape, markdown_pairs, markdown_table
 from supervise.render.values import TextTable
 
 _WORKERS_SHOWN = 50
-_LEGEND = "`≥` marks a floor, `~` an estimate, and `—` what was not recorded."
+_LEGEND = escape(FIGURES_LEGEND)
 
 
 def run_markdown(report: Report) -> str:
@@ -73,5 +74,6 @@ def render_worker(row: WorkerRow, findings: list[Finding], steps: TextTable, why
         "\n".join(map(_finding, findings)),
         _table(steps),
         escape(why_no_steps or ""),
+        f"{_LEGEND} 3× is a step that was made three times in a row.",
     ]
     return "\n\n".join(filter(None, parts)) + "\n"

@@ -23,6 +23,7 @@ _COLOURS = {
 }
 SEVERITIES = {"error": "bold red", "warning": "yellow", "info": "dim"}
 _FINDINGS_SHOWN, _GAPS_SHOWN = 3, 2
+_BARS = ("█ critical path", "▒ other worker", "◆ steer")
 _LIVE_SHOWN = 3
 _FEWEST_WORKERS = 4
 _STATUS, _TIME, _COST = 10, 8, 11
@@ -46,9 +47,12 @@ def run_summary(report: Report, terminal: Terminal) -> str:
     _caveats(report, foot)
     if rows := or_none(report.economics.per_worker):
         head.say()
-        # The header, the supervisor, the legend, a blank line and the prompt take six lines.
-        room = max(_FEWEST_WORKERS, terminal.height - head.lines_used - foot.lines_used - 6)
+        # The header, the supervisor, the count of workers, a blank line, the legend and the prompt take seven lines.
+        room = max(_FEWEST_WORKERS, terminal.height - head.lines_used - foot.lines_used - 7)
         _tree(report, rows, view.notable(report, room), head)
+    tree = head.text
+    bars = (words for words in _BARS if words[0] in tree)
+    foot.legend(*bars, above=tree, hint="--worker NAME shows one" if rows else "")
     return f"{head}\n{foot}" if foot.lines_used else str(head)
 
 
@@ -100,19 +104,9 @@ def _tree(report: Report, everyone: list[WorkerRow], rows: list[WorkerRow], scre
         name = f"{'│ ' * min(depth, 4)}{'├' if later == depth else '└'} {view.worker_name(row)}"
         bar = _bar(timeline, row, bars, row.worker_id in critical) if timeline else fitted("?", bars, "dim")
         line(name, bar, view.fate(row), figure(row.wall_ms, "ms"), view.own_spend(row, row.all_in_usd, "usd").text)
-    costs = cost + "".join(view.own_spend(row, row.all_in_usd, "usd").text for row in rows)
-    legend = {
-        "█ critical path": critical,
-        "◆ steer": timeline and timeline.steers,
-        "~ estimate": "~" in costs,
-        "≥ at least": "≥" in costs,
-        "? unknown": NOT_RECORDED in costs or UNAVAILABLE in costs,
-    }
     if len(rows) < len(everyone):
-        screen.line(Text(f"These are the costliest and the failed: {len(rows)} of {len(everyone):,} workers.", "dim"))
-    marks = [words for words, is_used in legend.items() if is_used]
-    with_hint = "  ".join([*marks, "--worker NAME shows one"])
-    screen.line(Text(with_hint if len(with_hint) <= screen.width else "  ".join(marks), "dim"))
+        shown = f"{len(rows)} of {len(everyone):,} workers"
+        screen.line(Text(f"The costliest and the failed: {shown}. --open shows more.", "dim"))
 
 
 def _bar(timeline: Timeline, row: WorkerRow, width: int, is_critical: bool) -> Text:

@@ -13,7 +13,7 @@ from supervise.render.lanes import Scale, in_tree_order, live_counts
 
 _DEEPEST_INDENT = 6
 _CONCURRENCY_STEPS = 4000
-_MARKS = {"passed": "✓", "done": "✓", "stuck": "↻", "rejected": "✗", "failed": "!", "cancelled": "⊘", "unsettled": "…"}
+_MARKS = {"passed": "✓", "done": "✓", "stuck": "↻", "rejected": "✗", "failed": "!", "cancelled": "⊘", "unfinished": "…"}
 
 
 def run_timeline(report: Report, timeline: Timeline, agents: list[Agent]) -> dict[str, Any]:
@@ -49,6 +49,7 @@ def run_timeline(report: Report, timeline: Timeline, agents: list[Agent]) -> dic
         "wall_ms": scale.wall_ms,
         "lanes": lanes,
         "marks": [(style, mark) for style, mark in _MARKS.items() if style in styles],
+        "has_other_mark": any(lane["mark"] == "·" for lane in lanes),
         "has_path": any(lane["is_critical"] for lane in lanes),
         "has_flags": any(lane["flags"] for lane in lanes),
         "has_steers": bool(timeline.steers),

@@ -8,15 +8,22 @@ from pydantic import BaseModel
 
 from supervise.base.measured import Measured, Unavailable, is_not_applicable, known_part, or_none
 from supervise.base.text import counted, duration, listed, shorten
+from supervise.models import blocks
 from supervise.models.base import Unit, metrics_of
 from supervise.models.report import Report
 from supervise.models.rows import WorkerRow
+from supervise.render.legend import BRAIN_ONLY, WHERE_ALL_ARE
 from supervise.render.sentences import has_estimate, run_name, run_sentence
 from supervise.render.values import FORMATS, NOT_RECORDED, TextCell, TextTable, cell, figure, plain
 
 _BLOCKS = ("orchestration", "decision", "economics", "outcome", "diagnosis")
 AVOIDABLE = {"stuck-loop": "stuck loops", "cache-miss": "cache misses"}
 _GROUPS_SHOWN = 20
+_TOTAL_SOURCES = {
+    blocks.SUM_OF_AGENTS: "the supervisor's and the workers' records",
+    blocks.OWN_TOTAL: "the total that the run gave",
+    blocks.BRAIN_ONLY: f"the total that the run gave ({BRAIN_ONLY})",
+}
 _WORKER_HEADER = ["Worker", "Status", "Time", "Tokens in", "Tokens out", "Cost"]
 
 
@@ -57,7 +64,7 @@ def context(report: Report) -> list[str]:
     """Where, when and on what it ran."""
     started = report.started_at and f"{report.started_at[:16].replace('T', ' ')} UTC"
     rep = None if report.rep is None else f"repetition {report.rep}"
-    parts = (report.tag, rep, report.cwd, started, listed(report.models, 4))
+    parts = (report.tag, rep, report.cwd, started, listed(report.models, 4, WHERE_ALL_ARE))
     return [shorten(part, 200) for part in parts if part]
 
 
@@ -97,7 +104,7 @@ def cost_shares(report: Report) -> list[str]:
     """A line for cost by model and one for cost by agent type, where there is more than one."""
     tables = {"By model": _by_model_table(report), "By agent type": _by_agent_type_table(report)}
     return [
-        f"{title}: {listed([f'{shorten(row[0].text, 40)} {row[-1].text}' for row in table.rows], 4)}"
+        f"{title}: {listed([f'{shorten(row[0].text, 40)} {row[-1].text}' for row in table.rows], 4, WHERE_ALL_ARE)}"
         for title, table in tables.items()
         if table.rows
     ]
@@ -130,7 +137,7 @@ def fate(row: WorkerRow) -> str:
         return "passed" if row.passed else "rejected"
     if row.status == "done" and row.stuck:
         return "stuck"
-    return {None: "unsettled", "down": "failed"}.get(row.status) or shorten(str(row.status), 20)
+    return {None: "unfinished", "down": "failed"}.get(row.status) or shorten(str(row.status), 20)
 
 
 def worker_name(row: WorkerRow) -> str:
@@ -267,6 +274,8 @@ def _metric_rows(report: Report, model: BaseModel) -> list[tuple[str, str]]:
             if value.kind != "n/a":
                 text = _dollar_figure(report, name, value) if unit == "usd" else figure(value, unit)
                 rows.append((label, f"{text} — {shorten(value.unavailable, 300)}"))
+        elif name == "total_usd_source":
+            rows.append((label, _TOTAL_SOURCES.get(value, value)))
         elif value is not None:
             rows.append((label, _dollar_figure(report, name, value) if unit == "usd" else FORMATS[unit](value)))
     return rows
@@ -274,7 +283,7 @@ def _metric_rows(report: Report, model: BaseModel) -> list[tuple[str, str]]:
 
 def _dollar_figure(report: Report, name: str, value: Measured[float]) -> str:
     if name in ("total_usd", "cost_per_accepted_patch_usd"):
-        return figure(value, "usd") + " (brain only)" * report.economics.is_brain_only
+        return figure(value, "usd") + f" ({BRAIN_ONLY})" * report.economics.is_brain_only
     if name == "unattributed_usd":
         is_over, estimated = known_part(value) < 0, bool(report.economics.prices)
         shown = figure(-known_part(value) if is_over else value, "usd", estimated=estimated)

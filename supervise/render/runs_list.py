@@ -1,16 +1,33 @@
 """The table that `supervise runs` prints."""
 
 import os
+import re
 
 from supervise.models.base import Unit, camel
 from supervise.models.rollup import Cell
 from supervise.render.round_view import RUN_HEADER, run_cells
+from supervise.render.screen import Screen, Terminal
 from supervise.render.values import TextCell, TextTable, cell
 
 _SHOWN = {"Outcome": "failure_category", "Cost": "all_in_usd", "Time": "wall_ms", "Workers": "workers"}
 
 
-def runs_list(runs: list[Cell], sorted_by: str | None) -> TextTable:
+def runs_list(runs: list[Cell], sorted_by: str | None, terminal: Terminal, *, with_legend: bool) -> str:
+    """No path is cut. Where one would be, what they all begin with is said once, above the table."""
+    screen, table = Screen(terminal), _table(runs, sorted_by)
+    paths = [row[0].text for row in table.rows]
+    start = re.sub(r"[^/#]*\Z", "", os.path.commonprefix(paths))  # noqa: RUF071 (a run in a file follows a #)
+    if start and len(paths) > 1 and not screen.fits(table):
+        screen.say(f"Each path begins with {start}", "dim")
+        for row in table.rows:
+            row[0].text = row[0].text.removeprefix(start)
+    screen.table(table, keeps_whole=True)
+    if with_legend:
+        screen.legend()
+    return str(screen)
+
+
+def _table(runs: list[Cell], sorted_by: str | None) -> TextTable:
     """The path names the instance and arm. A figure that the runs are sorted by is always among the columns."""
     here = os.getcwd() + os.sep
     columns = [RUN_HEADER.index(name) for name in _SHOWN]

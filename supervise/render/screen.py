@@ -1,6 +1,7 @@
 """Lines and tables for a terminal, through rich. All text goes in as `Text`, so none is ever read as markup."""
 
 import io
+import re
 import textwrap
 from typing import Literal, NamedTuple
 
@@ -10,10 +11,12 @@ from rich.table import Table
 from rich.text import Text
 
 from supervise.base.text import one_line
+from supervise.render.legend import marks_in
 from supervise.render.values import TextTable
 
 _WIDE_FROM = 110
 _NARROWEST = 8
+_COLOUR_CODE = r"\x1b\[[\d;]*m"
 
 
 class Terminal(NamedTuple):
@@ -67,28 +70,51 @@ class Screen:
             grid.add_row(label, Text(one_line(text)))
         self._console.print(grid)
 
-    def table(self, table: TextTable, *, flexible: int = 0, if_wide: tuple[str, ...] = ()) -> None:
-        """Headers wrap, then the column `flexible` is cut, then columns go on below. No number is ever cut."""
+    @property
+    def text(self) -> str:
+        """Without colour."""
+        return re.sub(_COLOUR_CODE, "", self._page.getvalue())
+
+    def legend(self, *own: str, above: str = "", hint: str = "") -> None:
+        """Explains the marks on this screen and in the text `above` it. `own` are those that only it knows of."""
+        lines: list[str] = []
+        for entry in filter(None, (*own, *marks_in(above + self.text), hint)):
+            if lines and cell_len(lines[-1]) + 2 + cell_len(entry) <= self.width:
+                lines[-1] += f"  {entry}"
+            else:
+                lines.append(entry)
+        for line in lines:
+            self.say(line, "dim")
+
+    def table(
+        self, table: TextTable, *, flexible: int = 0, if_wide: tuple[str, ...] = (), keeps_whole: bool = False
+    ) -> None:
+        """Headers wrap, then the column `flexible` is cut, then columns go on below. No number is ever cut.
+
+        `keeps_whole` is for names that may differ only at their end: the rest of such a row goes on the next line.
+        """
+        uncut = flexible if keeps_whole else None
         if self.width < _WIDE_FROM:
             table = table.without(if_wide)
         widths, gap = self._layout(table, flexible)
         columns = [0]
         for at in range(1, len(widths)):
             if len(columns) > 1 and sum(widths[shown] + gap for shown in columns) + widths[at] > self.width:
-                self._draw(table, {shown: widths[shown] for shown in columns}, gap)
+                self._draw(table, {shown: widths[shown] for shown in columns}, gap, uncut)
                 self.say()
                 columns = [0]
             columns.append(at)
-        self._draw(table, {shown: widths[shown] for shown in columns}, gap)
+        self._draw(table, {shown: widths[shown] for shown in columns}, gap, uncut)
         if table.more:
-            self.say(f"and {table.more:,} more", "dim")
+            self.say(f"and {table.more_words}", "dim")
+
+    def fits(self, table: TextTable) -> bool:
+        """Whether no cell needs to be cut."""
+        return sum(_least_widths(table)) + len(table.header) - 1 <= self.width
 
     def _layout(self, table: TextTable, flexible: int) -> tuple[list[int], int]:
         """The width of each column, and the gap between them."""
-        widths = [
-            max(map(cell_len, (*one_line(name).split(" "), *(one_line(row[at].text) for row in table.rows))))
-            for at, name in enumerate(table.header)
-        ]
+        widths = _least_widths(table)
         for at, name in enumerate(table.header):
             wanted = cell_len(name) if len(name) <= 12 else len(name) // 2 + 3
             widths[at] += max(0, min(wanted - widths[at], self.width - sum(widths) - 2 * len(widths)))
@@ -99,7 +125,7 @@ class Screen:
             widths[flexible] = widths[flexible] - excess if is_enough else min(widths[flexible], self.width // 3)
         return widths, gap
 
-    def _draw(self, table: TextTable, widths: dict[int, int], gap: int) -> None:
+    def _draw(self, table: TextTable, widths: dict[int, int], gap: int, uncut: int | None) -> None:
         """Only the header is a rich table, which takes half a second for a thousand rows."""
         header = Table(box=None, padding=(0, gap, 0, 0), pad_edge=False, header_style="dim")
         for at, width in widths.items():
@@ -108,11 +134,21 @@ class Screen:
         self._console.print(header)
         body = Text()
         for row in table.rows:
+            end = -gap
             for at, width in widths.items():
-                text = _padded(row[at].text, width, right=at >= table.first_number)
+                text, end = _padded(row[at].text, width, right=at >= table.first_number), end + gap + width
+                if at == uncut and cell_len(whole := one_line(row[at].text)) > width:
+                    text = f"{whole}\n{' ' * end}"
                 body.append(" " * gap * bool(at) + text, "dim" if row[at].is_unknown else None)
             body.append("\n")
         self.block(body)
+
+
+def _least_widths(table: TextTable) -> list[int]:
+    return [
+        max(map(cell_len, (*one_line(name).split(" "), *(one_line(row[at].text) for row in table.rows))))
+        for at, name in enumerate(table.header)
+    ]
 
 
 def _padded(text: str, width: int, *, right: bool) -> str:

@@ -12,6 +12,7 @@ from supervise.base.text import counted, listed, shorten
 from supervise.base.times import instant
 from supervise.models.rollup import Cell, Rollup
 from supervise.render.behaviour_view import meanings
+from supervise.render.legend import FIGURES_LEGEND, WHERE_ALL_ARE
 from supervise.render.sessions_list import cost_of, status_name, tails_of, when
 from supervise.render.values import TextCell, TextTable, cell
 from supervise.stats.sums import total_of
@@ -91,7 +92,8 @@ def projects_table(rollup: Rollup, limit: int) -> TextTable:
         for name, runs in by_project.items()
     ]
     rows.sort(key=lambda row: -(row[3].order or 0))
-    return TextTable(["Project", "Last active", "Sessions", "Cost", "Avoidable"], rows[:limit], 2, len(rows[limit:]))
+    header = ["Project", "Last active", "Sessions", "Cost", "Avoidable"]
+    return TextTable(header, rows[:limit], 2, len(rows[limit:]), "`supervise usage FOLDER --by project` lists them all")
 
 
 def _opening(rollup: Rollup) -> str:
@@ -112,8 +114,9 @@ def sessions_section(rollup: Rollup, most_projects: int) -> dict[str, Any]:
     return {
         "title": rollup.title or "Sessions",
         "sentences": [_opening(rollup)],
-        "models": shorten(listed([model for model, _ in models], 4), 300),
+        "models": shorten(listed([model for model, _ in models], 4, WHERE_ALL_ARE), 300),
         "projects": projects_table(rollup, most_projects),
         "findings": findings,
         "meanings": meanings(findings),
+        "figures_legend": FIGURES_LEGEND,
     }

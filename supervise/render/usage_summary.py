@@ -36,13 +36,14 @@ def usage_summary(usage: UsageTable, terminal: Terminal) -> str:
             table = table.without((name,))
     _add_bars(table, usage, max(_NARROWEST_BAR, min(_WIDEST_BAR, terminal.width - _width(table))))
     widest = max(range(len(keys)), key=lambda at: (keys[at] == "title", max(len(row[at].text) for row in table.rows)))
-    screen.table(table, flexible=widest)
+    screen.table(table, flexible=widest, keeps_whole=keys[widest] == "project")
     screen.say()
     screen.say(_total_sentence(usage.total) + left_out_words([usage.unrecorded_calls]))
     for sentence in _unknowns(usage.total):
         screen.say(sentence, "yellow")
     if {"day", "week", "month"} & set(keys):
         screen.say(f"Dates are in {usage.timezone}.", "dim")
+    screen.legend("█ cost")
     return str(screen)
 
 

@@ -8,6 +8,7 @@ from msgspec import Struct
 from supervise.base.measured import NEVER_HAS, Measured, Unavailable
 from supervise.base.money import rounded_down, usd
 from supervise.base.text import counted, duration, listed, shorten
+from supervise.render.legend import WHERE_ALL_ARE
 
 if TYPE_CHECKING:
     from supervise.models.base import Unit
@@ -43,9 +44,10 @@ def _words(value: Any) -> str:
     if isinstance(value, str):
         return shorten(value, 300)
     if isinstance(value, list):
-        return shorten(listed(value, 12), 600) or "none"
+        return shorten(listed(value, 12, WHERE_ALL_ARE), 600) or "none"
     if isinstance(value, dict):
-        return listed([f"{key} {count:,}" for key, count in value.items()], 8) or "none"
+        counts = [f"{'failed' if key == 'down' else key} {count:,}" for key, count in value.items()]
+        return listed(counts, 8, WHERE_ALL_ARE) or "none"
     if "lines_added" in vars(value):
         return f"{counted(value.files, 'file')}, +{value.lines_added:,} −{value.lines_removed:,}"
     return f"median {duration(value.p50)}, 90% within {duration(value.p90)}, longest {duration(value.max)}"
@@ -105,10 +107,16 @@ class TextTable(Struct):
     rows: list[list[TextCell]]
     # The columns before this one hold words, and are aligned left.
     first_number: int = 1
-    # Rows that were left out.
+    # Rows that were left out, and how to see them.
     more: int = 0
+    how_to_see: str = WHERE_ALL_ARE
+
+    @property
+    def more_words(self) -> str:
+        return f"{self.more:,} more: {self.how_to_see}"
 
     def without(self, names: tuple[str, ...]) -> "TextTable":
         kept = [at for at, name in enumerate(self.header) if name not in names]
         rows = [[row[at] for at in kept] for row in self.rows]
-        return TextTable([self.header[at] for at in kept], rows, sum(at < self.first_number for at in kept), self.more)
+        first_number = sum(at < self.first_number for at in kept)
+        return TextTable([self.header[at] for at in kept], rows, first_number, self.more, self.how_to_see)

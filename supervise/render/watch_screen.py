@@ -1,6 +1,8 @@
 """One frame of `watch`, as lines that fit the terminal. Text from a run goes in as `Text`, never as markup."""
 
 import textwrap
+from collections.abc import Callable
+from functools import partial
 
 from rich.text import Text
 
@@ -12,6 +14,7 @@ from supervise.models.report import Report
 from supervise.models.rows import WorkerRow
 from supervise.render import run_view as view
 from supervise.render.lanes import in_tree_order
+from supervise.render.legend import WHERE_ALL_ARE, marks_in
 from supervise.render.live_words import WAITS, elapsed, silence_sentence
 from supervise.render.run_summary import SEVERITIES
 from supervise.render.screen import Terminal, fitted
@@ -19,13 +22,32 @@ from supervise.render.sentences import run_name, verdict_sentences
 from supervise.render.values import NOT_RECORDED, UNAVAILABLE, figure
 
 _FINDINGS_SHOWN = 3
+# A window with fewer lines needs them all for the figures.
+_LEGEND_FROM = 10
 # Each column of figures: its heading, its width, and the narrowest terminal that shows it.
 _FIGURES = (("for", 10, 60), ("silent", 10, 0), ("context", 9, 76), ("cost", 12, 46))
 _ARM_FIGURES = (("finished", 9), ("pending", 8), ("success", 9), ("cost", 12))
 
 
 def run_frame(snapshot: RunSnapshot, report: Report, terminal: Terminal) -> list[Text]:
-    workers = f"{counted(snapshot.workers_live, 'worker')} live, {snapshot.workers_settled:,} settled"
+    return _with_legend(partial(_run_lines, snapshot, report), terminal)
+
+
+def round_frame(snapshot: RoundSnapshot, name: str, terminal: Terminal) -> list[Text]:
+    return _with_legend(partial(_round_lines, snapshot, name), terminal)
+
+
+def _with_legend(draw: Callable[[Terminal], list[Text]], terminal: Terminal) -> list[Text]:
+    if terminal.height < _LEGEND_FROM:
+        return draw(terminal)
+    lines = draw(terminal._replace(height=terminal.height - 1))
+    # A line that is too long is cut as it is shown.
+    marks = marks_in("\n".join(line.plain + " …" * (line.cell_len > terminal.width) for line in lines))
+    return [*lines, Text("  ".join(marks), "dim")] if marks else lines
+
+
+def _run_lines(snapshot: RunSnapshot, report: Report, terminal: Terminal) -> list[Text]:
+    workers = f"{counted(snapshot.workers_live, 'worker')} live, {snapshot.workers_settled:,} finished"
     lines = [Text(run_name(report), "bold"), *_totals(snapshot, workers, terminal)]
     lines += [
         Text.assemble((found.severity, SEVERITIES[found.severity]), " ", one_line(found.message))
@@ -35,7 +57,7 @@ def run_frame(snapshot: RunSnapshot, report: Report, terminal: Terminal) -> list
     return lines + _tree(snapshot, report, terminal.width, terminal.height - len(lines))
 
 
-def round_frame(snapshot: RoundSnapshot, name: str, terminal: Terminal) -> list[Text]:
+def _round_lines(snapshot: RoundSnapshot, name: str, terminal: Terminal) -> list[Text]:
     runs = f"{counted(snapshot.runs - snapshot.pending, 'run')} finished, {snapshot.pending:,} pending"
     lines = [Text(one_line(name), "bold"), *_totals(snapshot, runs, terminal), Text()]
     if not snapshot.arms:
@@ -74,7 +96,7 @@ def _at_most(lines: list[Text], room: int, noun: str) -> list[Text]:
     return (
         lines
         if len(lines) <= room
-        else [*lines[: room - 1], Text(f"and {counted(len(lines) - room + 1, noun)}", "dim")]
+        else [*lines[: room - 1], Text(f"and {counted(len(lines) - room + 1, noun)}: {WHERE_ALL_ARE}", "dim")]
     )
 
 
@@ -144,5 +166,5 @@ def _tree(snapshot: RunSnapshot, report: Report, width: int, height: int) -> lis
                 line(name, view.fate(row), ["", "", "", view.own_spend(row, row.all_in_usd, "usd").text], "dim")
             )
     if len(rows) < len(everyone):
-        lines.append(Text(f"and {counted(len(everyone) - len(rows), 'more worker')}", "dim"))
+        lines.append(Text(f"and {counted(len(everyone) - len(rows), 'more worker')}: see `supervise report`", "dim"))
     return lines
