@@ -247,12 +247,14 @@ class _Ledger:
             _doubt(part, NO_STEPS, bits.CALLS | bits.AVOIDABLE)
 
     def settle(self, recorded: float) -> None:
-        """Makes the parts add up to the harness's own total, which is no estimate."""
+        """Makes the parts add up to the harness's own total, which is no estimate, though its shares may be."""
         known = sum(part.all_in_usd for part in self.parts.values())
         scale = recorded / known if known > recorded else 1.0
         for part in self.parts.values():
-            part.estimated_usd = 0.0
+            part.estimated_usd *= scale
             part.all_in_usd *= scale
             part.workers_usd *= scale
         if recorded - known >= _LEAST_USD:
-            self.last_part().all_in_usd += recorded - known
+            is_estimate, rest = any(part.estimated_usd for part in self.parts.values()), self.last_part()
+            rest.all_in_usd += recorded - known
+            rest.estimated_usd += (recorded - known) * is_estimate

@@ -3,6 +3,7 @@
 from typing import Annotated, Literal, get_args
 
 from pydantic import Field, SerializerFunctionWrapHandler, model_serializer
+from pydantic.json_schema import SkipJsonSchema
 
 from supervise.base.measured import Measured
 from supervise.base.usage_keys import UsageKey
@@ -22,6 +23,8 @@ class UsageFigures(Document):
     avoidable_usd: Annotated[
         Measured[float], Metric("Avoidable", "usd", "The cost of retrying failing tool calls, and of cache misses.")
     ]
+    # The workers' and the avoidable part can be estimates even where the whole cost was recorded.
+    has_estimated_shares: SkipJsonSchema[bool] = Field(default=False, exclude=True)
 
 
 class UsageRow(UsageFigures):

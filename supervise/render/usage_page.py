@@ -81,7 +81,8 @@ def _figure_cells(figures: UsageFigures) -> list[TextCell]:
 
 def _figure_cell(figures: UsageFigures, name: str) -> TextCell:
     value, unit = getattr(figures, name), metrics_of(UsageFigures)[name].unit
-    return cell(value, unit, estimated=unit == "usd" and figures.estimated_usd > 0 and known_part(value) > 0)
+    is_estimate = figures.estimated_usd > 0 if name == "all_in_usd" else figures.has_estimated_shares
+    return cell(value, unit, estimated=unit == "usd" and is_estimate and known_part(value) > 0)
 
 
 def _sentence(usage: Usage, days: list[str]) -> str:

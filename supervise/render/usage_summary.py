@@ -36,7 +36,7 @@ def usage_summary(usage: UsageTable, terminal: Terminal) -> str:
             table = table.without((name,))
     _add_bars(table, usage, max(_NARROWEST_BAR, min(_WIDEST_BAR, terminal.width - _width(table))))
     widest = max(range(len(keys)), key=lambda at: (keys[at] == "title", max(len(row[at].text) for row in table.rows)))
-    screen.table(table, flexible=widest, keeps_whole=keys[widest] == "project")
+    screen.table(table, flexible=widest, keeps_whole=keys[widest] != "title")
     screen.say()
     screen.say(_total_sentence(usage.total) + left_out_words([usage.unrecorded_calls]))
     for sentence in _unknowns(usage.total):
@@ -70,7 +70,8 @@ def _unit(name: str) -> Literal["usd", "tokens", "count"]:
 
 
 def _is_estimate(figures: Sums, name: str) -> bool:
-    return _unit(name) == "usd" and figures.estimated_usd > 0 and known_part(getattr(figures, name)) > 0
+    is_estimate = figures.estimated_usd > 0 if name == "all_in_usd" else figures.has_estimated_shares
+    return _unit(name) == "usd" and is_estimate and known_part(getattr(figures, name)) > 0
 
 
 def _width(table: TextTable) -> int:

@@ -79,6 +79,7 @@ class Sums(Struct):
     estimated_usd: float
     workers_usd: Measured[float]
     avoidable_usd: Measured[float]
+    has_estimated_shares: bool
 
 
 class UsageTable(Struct):

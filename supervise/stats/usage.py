@@ -45,15 +45,19 @@ class _Group:
     def __init__(self) -> None:
         self.sessions = 0
         self.parts: list[Part] = []
+        # Those of runs whose recorded total is not all in this row.
+        self.inexact: list[Part] = []
         # Each reason with the figures that it makes floors of, in the order in which they came.
         self.doubts: dict[tuple[str, int], None] = {}
 
     def add(self, run: RunUsage, parts: list[Part]) -> None:
         self.sessions += 1
         self.parts += parts
+        # All of a run's recorded total is exact, even where its parts are estimates or floors.
+        is_whole = run.recorded_usd is not None and abs(_usd(parts, "all_in_usd") - run.recorded_usd) < 1e-6
+        if not is_whole:
+            self.inexact += parts
         if doubts := [doubt for part in parts for doubt in part.doubts.items()]:
-            # A group that holds all of a run's recorded total has no doubt about that run's dollars.
-            is_whole = run.recorded_usd is not None and abs(_usd(parts, "all_in_usd") - run.recorded_usd) < 1e-6
             doubted = bits.EVERY_FIGURE & ~bits.ALL_IN if is_whole else bits.EVERY_FIGURE
             self.doubts |= {(reason, floors & doubted): None for reason, floors in doubts if floors & doubted}
 
@@ -63,7 +67,9 @@ class _Group:
     def sums(self) -> Sums:
         doubts = [(Unavailable(reason), floors) for reason, floors in self.doubts]
         known: dict[str, Any] = {name: _count(self.parts, name) for name in _COUNTS}
-        known |= {name: dollars(_usd(self.parts, name)) for name in (*_DOLLARS, "estimated_usd")}
+        known |= {name: dollars(_usd(self.parts, name)) for name in _DOLLARS}
+        known["estimated_usd"] = dollars(_usd(self.inexact, "estimated_usd"))
+        known["has_estimated_shares"] = any(part.estimated_usd for part in self.parts)
         for name, bit in (_COUNTS | _DOLLARS).items() if doubts else ():
             known[name] = floored(known[name], [reason for reason, floors in doubts if floors & bit])
         return Sums(self.sessions, **known)

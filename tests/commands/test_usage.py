@@ -239,3 +239,10 @@ def test_links_among_many_sessions_count_nothing_twice(home):
     moved = paths[1].rename(home / paths[1].name)
     paths[1].symlink_to(moved)
     check(as_json("usage")["total"], sessions=20, calls=20)
+
+
+def test_shares_of_a_recorded_total_are_estimates_and_the_total_is_not():
+    session = transcript(CLAUDE_SAMPLE)
+    usage = as_json("usage", session, "--by", "agent-type")
+    assert usage["total"]["estimatedUsd"] == 0 and all(row["estimatedUsd"] > 0 for row in usage["rows"])
+    assert re.search(r"cost \$0\.113\. Workers spent ≥ ~\$", supervise("usage", session).stdout)
