@@ -38,7 +38,7 @@ def parse_prices(data: bytes, name: str) -> dict[str, Price]:
     except (ValueError, RecursionError) as error:
         raise SuperviseError(f"{name} is not TOML: {error}. Write rates like `input = 0.5`.") from None
     if not isinstance(models, dict) or not models:
-        raise SuperviseError(f'{name} has no [models."name"] table')
+        raise SuperviseError(f'{name} has no rates. Put each model\'s under a heading like [models."gpt-4o"].')
     return {model.lower(): _price(model, rates, name) for model, rates in models.items()}
 
 
@@ -58,7 +58,7 @@ def _price(model: str, given: object, name: str) -> Price:
             unit = "thousand searches" if key == "search" else "million tokens"
             raise SuperviseError(f"{where}: {key} must be a number of dollars per {unit}, not {rate!r}")
     if missing := [key for key in ("input", "output") if key not in given]:
-        raise SuperviseError(f"{where}: {missing[0]} is missing")
+        raise SuperviseError(f"{where}: {missing[0]} is missing. Give it in dollars per million tokens.")
     rates = {key: float(rate) for key, rate in given.items()}
     factors = {term.lower(): float(factor) for term, factor in multipliers.items()}
     return Price(name, [Tariff([filled_in(rates)])], multipliers=factors, search=rates.get("search"), is_custom=True)

@@ -92,7 +92,9 @@ def _session_called(start: str, options: ReadOptions) -> Run | None:
         run.path: run for run in runs if any(os.path.basename(path).startswith(start) for path in run.members)
     }
     if len(matches) > 1 and start not in matches:
-        raise SuperviseError(f"{start} begins more than one session's id: {listed(sorted(matches))}")
+        raise SuperviseError(
+            f"{start} begins more than one session's id: {listed(sorted(matches))}. Give more of the id."
+        )
     return matches.get(start) or next(iter(matches.values()), None)
 
 

@@ -68,7 +68,7 @@ def _read_ledger(source: str, version: str | None) -> _Ledger:
         return _Ledger(store.ref(path), {}, {key: [(0, row)] for key, row in rows.items()}, None, is_run_report=True)
     lines = read_lines(data, store.ref(path), _LedgerRow)
     if data.strip() and not lines.rows:
-        raise SuperviseError(f"{store.ref(path)} is no ledger: expected a JSON object on each line")
+        raise SuperviseError(f"{store.ref(path)} is not a ledger of verdicts: expected a JSON object on each line")
     ledger = _Ledger(store.ref(path), {}, defaultdict(list), lines.damage)
     for number, row in zip(lines.numbers, lines.rows, strict=True):
         if row.iid:

@@ -57,5 +57,7 @@ def roles_of(header: Sequence[str], source: str) -> dict[str, int]:
         if name in names and role not in roles and role not in unused:
             roles[role] = names.index(name)
             if names.count(name) > 1:
-                raise SuperviseError(f"{source} has two columns called {header[roles[role]].strip()}")
+                raise SuperviseError(
+                    f"{source} has two columns called {header[roles[role]].strip()}. Rename or remove one."
+                )
     return roles

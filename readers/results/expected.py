@@ -15,7 +15,7 @@ def expected_instances(data: bytes, source: str) -> list[str]:
     text = unicodedata.normalize("NFC", as_text(data)).strip()
     found = _from_json(text.encode(), source) if text.startswith(("[", "{")) else _from_lines(text, source)
     if not found:
-        raise SuperviseError(f"{source} lists no instance")
+        raise SuperviseError(f"{source} lists no instance. Write one id on each line.")
     return found
 
 
@@ -24,7 +24,7 @@ def _from_json(data: bytes, source: str) -> list[str]:
     items = decode_or(data, list[Any], []) or ([] if lines.notes() else lines.rows)
     found = [_instance_of(item, source) if isinstance(item, dict) else item for item in items]
     if not found or not all(isinstance(key, str | int) for key in found):
-        raise SuperviseError(f"{source} is no list of ids, and no rows that each have an {NAMES['instance'][0]}")
+        raise SuperviseError(f"{source} is neither a list of ids nor rows that each have an {NAMES['instance'][0]}")
     return list(map(str, found))
 
 

@@ -53,7 +53,7 @@ def attempts_of_ledger(rows: list[tuple[int, dict[str, Any]]], source: str) -> p
     attempts = []
     for number, row in rows:
         if row.get("iid") is None:
-            raise SuperviseError(f"{source}, row {number}: there is no iid")
+            raise SuperviseError(f"{source}, row {number}: there is no iid (the instance's id)")
         for side in (side for side in ("solo", "sup") if f"{side}_resolved" in row):
             grade = _grade(row, side, f"{source}, row {number}")
             seconds = _amount(row.get(f"{side}_wall_s"))

@@ -13,4 +13,4 @@ def read_rollup(data: bytes, name: str) -> Rollup:
     except ValidationError as error:
         first = error.errors()[0]
         where = ".".join(map(str, first["loc"])) or "the file"
-        raise SuperviseError(f"{name} is no rollup that this version reads ({where}: {first['msg']})") from None
+        raise SuperviseError(f"{name} is not a rollup that this version reads ({where}: {first['msg']})") from None

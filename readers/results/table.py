@@ -18,7 +18,7 @@ def attempts_of_table(header: list[str], rows: pl.DataFrame, source: str, thresh
     """`rows` has a `row` number, and its columns of text are named by their position in `header`."""
     roles = roles_of(header, source)
     if "instance" not in roles or not roles.keys() & {"resolved", "reward"}:
-        raise SuperviseError(f"{source} is no table of attempts: expected {EXPECTED_HEADER}")
+        raise SuperviseError(f"{source} is not a table of attempts: expected {EXPECTED_HEADER}")
     trimmed = {role: pl.col(str(position)).str.strip_chars() for role, position in roles.items()}
     rows = rows.select("row", **{role: pl.when(text != "").then(text) for role, text in trimmed.items()})
     others = [pl.col(role).is_not_null() for role in roles if role != "instance"]

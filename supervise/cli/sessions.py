@@ -68,7 +68,8 @@ def _print_listing(rows: "list[RunUsage]", limit: int | None) -> None:
     cost = cost_of([row.overview for row in rows])
     screen.say(f"Total: {counted(len(rows), 'session')}, costing {cost}.{left_out}", "bold")
     screen.say(f"Times are on this machine's clock, now {datetime.now().astimezone():%Z (%z)}.", "dim")
-    screen.legend()
+    if on_terminal():
+        screen.legend()
     emit(str(screen))
 
 

@@ -25,7 +25,7 @@ def behaviour(facts: Facts, outcome: Outcome, diagnosis: Diagnosis, live: list[L
     journal = or_none(facts.tree.journal)
     if outcome.sup_status == "running":
         doing = _doing("The supervisor", live[0] if live else None)
-        yield Note("unfinished", f"The run is still live or was killed, so its totals are floors{doing}")
+        yield Note("unfinished", f"The run is still live or was killed, so its totals may be too low{doing}")
     elif facts.tree.traits.needs_score and outcome.judge_resolved is None and outcome.judge_score is None:
         yield Note("ungraded", "The attempt has no valid score, so it counts neither as a success nor as a failure")
     if cut_off := known_part(facts.tree.cut_off_replies):

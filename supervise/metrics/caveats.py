@@ -37,7 +37,9 @@ def findings(notes: list[Note]) -> list[Finding]:
                 )
             )
         if len(same) > _SHOWN_PER_CODE:
-            message = f"And {len(same) - _SHOWN_PER_CODE:,} more like these."
+            message = (
+                f"And {len(same) - _SHOWN_PER_CODE:,} more like these. A report keeps {_SHOWN_PER_CODE} of each kind."
+            )
             found.append(trusted(Finding)(code=code, severity=severity, message=message, node_id=None, where=None))
     return found
 

@@ -28,7 +28,7 @@ def concurrency(tree: Tree) -> Measured[Concurrency]:
     marks: list[tuple[int, int, int, bool]] = []
     for index, worker in enumerate(workers):
         if worker.periods is None:
-            unreadable = f"{tree.bundle.journal_name} has a spawn or close with no readable time"
+            unreadable = f"{tree.bundle.journal_name} has a start or end with no readable time"
             return missing(next(iter(tree.journal.untimed), unreadable))
         for number, (start, end) in enumerate(worker.periods):
             marks.append((start, _INSTANT if end == start else _OPEN, index, number == 0))

@@ -168,10 +168,10 @@ def _mark_unmeasured(tally: Tally, node: Node, tree: Tree) -> Tally:
     if node.spend_source is None:
         dollars_recorded = tally.usd > 0 and not tally.partial & DOLLARS and not is_root
         tally.reasons, tally.partial = {}, 0
-        reason = f"{name} has no metered row for the root" if is_root else _why_unmeasured(node, tree)
+        reason = f"{name} records no spend for the supervisor" if is_root else _why_unmeasured(node, tree)
         tally.mark_partial(TOKENS if dollars_recorded else EVERYTHING, reason)
     elif node.outcome is None and not (is_root or node.lacks_outcome):
-        tally.mark_partial(EVERYTHING, "a worker never settled, so it may have spent more")
+        tally.mark_partial(EVERYTHING, "a worker has no recorded end, so it may have spent more")
     return tally
 
 

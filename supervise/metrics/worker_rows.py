@@ -88,10 +88,10 @@ def _recorded(known: Number, is_floor: int) -> Number | None:
 def worker_wall_ms_distribution(workers: list[Node]) -> Measured[Distribution]:
     settled = [worker_wall_ms(worker) for worker in workers if worker.settled]
     if not settled:
-        return not_applicable("no worker settled")
+        return not_applicable("no worker finished")
     times = sorted(ms for ms in settled if ms is not None)
     if len(times) < len(settled):
-        return missing(f"the times of {counted(len(settled) - len(times), 'settled worker')} are unreadable")
+        return missing(f"the times of {counted(len(settled) - len(times), 'finished worker')} are unreadable")
     n = len(times)
     p50, p90 = (times[ceil(percent * n / 100) - 1] for percent in (50, 90))
     return trusted(Distribution)(n=n, min=times[0], p50=p50, p90=p90, max=times[-1], sum=sum(times))

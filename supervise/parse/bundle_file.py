@@ -46,13 +46,15 @@ def load_bundle(data: bytes, name: str) -> Bundle:
     if isinstance(document, Unavailable):
         raise SuperviseError(document.unavailable)
     if document.get("schema") != SCHEMA:
-        raise SuperviseError(f"{name} is a {document.get('schema')} file; this version reads {SCHEMA}. Upgrade it.")
+        raise SuperviseError(
+            f"{name} is a {document.get('schema')} file; this version reads {SCHEMA}. Upgrade supervise."
+        )
     try:
         stated = [field for field in fields(Bundle) if field.name in document]
         types = {field.name: Artifact if field.name == "journal" else field.type for field in stated}
         return Bundle(**{name: _read(document[name], annotation) for name, annotation in types.items()})
     except (msgspec.ValidationError, AttributeError, KeyError, TypeError, ValueError) as error:
-        raise SuperviseError(f"{name} is a damaged bundle: {error}") from None
+        raise SuperviseError(f"{name} is a damaged bundle: {error}. Save it again with `supervise bundle`.") from None
 
 
 def _read(value: Any, annotation: Any) -> Any:

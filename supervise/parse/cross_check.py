@@ -28,7 +28,7 @@ def check_rows(journal: Journal, account: Account, name: str) -> None:
     elif account.worker_count == len(workers):
         journal.lost_workers.clear()
     if (stated := account.settled_count or 0) > (closed := sum(len(worker.closes) for worker in workers)):
-        lose_rows(journal, f"result.json counts {stated} settled workers, and {name} only {closed}", ("spend", "ends"))
+        lose_rows(journal, f"result.json counts {stated} finished workers, and {name} only {closed}", ("spend", "ends"))
     for key in account.ended_nodes:
         if key not in journal.nodes:
             lose_rows(journal, f"result.json has a worker that {name} lacks", ("spend", "workers"))
@@ -52,7 +52,7 @@ def check_total(journal: Journal, account: Account, unmatched: list[WorkerFiles]
     else:
         return None
     where = "result.json" if account.runtime_total else account.state_source
-    note = Note("spend-mismatch", f"The run closes at {stated}, but its records add up to {summed}", where=where)
+    note = Note("spend-mismatch", f"The run's total is {stated}, but its records add up to {summed}", where=where)
     if not is_short:
         # A lower figure in state.json may be the brain's alone, which the economics block looks into.
         return note if account.runtime_total else None
@@ -65,7 +65,7 @@ def check_total(journal: Journal, account: Account, unmatched: list[WorkerFiles]
         lose_rows(journal, f"a worker's log has an end that {name} lacks", ("spend", "ends"))
     elif not is_explained and (account.runtime_total or all(spend.usd and spend.usd_known for spend in spends)):
         hides = ("spend",) if all(worker.outcome for worker in workers) else ("spend", "ends")
-        lose_rows(journal, f"{where} closes at more than {name} adds up to", hides)
+        lose_rows(journal, f"the total in {where} is more than {name} adds up to", hides)
     else:
         return None
     return None if is_explained else note

@@ -77,7 +77,7 @@ def _first_spawns(rows: list[Event], nested: dict[str, str], name: str, notes: l
         if key in nested and not row.parent:
             repeats.append(row)
         elif spawns.setdefault(key, row) is not row:
-            notes.append(Note("duplicate-spawn", f"{key} is spawned again", key, f"{name}:{row.line}"))
+            notes.append(Note("duplicate-spawn", f"The start of {key} is recorded twice", key, f"{name}:{row.line}"))
     for row in repeats:
         # Its first spawn is lost, and only its id still names its parent.
         parent = (row.id or "").rpartition(":s")[0]
@@ -107,7 +107,7 @@ def _chosen_run(
 def _lost_root(spawns: dict[str, Event], bundle: Bundle, notes: list[Note]) -> Event:
     """Stands in for a root whose own spawn is not in the file."""
     key = next((spawn.parent for spawn in spawns.values() if spawn.parent and spawn.parent not in spawns), "(root)")
-    notes.append(Note("missing-parent", f"The root {key} is never spawned", key, bundle.journal_name))
+    notes.append(Note("missing-parent", f"The start of the supervisor {key} is not recorded", key, bundle.journal_name))
     return Event(kind="spawned", id=key, label="root")
 
 
@@ -160,10 +160,12 @@ def _attach_rows(journal: Journal, nested: dict[str, str], name: str, notes: lis
             if kind == "lost" and not event.id:
                 lose_rows(journal, event.reason or "rows are missing", ANYTHING if event.hides is None else event.hides)
             if kind in _CLOSES:
-                message = f"{event.id} is {kind} but was never spawned"
+                message = f"The end of {event.id} is recorded, but not its start"
                 notes.append(Note("orphan-close", message, event.id, f"{name}:{event.line}"))
             if kind in _CLOSES or kind == "metered":
-                lose_rows(journal, f"{name} has rows of a node that was never spawned", ("spend", "workers", "steers"))
+                lose_rows(
+                    journal, f"{name} has rows of an agent whose start is not recorded", ("spend", "workers", "steers")
+                )
         elif kind == "metered":
             if event.completes in ("root", "workers") and node is journal.root:
                 _attach_remainder(journal, event)

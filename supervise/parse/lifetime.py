@@ -19,10 +19,12 @@ def live_periods(node: Node, turns: list[Event], name: str, notes: list[Note]) -
                 node.follow_ups += 1
                 node.outcome, node.ended_at, start = None, None, at
         elif node.outcome is not None:
-            notes.append(Note("duplicate-close", f"{node.label} closes again", node.id, f"{name}:{event.line}"))
+            notes.append(
+                Note("duplicate-close", f"The end of {node.label} is recorded twice", node.id, f"{name}:{event.line}")
+            )
         else:
             if at is not None and start is not None and at < start:
-                message = f"{node.label} closes before its spawn"
+                message = f"The end of {node.label} is dated before its start"
                 notes.append(Note("clock-skew", message, node.id, f"{name}:{event.line}"))
                 # The root's times are the wall's, which is unavailable rather than zero when they cross.
                 at = start if node.parent_id else at

@@ -41,7 +41,7 @@ def assign_journal_spend(journal: Journal, state: State) -> None:
                 has_tokens = has_tokens or bool(tokens and (tokens.input or tokens.output))
         if has_tokens and not node.records and len(spent) < len(node.closes):
             node.records.append(
-                Event("metered", node.id, reason="a worker closed once without saying what it spent", marker=True)
+                Event("metered", node.id, reason="a worker ended once without saying what it spent", marker=True)
             )
         if node.records or (has_tokens and not is_root):
             node.spend_source = JOURNAL

@@ -112,5 +112,7 @@ def _cluster(address: str) -> Iterator[tuple[Executor, int]]:
         try:
             client.wait_for_workers(1, timeout=6 * _SCHEDULER_SECONDS)
         except TimeoutError:
-            raise StoreDownError(f"The Dask scheduler at {address} has no workers") from None
+            raise StoreDownError(
+                f"The Dask scheduler at {address} has no workers. Start one, or leave out --scheduler."
+            ) from None
         yield client.get_executor(pure=False), sum(client.nthreads().values())

@@ -48,4 +48,6 @@ def _saved_report(name: str) -> Report | None:
     except ValidationError as error:
         first = error.errors()[0]
         where = ".".join(map(str, first["loc"])) or "the file"
-        raise SuperviseError(f"{name} is no report that this version reads ({where}: {first['msg']})") from None
+        raise SuperviseError(
+            f"{name} is not a report that this version reads ({where}: {first['msg']}). Give the run itself."
+        ) from None

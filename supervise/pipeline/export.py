@@ -83,7 +83,7 @@ def _write_atif(source: str, output: str, settings: Settings) -> None:
 
 def _writing(settings: Settings, output: str, source: RunLike) -> Settings:
     if output == "-":
-        raise SuperviseError("Cannot write this to standard output: name a file")
+        raise SuperviseError("Cannot write this to standard output. Give -o the name of a file.")
     return protect(settings, [output], [source])
 
 

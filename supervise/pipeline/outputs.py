@@ -59,7 +59,7 @@ def protect(settings: Settings, outputs: Iterable[str | None], inputs: Iterable[
     for path in filter(None, outputs):
         refuse_output(path)
         if any(is_same_file(path, other) for other in paths):
-            raise RefusedOutputError(path, "it is named for two outputs")
+            raise RefusedOutputError(path, "it is named for two outputs. Give each its own file")
         paths.append(path)
     named = [os.fspath(name) for name in (*inputs, settings.reading.patch) if isinstance(name, str | os.PathLike)]
     refuse_inputs(paths, [*named, *settings.named_files])

@@ -52,7 +52,7 @@ def report_round(
             done.written = to.ref(ROUND_STEM)
             done.page = f"{done.written}.html" if outputs.opens and not to.bucket else None
     if len(failures) > 1:
-        done.failures = [f"{min(failures)} (and {len(failures) - 1:,} more). Use --report-dir or --no-write."]
+        done.failures = [f"{min(failures)} (and {len(failures) - 1:,} other files). Use --report-dir or --no-write."]
     with done.noting_failure():
         if outputs.log:
             append_whole(outputs.log, render_headline(done.document))

@@ -7,7 +7,6 @@ from msgspec import Struct
 from supervise.base.errors import UsageError
 from supervise.base.findings import KINDS
 from supervise.base.measured import Unavailable
-from supervise.base.text import listed
 from supervise.models.base import camel
 from supervise.models.blocks import FailureCategory
 from supervise.models.rollup import Cell
@@ -61,7 +60,7 @@ def sort_field(column: str) -> str:
 
 def _refuse_unknown(what: str, given: str | None, known: list[str]) -> None:
     if given is not None and given not in known:
-        raise UsageError(f"There is no {what} {given}. Choose from: {listed(known, 50)}.")
+        raise UsageError(f"There is no {what} {given}. Choose from: {', '.join(known)}.")
 
 
 def _rank(value: Any) -> tuple[Any, ...]:

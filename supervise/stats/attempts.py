@@ -88,7 +88,7 @@ def join_sources(frames: list[pl.DataFrame], names: list[str | None]) -> pl.Data
     frames = [rows.with_columns(arm=pl.lit(name)) if name else rows for name, rows in zip(names, frames, strict=True)]
     attempts = pl.concat(frames)
     if attempts.is_empty():
-        raise SuperviseError("The sources hold no attempt.")
+        raise SuperviseError("The sources hold no attempt, so there is nothing to compare.")
     # Attempts with no repetition are a source's repeats in order, so they clash only with another source's.
     firsts = (rows.filter(pl.col("rep").is_null()).unique(["instance", "arm"], keep="first") for rows in frames)
     if len(frames) > 1 and (clash := _first_clash(pl.concat(firsts))):
@@ -97,7 +97,10 @@ def join_sources(frames: list[pl.DataFrame], names: list[str | None]) -> pl.Data
             "To compare the sources, name them: old=SOURCE new=SOURCE."
         )
     if clash := _first_clash(attempts.drop_nulls("rep")):
-        raise SuperviseError(f"{clash[0]}, arm {clash[1]}, repetition {clash[2]} is there twice: {clash[3]}")
+        raise SuperviseError(
+            f"{clash[0]}, arm {clash[1]}, repetition {clash[2]} is there twice: {clash[3]}. "
+            "Remove one, or give it another repetition."
+        )
     return attempts
 
 

@@ -69,7 +69,10 @@ class _Side(NamedTuple):
 def parse_requirement(text: str) -> Requirement:
     """Parsed, never evaluated."""
     if not (match := re.fullmatch(_REQUIREMENT, text.strip())):
-        raise UsageError(f"--require {text!r} is not 'PATH OP VALUE', with OP one of {' '.join(_OPERATORS)}.")
+        raise UsageError(
+            f"--require {text!r} is not 'PATH OP VALUE', with OP one of {' '.join(_OPERATORS)}. "
+            "For example: 'economics.allInUsd < 5'."
+        )
     return Requirement(*match.groups())
 
 
@@ -81,7 +84,10 @@ def check_requirement(requirement: Requirement, document: dict[str, Any], *, all
     if left.span and right.span:
         kinds = {type(side[0]) if isinstance(side[0], str | bool) else float for side in (left.span, right.span)}
         if len(kinds) > 1 or (kinds != {float} and requirement.comparison not in ("==", "!=")):
-            raise UsageError(f"--require '{requirement}' cannot compare {left.shown} with {right.shown} in that way.")
+            raise UsageError(
+                f"--require '{requirement}' cannot compare {left.shown} with {right.shown}. "
+                "Both sides must be of one type, and only numbers have an order."
+            )
         if _is_certain(requirement.comparison, left.span, right.span):
             return Check(name, True)
         if _is_certain(asked.opposite, left.span, right.span):
@@ -111,8 +117,12 @@ def _side(text: str, document: dict[str, Any], allow_ungraded: bool) -> _Side:
     if value is None:
         return _Side("null (not recorded)", None)
     if isinstance(value, dict | list):
-        inside = f"one of {listed(list(value), 10)}" if isinstance(value, dict) else "an index, such as [0]"
-        raise UsageError(f"{text} is no single value. Add {inside}.")
+        inside = (
+            f"one of {listed(list(value), 10, 'see --format json')}"
+            if isinstance(value, dict)
+            else "an index, such as [0]"
+        )
+        raise UsageError(f"{text} is not a single value. Add {inside}.")
     if key in _PARTIAL_FIELDS and parent.get("partial"):
         return _Side(f"at least {value} (its spend is partial)", (value, inf))
     if parent is document and (covered := document.get("coverage", {}).get(key, inf)) < document.get("cells", 0):

@@ -8,7 +8,6 @@ from msgspec import Struct
 
 from supervise.base.errors import UsageError
 from supervise.base.measured import Measured, derive, measured, missing, need
-from supervise.base.text import listed
 from supervise.models.comparison import Comparison, EqualSpend, Tries
 from supervise.stats.arms import NON_BINARY, too_few
 from supervise.stats.bounds import interval, six
@@ -37,7 +36,7 @@ class _Pairing(Struct):
 def comparisons(instances: pl.DataFrame, baseline: str) -> list[Comparison]:
     by_arm = {str(arm): part for (arm,), part in instances.partition_by("arm", as_dict=True).items()}
     if baseline not in by_arm:
-        raise UsageError(f"There is no arm called {baseline}. The arms are: {listed(sorted(by_arm), 20)}.")
+        raise UsageError(f"There is no arm called {baseline}. The arms are: {', '.join(sorted(by_arm))}.")
     base = by_arm.pop(baseline)
     pairings = {name: _pair(base, by_arm[name]) for name in sorted(by_arm)}
     p_values = {name: p for name, pairing in pairings.items() if isinstance(p := pairing.p_value, float)}

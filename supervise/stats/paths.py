@@ -60,7 +60,11 @@ def _suggestion(path: str, step: re.Match[str], value: Any, document: dict[str, 
             options = {key: block + _spelled(key, block) for key in inner} | options
     if nearest := get_close_matches(wrong, options, 1, 0.5):
         return f" Did you mean {options[nearest[0]]}?"
-    return f" There are: {listed(keys, 12)}." if keys and before else " Text needs quotes around it." * (not before)
+    return (
+        f" There are: {listed(keys, 12, 'see --format json')}."
+        if keys and before
+        else " Text needs quotes around it." * (not before)
+    )
 
 
 def _spelled(key: str, before: str) -> str:

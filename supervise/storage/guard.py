@@ -33,7 +33,9 @@ def refuse_place(path: str, *, is_folder: bool = False) -> None:
             is_beside = is_own and folder == Path(os.path.realpath(home.parent))
             is_in_a_copy = is_own and f"/{home.parent.name}/{home.name}/" in f"{real.as_posix()}/"
             if is_beside or is_in_a_copy or real.is_relative_to(os.path.realpath(home)):
-                raise RefusedOutputError(path, f"it is in a folder of {source.name}, which is only ever read")
+                raise RefusedOutputError(
+                    path, f"it is in a folder of {source.name}, which is only ever read. Name another place"
+                )
 
 
 def refuse_output(path: str) -> None:
@@ -42,11 +44,13 @@ def refuse_output(path: str) -> None:
     with suppress(OSError):
         if is_sqlite(DISK, path.removesuffix("-wal")):
             if not _is_export(path):
-                raise RefusedOutputError(path, "it is a history, or a database that supervise did not write")
+                raise RefusedOutputError(
+                    path, "it is a history, or a database that supervise did not write. Name another file"
+                )
         elif os.path.isfile(path):
             for source in harnesses():
                 if source.recognise(DISK, os.path.abspath(path), ReadOptions()):
-                    raise RefusedOutputError(path, f"it is {source.description}")
+                    raise RefusedOutputError(path, f"it is {source.description}. Name another file")
 
 
 def _is_export(path: str) -> bool:
@@ -63,7 +67,7 @@ def refuse_inputs(outputs: Iterable[str], inputs: Iterable[str]) -> None:
     files = {file for name in inputs for file in (name, name.rpartition("#")[0], *map(str, Path(name).parents))}
     for output in outputs:
         if any(is_same_file(output, file) for file in files if file):
-            raise RefusedOutputError(output, "this command reads it")
+            raise RefusedOutputError(output, "this command reads it. Name another file")
 
 
 def is_same_file(one: str, other: str) -> bool:

@@ -78,7 +78,7 @@ def _is_empty(connection: sqlite3.Connection, path: str) -> bool:
     if not (application or version or tables):
         return True
     if application != _APPLICATION_ID:
-        raise SuperviseError(f"{path} is a database, but no history of ours")
+        raise SuperviseError(f"{path} is a database, but not a history. Give --history another file.")
     if version > VERSION:
         raise SuperviseError(f"{path} is from a newer version of supervise (format {version}, not {VERSION}). Upgrade.")
     return False

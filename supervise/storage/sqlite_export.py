@@ -51,7 +51,10 @@ def refuse_foreign_database(path: str) -> None:
         is_ours, columns = False, set()
     ours = {(table, column) for table, kinds in _columns().items() for column in kinds}
     if not is_ours or columns - ours or os.path.exists(f"{path}-wal"):
-        raise SuperviseError(f"Cannot write {path}: it is a database that supervise did not write, or was added to")
+        raise SuperviseError(
+            f"Cannot write {path}: it is a database that supervise did not write, or has been changed since. "
+            "Name another file."
+        )
 
 
 def export_sqlite(draft: str, runs: Iterable[DetailedRun]) -> None:

@@ -98,4 +98,4 @@ def test_a_closing_figure_that_disagrees_with_the_journal(tmp_path):
 def test_a_long_run_has_a_short_story_and_a_count_of_further_findings(tmp_path):
     rows = [row for n in range(50) for row in (spawn(n, 2 * n), settle(n, 2 * n + 1, status="down"))]
     result = report(write(tmp_path, {"journal.jsonl": [root(), *rows]}))
-    assert len(result["diagnosis"]["story"]) <= 12 and result["findings"][-1]["message"] == "And 40 more like these."
+    assert len(result["diagnosis"]["story"]) <= 12 and result["findings"][-1]["message"].startswith("And 40 more like")

@@ -52,7 +52,7 @@ def test_expected_instances_in_any_form(tmp_path, listed):
 
 def test_other_json_lists_no_instances(tmp_path):
     write(tmp_path, {"expected": '{\n"submitted_ids": ["a"]\n}'})
-    assert "is no list of ids" in error_of("compare", plain(tmp_path), "--expect", tmp_path / "expected")
+    assert "is neither a list of ids" in error_of("compare", plain(tmp_path), "--expect", tmp_path / "expected")
 
 
 def test_status_sees_a_changed_ledger(tmp_path):
@@ -86,7 +86,7 @@ def test_a_column_that_was_added_to_an_export_is_not_lost(tmp_path):
     supervise(*export)
     with closing(sqlite3.connect(tmp_path / "runs.db")) as database:
         database.execute("alter table runs add column remark text")
-    assert "was added to" in error_of(*export)
+    assert "has been changed since" in error_of(*export)
 
 
 def test_one_runs_options_do_not_turn_a_round_into_a_run(tmp_path):

@@ -143,7 +143,7 @@ def test_a_report_that_is_cut_off_or_newer_is_refused(tmp_path):
     text, path = (FIXTURES / "stored/1/run.report.json").read_text("utf-8"), tmp_path / "saved.json"
     for damaged in (text[:900], text.replace("supervisor-run@1", "supervisor-run@2")):
         path.write_text(damaged, "utf-8")
-        assert "saved.json is no report that this version reads" in error_of("diff", path, SAMPLE_RUN)
+        assert "saved.json is not a report that this version reads" in error_of("diff", path, SAMPLE_RUN)
     with pytest.raises(library.SuperviseError, match="not int"):
         library.diff(SAMPLE_RUN, 3)
 

@@ -74,7 +74,9 @@ def test_a_writer_killed_halfway_adds_nothing(out):
     assert len(as_json("history")) == 4
 
 
-@pytest.mark.parametrize("change, said", [("user_version = 2", "newer version"), ("application_id = 0", "no history")])
+@pytest.mark.parametrize(
+    "change, said", [("user_version = 2", "newer version"), ("application_id = 0", "not a history")]
+)
 def test_a_newer_or_foreign_file_is_refused_unchanged(out, home, change, said):
     supervise("round", out, "--record")
     with closing(sqlite3.connect(home / ".supervise/history.db")) as database:

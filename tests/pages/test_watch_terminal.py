@@ -76,7 +76,7 @@ def test_the_screen_comes_to_the_figures_of_the_report(terminal, tmp_path, sampl
         terminal.watch(path := writer.stdout.readline().strip())
     report = library.report(path)
     cost = figure(report.economics.all_in_usd, "usd", estimated=has_estimate(report))
-    terminal.shows(f"{report.outcome.sup_status} · {cost} ·", f"live, {report.orchestration.workers_settled} settled")
+    terminal.shows(f"{report.outcome.sup_status} · {cost} ·", f"live, {report.orchestration.workers_settled} finished")
 
 
 def test_a_round_stays_on_the_screen_after_an_alarm(terminal, tmp_path):

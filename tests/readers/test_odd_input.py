@@ -13,12 +13,12 @@ from kit import CLAUDE_SAMPLE, FIXTURES, as_json, error_of, report, transcript
 
 def test_json_with_no_known_column(tmp_path):
     (tmp_path / "other.json").write_text('{"a": 1}')
-    assert "other.json is no table of attempts" in error_of("compare", tmp_path / "other.json")
+    assert "other.json is not a table of attempts" in error_of("compare", tmp_path / "other.json")
 
 
 def test_parquet_with_no_known_column(tmp_path):
     pl.DataFrame({"a": [1, 2]}).write_parquet(tmp_path / "other.parquet")
-    assert "other.parquet is no table of attempts" in error_of("compare", tmp_path / "other.parquet")
+    assert "other.parquet is not a table of attempts" in error_of("compare", tmp_path / "other.parquet")
 
 
 def test_blobs_in_opencodes_text_columns(tmp_path):

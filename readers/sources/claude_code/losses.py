@@ -14,7 +14,7 @@ def note_losses(logs: dict[str, AgentLog], workers: dict[str, Agent], metas: dic
         root.lost_lines.append("the session's own transcript is missing or empty")
     elif first.is_torn and first.total_usd:
         first.total_usd = None
-        root.lost_lines.append("the transcript is cut off after its last closing cost")
+        root.lost_lines.append("the transcript is cut off after its last recorded total")
     elif first.is_torn and any((worker.last_at or 0) > (root.last_at or 0) for worker in workers.values()):
         # A line that is still being written would be the newest of the session.
         root.lost_lines.append("the transcript is cut off before its workers' last lines")

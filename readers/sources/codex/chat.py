@@ -21,7 +21,7 @@ def turns(store: Store, path: str, agent: str) -> Iterator[ChatMessage]:
     """The items of one response, up to its usage or the next input, make one assistant turn."""
     meta, damage = read_meta(store, path), Damage(store.ref(path))
     if meta is None:
-        raise SuperviseError(f"{damage.name} is no Codex rollout")
+        raise SuperviseError(f"{damage.name} is not a Codex rollout")
     reply: ChatMessage | None = None
     model, own, sequence, history = None, OwnLines(meta, None), Sequence(meta.id), History()
     for line in (

@@ -85,7 +85,7 @@ def choose_supervisor(store: Store, folders: list[str], wanted: str | None, note
     if len(folders) < 2:
         return folders[0] if folders else None
     if wanted:
-        raise SuperviseError(f"There is no supervisor {wanted}. Choose from: {listed(names, 20)}.")
+        raise SuperviseError(f"There is no supervisor {wanted}. Choose from: {', '.join(names)}.")
     last = max(reversed(range(len(folders))), key=lambda index: _started_at(store, folders[index]))
     others = listed(names[:last] + names[last + 1 :])
     notes.append(Note("several-supervisors", f"The workspace also holds {others}; {names[last]} started last"))

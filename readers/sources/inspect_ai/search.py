@@ -22,6 +22,9 @@ class _Found(NamedTuple):
     keys: list[Key]
 
 
+_SEE_ALL = "`supervise runs` lists them all"
+
+
 def chosen(log: Log, session: str | None, ref: str) -> Key:
     """`ID@EPOCH`, an id that has one epoch, or a uuid. A log of one sample needs none."""
     keys = log.index.keys
@@ -36,9 +39,9 @@ def chosen(log: Log, session: str | None, ref: str) -> Key:
     if not keys:
         raise SuperviseError(f"{ref} holds no sample")
     if not matches:
-        raise SuperviseError(f"{ref} has no sample {session}. It has {listed(list(keys))}")
+        raise SuperviseError(f"{ref} has no sample {session}. It has {listed(list(keys), 5, _SEE_ALL)}")
     raise SuperviseError(
-        f"{ref} holds {counted(len(matches), 'sample')}: {listed(list(map(str, matches)))}. "
+        f"{ref} holds {counted(len(matches), 'sample')}: {listed(list(map(str, matches)), 5, _SEE_ALL)}. "
         "Name one with --session, or use `supervise round`."
     )
 

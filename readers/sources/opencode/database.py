@@ -55,7 +55,7 @@ def open_database(path: str) -> Iterator["DatabaseSessions"]:
     except sqlite3.Error as error:
         raise OSError(errno.EIO, str(error)) from None
     if is_at_rest and DISK.stamp(path) != before:
-        raise OSError(errno.EBUSY, "it was written to while it was read")
+        raise OSError(errno.EBUSY, "it was written to while it was read. Try again")
 
 
 class DatabaseSessions:

@@ -27,7 +27,7 @@ def read_sessions(store: Store, path: str, wanted: list[str | None]) -> list[Bun
     except OSError as error:
         name = ref.rpartition("/")[2]
         if isinstance(error, UnknownLayoutError) and not is_opencode_database(name):
-            raise SuperviseError(f"{ref} is no opencode database: {error.strerror}") from None
+            raise SuperviseError(f"{ref} is not an opencode database: {error.strerror}") from None
         if len(wanted) > 1:
             # The damage may lie in one session only.
             return [bundle for key in wanted for bundle in read_sessions(store, path, [key])]
@@ -52,7 +52,7 @@ def _choose(sessions: Sessions, roots: list[OpencodeSession], wanted: str | None
         return max(roots, key=lambda row: row.time.updated or row.created_at)
     matches = [wanted] if wanted in sessions.rows else [key for key in sessions.rows if key.startswith(wanted)]
     if len(matches) != 1:
-        choices = listed(matches or [row.id for row in reversed(roots)])
+        choices = listed(matches or [row.id for row in reversed(roots)], 5, "`supervise runs` lists them all")
         raise SuperviseError(f"{ref} has {'more than one' if matches else 'no'} session {wanted}. It has: {choices}")
     return sessions.rows[matches[0]]
 

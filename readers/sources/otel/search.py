@@ -71,8 +71,9 @@ class Traces:
         trace = self._traces.get(session.lower().removeprefix("0x"))
         if trace and is_run(trace.spans.values()):
             return self._run(trace)
-        problem = f"The trace {session} in {ref} is no run" if trace else f"{ref} has no trace {session}"
-        raise SuperviseError(f"{problem}. Its runs, newest first: {listed([newest.id, *(one.id for one in runs)])}")
+        problem = f"The trace {session} in {ref} is not an agent's run" if trace else f"{ref} has no trace {session}"
+        choices = listed([newest.id, *(one.id for one in runs)], 5, "`supervise runs` lists them all")
+        raise SuperviseError(f"{problem}. Its runs, newest first: {choices}")
 
     def why_no_run(self) -> str:
         why = "no agent or model call among its OpenTelemetry data"

@@ -179,7 +179,7 @@ def load(store: Store, path: str) -> tuple[Trajectory, str | None]:
     if version and version.partition(".")[0] != "mini-swe-agent-1":
         raise SuperviseError(f"{name} has the format {version[:40]}, and only mini-swe-agent-1 can be read")
     if found.messages is None and found.trajectory is None:
-        raise SuperviseError(f"{name} is {'cut short' if fault else 'no mini-swe-agent or SWE-agent trajectory'}")
+        raise SuperviseError(f"{name} is {'cut short' if fault else 'not a mini-swe-agent or SWE-agent trajectory'}")
     return found, fault
 
 
