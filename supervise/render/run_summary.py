@@ -50,9 +50,11 @@ def run_summary(report: Report, terminal: Terminal) -> str:
         # The header, the supervisor, the count of workers, a blank line, the legend and the prompt take seven lines.
         room = max(_FEWEST_WORKERS, terminal.height - head.lines_used - foot.lines_used - 7)
         _tree(report, rows, view.notable(report, room), head)
-    tree = head.text
-    bars = (words for words in _BARS if words[0] in tree)
-    foot.legend(*bars, above=tree, hint="--worker NAME shows one" if rows else "")
+        shown = head.text
+        bars = (words for words in _BARS if words[0] in shown)
+        head.legend(*bars, beside=foot.text, hint="--worker NAME shows one")
+    else:
+        foot.legend(beside=head.text)
     return f"{head}\n{foot}" if foot.lines_used else str(head)
 
 

@@ -75,10 +75,10 @@ class Screen:
         """Without colour."""
         return re.sub(_COLOUR_CODE, "", self._page.getvalue())
 
-    def legend(self, *own: str, above: str = "", hint: str = "") -> None:
-        """Explains the marks on this screen and in the text `above` it. `own` are those that only it knows of."""
+    def legend(self, *own: str, beside: str = "", hint: str = "") -> None:
+        """Explains the marks on this screen and in the text `beside` it. `own` are those that only it knows of."""
         lines: list[str] = []
-        for entry in filter(None, (*own, *marks_in(above + self.text), hint)):
+        for entry in filter(None, (*own, *marks_in(beside + self.text), hint)):
             if lines and cell_len(lines[-1]) + 2 + cell_len(entry) <= self.width:
                 lines[-1] += f"  {entry}"
             else:
