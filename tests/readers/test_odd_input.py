@@ -8,7 +8,7 @@ from contextlib import closing
 import polars as pl
 import pytest
 
-from kit import CLAUDE_SAMPLE, FIXTURES, as_json, error_of, report, transcript
+from kit import CLAUDE_SAMPLE, FIXTURES, as_json, error_of, known, report, transcript
 
 
 def test_json_with_no_known_column(tmp_path):
@@ -63,3 +63,30 @@ def test_prices_pasted_from_a_page(tmp_path):
     (tmp_path / "p.toml").write_bytes('[models."claude-opus-5-6"]\rinput =\xa05\routput = 25\r'.encode())
     used = report(transcript(CLAUDE_SAMPLE), "--prices", tmp_path / "p.toml")["economics"]["prices"]
     assert (used[0]["model"], used[0]["input"]) == ("claude-opus-5-6", 5)
+
+
+def report_on_lines(folder, *rows):
+    (folder / "rows.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
+    return report(folder / "rows.jsonl")
+
+
+def test_two_of_claudes_tasks_that_name_no_call(tmp_path):
+    system = {"type": "system", "session_id": "s"}
+    starts = [{**system, "subtype": "task_started", "task_type": "local_agent", "task_id": key} for key in "ab"]
+    end = {**system, "subtype": "task_notification", "task_id": "b", "status": "completed"}
+    assert known(report_on_lines(tmp_path, *starts, end)["orchestration"]["workersSettled"]) == 1
+
+
+def test_an_exit_code_beyond_64_bits(tmp_path):
+    item = {"type": "command_execution", "status": "failed", "exit_code": 2**64}
+    found = report_on_lines(tmp_path, {"type": "item.completed", "item": item})
+    assert found["harness"] == "codex"
+
+
+def test_a_spans_input_and_cache_that_add_up_to_more_than_the_limit(tmp_path):
+    usage = {"input_tokens": 1, "cache_read.input_tokens": 10**12, "output_tokens": 5}
+    attributes = [{"key": f"gen_ai.usage.{key}", "value": {"intValue": count}} for key, count in usage.items()]
+    attributes.append({"key": "gen_ai.operation.name", "value": {"stringValue": "chat"}})
+    spans = [{"traceId": "a" * 32, "spanId": key * 16, "attributes": attributes} for key in "12"]
+    found = report_on_lines(tmp_path, {"resourceSpans": [{"scopeSpans": [{"spans": spans}]}]})
+    assert "unavailable" in found["economics"]["brain"]["tokensIn"]

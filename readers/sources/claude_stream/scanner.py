@@ -109,7 +109,7 @@ class StreamScanner(Scanner[StreamLine, Printed]):
                 key, Agent(key, line.parent_task_id, line.description, excerpt(line.prompt))
             )
             task.agent_type = task.agent_type or line.subagent_type
-            if line.tool_use_id not in printed.starts or task.end:
+            if line.tool_use_id not in printed.starts or task.end or not task.turns:
                 task.turns.append(Turn(at))
             printed.starts.add(line.tool_use_id)
         elif line.subtype == "task_notification" and line.status in ENDINGS:

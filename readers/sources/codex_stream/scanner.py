@@ -15,7 +15,7 @@ from supervise.readers.sources.codex_stream.lines import Item, Line, WorkerState
 from supervise.readers.stores.base import Store
 from supervise.schema.journal import Tokens
 
-_encode = msgspec.msgpack.Encoder().encode
+_encode = msgspec.json.Encoder().encode
 
 
 class Process(Struct):

@@ -1,5 +1,6 @@
 """A span's token counts. Every convention puts the cache inside input, and reasoning inside output."""
 
+from supervise.base import limits
 from supervise.readers.sources.otel.attributes import count_of, text_of
 from supervise.readers.sources.otel.records import Attributes
 from supervise.schema.journal import Tokens
@@ -48,7 +49,7 @@ def tokens_of(attributes: Attributes, *, is_embedding: bool) -> Tokens | None:
         return None
     if sent is not None and cached > sent:
         # Some instruments pass on Anthropic's and Bedrock's input, which leaves the cache out.
-        sent += cached
+        sent = sent + cached if sent + cached <= limits.TOKENS else None
     if written and reasoning and written >= 2 * reasoning and _has_reasoning_twice(attributes):
         written -= reasoning
     return Tokens(sent or None, 0 if is_embedding else written, cache_read, cache_write, reasoning=reasoning)
