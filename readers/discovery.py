@@ -7,6 +7,7 @@ from typing import TypeAlias
 
 from supervise.base import limits
 from supervise.base.errors import SuperviseError, reading
+from supervise.readers.altered import how_altered
 from supervise.readers.kit.artifacts import join
 from supervise.readers.plugins import blaming, plugins, source_named
 from supervise.readers.private import home_endings, searchable
@@ -79,9 +80,13 @@ def why_no_run(store: Store, path: str, options: ReadOptions) -> str | None:
 
 def no_run_in(store: Store, path: str, sources: list[Source], options: ReadOptions, hint: str = "") -> SuperviseError:
     ref = store.ref(path)
+    with reading(ref):
+        altered = how_altered(store, path)
     if why := why_no_run(store, path, options):
-        return SuperviseError(f"{ref} holds {why}.")
+        return SuperviseError(f"{ref} holds {why}. {altered or ''}".rstrip())
     wanted = f"what the {options.reader} reader takes" if options.reader else "; ".join(s.description for s in sources)
+    if altered:
+        return SuperviseError(f"{ref} holds no run as it is saved. {altered} Looked for {wanted}.")
     return SuperviseError(f"{ref} holds no run: looked for {wanted}.{hint}")
 
 

@@ -6,7 +6,7 @@ from typing import TypeVar
 from supervise.base import limits
 from supervise.parse.lines import as_utf8, decode_or
 from supervise.readers.kit.compression import start_of
-from supervise.readers.kit.streaming import JSON_LINE_STARTS
+from supervise.readers.kit.printed import as_printed, json_in
 from supervise.readers.stores.base import Store
 
 T = TypeVar("T")
@@ -38,11 +38,11 @@ def first_printed_rows(store: Store, path: str, shape: type[T]) -> Iterator[T]:
         raw = start_of(store, path, size)
         data, is_whole = as_utf8(raw), len(raw) < size
         *lines, rest = data.split(b"\n")
-        lines = [line for line in (*lines, rest if is_whole else b"") if line.startswith(JSON_LINE_STARTS)]
+        lines = [found for line in (*lines, rest if is_whole else b"") if b"{" in line and (found := json_in(line))]
         for line in lines[seen:_LINES_TRIED]:
             if (row := decode_or(line, shape, None)) is not None:
                 yield row
-        is_in_a_row = rest.startswith(JSON_LINE_STARTS)
+        is_in_a_row = as_printed(rest).startswith(b"{")
         # A search looks at files of every name, so binary data and indented JSON are given up at once.
         is_other = b"\0" in data.strip(b"\0") or data.startswith((b"{\n", b"{\r", b"[\n", b"[\r", b"[{"))
         limit = limits.LINE_BYTES if is_in_a_row else _STDERR_BYTES

@@ -14,13 +14,11 @@ from supervise.base import limits
 from supervise.base.errors import cause
 from supervise.parse.lines import Damage, decode_all, wide_encoding
 from supervise.readers.kit.compression import chunks
+from supervise.readers.kit.printed import json_in
 from supervise.readers.stores.base import Store
 
 T = TypeVar("T")
 Found = TypeVar("Found")
-
-# Files that were joined may each bring a byte order mark.
-JSON_LINE_STARTS = (b"{", codecs.BOM_UTF8 + b"{")
 
 
 class FileFaults(Struct):
@@ -37,7 +35,7 @@ class FileFaults(Struct):
 class LineDecoder(Generic[T]):
     """Bytes in, rows out. A half-written line waits for its end.
 
-    With `has_stderr`, the file is what a program printed: a line that does not start with `{` is no damage.
+    With `has_stderr`, the file is what a program printed: a line with no JSON object is no damage.
     """
 
     def __init__(self, shape: type[T], damage: Damage, *, has_stderr: bool = False) -> None:
@@ -72,7 +70,7 @@ class LineDecoder(Generic[T]):
         if not self._has_stderr:
             return lines
         # Blanked and not dropped, so that the other lines keep their numbers.
-        return [line if line.startswith(JSON_LINE_STARTS) else b"" for line in lines]
+        return list(map(json_in, lines))
 
 
 class Scanner(ABC, Generic[T, Found]):

@@ -1,6 +1,5 @@
 """Finds the messages in what was printed or saved: JSON Lines, an array on one line, or either of them indented."""
 
-import codecs
 import json
 import re
 from collections.abc import Iterator
@@ -10,6 +9,7 @@ from msgspec import Raw
 
 from supervise.base import limits
 from supervise.parse.lines import Damage, decode
+from supervise.readers.kit.printed import as_printed
 from supervise.readers.kit.streaming import LineDecoder
 from supervise.readers.sources.claude_stream.lines import StreamLine
 
@@ -28,7 +28,7 @@ class MessageDecoder(LineDecoder[StreamLine]):
         if not self._open and all(line.startswith(b'{"') and line.endswith(b"}\n") for line in lines):
             return lines
         # A line that ends no message gives a blank, so that the others keep their numbers.
-        records = [record for line in lines for record in self._take(line.removeprefix(codecs.BOM_UTF8)) or [b""]]
+        records = [record for line in lines for record in self._take(as_printed(line)) or [b""]]
         return records + self._close() if is_last else records
 
     def _take(self, line: bytes) -> list[bytes]:

@@ -9,7 +9,7 @@ from supervise.base.text import paragraphs
 from supervise.base.times import instant
 from supervise.parse.lines import Damage, decode_or, read_document
 from supervise.readers.kit.streaming import stream_rows
-from supervise.readers.sources.gemini_cli.family import family_of
+from supervise.readers.sources.gemini_cli.family import family_of, is_document
 from supervise.readers.sources.gemini_cli.lines import Line, Message, Thought
 from supervise.readers.stores.base import Store
 from supervise.schema.chat import ChatMessage, ChatToolCall
@@ -35,7 +35,7 @@ def turns(store: Store, path: str, agent: str) -> Iterator[ChatMessage]:
 
 def _lines(store: Store, path: str) -> Iterator[Line]:
     damage = Damage(store.ref(path))
-    if path.endswith(".json"):
+    if is_document(store, path):
         document = read_document(store.read(path), damage.name, Line)
         if isinstance(document, Unavailable):
             raise SuperviseError(document.unavailable)

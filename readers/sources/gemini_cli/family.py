@@ -79,6 +79,15 @@ def family_of(store: Store, path: str) -> Family | None:
     return next((family for family in found if path in family.paths), None)
 
 
+def is_document(store: Store, path: str) -> bool:
+    """Whether it is one indented object, as older versions wrote. A piped file has no name to tell by."""
+    if path.endswith(_ENDINGS):
+        return path.endswith(".json")
+    with suppress(OSError):
+        return as_utf8(store.read(path, _HEADER_BYTES)).startswith((b"{\n", b"{\r"))
+    return False
+
+
 def _id_in_name(path: str) -> str | None:
     return named[1] if (named := re.fullmatch(_ROOT_NAME, basename(path))) else None
 

@@ -13,6 +13,7 @@ from supervise.readers.kit.artifacts import read_artifact
 from supervise.readers.kit.resuming import scan
 from supervise.readers.kit.streaming import FileFaults, Scanner
 from supervise.readers.kit.tools import tool_use
+from supervise.readers.sources.gemini_cli.family import is_document
 from supervise.readers.sources.gemini_cli.lines import NOTHING, Line, Message, Progress, ToolCall, parts
 from supervise.readers.stores.base import Store
 from supervise.readers.stores.followed import remembered
@@ -67,7 +68,7 @@ class Log(Struct):
 
 def read_log(store: Store, path: str) -> Log:
     """The result may be given again, so it must not be changed."""
-    if path.endswith(".json"):
+    if is_document(store, path):
         return remembered(_read_whole, store, path)
     return scan(store, [path], lambda: GeminiScanner(store.ref(path).rpartition("/")[2]), purpose="agents")
 

@@ -10,7 +10,7 @@ from typing import IO, NamedTuple, TypeVar
 from msgspec import Struct
 
 from supervise.base import limits
-from supervise.parse.lines import decode, decode_or
+from supervise.parse.lines import as_utf8, decode, decode_or, wide_encoding
 from supervise.readers.sources.inspect_ai.packing import Part, damaged, json_parts, read_part, zip_members
 from supervise.readers.sources.inspect_ai.records import Header, Identity, Sample, Spec
 from supervise.readers.stores.base import Store
@@ -75,14 +75,19 @@ def open_log(store: Store, path: str) -> Iterator[Log]:
         yield Log(index, io.BytesIO(index.content))
         return
     with store.local_copy(path) as local, open(local, "rb") as file:
-        if index is None:
+        if index is None and wide_encoding(file.peek(4)):
+            # Parts lie at places in UTF-8, so the log is kept in that form.
+            content = as_utf8(store.read(path))
+            index = _json_index(io.BytesIO(content))
+            index.content = content
+        elif index is None:
             index = _json_index(file) if file.peek(1)[:1] not in (b"P", b"") else _zip_index(file)
             if not store.on_disk and os.path.getsize(local) <= _KEPT_BYTES:
                 file.seek(0)
                 index.content = file.read()
-            _latest.clear()
-            _latest[version] = index
-        yield Log(index, file)
+        _latest.clear()
+        _latest[version] = index
+        yield Log(index, io.BytesIO(index.content) if index.content else file)
 
 
 def _decoded(data: bytes, shape: type[T], what: str) -> T:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from supervise.parse.lines import as_utf8
 from supervise.readers.source import ReadOptions, Run, Source
 from supervise.readers.stores.base import Store
 from supervise.schema.bundle import Bundle
@@ -11,8 +12,8 @@ from supervise.schema.chat import ChatMessage
 _START_BYTES = 512
 # `eval` is the first key that holds an object. A folder's `logs.json` has whole headers, but under their file names.
 _JSON_START = (
-    rb'(?:\xef\xbb\xbf)?\s*\{(?:\s*"\w+"\s*:\s*[\w"]+\s*,)+\s*"eval"\s*:\s*\{'
-    rb'\s*"(?:eval_\w*id|run_id|task|task_id|created)"'
+    rb'\s*\{(?:\s*"\w+"\s*:\s*[\w".]+\s*,)*\s*"eval"\s*:\s*\{'
+    rb'\s*"(?:eval_\w*id|run_id|task|task_id|created|config)"'
 )
 
 
@@ -57,4 +58,4 @@ def _is_log(store: Store, path: str) -> bool:
     except OSError:
         # An `.eval` file that cannot be read stays in a round, which then says why.
         return path.endswith(".eval") and store.list(path) is None
-    return b"PK".startswith(start[:2]) if path.endswith(".eval") else bool(re.match(_JSON_START, start))
+    return b"PK".startswith(start[:2]) if path.endswith(".eval") else bool(re.match(_JSON_START, as_utf8(start)))

@@ -1,8 +1,10 @@
 """Spans as OTLP JSON and the console exporter spell them. A span without ids raises ValueError."""
 
+import re
 from base64 import urlsafe_b64decode
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
+from functools import lru_cache
 from typing import Any
 
 from msgspec import Raw, Struct
@@ -78,6 +80,17 @@ class Request(Struct, rename="camel", gc=False):
 
 
 _decode_value = decoder(_AnyValue).decode
+
+
+def in_camel_case(request: bytes) -> bytes:
+    """With OTLP's keys for those of its `.proto` files, which protobuf's printers can keep."""
+    return re.sub(rb'"[a-z]++(?:_[a-z]++)++"(?=\s*:)', lambda key: _camel(key[0]), request)
+
+
+@lru_cache
+def _camel(key: bytes) -> bytes:
+    first, _, rest = key.partition(b"_")
+    return first + rest.title().replace(b"_", b"")
 
 
 def spans_of_request(request: Request) -> Iterator[SentSpan]:

@@ -25,6 +25,7 @@ from supervise.readers.sources.otel.json_spans import (
     ResourceSpans,
     attributes_of,
     hex_id,
+    in_camel_case,
     span_of_json,
     spans_of_console,
     spans_of_request,
@@ -45,6 +46,7 @@ _BLANK = re.compile(rb"\s*")
 _BETWEEN_RECORDS = re.compile(rb"[\s,\[\]\0\x1a\xef\xbb\xbf]*")
 _OPENING = re.compile(rb'\{\s*"\w+"')
 _REQUEST = re.compile(REQUEST_START)
+_SNAKE_CASE_REQUEST = re.compile(rb'\{\s*"resource_spans"')
 _RECORD = re.compile(REQUEST_START + rb'|\{\s*"name"\s*:\s*"(?:[^"\\\n]|\\.)*"\s*,\s*"context"')
 _IDS = re.compile(rb'"trace(?:Id|_id)"\s*:\s*"([^"]+)"\s*,\s*"span(?:Id|_id)"\s*:\s*"([^"]+)"')
 _PART_OF_CONSOLE_SPAN = re.compile(rb'"(?:parent_id|context)": (?:"0x|\{\s*"trace_id")|\A\{\s*\n\s*"name"[^}]*\Z')
@@ -74,6 +76,9 @@ class JsonStream(Window):
         self._progress.last_number = self._line_number()
 
     def _request(self) -> Iterator[SentSpan]:
+        if _SNAKE_CASE_REQUEST.match(self.data, self.at):
+            yield from spans_of_request(decode(in_camel_case(self._value()), Request))
+            return
         while (end := self.data.find(b"\n", self.at)) < 0 and self.left < _LONGEST_LINE_AT_ONCE and self.read_more():
             pass
         end = len(self.data) if end < 0 else end
@@ -148,7 +153,7 @@ class JsonStream(Window):
             if key == wanted:
                 yield from self._items()
             elif self._value() and key == "resource_spans":
-                # Not OTLP's spelling. Passing over it in silence would lose its spans.
+                # One request in two spellings. Passing over it in silence would lose its spans.
                 raise Unreadable
 
     def _keys(self) -> Iterator[str]:

@@ -186,8 +186,10 @@ def load(store: Store, path: str) -> tuple[Trajectory, str | None]:
 def _start_of(data: bytes, fault: Unavailable) -> Trajectory:
     from pydantic_core import from_json
 
+    if not (text := as_utf8(data)).lstrip().startswith(b"{"):
+        raise SuperviseError(fault.unavailable)
     try:
-        start = decode_or(json.dumps(from_json(as_utf8(data), allow_partial=True)).encode(), Trajectory, Trajectory())
+        start = decode_or(json.dumps(from_json(text, allow_partial=True)).encode(), Trajectory, Trajectory())
     except ValueError:
         raise SuperviseError(fault.unavailable) from None
     if not start.is_mini:

@@ -54,7 +54,7 @@ class SweAgentSource(Source):
 
     def names_for(self, store: Store, path: str) -> list[str]:
         """Any file with its ending is taken, so the content must show that it is one."""
-        return [f"stdin{ENDINGS[0]}"] if re.match(_FIRST_KEY, store.read(path, FIRST_LOOK)) else []
+        return [f"stdin{ENDINGS[0]}"] if re.match(_FIRST_KEY, as_utf8(store.read(path, FIRST_LOOK))) else []
 
     def read(self, store: Store, run: Run, options: ReadOptions) -> Bundle:
         return next(self.read_many(store, [run], options))
@@ -78,7 +78,7 @@ def _is_trajectory(store: Store, path: str) -> bool:
     if path.endswith(".traj"):
         # Simulations give this ending to binary files.
         return as_utf8(store.read(path, 64)).lstrip()[:1] in (b"{", b"")
-    return path.endswith(".json") and bool(re.match(_OPENING, store.read(path, 64)))
+    return path.endswith(".json") and bool(re.match(_OPENING, as_utf8(store.read(path, 256))))
 
 
 def _cells(folders: list[str]) -> dict[str, RunCell]:
