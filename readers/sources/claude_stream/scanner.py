@@ -49,6 +49,7 @@ class StreamScanner(Scanner[StreamLine, Printed]):
         # The input of each reply since the last result, and whether a worker was live at that result.
         self._inputs: dict[str | None, int] = {}
         self._had_live_workers = False
+        self._live_workers: set[str] = set()
         # The calls whose tasks ended with no tool result to tell of it. Such an end may begin a turn.
         self._task_ends: set[str | None] = set()
         self._root_waits = False
@@ -111,12 +112,14 @@ class StreamScanner(Scanner[StreamLine, Printed]):
             task.agent_type = task.agent_type or line.subagent_type
             if line.tool_use_id not in printed.starts or task.end or not task.turns:
                 task.turns.append(Turn(at))
+                self._live_workers.add(key)
             printed.starts.add(line.tool_use_id)
         elif line.subtype == "task_notification" and line.status in ENDINGS:
             key, end = printed.owners.of(line), _end(at, ENDINGS[line.status], line.summary)
             self._task_ends.add(line.tool_use_id)
             if key in printed.tasks:
                 printed.tasks[key].turns[-1].end = end
+                self._live_workers.discard(key)
             else:
                 printed.other_ends[key] = end
 
@@ -124,7 +127,7 @@ class StreamScanner(Scanner[StreamLine, Printed]):
         printed, turns = self._printed, self._printed.root.turns
         # A live worker's reply may be counted in one result and printed after it.
         printed.results.add(line, 0 if self._had_live_workers else sum(self._inputs.values()))
-        self._inputs, self._had_live_workers = {}, not all(task.end for task in printed.tasks.values())
+        self._inputs, self._had_live_workers = {}, bool(self._live_workers)
         self._task_ends, self._root_waits = set(), False
         is_error = (line.subtype or "").startswith("error") if line.is_error is None else line.is_error
         how: Ending = (

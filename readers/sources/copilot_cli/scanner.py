@@ -66,6 +66,8 @@ class CopilotScanner(Scanner[Line, Session]):
         self._root = _Progress(Agent(session_id))
         # By `agentId`, which the root's lines lack.
         self._agents = {"": self._root}
+        # Those with a line since the program last started. No other can be live.
+        self._heard: dict[str, _Progress] = {}
         self._session = Session("copilot-cli", [])
         self._repeats, self._totals = Repeats(), Totals()
         # The workers that `task` calls have asked for, by the call's id.
@@ -77,7 +79,7 @@ class CopilotScanner(Scanner[Line, Session]):
         for line in rows:
             if hear := _HEARD.get(line.type):
                 if self._repeats.is_new(line):
-                    own = self._agents.get(line.agent_id or "") or self._new_worker(line)
+                    own = self._heard.get(line.agent_id or "") or self._first_heard(line)
                     hear(self, own, line.data, line.timestamp)
                     own.last_stamp = line.timestamp or own.last_stamp
                     own.agent.started_at = own.agent.started_at or instant(line.timestamp)
@@ -110,6 +112,10 @@ class CopilotScanner(Scanner[Line, Session]):
         session.faults = [(root.id if not self.faults.damage.reason else "", self.faults)]
         return session
 
+    def _first_heard(self, line: Line) -> _Progress:
+        key = line.agent_id or ""
+        return self._heard.setdefault(key, self._agents.get(key) or self._new_worker(line))
+
     def _new_worker(self, line: Line) -> _Progress:
         data = line.data
         worker = self._asked_for.pop(data.tool_call_id, None) or Agent(parent=self._root.agent.id)
@@ -133,11 +139,12 @@ class CopilotScanner(Scanner[Line, Session]):
             self._totals.shut_down(at, data)
         elif line.type == "session.resume":
             self._totals.resume()
-            for own in self._agents.values():
+            for own in self._heard.values():
                 # The program was killed.
                 if own.is_live:
                     own.end(own.last_stamp if own is root else at, "cancelled")
                 own.tools.clear()
+            self._heard.clear()
 
     def _prompt(self, own: _Progress, data: Data, at: Stamp) -> None:
         own.asked_at, text = at, excerpt(data.content)

@@ -5,7 +5,7 @@ from supervise.base.times import instant
 from supervise.readers.kit.agents import UNFINISHED_REPLY, Agent, Compaction, ModelCall, ToolUse, latest
 from supervise.readers.kit.edits import patched_paths
 from supervise.readers.kit.tools import tool_use
-from supervise.readers.sources.harbor.trajectory import Call, Metrics, MetricsExtra, Step, text_of
+from supervise.readers.sources.harbor.trajectory import Call, Metrics, MetricsExtra, Result, Step, text_of
 from supervise.schema.journal import Tokens
 
 NO_USAGE = "a step has no usage"
@@ -34,7 +34,7 @@ def add_steps(agent: Agent, steps: list[Step], dialect: str | None) -> None:
             elif step.llm_call_count != 0 and step.model_name != "<synthetic>":
                 agent.steps.append(_model_call(step, agent, dialect))
             previous = step.metrics or previous
-            agent.steps += (_tool(step, call) for call in step.tool_calls or ())
+            agent.steps += _tools(step)
 
 
 def _model_call(step: Step, agent: Agent, dialect: str | None) -> ModelCall:
@@ -72,13 +72,20 @@ def _tokens(metrics: Metrics, extra: MetricsExtra, dialect: str | None) -> Token
     return tokens
 
 
-def _tool(step: Step, call: Call) -> ToolUse:
+def _tools(step: Step) -> list[ToolUse]:
+    results: dict[str | None, list[Result]] = {}
+    for result in step.results:
+        results.setdefault(result.source_call_id, []).append(result)
+    # One result with no id answers all of a step's calls.
+    return [
+        _tool(step, call, results.get(call.tool_call_id) or results.get(None, [])) for call in step.tool_calls or ()
+    ]
+
+
+def _tool(step: Step, call: Call, results: list[Result]) -> ToolUse:
     edited = patched_paths(call.argument("input", "patch", "patchText", "cmd", "command") or "")
     tool = tool_use(call.function_name, step.timestamp, call.arguments, edited)
     tool.target = excerpt(call.argument("keystrokes")) or tool.target
-    # One result with no id answers all of a step's calls.
-    results = [result for result in step.results if result.source_call_id == call.tool_call_id]
-    results = results or [result for result in step.results if result.source_call_id is None]
     if failed := next((result for result in results if result.failed), None):
         tool.status, tool.error = "error", error_excerpt(text_of(failed.content))
     elif results:

@@ -9,6 +9,7 @@ from supervise.parse.lines import as_utf8
 Encoding: TypeAlias = Literal["protobuf", "framed", "json", "console"]
 
 FRAME_BYTES = 4
+_LOOK_BACK = 256
 ZSTD_START = b"\x28\xb5\x2f\xfd"
 # Protobuf's tags for fields 1 and 2, where they have a length. At every level of OTLP, 2 is the list of the next.
 FIELD_1, FIELD_2 = 0x0A, 0x12
@@ -32,7 +33,8 @@ def encoding_of(start: bytes) -> Encoding | None:
     text = as_utf8(start)
     for request in re.finditer(REQUEST_START, text):
         # Inside another document, it is only quoted.
-        if not text[text.rfind(b"\n", 0, request.start()) + 1 : request.start()].strip(b" \t\r\0["):
+        before = text[max(0, request.start() - _LOOK_BACK) : request.start()].rpartition(b"\n")[2]
+        if not before.strip(b" \t\r\0["):
             return "json"
     return "console" if re.search(_CONSOLE_SPAN, text) else None
 
