@@ -13,7 +13,7 @@ _SIGNS = {
     rb"\A[^\n]*\}\r\{": "Its lines end in a carriage return alone: save it with line feeds.",
     rb"\A\{\r?\n[^\0]*?\n\}\r?\n\{": "It has indented JSON objects: `jq -c .` puts each back on one line.",
     rb"\A\s*\[\s*\{": "It is a JSON array: if it was made from JSON Lines, `jq -c '.[]'` undoes that.",
-    rb'(?m)^[^\s{}\["][^\n{"]*(?:\{"|\{\r?$)|^\[\d[^\n{"]*\{': (
+    rb'(?m)^(?:\w|\[\d)[^\n{"]*\{(?:\r?\n[^\n"]*)?"\w+":': (
         "It has other text before its JSON, as a CI log has: take that away, or save the output straight to a file."
     ),
 }

@@ -80,10 +80,10 @@ def why_no_run(store: Store, path: str, options: ReadOptions) -> str | None:
 
 def no_run_in(store: Store, path: str, sources: list[Source], options: ReadOptions, hint: str = "") -> SuperviseError:
     ref = store.ref(path)
+    if why := why_no_run(store, path, options):
+        return SuperviseError(f"{ref} holds {why}.")
     with reading(ref):
         altered = how_altered(store, path)
-    if why := why_no_run(store, path, options):
-        return SuperviseError(f"{ref} holds {why}. {altered or ''}".rstrip())
     wanted = f"what the {options.reader} reader takes" if options.reader else "; ".join(s.description for s in sources)
     if altered:
         return SuperviseError(f"{ref} holds no run as it is saved. {altered} Looked for {wanted}.")

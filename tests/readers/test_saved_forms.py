@@ -97,3 +97,14 @@ def test_a_form_that_is_not_read_is_named(tmp_path, sample, change, cause):
 def test_a_packed_log_that_is_read_only_unpacked(tmp_path):
     (path := tmp_path / "log.json.gz").write_bytes(gzip.compress(INSPECT.read_bytes()))
     assert "It is compressed" in error_of("report", path)
+
+
+@pytest.mark.parametrize(
+    "data, words",
+    [(gzip.compress(b'{"resourceSpans": []}'), "holds no agent"), (b"int main() {\n}\n", "holds no run: looked for")],
+    ids=["empty traces", "code"],
+)
+def test_the_form_is_not_blamed_for_a_file_with_no_run(tmp_path, data, words):
+    (tmp_path / "file").write_bytes(data)
+    error = error_of("report", tmp_path / "file")
+    assert words in error and " It " not in error

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 
+from supervise.readers.altered import how_altered
 from supervise.readers.kit.compression import TRANSCRIPT_ENDINGS, fullest_first
 from supervise.readers.source import ReadOptions, Run, Source, home_folder
 from supervise.readers.sources.pi.header import header_in_name, read_header
@@ -39,7 +40,8 @@ class PiSource(Source):
         header = read_header(store, path)
         if header and header.is_event_stream:
             return "the output of `pi --mode json`, which is not read: give the session's file"
-        return "no line of a pi session yet" if header_in_name(path) and store.stamp(path) and not header else None
+        is_unwritten = header_in_name(path) and store.stamp(path) and not header and not how_altered(store, path)
+        return "no line of a pi session yet" if is_unwritten else None
 
     def read(self, store: Store, run: Run, options: ReadOptions) -> Bundle:
         from supervise.readers.sources.pi.reader import read_session
