@@ -26,7 +26,9 @@ from runs import (
     write,
 )
 
-SAMPLES = sorted(path for path in FIXTURES.glob("*/*") if path.is_dir() and path.parent.name != "stored")
+# A lone result counts workers that it does not list, and a resumed stream has other figures in a round than alone.
+UNLIKE = {FIXTURES / "claude-stream/result-2.1.358", FIXTURES / "codex-stream/solo-0.177.3"}
+SAMPLES = sorted({path for path in FIXTURES.glob("*/*") if path.is_dir() and path.parent.name != "stored"} - UNLIKE)
 WORKER = f"{ROOT}:s0"
 UNJUDGED = {"judge.json": None, "result.json": None}
 
@@ -143,6 +145,12 @@ def test_every_sample_reads_back_the_same(sample, tmp_path):
     assert roots and cells(path) == cells(sample)
     for trace, run in ((span.trace_id.hex(), attributes(span)["supervise.run"]) for span in roots):
         assert kept(report(path, "--session", trace)) == kept(report(run)), run
+
+
+def test_workers_that_are_only_counted_read_back_as_floors(tmp_path):
+    back = report(exported(FIXTURES / "claude-stream/result-2.1.358", tmp_path))
+    assert "unavailable" in back["orchestration"]["workersSpawned"]
+    assert back["economics"]["workers"]["tokensIn"]["atLeast"] == 16_580
 
 
 @pytest.mark.parametrize("changes", ODD_RUNS.values(), ids=ODD_RUNS)

@@ -18,6 +18,8 @@ from supervise.models.rollout import RolloutRow
 from supervise.models.usage import Usage
 from supervise.readers.source import RunOptions
 
+from generate import journal_schema
+
 
 def argument(parameter):
     return str(parameter.replace(annotation=parameter.empty))
@@ -80,7 +82,17 @@ def documents():
     yield from (f"finding {code}: {kind.severity}" for code, kind in KINDS.items())
 
 
-OFFERED = {*library(), *commands(), *documents()}
+def journal():
+    for name, shape in journal_schema()["$defs"].items():
+        yield from (f"journal {name}.{key}" for key in shape["properties"])
+
+
+# Seams for the built-in sources, which are neither documented nor promised.
+INTERNAL = {
+    *(f"python Source.{member}" for member in ("copied_session", "names_for", "takes_any_name", "why_no_run")),
+    *("python Run(*, contents=b'')", "python Run(*, is_one_of_many=False)"),
+}
+OFFERED = {*library(), *commands(), *documents(), *journal()} - INTERNAL
 PROMISED = set(Path(__file__).with_name("surface.txt").read_text("utf-8").splitlines())
 
 

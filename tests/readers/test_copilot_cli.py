@@ -13,7 +13,7 @@ from supervise.readers.source import built_in
 from supervise.readers.stores.disk import DISK
 
 from damage import damaged_forms, wrong_figures
-from kit import FIXTURES, Unknown, check, supervise
+from kit import FIXTURES, Unknown, as_json, check, supervise
 
 SAMPLES = FIXTURES / "copilot-cli"
 NAMES = sorted(path.name for path in SAMPLES.iterdir())
@@ -124,3 +124,12 @@ def test_hooks(home):
     assert source.paths_in_hook({"sessionId": "a-worker", "transcriptPath": str(path)}) == []
     with pytest.raises(library.SuperviseError, match="No Copilot CLI session"):
         source.paths_in_hook({"sessionId": "gone"})
+
+
+def test_a_copied_session_counts_once_from_its_longer_file(tmp_path):
+    whole = events(NAMES[0])
+    for name, data in (("early", b"".join(whole.read_bytes().splitlines(True)[:9])), ("late", whole.read_bytes())):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "events.jsonl").write_bytes(data)
+    (cell,) = as_json("round", tmp_path, "--no-write")["perCell"]
+    assert cell["runRef"].endswith("late/events.jsonl")

@@ -9,9 +9,11 @@ import pytest
 from runs import meter, root, write
 
 SCRIPT = """
-import atexit, runpy, sys
-atexit.register(lambda: print("looked up" * ("genai_prices" in sys.modules), file=sys.stderr))
-runpy.run_module("supervise", run_name="__main__")
+import sys
+from supervise import cli
+code = cli.run(sys.argv[1:])
+print("looked up" * ("genai_prices" in sys.modules), file=sys.stderr)
+sys.exit(code)
 """
 
 

@@ -1,6 +1,7 @@
 """Where Copilot CLI keeps its sessions, and how they are found."""
 
 import os
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
@@ -8,7 +9,7 @@ from msgspec import Struct
 
 from supervise.base.errors import SuperviseError
 from supervise.readers.kit.artifacts import join
-from supervise.readers.kit.compression import TRANSCRIPT_ENDINGS
+from supervise.readers.kit.compression import TRANSCRIPT_ENDINGS, fullest_first
 from supervise.readers.kit.sniffing import first_rows
 from supervise.readers.source import ReadOptions, Run, Source, home_folder
 from supervise.readers.stores.base import Store
@@ -35,8 +36,13 @@ class CopilotSource(Source):
         return Run(self.name, file) if first == "session.start" or (first and _is_in_place(file)) else None
 
     def runs_in_files(self, store: Store, paths: list[str], options: ReadOptions) -> list[Run]:
+        """A session that is there twice counts once."""
         likely = paths if len(paths) == 1 else list(filter(_is_in_place, paths))
-        return super().runs_in_files(store, likely, options)
+        copies: dict[str, list[str]] = defaultdict(list)
+        for run in super().runs_in_files(store, likely, options):
+            copies[_started_id(store, run.path) or run.path].append(run.path)
+        ranked = (fullest_first(store, same) for same in copies.values())
+        return [Run(self.name, path, members=tuple(others)) for path, *others in ranked]
 
     def why_no_run(self, store: Store, path: str, options: ReadOptions) -> str | None:
         if _first_type(store, path):
@@ -77,6 +83,11 @@ class CopilotSource(Source):
 def _is_in_place(path: str) -> bool:
     folder, name = os.path.split(path)
     return name.startswith(_EVENTS) or os.path.basename(folder) == _HOME
+
+
+def _started_id(store: Store, path: str) -> str | None:
+    start = next((row.data for row in first_rows(store, path, _Opening) if row.type == "session.start"), None)
+    return key if start and isinstance(key := start.get("sessionId"), str) else None
 
 
 def _first_type(store: Store, path: str) -> str | None:
