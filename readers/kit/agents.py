@@ -180,15 +180,13 @@ class Agent(Struct):
 class Rest(Struct):
     """What a harness's total for one model has beyond the calls that were read."""
 
-    # None if the total is not one agent's.
+    # None for the run's total, whose rest is then of the agents that have no total of their own.
     agent: str | None
     at: Stamp
     model: str | None
     tokens: Tokens
-    # It makes up for the calls that are `incomplete` for this reason.
-    reason: str | None
-    # Or for all that the root, or all workers together, lack. `reason` then says why `tokens` is marked as a floor.
-    role: Literal["root", "workers"] | None = None
+    # Why the total is a floor, if `tokens` is marked as one. What its agents' calls lack makes it none.
+    reason: str | None = None
 
 
 class Session(Struct):

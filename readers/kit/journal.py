@@ -152,7 +152,7 @@ def _rests(session: Session) -> Iterator[Event]:
         row = Event("metered", rest.agent or session.agents[0].id, rest.at, spend=Spend(rest.tokens), marker=True)
         # With `model` it would be priced as one very long call.
         row.provider_model = ProviderModel([rest.model]) if rest.model else None
-        row.reason, row.completes = rest.reason, rest.role or ("node" if rest.agent else "run")
+        row.reason, row.completes = rest.reason, "node" if rest.agent else "run"
         yield row
 
 

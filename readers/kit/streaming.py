@@ -28,6 +28,11 @@ class FileFaults(Struct):
     unknown_types: Counter[str] = field(default_factory=Counter)
     failure: str | None = None
 
+    @property
+    def loss(self) -> str | None:
+        """Why lines are missing, be it only a torn last one."""
+        return self.failure or self.damage.reason or (self.damage.cut_off if self.damage.torn else None)
+
     def fail(self, error: OSError) -> None:
         self.failure = f"{self.damage.name} is unreadable ({cause(error)})"
 

@@ -40,7 +40,7 @@ def step_spans(node: Node, agent: Span, tree: Tree, accountant: Accountant) -> I
     """Compactions become events of `agent`."""
     sums = [record for record in node.records if record.marker or not record.line]
     if node.parent_id is None and (journal := or_none(tree.journal)):
-        sums += journal.unsplit + (journal.unassigned.records if journal.unassigned else [])
+        sums += journal.rest.records if journal.rest else []
     for index, row in enumerate(step_rows(node, tree) + sums):
         key = derived_id(8, agent.id, row.kind, index)
         if row.kind == "compacted":

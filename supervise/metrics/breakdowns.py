@@ -9,8 +9,7 @@ from supervise.base.times import total_ms
 from supervise.metrics.avoidable import NO_STEPS
 from supervise.metrics.estimates import priced_as
 from supervise.metrics.facts import Facts
-from supervise.metrics.spending import NO_MODEL_NAMED, lacks_a_model, workers_type
-from supervise.metrics.step_scan import tokens_of
+from supervise.metrics.known_totals import NO_MODEL_NAMED, lacks_a_model, rests_with_unseen_calls, type_of_rest
 from supervise.metrics.tally import ALL_IN, CACHE_READ, CACHE_WRITE, EVERYTHING, TOKENS_IN, TOKENS_OUT, Tally, add_up
 from supervise.models.base import trusted
 from supervise.models.rows import AgentTypeSpend, ModelSpend, ToolUsage
@@ -26,21 +25,16 @@ def by_model(facts: Facts) -> Measured[list[ModelSpend]]:
     calls: dict[str | None, int] = defaultdict(int)
     uncounted, spending = set(), facts.spending
     for node in journal.nodes.values():
-        own = spending.by_node_and_model[node.id]
-        for model, share in (own if node is journal.root else spending.in_workers_total(own)).items():
+        for model, own in spending.by_node_and_model[node.id].items():
+            share = spending.beside_rest(own) if journal.shares_rest(node) else own
             shares[model].append(share)
             if node.has_steps and not node.lacks_calls:
                 calls[model] += share.calls
             elif share.tokens_in or share.usd or share.partial:
                 uncounted.add(model)
-    for model, share in facts.spending.unsplit.items():
-        shares[model] = [add_up([*shares[model], share])]
-        shares[model][0].complete(journal.unsplit)
-    for model, share in spending.unassigned.items():
+    for model, share in spending.rest.items():
         shares[model].append(share)
-        # Input beyond the workers' own records was sent in calls that none of them shows.
-        uncounted.update([model] if share.tokens_in else [])
-    uncounted.update(priced_as(row, journal.root) for row in journal.root.remainders if tokens_of(row).input)
+    uncounted.update(priced_as(row, node) for node, row in rests_with_unseen_calls(journal))
     if lacks_a_model(journal):
         uncounted.update(shares)
         for model in filter(None, shares):
@@ -72,11 +66,11 @@ def by_agent_type(facts: Facts) -> Measured[list[AgentTypeSpend]]:
         return journal
     shares: dict[str | None, list[Tally]] = defaultdict(list)
     for node in journal.nodes.values():
-        shares["supervisor" if node is journal.root else node.spawn.agent_type].append(facts.spending.by_node[node.id])
+        shares[node.agent_type].append(facts.spending.by_node[node.id])
     agents = {kind: len(tallies) for kind, tallies in shares.items()}
-    rest, kind = add_up(list(facts.spending.unassigned.values())), None
-    if facts.spending.unassigned and (kind := workers_type(journal)):
-        shares[kind] = [share.within(rest) for share in shares[kind]]
+    rest = add_up(list(facts.spending.rest.values()))
+    if kind := type_of_rest(journal):
+        shares[kind] = list(map(facts.spending.beside_rest, shares[kind]))
     if kind or rest.tokens_in or rest.tokens_out:
         shares[kind].append(rest)
     return [

@@ -24,7 +24,6 @@ from supervise.schema.documents import WorkerTotal
 from supervise.schema.journal import Event, Spend, Tokens
 from supervise.schema.tree import Journal, Node, Tree
 
-NO_MODEL_NAMED = "a part of the run's total names no model"
 _JUDGE = Node("judge", "judge", Event())
 
 
@@ -38,17 +37,12 @@ class Spending(Struct):
     workers_source: str
     rates_used: dict[RatesUsed, Price]
     accountant: Accountant
-    # By model, what is in `run` and in no node.
-    unsplit: dict[str | None, Tally] = {}
-    # By model, what the workers' total has beyond their own records. Empty if no total is known.
-    unassigned: dict[str | None, Tally] = {}
+    # By model, what the run's known total has beyond its nodes.
+    rest: dict[str | None, Tally] = {}
 
-    def in_workers_total(self, shares: dict[str | None, Tally]) -> dict[str | None, Tally]:
-        """A worker's shares, for a sum that has the unassigned spend too."""
-        if not self.unassigned:
-            return shares
-        rest = add_up(list(self.unassigned.values()))
-        return {model: share.within(rest) for model, share in shares.items()}
+    def beside_rest(self, share: Tally) -> Tally:
+        """The share of a node that may have spent some of the rest, for a sum that has all of that too."""
+        return share.within(add_up(list(self.rest.values())))
 
     def of_judge(self, calls: list[Event]) -> Tally:
         return self.accountant.tally(calls, _JUDGE, "the grader")
@@ -59,7 +53,6 @@ def models_to_price(tree: Tree) -> set[str]:
     journal = or_none(tree.journal)
     names = {priced_as(call, _JUDGE) for call in or_none(tree.judge_calls) or () if needs_estimate(call)}
     nodes = journal.spenders if journal else ()
-    names |= {priced_as(row, journal.root) for row in journal.unsplit} if journal else set()
     for node in nodes:
         for record in node.records:
             if (name := priced_as(record, node)) not in names and needs_estimate(record):
@@ -91,76 +84,51 @@ def spending(tree: Tree, prices: Prices) -> Spending:
     brain, workers = by_node[journal.root.id], add_up([by_node[worker.id] for worker in journal.workers])
     sources = {worker.spend_source for worker in journal.workers} - {None}
     workers_source = " and ".join(STORE if source == STORE else name for source in sorted(map(str, sources)))
-    unassigned: dict[str | None, Tally] = {}
-    if journal.unassigned:
-        for row in journal.unassigned.records:
-            model, share = priced_as(row, journal.unassigned), accountant.tally([row], journal.unassigned, name)
-            unassigned[model] = add_up([unassigned.get(model, Tally()), share])
-        rest = add_up(list(unassigned.values()))
-        workers, workers_source = add_up([workers.within(rest), rest]), name
+    rest: dict[str | None, Tally] = {}
+    if journal.rest:
+        for row in journal.rest.rests:
+            model, share = priced_as(row, journal.rest), accountant.tally([row], journal.rest, name)
+            rest[model] = add_up([rest.get(model, Tally()), share])
+        if journal.rest_is_workers:
+            workers, workers_source = _with_rest(workers, rest), name
     elif recovered := _recovered_spend(tree, journal):
         _use_recovered(workers, recovered, tree, estimator)
         workers_source = tree.account.worker_total_source
+    run = add_up([brain, workers])
+    if rest and not journal.rest_is_workers:
+        run = _with_rest(run, rest)
     for reason in journal.lost_spend:
-        brain.mark_partial(EVERYTHING, reason)
-        workers.mark_partial(EVERYTHING, reason)
-    brain_source = name if journal.root.spend_source else "none"
-    unsplit: dict[str | None, Tally] = {}
-    for row in journal.unsplit:
-        model = priced_as(row, journal.root)
-        unsplit[model] = add_up([unsplit.get(model, Tally()), accountant.tally([row], journal.root, name)])
-    run = add_up([brain, workers, *unsplit.values()])
-    if unsplit:
-        run.complete(journal.unsplit)
+        for tally in (brain, workers, run):
+            tally.mark_partial(EVERYTHING, reason)
+    brain_source, workers_source = name if journal.root.spend_source else "none", workers_source or "none"
     return Spending(
-        by_node,
-        shares,
-        brain,
-        workers,
-        run,
-        brain_source,
-        workers_source or "none",
-        estimator.used,
-        accountant,
-        unsplit,
-        unassigned,
+        by_node, shares, brain, workers, run, brain_source, workers_source, estimator.used, accountant, rest
     )
+
+
+def _with_rest(nodes: Tally, by_model: dict[str | None, Tally]) -> Tally:
+    rest = add_up(list(by_model.values()))
+    return add_up([nodes.within(rest), rest])
 
 
 def _tallies_by_model(node: Node, tree: Tree, accountant: Accountant) -> dict[str | None, Tally]:
     """A node's own spend. Where some of it is unknown, that may have gone to any of its models."""
     source = f"the {STORE}" if node.spend_source == STORE else tree.bundle.journal_name
     groups: dict[str | None, list[Event]] = defaultdict(list)
-    markers, rests = [], []
+    markers = []
     for record in node.records:
         if record.marker and not record.spend:
             markers.append(record)
         else:
             groups[record.model or priced_as(record, node)].append(record)
-            if record.completes == "node":
-                rests.append(record)
     tallies = {
         model: _mark_unmeasured(accountant.tally(records + markers, node, source), node, tree)
         for model, records in (groups.items() or [(node.model, [])])
     }
-    for tally in tallies.values() if rests else ():
-        tally.complete(rests)
-    if not node.remainders:
+    if not node.rests:
         return tallies
-    rest = accountant.tally(node.remainders, node, source)
+    rest = accountant.tally(node.rests, node, source)
     return {model: share.within(rest) for model, share in tallies.items()}
-
-
-def lacks_a_model(journal: Journal) -> bool:
-    """Whether part of a known total names no model, so that it may be any model's."""
-    rows = journal.root.remainders + (journal.unassigned.remainders if journal.unassigned else ())
-    return any(not priced_as(row, journal.root) and needs_estimate(row) for row in rows)
-
-
-def workers_type(journal: Journal) -> str | None:
-    """The agent type that all workers have, if there is one. Their unassigned spend is then that type's."""
-    kinds = {worker.spawn.agent_type for worker in journal.workers}
-    return kinds.pop() if len(kinds) == 1 else None
 
 
 def _mark_unmeasured(tally: Tally, node: Node, tree: Tree) -> Tally:

@@ -47,21 +47,13 @@ class Tally(Struct, gc=False):
         self.reasons[reason] = self.reasons.get(reason, 0) | figures
         self.partial |= figures
 
-    def complete(self, rests: Iterable[Event]) -> None:
-        """Takes back the doubts that these rows settle."""
-        for rest in rests:
-            self.reasons.pop(Unavailable(rest.reason or ""), None)
-        self.partial = 0
-        for figures in self.reasons.values():
-            self.partial |= figures
-
-    def within(self, remainders: "Tally") -> "Tally":
-        """As a part of a known total. No tokens are missing from that, unless its remainders say so."""
+    def within(self, rest: "Tally") -> "Tally":
+        """As a part of a known total. No tokens are missing from that, unless its rest says so."""
         part = replace(self, reasons={}, partial=0)
         for reason, figures in self.reasons.items():
             if not figures & _COUNTS:
                 part.mark_partial(figures, reason)
-        for reason, figures in remainders.reasons.items():
+        for reason, figures in rest.reasons.items():
             if figures & _COUNTS:
                 part.mark_partial(figures, reason)
         if self.partial & USD and not part.partial & USD and (self.tokens_in or self.tokens_out):

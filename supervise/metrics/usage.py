@@ -11,9 +11,8 @@ from supervise.metrics import tally as tallied
 from supervise.metrics.avoidable import NO_STEPS
 from supervise.metrics.estimates import priced_as
 from supervise.metrics.facts import Facts
+from supervise.metrics.known_totals import NO_MODEL_NAMED, lacks_a_model, rests_with_unseen_calls, type_of_rest
 from supervise.metrics.overview import all_in_usd, ended_at, supervisor_id, title, workers_spawned
-from supervise.metrics.spending import NO_MODEL_NAMED, lacks_a_model, workers_type
-from supervise.metrics.step_scan import tokens_of
 from supervise.metrics.tally import Tally, add_up
 from supervise.metrics.wall import started_at
 from supervise.schema import usage as bits
@@ -22,6 +21,8 @@ from supervise.schema.tree import Journal, Node
 from supervise.schema.usage import Overview, Part, RunUsage
 
 _LEAST_USD = 1e-6
+_NOT_BY_AGENT = "some spend is known only as a total, and not by agent or time"
+_NOT_BY_ROLE = "some spend is known only for the supervisor and the workers together"
 _FLOORS = {
     tallied.TOKENS_IN: bits.TOKENS_IN | bits.CALLS | bits.AVOIDABLE,
     tallied.TOKENS_OUT: bits.TOKENS_OUT,
@@ -154,30 +155,23 @@ class _Ledger:
         return last if last and is_recent else self.last_part()
 
     def add_journal(self, journal: Journal) -> None:
-        spending = self._facts.spending
-        kind = workers_type(journal) if journal.unassigned else None
+        spending, kind = self._facts.spending, type_of_rest(journal)
         for node in journal.nodes.values():
-            shares, is_worker = spending.by_node_and_model[node.id], node is not journal.root
-            # Parts are also summed by agent type, and unassigned spend may be of any that a worker has.
-            self._add_node(node, spending.in_workers_total(shares) if is_worker and kind else shares, is_worker)
-        for model, share in spending.unassigned.items():
-            if share.tokens_in or share.tokens_out or share.partial:
-                _add(part := self._part(self._ended_at, self._ended_at, model, kind), share, is_worker=True)
-                _add_doubts(part, share.reasons, is_worker=True)
-                _doubt(part, NO_STEPS, bits.CALLS | bits.AVOIDABLE if share.tokens_in else 0)
-        for row in journal.root.remainders:
-            # Input beyond the root's own records was sent in calls that none of them shows.
-            if tokens_of(row).input:
-                at = instant(row.at) or self._ended_at
-                _doubt(self._part(at, at, priced_as(row, journal.root), "supervisor"), NO_STEPS, bits.CALLS)
-        if (journal.unassigned or journal.root.remainders) and lacks_a_model(journal):
+            shares = spending.by_node_and_model[node.id]
+            if journal.shares_rest(node):
+                shares = {model: spending.beside_rest(share) for model, share in shares.items()}
+            self._add_node(node, shares, node is not journal.root)
+        if journal.rest:
+            if kind is None:
+                self._doubt_if_split(journal)
+            self._add_rest(journal, journal.rest, kind)
+        for node, row in rests_with_unseen_calls(journal):
+            at, is_rest = instant(row.at) or self._ended_at, node is journal.rest
+            part = self._part(at, at, priced_as(row, node), kind if is_rest else node.agent_type)
+            _doubt(part, NO_STEPS, bits.CALLS | bits.AVOIDABLE * is_rest)
+        if lacks_a_model(journal):
             for part in self.parts.values():
                 _doubt(part, NO_MODEL_NAMED, bits.EVERY_FIGURE if part.model else 0)
-        for row in journal.unsplit:
-            at, tally = instant(row.at), self._facts.spending.accountant.tally([row], journal.root, "a total")
-            _add(part := self._part(at, at, priced_as(row, journal.root), None), tally, is_worker=False)
-            _add_doubts(part, tally.reasons, is_worker=False)
-            _doubt(part, row.reason or NO_STEPS, bits.WORKERS | bits.CALLS | bits.AVOIDABLE)
         if self._facts.tree.account.worker_total:
             self._add_recovered(journal)
         if journal.lost_spend or journal.lost_workers:
@@ -187,8 +181,28 @@ class _Ledger:
                 for reason in journal.lost_spend:
                     _doubt(part, reason, bits.EVERY_FIGURE)
 
+    def _doubt_if_split(self, journal: Journal) -> None:
+        """The rest has no agent type, so what the nodes lack is missing from a sum that holds only some of them."""
+        lacking: dict[str | None, int] = defaultdict(int)
+        for node in filter(journal.shares_rest, journal.nodes.values()):
+            floors = _FLOORS_OF[self._facts.spending.by_node[node.id].partial]
+            lacking[node.agent_type] |= floors & ~bits.WORKERS if node is journal.root else floors
+        for part in self.parts.values():
+            if floors := lacking[part.agent_type]:
+                _doubt(part, _NOT_BY_AGENT, floors | bits.IF_SPLIT)
+
+    def _add_rest(self, journal: Journal, rest: Node, kind: str | None) -> None:
+        spending, is_worker = self._facts.spending, journal.rest_is_workers
+        for row in rest.rests:
+            tally = spending.accountant.tally([row], rest, self._facts.tree.bundle.journal_name)
+            if tally.tokens_in or tally.tokens_out or tally.partial:
+                at = instant(row.at) or self._ended_at
+                _add(part := self._part(at, at, priced_as(row, rest), kind), tally, is_worker=is_worker)
+                _add_doubts(part, tally.reasons, is_worker=is_worker)
+                _doubt(part, _NOT_BY_ROLE, 0 if is_worker else bits.WORKERS | bits.AVOIDABLE)
+
     def _add_node(self, node: Node, shares: dict[str | None, Tally], is_worker: bool) -> None:
-        spending, kind = self._facts.spending, node.spawn.agent_type if is_worker else "supervisor"
+        spending, kind = self._facts.spending, node.agent_type
         untimed = node.ended_at or self._ended_at or node.spawned_at
         waste = self._facts.avoidable.agents.get(node.id)
         if not waste and len(node.records) == 1:

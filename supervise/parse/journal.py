@@ -167,10 +167,8 @@ def _attach_rows(journal: Journal, nested: dict[str, str], name: str, notes: lis
                     journal, f"{name} has rows of an agent whose start is not recorded", ("spend", "workers", "steers")
                 )
         elif kind == "metered":
-            if event.completes in ("root", "workers") and node is journal.root:
-                _attach_remainder(journal, event)
-            elif event.completes == "run":
-                journal.unsplit.append(event)
+            if event.completes in ("node", "run"):
+                _attach_rest(journal, node, event)
             # Outside a manager's own tree, its row is only a copy of that tree's total.
             elif not nested or nested.get(node.id, event.root) == event.root:
                 # Most rows are these, and each was decoded with its own copy of both strings.
@@ -193,12 +191,14 @@ def _attach_rows(journal: Journal, nested: dict[str, str], name: str, notes: lis
             node.closes.append(reconciled[node.id])
 
 
-def _attach_remainder(journal: Journal, row: Event) -> None:
-    node, row.marker = journal.root, True
-    if row.completes == "workers":
-        node = journal.unassigned = journal.unassigned or Node("", "workers", Event(), node.id)
+def _attach_rest(journal: Journal, node: Node, row: Event) -> None:
+    if row.completes == "run":
+        node = journal.rest = journal.rest or Node("", "rest", Event(), journal.root.id)
+    if not node.rests:
+        journal.completed.append(node)
+    row.marker = True
     node.records.append(row)
-    node.remainders += (row,)
+    node.rests += (row,)
 
 
 def _attach_detail(journal: Journal, node: Node, event: Event) -> None:

@@ -83,9 +83,9 @@ def _chosen(job: Job, runs: list[Run], wanted: UsageFilter) -> Iterator[RunUsage
 
             run = usage_cut_at(job, task, cuts)
         if cuts:
-            run.parts = [
-                part if part.at else _unplaced(part) for part in run.parts if not part.at or wanted.covers(part.at)
-            ]
+            kept = [part for part in run.parts if not part.at or wanted.covers(part.at)]
+            run.lacks_parts = len(kept) < len(run.parts)
+            run.parts = [part if part.at else _unplaced(part) for part in kept]
         if run.parts:
             yield run if run.harness else replace(run, harness=task.run.source)
 

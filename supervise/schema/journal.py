@@ -113,8 +113,7 @@ class Event(Row):
     internal: bool | None = None
     # No call was made: the row stands for a measured zero, or for spend that is missing.
     marker: bool | None = None
-    # `node` or `run`: its spend is what that one's rows with the same `reason` lack. The run's is no node's share.
-    # `root` or `workers`: its spend is all that the root's own rows, or all workers' together, lack.
+    # `node` or `run`: its spend is the rest of that one's known total, beyond all other rows.
     completes: str | None = None
     # Its place among the node's steps. It only keeps two steps that look alike from passing for a repeat.
     step_index: int | None = None

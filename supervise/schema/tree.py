@@ -83,8 +83,8 @@ class Node(Struct, eq=False):
     records: list[Event] = []
     # What the parent tree says that a manager and the managers below it metered in all.
     metered_copies: list[Spend] = []
-    # Those of them that make up a known total, which then says alone whether the sum is whole.
-    remainders: tuple[Event, ...] = ()
+    # Those of its records that hold the rest of a known total. They alone say whether that total is a floor.
+    rests: tuple[Event, ...] = ()
     spend_source: str | None = None
     model: str | None = None
     cwd: str | None = None
@@ -115,6 +115,10 @@ class Node(Struct, eq=False):
         if self.files and self.files.error:
             return self.files.error
         return self.outcome.reason if self.outcome and self.status == "down" else None
+
+    @property
+    def agent_type(self) -> str | None:
+        return "supervisor" if self.parent_id is None else self.spawn.agent_type
 
     @property
     def has_short_log(self) -> bool:
@@ -166,18 +170,26 @@ class Journal(Struct):
     lost_edits: list[str] = []
     # Kinds of call that its writer never records. They make no floors, or no figure of its runs would be exact.
     unrecorded_calls: list[str] = []
-    # Spend that is known only for all nodes together.
-    unsplit: list[Event] = []
     # Why any node's own spend may be short.
     lost_anywhere: str | None = None
     # A torn last line, which is a loss only if the run has ended.
     cut_off: str | None = None
-    # Holds what the workers' total has beyond their own records. It is no node of the tree.
-    unassigned: Node | None = None
+    # Holds what the run's known total has beyond its nodes' records. It is no node of the tree.
+    rest: Node | None = None
+    # The nodes that have `rests`, that one included.
+    completed: list[Node] = []
 
     @property
     def spenders(self) -> Collection[Node]:
-        return [*self.nodes.values(), self.unassigned] if self.unassigned else self.nodes.values()
+        return [*self.nodes.values(), self.rest] if self.rest else self.nodes.values()
+
+    def shares_rest(self, node: Node) -> bool:
+        """Whether the node may have spent some of the run's rest."""
+        return self.rest is not None and not node.rests
+
+    @property
+    def rest_is_workers(self) -> bool:
+        return self.rest is not None and not self.shares_rest(self.root)
 
 
 class Steering(Struct):

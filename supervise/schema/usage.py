@@ -12,6 +12,8 @@ QUARTER_MS = 900_000
 # Bits for the figures that a reason makes floors of.
 CALLS, TOKENS_IN, TOKENS_OUT, CACHE_READ, CACHE_WRITE, ALL_IN, WORKERS, AVOIDABLE = (1 << bit for bit in range(8))
 EVERY_FIGURE = (1 << 8) - 1
+# With these: a known total makes up for it, in a sum that has all of the run's parts for that model.
+IF_SPLIT = 1 << 8
 
 
 class Part(Struct, array_like=True, gc=False):
@@ -61,6 +63,8 @@ class RunUsage(Struct, array_like=True, gc=False):
     parts: list[Part]
     unrecorded_calls: list[str]
     overview: Overview
+    # Some lie outside the times asked for.
+    lacks_parts: bool = False
 
 
 decode_usage = msgspec.msgpack.Decoder(RunUsage).decode

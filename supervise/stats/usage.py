@@ -58,6 +58,8 @@ class _Group:
         if not is_whole:
             self.inexact += parts
         if doubts := [doubt for part in parts for doubt in part.doubts.items()]:
+            if any(floors & bits.IF_SPLIT for _, floors in doubts) and _has_whole_models(run, parts):
+                doubts = [doubt for doubt in doubts if not doubt[1] & bits.IF_SPLIT]
             doubted = bits.EVERY_FIGURE & ~bits.ALL_IN if is_whole else bits.EVERY_FIGURE
             self.doubts |= {(reason, floors & doubted): None for reason, floors in doubts if floors & doubted}
 
@@ -73,6 +75,11 @@ class _Group:
         for name, bit in (_COUNTS | _DOLLARS).items() if doubts else ():
             known[name] = floored(known[name], [reason for reason, floors in doubts if floors & bit])
         return Sums(self.sessions, **known)
+
+
+def _has_whole_models(run: RunUsage, parts: list[Part]) -> bool:
+    models = {part.model for part in parts}
+    return not run.lacks_parts and len(parts) == sum(part.model in models for part in run.parts)
 
 
 def _count(parts: list[Part], name: str) -> int:

@@ -53,6 +53,23 @@ def test_totals_of_all_agents_together(name):
     assert economics["allInUsd"] == economics["byModel"][0]["allInUsd"] > 0
 
 
+@pytest.mark.parametrize("name", ["subagents-1.0.40", "subagents-1.0.70", "subagents-1.0.88"])
+def test_usage_is_as_exact_as_the_report(name):
+    economics = report(events(name))["economics"]
+    usage = library.usage(SAMPLES / name, by=["agent-type"]).model_dump(mode="json")
+    check(usage["total"], tokensIn=served(name)["total"]["tokens_in"], allInUsd=economics["allInUsd"], calls=16)
+    (supervisor,) = (row for row in usage["rows"] if row["agentType"] == "supervisor")
+    assert supervisor["tokensOut"] == economics["brain"]["tokensOut"]
+    assert isinstance(supervisor["tokensIn"], int) == isinstance(economics["brain"]["tokensIn"], int)
+
+
+def test_replies_after_the_last_exit_make_floors_of_its_totals(tmp_path):
+    lines = events("subagents-1.0.70").read_bytes().splitlines(keepends=True)
+    last_exit = max(index for index, line in enumerate(lines) if b'"session.shutdown"' in line)
+    economics = report(written(tmp_path, b"".join(lines[:last_exit])))["economics"]
+    assert economics["byModel"][0]["tokensIn"] == Unknown(23440) and "unavailable" in economics["allInUsd"]
+
+
 def test_a_steer_and_a_follow_up():
     result = report(events("fleet-1.0.102"))
     check(result["orchestration"], workersSpawned=3, steers=1, steersDelivered=1, followUps=1)

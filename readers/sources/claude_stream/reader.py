@@ -35,10 +35,7 @@ def read_stream(source: str, store: Store, path: str) -> Bundle:
     else:
         doubts = _describe_result(session, results)
         has_workers = session.worker_counts is None or session.worker_counts.spawned != 0
-    faults = printed.faults
-    doubts.whole = doubts.whole or faults.failure or faults.damage.reason
-    if faults.damage.torn:
-        doubts.whole = doubts.whole or faults.damage.cut_off
+    doubts.whole = doubts.whole or printed.faults.loss
     if results.lacks_usd:
         doubts.whole = doubts.whole or "a result's totals are unreadable"
     found = rests(results, session.agents, doubts, has_workers=has_workers)

@@ -1,11 +1,11 @@
 """Shares the results' totals between the root and the workers.
 
 Lines have a call's input, but only the output of its first moment. The results have the whole run's tokens by model,
-and the root's in one sum. Each of the two gets what its total has beyond its lines.
+and the root's in one sum. The root gets what its total has beyond its lines, and the run's rest is the workers'.
 """
 
 from collections import defaultdict
-from typing import Literal, TypeAlias
+from typing import TypeAlias
 
 from msgspec import Struct
 
@@ -43,7 +43,7 @@ def rests(results: Results, agents: list[Agent], doubts: Doubts, *, has_workers:
     if results.lacks_models or not holds(total, on_lines):
         doubt = doubt or "the stream's results have no usable total by model"
     elif not has_workers:
-        return _rest("root", spent, own, doubt) + (_rest("workers", {}, [], doubt) if doubt else [])
+        return _rest(root.id, spent, own, doubt) + (_rest(None, {}, [], doubt) if doubt else [])
 
     # The results' `usage` has the root's replies, and not the calls made on its behalf.
     replies = added(call.tokens for call in root.calls if not call.is_internal)
@@ -54,7 +54,7 @@ def rests(results: Results, agents: list[Agent], doubts: Doubts, *, has_workers:
     models = {call.model for call in own} or {name for name, tokens in spent.items() if holds(tokens, brain)}
     brains: _ByModel = {models.pop() if len(models) == 1 else None: brain}
     if split:
-        return _rest("root", brains, own, doubt or split) + _rest("workers", {}, theirs, doubt or split)
+        return _rest(root.id, brains, own, doubt or split) + _rest(None, {}, theirs, doubt or split)
 
     if not all(holds(spent.get(name, Tokens()), tokens) for name, tokens in brains.items()):
         workers: _ByModel = {None: beyond(total, brain)}
@@ -66,13 +66,11 @@ def rests(results: Results, agents: list[Agent], doubts: Doubts, *, has_workers:
         # What is left of the output may be the root's.
         tokens.output = 0
     some = _SOME_TURNS if lacks_turns else None
-    return _rest("root", brains, own, doubt, some) + _rest(
-        "workers", workers, theirs, doubt, some or doubts.workers_output
-    )
+    return _rest(root.id, brains, own, doubt, some) + _rest(None, workers, theirs, doubt, some or doubts.workers_output)
 
 
 def _rest(
-    of: Literal["root", "workers"],
+    agent: str | None,
     totals: _ByModel,
     calls: list[ModelCall],
     doubt: str | None,
@@ -89,5 +87,5 @@ def _rest(
     for name, total in (totals or {None: Tokens()}).items():
         rest = beyond(total, seen.get(name, Tokens()))
         rest.tokens_known, rest.output_known = not doubt, not output_doubt
-        found.append(Rest(None, None, name, rest, doubt or output_doubt, of))
+        found.append(Rest(agent, None, name, rest, doubt or output_doubt))
     return found

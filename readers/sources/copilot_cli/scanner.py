@@ -101,7 +101,9 @@ class CopilotScanner(Scanner[Line, Session]):
         if not self._has_start:
             root.lost_lines.append("the session's first line is lost")
         if not self._records:
-            session.rests = self._totals.share_out({key: own.agent for key, own in self._agents.items()})
+            session.rests = self._totals.share_out(
+                {key: own.agent for key, own in self._agents.items()}, self.faults.loss
+            )
         elif self._totals.requests > self._records:
             for agent in session.agents:
                 agent.losses.append("the total at an exit counts calls that have no usage record")

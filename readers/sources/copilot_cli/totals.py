@@ -1,12 +1,12 @@
 """The totals that are written at each exit. Where calls have no usage records, these are all there is."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
 from supervise.base import limits
-from supervise.readers.kit.agents import Agent, ModelCall, Rest, Stamp
+from supervise.readers.kit.agents import UNFINISHED_REPLY, Agent, ModelCall, Rest, Stamp
 from supervise.readers.sources.copilot_cli.lines import Data, ModelMetrics
 from supervise.schema.journal import Tokens
 
@@ -57,7 +57,20 @@ class Totals:
     def requests(self) -> int:
         return sum(_requests(data) for _, data in self._exits)
 
-    def share_out(self, agents: dict[str, Agent]) -> list[Rest]:
+    def share_out(self, agents: dict[str, Agent], damage: str | None) -> list[Rest]:
+        """The rests of the totals, and rests that make floors of those that leave something out."""
+        rests = self._beyond_replies(agents)
+        owners = {rest.agent for rest in rests}
+        floors = {
+            (None if None in owners else agent.id, reason): tokens
+            for agent in agents.values()
+            if None in owners or agent.id in owners
+            for reason, tokens in _left_out(agent, damage)
+        }
+        at = self._exits[-1][0] if rests else None
+        return rests + [Rest(owner, at, None, tokens, reason) for (owner, reason), tokens in floors.items()]
+
+    def _beyond_replies(self, agents: dict[str, Agent]) -> list[Rest]:
         """What the totals have beyond the replies' own counts. The root's key is empty."""
         whole = [(at, data.model_metrics or {}) for at, data in self._exits]
         if not self.requests:
@@ -86,6 +99,16 @@ class Totals:
     def _share_of(self, key: str) -> list[tuple[Stamp, dict[str, ModelMetrics]]]:
         own = ((at, (data.agent_metrics or {}).get(key)) for at, data in self._exits)
         return [(at, one.model_metrics) for at, one in own if one and all(map(_is_whole, one.model_metrics.values()))]
+
+
+def _left_out(agent: Agent, damage: str | None) -> Iterator[tuple[str, Tokens]]:
+    """Why an agent may have spent more than the totals hold, each with the counts that are then unknown."""
+    for call in agent.calls:
+        if call.incomplete and call.incomplete != _IN_TOTAL:
+            yield call.incomplete, Tokens(None, 0 if call.tokens and call.tokens.output is not None else None)
+    unfinished = UNFINISHED_REPLY if agent.parent and not agent.end else None
+    for reason in filter(None, (*agent.losses, *agent.lost_lines, unfinished, damage)):
+        yield reason, Tokens()
 
 
 def _is_whole(metrics: ModelMetrics) -> bool:
@@ -118,5 +141,5 @@ def _rests(
             own = min(output, counted[model])
             other = min(output - own, stray)
             counted[model], stray = counted[model] - own, stray - other
-            rests.append(Rest(agent, at, model, replace(tokens, output=output - own - other), _IN_TOTAL))
+            rests.append(Rest(agent, at, model, replace(tokens, output=output - own - other)))
     return rests

@@ -50,7 +50,7 @@ class Traces:
 
         with concurrent_map(_FILES_AT_ONCE, store.remote) as each:
             files = list(each(read, sorted(encodings)))
-        self._faulty = [file for file in files if _reason(file.progress.faults)]
+        self._faulty = [file for file in files if file.progress.faults.loss]
         holders: dict[str, list[TraceFile]] = {}
         for file in files:
             for trace_id in file.traces:
@@ -79,7 +79,7 @@ class Traces:
         why = "no agent or model call among its OpenTelemetry data"
         if self._traces:
             why += " (a trace of one lone call is no run)"
-        return "; ".join([why, *(_reason(file.progress.faults) or "" for file in self._faulty[:3])])
+        return "; ".join([why, *(file.progress.faults.loss or "" for file in self._faulty[:3])])
 
     def _run(self, trace: _Trace) -> Run:
         """A trace that spans files goes by the folder that holds them all."""
@@ -132,7 +132,3 @@ def _goes_on_after(trace: _Trace, file: TraceFile) -> bool:
         return False
     ends = (span.ended_at or 0 for spans in file.traces.values() for span in spans.values())
     return max(span.ended_at or 0 for span in trace.spans.values()) > max(ends, default=0)
-
-
-def _reason(faults: FileFaults) -> str | None:
-    return faults.failure or faults.damage.reason or (faults.damage.cut_off if faults.damage.torn else None)
