@@ -1,6 +1,7 @@
 """A look at the start of a file, to tell what it is."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from posixpath import splitext
 from typing import TypeVar
 
 from supervise.base import limits
@@ -8,12 +9,51 @@ from supervise.parse.lines import as_utf8, decode_or
 from supervise.readers.kit.compression import start_of
 from supervise.readers.kit.printed import as_printed, json_in
 from supervise.readers.stores.base import Store
+from supervise.readers.stores.threads import concurrent_map
 
 T = TypeVar("T")
 
 FIRST_LOOK = 16 * 1024
 _LINES_TRIED = 50
 _STDERR_BYTES = 8 * limits.MIB
+_LOOKS_AT_ONCE = 32
+
+
+def look_at_each(store: Store, paths: list[str], look: Callable[[str], T | None]) -> dict[str, T]:
+    """What `look` makes of each file that it takes.
+
+    A file that cannot be read is kept if it ends as one of those does, so that its fault is told.
+    """
+    unreadable: set[str] = set()
+
+    def outcome(path: str) -> T | None:
+        try:
+            return look(path)
+        except OSError:
+            unreadable.add(path)
+            return None
+
+    with concurrent_map(_LOOKS_AT_ONCE, store.remote and len(paths) > 1) as each:
+        found = {path: seen for path, seen in zip(paths, each(outcome, paths), strict=True) if seen is not None}
+    by_ending = {splitext(path)[1]: seen for path, seen in found.items()} if unreadable else {}
+    alike = (path for path in sorted(unreadable) if splitext(path)[1] in by_ending)
+    return found | {path: by_ending[splitext(path)[1]] for path in alike}
+
+
+def without_copies(marks: dict[str, set[T]]) -> list[str]:
+    """The files that tell something new, given what marks each one's parts. Of two alike, the first stays."""
+    seen: set[T] = set()
+    kept = []
+    for path in sorted(marks, key=lambda path: -len(marks[path])):
+        if not (marks[path] and marks[path] <= seen):
+            seen |= marks[path]
+            kept.append(path)
+    return kept
+
+
+def is_archive(start: bytes) -> bool:
+    """An archive may hold a source's files, but is none of them."""
+    return start.startswith(b"PK\x03\x04") or start[257:262] == b"ustar"
 
 
 def first_rows(store: Store, path: str, shape: type[T]) -> Iterator[T]:

@@ -106,7 +106,9 @@ def _patch_path(tree: Tree, node: Node) -> str | None:
 
 def _policy(tree: Tree, root: Node, node: Node, options: RolloutOptions) -> Policy:
     leads = node is root or bool(node.children)
-    harness = node.transcripts[0].partition(":")[0] if node.transcripts else tree.bundle.harness
+    # Only in a run folder may an agent's harness be another than the run's.
+    has_own = node.transcripts and (tree.traits.has_folder or not tree.bundle.harness)
+    harness = node.transcripts[0].partition(":")[0] if has_own else tree.bundle.harness
     return Policy(
         harness=(options.supervisor_harness if leads else options.worker_harness) or harness,
         harness_version=tree.bundle.harness_version,

@@ -55,6 +55,7 @@ def _row(worker: Node, tally: Tally, facts: Facts) -> WorkerRow:
         parent_id=worker.parent_id,
         label=worker.label or None,
         status=worker.status,
+        status_unknown=worker.lacks_outcome and worker.status is None,
         passed=worker.passed,
         model=worker.model,
         spawned_at=iso_or_none(worker.spawned_at),

@@ -60,6 +60,9 @@ class WorkerRow(Document):
             "Whether the worker ended while retrying a failing tool call, or such retries took most of its cost.",
         ),
     ] = None
+    status_unknown: Annotated[
+        bool, Metric("Status unknown", "flag", "Whether the worker may have ended although `status` is null.")
+    ] = False
 
 
 class LiveAgent(Document):

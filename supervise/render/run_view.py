@@ -133,6 +133,8 @@ def brain_cost(report: Report) -> str:
 def fate(row: WorkerRow) -> str:
     if row.worker_id is None:
         return "log only"
+    if row.status_unknown:
+        return "unknown"
     if row.status == "done" and row.passed is not None:
         return "passed" if row.passed else "rejected"
     if row.status == "done" and row.stuck:

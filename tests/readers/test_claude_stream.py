@@ -275,3 +275,24 @@ def test_a_supervisor_with_two_models_keeps_its_sums(report_of):
     result = report_of(as_lines(rows))
     assert (spend(result, "brain"), spend(result, "workers")) == ((11028, 445), (16580, 705))
     assert all("unavailable" in row["tokensOut"] for row in result["economics"]["byModel"] if row["model"])
+
+
+def test_a_copy_of_a_stream_is_no_run_but_its_resume_is(tmp_path):
+    for file, name in [(NEW, "a.jsonl"), (NEW, "copy.log"), (NEW.with_name("resume.jsonl"), "b.jsonl")]:
+        shutil.copy(file, tmp_path / name)
+    (tmp_path / "result.json").write_text(as_lines(rows_of(NEW)[-1:]))
+    assert as_json("round", tmp_path, "--no-write")["cells"] == 2
+
+
+def test_a_stream_gives_way_to_its_transcript(tmp_path):
+    (saved,) = CLAUDE_SAMPLE.glob("projects/*/*.jsonl")
+    shutil.copy(saved, tmp_path)
+    (tmp_path / "stream.jsonl").write_text(NEW.read_text().replace(rows_of(NEW)[0]["session_id"], saved.stem))
+    assert as_json("round", tmp_path, "--no-write")["cells"] == 1
+
+
+def test_exports_name_the_harness_as_the_report_does(tmp_path):
+    supervise("export", NEW, "--to", "rollout", "-o", tmp_path / "rows.jsonl")
+    assert {row["policy"]["harness"] for row in rows_of(tmp_path / "rows.jsonl")} == {"claude-code"}
+    supervise("export", NEW, "--to", "atif", "-o", tmp_path / "atif.json")
+    assert json.loads((tmp_path / "atif.json").read_text())["agent"]["name"] == "claude-code"

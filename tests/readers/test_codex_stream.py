@@ -108,3 +108,9 @@ def test_the_job_in_the_docs(tmp_path, monkeypatch, lines_kept, code):
     monkeypatch.setenv("GITHUB_STEP_SUMMARY", str(tmp_path / "summary"))
     assert subprocess.run(["sh", "-ec", command], cwd=tmp_path, capture_output=True).returncode == code
     assert "## Spend" in (tmp_path / "summary").read_text()
+
+
+def test_an_outcome_that_is_not_printed_is_unknown():
+    stream = FIXTURES / "codex-stream/v2-0.177.3/stream.jsonl"
+    assert {(row["status"], row["statusUnknown"]) for row in report(stream)["economics"]["perWorker"]} == {(None, True)}
+    assert "unsettled" not in supervise("report", stream, "--format", "markdown", "--no-write").stdout

@@ -6,11 +6,10 @@ from supervise.base.errors import SuperviseError
 from supervise.base.times import iso_or_none
 from supervise.readers.kit.agents import Agent, Session
 from supervise.readers.kit.journal import session_bundle
-from supervise.readers.kit.resuming import scan
 from supervise.readers.sources.claude_code.replies import forget_reused_ids
 from supervise.readers.sources.claude_stream.lines import WorkerStats
 from supervise.readers.sources.claude_stream.results import Results, added
-from supervise.readers.sources.claude_stream.scanner import Printed, StreamScanner
+from supervise.readers.sources.claude_stream.scanner import Printed, scan_stream
 from supervise.readers.sources.claude_stream.totals import Doubts, rests
 from supervise.readers.sources.claude_stream.workers import MISSING_LINES, lacks_a_result, other_agents
 from supervise.readers.stores.base import Store
@@ -21,7 +20,7 @@ from supervise.schema.documents import WorkerCounts
 
 def read_stream(source: str, store: Store, path: str) -> Bundle:
     ref = store.ref(path)
-    printed = scan(store, [path], lambda: StreamScanner(ref.rpartition("/")[2]), purpose="stream")
+    printed = scan_stream(store, path)
     if not printed.root.id:
         raise SuperviseError(f"Cannot read {ref}: {printed.faults.failure or 'it holds no message of Claude Code'}")
     if printed.faults.failure:

@@ -5,6 +5,7 @@ from msgspec import Struct, field
 from supervise.base.text import error_excerpt, excerpt
 from supervise.base.times import instant
 from supervise.readers.kit.agents import Agent, End, Ending, Turn, latest
+from supervise.readers.kit.resuming import scan
 from supervise.readers.kit.streaming import FileFaults, Scanner
 from supervise.readers.sources.claude_code.calls import call_of
 from supervise.readers.sources.claude_code.lines import ClaudeMessage
@@ -13,6 +14,7 @@ from supervise.readers.sources.claude_code.logs import AgentLog
 from supervise.readers.sources.claude_stream.framing import MessageDecoder
 from supervise.readers.sources.claude_stream.lines import OTHER_TYPES, Owners, StreamLine
 from supervise.readers.sources.claude_stream.results import Results
+from supervise.readers.stores.base import Store
 from supervise.schema.journal import Tokens
 
 
@@ -24,6 +26,7 @@ class Printed(Struct):
     root: Agent = field(default_factory=Agent)
     version: str | None = None
     has_init: bool = False
+    line_ids: set[str] = set()
     logs: dict[str, AgentLog] = {}
     owners: Owners = field(default_factory=Owners)
     # The workers that a `task_started` told of, with their turns.
@@ -45,7 +48,6 @@ class StreamScanner(Scanner[StreamLine, Printed]):
         self._decoder = MessageDecoder(self.faults.damage)
         self._printed = Printed(self.faults)
         self._listeners: dict[str, Listener] = {}
-        self._seen: set[str] = set()
         # The input of each reply since the last result, and whether a worker was live at that result.
         self._inputs: dict[str | None, int] = {}
         self._had_live_workers = False
@@ -58,9 +60,9 @@ class StreamScanner(Scanner[StreamLine, Printed]):
         printed, root = self._printed, self._printed.root
         for line in rows:
             # Without the session's id it is JSON on standard error.
-            if line.type in OTHER_TYPES or not line.session_id or line.uuid in self._seen:
+            if line.type in OTHER_TYPES or not line.session_id or line.uuid in printed.line_ids:
                 continue
-            self._seen.update([line.uuid] if line.uuid else [])
+            printed.line_ids.update([line.uuid] if line.uuid else [])
             line.timestamp = line.timestamp or line.written_at
             root.id, at = root.id or line.session_id, instant(line.timestamp)
             root.started_at, root.last_at = root.started_at or at, latest(root.last_at, at)
@@ -147,3 +149,7 @@ class StreamScanner(Scanner[StreamLine, Printed]):
 
 def _end(at: int | None, how: Ending, text: str | None) -> End:
     return End(at, how, error_excerpt(text) if how == "down" else excerpt(text))
+
+
+def scan_stream(store: Store, path: str) -> Printed:
+    return scan(store, [path], lambda: StreamScanner(store.ref(path).rpartition("/")[2]), purpose="stream")

@@ -1,18 +1,19 @@
 """A stream is one run, in a file of any name. It has no home on this machine."""
 
+from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 
 from supervise.readers.kit.compression import PACKED_ENDINGS
+from supervise.readers.kit.sniffing import look_at_each, without_copies
 from supervise.readers.source import ReadOptions, Run, Source
-from supervise.readers.sources.claude_stream.recognition import is_stream
+from supervise.readers.sources.claude_stream.recognition import session_of
 from supervise.readers.stores.base import Store
-from supervise.readers.stores.threads import concurrent_map
 from supervise.schema.bundle import Bundle
 from supervise.schema.chat import ChatMessage
 
 _ENDINGS = (".json", ".jsonl", ".ndjson", ".log", ".txt", ".out")
-_LOOKS_AT_ONCE = 32
 
 
 class ClaudeStreamSource(Source):
@@ -23,15 +24,18 @@ class ClaudeStreamSource(Source):
 
     def recognise(self, store: Store, path: str, options: ReadOptions) -> Run | None:
         is_file = store.stamp(path) is not None
-        return Run(self.name, path) if is_file and is_stream(store, path, is_alone=True) else None
+        return Run(self.name, path) if is_file and session_of(store, path) else None
 
     def runs_in_files(self, store: Store, paths: list[str], options: ReadOptions) -> list[Run]:
-        with concurrent_map(_LOOKS_AT_ONCE, store.remote and len(paths) > 1) as each:
-            looks = dict(zip(paths, each(partial(_look, store, is_alone=len(paths) == 1), paths), strict=True))
-        # A file that cannot be read is kept if it ends as the streams do, so that its fault is told.
-        endings = {path.rpartition(".")[2] for path, look in looks.items() if look}
-        kept = (path for path, look in looks.items() if look or (look is None and path.rpartition(".")[2] in endings))
-        return [Run(self.name, path) for path in kept]
+        sessions: dict[str, list[str]] = defaultdict(list)
+        for path, session in look_at_each(store, paths, partial(session_of, store, is_alone=len(paths) == 1)).items():
+            sessions[session].append(path)
+        return [Run(self.name, path) for files in sessions.values() for path in _without_copies(store, files)]
+
+    def copied_session(self, store: Store, run: Run) -> str | None:
+        with suppress(OSError):
+            return session_of(store, run.path)
+        return None
 
     def read(self, store: Store, run: Run, options: ReadOptions) -> Bundle:
         from supervise.readers.sources.claude_stream.reader import read_stream
@@ -44,8 +48,9 @@ class ClaudeStreamSource(Source):
         return turns(store, path, agent)
 
 
-def _look(store: Store, path: str, *, is_alone: bool) -> bool | None:
-    try:
-        return is_stream(store, path, is_alone=is_alone)
-    except OSError:
-        return None
+def _without_copies(store: Store, paths: list[str]) -> list[str]:
+    if len(paths) == 1:
+        return paths
+    from supervise.readers.sources.claude_stream.scanner import scan_stream
+
+    return without_copies({path: scan_stream(store, path).line_ids for path in paths})

@@ -6,15 +6,13 @@ from contextlib import suppress
 from functools import partial
 
 from supervise.readers.kit.compression import TRANSCRIPT_ENDINGS
+from supervise.readers.kit.sniffing import look_at_each
 from supervise.readers.source import ReadOptions, Run, Source
 from supervise.readers.sources.codex_stream.lines import thread_of
 from supervise.readers.stores.base import Store
 from supervise.readers.stores.followed import remembered
-from supervise.readers.stores.threads import concurrent_map
 from supervise.schema.bundle import Bundle
 from supervise.schema.chat import ChatMessage
-
-_LOOKS_AT_ONCE = 32
 
 
 class CodexStreamSource(Source):
@@ -28,10 +26,8 @@ class CodexStreamSource(Source):
 
     def runs_in_files(self, store: Store, paths: list[str], options: ReadOptions) -> list[Run]:
         threads: dict[str, list[str]] = defaultdict(list)
-        with concurrent_map(_LOOKS_AT_ONCE, store.remote and len(paths) > 1) as each:
-            for path, thread in zip(paths, each(partial(_thread_if_readable, store), paths), strict=True):
-                if thread is not None:
-                    threads[thread].append(path)
+        for path, thread in look_at_each(store, paths, partial(_thread_if_readable, store)).items():
+            threads[thread].append(path)
         runs: list[Run] = []
         for thread, files in threads.items():
             if thread and len(files) > 1:

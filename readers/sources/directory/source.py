@@ -5,7 +5,7 @@ from supervise.readers.kit.artifacts import join
 from supervise.readers.kit.ledger import open_ledger
 from supervise.readers.kit.places import place_of
 from supervise.readers.kit.sniffing import first_rows
-from supervise.readers.source import ReadOptions, Run, Source
+from supervise.readers.source import ReadOptions, Run, Source, built_in
 from supervise.readers.sources.directory.layout import (
     CELL_FILES,
     JOURNALS,
@@ -32,6 +32,13 @@ def _is_of_a_harness(store: Store, folder: str, listing: Listing, parent: Listin
         return False
     beside = [f"{folder.rpartition('/')[0]}/{name}" for name in _HARNESS_FOLDERS if name in (parent or ())]
     return any(holds_sessions(store, path, options) for path in (*beside, *([folder] if listing else [])))
+
+
+def _may_hold_traces(folder: str, listing: Listing) -> bool:
+    """Whether it is a cell with no agent's own files, and with a file that no runner writes."""
+    if not SIGNS_OF_AN_AGENT.isdisjoint(listing) or place_of(folder).out is None:
+        return False
+    return any(not (is_folder or name in CELL_FILES) for name, is_folder in listing.items())
 
 
 class DirectorySource(Source):
@@ -68,7 +75,10 @@ class DirectorySource(Source):
             or ("ws" in listing and ("driver.log" in listing or supervisor_folders(store, join(path, "ws"))))
             or (any(name in listing for name in STATE_FOLDERS) and supervisor_folders(store, path))
         )
-        return self._run(path, listing) if is_run else None
+        if not is_run:
+            return None
+        traced = _may_hold_traces(path, listing) and built_in("otel").recognise(store, path, options)
+        return traced or self._run(path, listing)
 
     def runs_in_folder(
         self, store: Store, folder: str, listing: Listing, parent: Listing | None, options: ReadOptions
@@ -88,7 +98,13 @@ class DirectorySource(Source):
         except OSError:
             # Its report says what could not be read.
             is_run = True
-        return [self._run(folder, listing)] if is_run else None
+        if not is_run:
+            return None
+        if not options.reader and _may_hold_traces(folder, listing):
+            files = [join(folder, name) for name, is_folder in listing.items() if not (is_folder or name in CELL_FILES)]
+            if traces := built_in("otel").runs_in_files(store, files, options):
+                return traces
+        return [self._run(folder, listing)]
 
     def names_for(self, store: Store, path: str) -> list[str]:
         events = (event for row in first_rows(store, path, Event) for event in row.events or [row.event or row])

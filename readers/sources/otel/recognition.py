@@ -1,23 +1,22 @@
 """Which files hold OpenTelemetry data. Their content tells, whatever they are called."""
 
 from functools import partial
-from posixpath import splitext
 
 from supervise.base import limits
 from supervise.parse.lines import wide_encoding
 from supervise.readers.discovery import runs_and_other_files
 from supervise.readers.kit.artifacts import join
+from supervise.readers.kit.places import place_of
+from supervise.readers.kit.sniffing import is_archive, look_at_each
 from supervise.readers.private import searchable
 from supervise.readers.source import ReadOptions
 from supervise.readers.sources.otel.encodings import Encoding, encoding_of
-from supervise.readers.stores.base import Store
+from supervise.readers.stores.base import Listing, Store
 from supervise.readers.stores.packing import PACKED_STARTS, unpacked_start
-from supervise.readers.stores.threads import concurrent_map
 
 _FIRST_LOOK = 4096
 # A program's own prints, or the rest of a line that a rotation cut, may come before the first span.
 _LOOK_AMONG_MANY, _LOOK_AT_ONE = limits.MIB // 2, 8 * limits.MIB
-_LOOKS_AT_ONCE = 32
 _LEVELS_LOOKED_AT = 3
 
 
@@ -25,6 +24,8 @@ def trace_files_at(store: Store, path: str, options: ReadOptions) -> dict[str, E
     """Of a file, or of a folder that holds no other source's runs."""
     if store.stamp(path) is not None:
         return encodings_of(store, [path])
+    if place_of(path).out is not None and (in_cell := _at_top(store, path)):
+        return in_cell
     if not _shows_traces(store, path):
         return {}
     others, files = runs_and_other_files(store, path, options)
@@ -32,38 +33,40 @@ def trace_files_at(store: Store, path: str, options: ReadOptions) -> dict[str, E
 
 
 def encodings_of(store: Store, paths: list[str]) -> dict[str, Encoding]:
-    """Of those files that hold telemetry. One that cannot be read is kept if it ends as they do, to tell its fault."""
-    with concurrent_map(_LOOKS_AT_ONCE, store.remote and len(paths) > 1) as each:
-        looks = dict(zip(paths, each(partial(_encoding, store, is_alone=len(paths) == 1), paths), strict=True))
-    found = {path: look for path, look in looks.items() if look and not isinstance(look, OSError)}
-    by_ending = {splitext(path)[1]: encoding for path, encoding in found.items()}
-    failed = (path for path, look in looks.items() if isinstance(look, OSError))
-    return found | {path: by_ending[ending] for path in failed if (ending := splitext(path)[1]) in by_ending}
+    """Of those files that hold telemetry."""
+    return look_at_each(store, paths, partial(_encoding, store, is_alone=len(paths) == 1))
 
 
 def _shows_traces(store: Store, folder: str) -> bool:
     """Whether a trace file is at the top, or in the only folder there. No other folder is worth a search."""
     for _ in range(_LEVELS_LOOKED_AT):
-        listing = searchable(folder, store.list(folder) or {})
-        listing = {name: is_folder for name, is_folder in listing.items() if name[0] != "."}
-        if encodings_of(store, [join(folder, name) for name, is_folder in listing.items() if not is_folder]):
+        if _at_top(store, folder):
             return True
+        listing = _listing(store, folder)
         if len(inner := [name for name, is_folder in listing.items() if is_folder]) != 1:
             break
         folder = join(folder, inner[0])
     return False
 
 
-def _encoding(store: Store, path: str, *, is_alone: bool) -> Encoding | OSError | None:
-    try:
-        start = _start(store, path, _FIRST_LOOK)
-        if (encoding := encoding_of(start)) or len(start) < _FIRST_LOOK:
-            return encoding
-        if is_alone:
-            return encoding_of(_start(store, path, _LOOK_AT_ONE))
-        return None if _is_of_another_kind(start) else encoding_of(_start(store, path, _LOOK_AMONG_MANY))
-    except OSError as error:
-        return error
+def _listing(store: Store, folder: str) -> Listing:
+    listing = searchable(folder, store.list(folder) or {})
+    return {name: is_folder for name, is_folder in listing.items() if name[0] != "."}
+
+
+def _at_top(store: Store, folder: str) -> dict[str, Encoding]:
+    return encodings_of(
+        store, [join(folder, name) for name, is_folder in _listing(store, folder).items() if not is_folder]
+    )
+
+
+def _encoding(store: Store, path: str, *, is_alone: bool) -> Encoding | None:
+    start = _start(store, path, _FIRST_LOOK)
+    if (encoding := encoding_of(start)) or len(start) < _FIRST_LOOK:
+        return encoding
+    if is_alone:
+        return encoding_of(_start(store, path, _LOOK_AT_ONE))
+    return None if _is_of_another_kind(start) else encoding_of(_start(store, path, _LOOK_AMONG_MANY))
 
 
 def _is_of_another_kind(start: bytes) -> bool:
@@ -76,5 +79,4 @@ def _start(store: Store, path: str, size: int) -> bytes:
     start = store.read(path, size)
     if start.startswith(PACKED_STARTS):
         start = unpacked_start(store, path, size)
-    # An archive may hold trace files, but is none.
-    return b"" if start.startswith(b"PK\x03\x04") or start[257:262] == b"ustar" else start
+    return b"" if is_archive(start) else start

@@ -1,5 +1,6 @@
 """A trace is a run, and a file or folder of traces is a round."""
 
+import posixpath
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
@@ -37,6 +38,7 @@ class OtelSource(Source):
         return self._traces(store, files, options).why_no_run() if files else None
 
     def read(self, store: Store, run: Run, options: ReadOptions) -> Bundle:
+        from supervise.readers.sources.otel.cells import in_its_cell
         from supervise.readers.sources.otel.search import bundle_of
 
         found = run if run.contents else self.recognise(store, run.path, replace(options, session=run.session))
@@ -45,7 +47,8 @@ class OtelSource(Source):
         # The store is told what the run rests on.
         for path in found.members or (found.path,):
             store.stamp(path)
-        return bundle_of(found.ref(store), found.contents, options)
+        folder = posixpath.dirname(found.members[0] if found.members else found.path)
+        return in_its_cell(bundle_of(found.ref(store), found.contents, options), store, folder, options)
 
     def _traces(self, store: Store, files: dict[str, Encoding], options: ReadOptions) -> "Traces":
         from supervise.readers.sources.otel.search import Traces
