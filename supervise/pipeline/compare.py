@@ -88,7 +88,7 @@ def _attempts(
     if ungraded := sum("ungraded" in cell.findings for cell in cells):
         notes.append(
             f"{counted(ungraded, 'attempt')} of {len(cells):,} had no valid score. Such attempts are ungraded and left "
-            "out of the rate; the lower of its bounds counts them as failures."
+            "out of the success rate. In the JSON, rateBounds also gives the rate if they all failed."
         )
     return attempts_of_cells(cells, options.threshold)
 

@@ -6,6 +6,7 @@ from typing import Any
 from supervise.models.report import Report
 from supervise.models.rows import Finding, WorkerRow
 from supervise.render import run_view
+from supervise.render.gaps import gap_lines
 from supervise.render.legend import FIGURES_LEGEND
 from supervise.render.markdown_text import escape, markdown_pairs, markdown_table
 from supervise.render.values import TextTable
@@ -37,7 +38,7 @@ def _paragraphs(report: Report, section: dict[str, Any]) -> Iterator[str]:
     yield _LEGEND
     yield _under("Estimates use these rates, in dollars per million tokens:", _table(section["prices"]))
     yield _under("## Tools", _table(section["tools"]))
-    yield _under("## Gaps", _list("-", report.gaps))
+    yield _under("## Gaps", _list("-", gap_lines(report)))
     yield "<details><summary>All figures</summary>"
     yield from (_pairs(heading, rows) for heading, rows in section["blocks"] if rows)
     yield f"Read from {escape(report.run_ref)}"

@@ -15,6 +15,7 @@ from supervise.render import run_view as view
 from supervise.render.agent_panels import panels
 from supervise.render.agents import Agent, agents_of, agents_table
 from supervise.render.breakdowns import breakdowns
+from supervise.render.gaps import gap_lines
 from supervise.render.run_timeline import run_timeline
 from supervise.render.sentences import has_estimate, is_ungraded, outcome_words
 from supervise.render.values import TextCell, cell, figure
@@ -39,7 +40,7 @@ def run_page(report: Report, detail: RunDetail | None, round_link: str | None) -
         "no_timeline": cell(timeline, "text").reason if isinstance(timeline, Unavailable) else None,
         "agents": agents_table(report, agents),
         "breakdowns": breakdowns(report),
-        "gaps": report.gaps,
+        "gaps": gap_lines(report),
         "round_link": round_link,
         "run_ref": report.run_ref,
     }

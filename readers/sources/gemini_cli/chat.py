@@ -18,7 +18,7 @@ from supervise.schema.chat import ChatMessage, ChatToolCall
 def turns(store: Store, path: str, agent: str) -> Iterator[ChatMessage]:
     family = family_of(store, path)
     if family is None:
-        raise SuperviseError(f"{store.ref(path)} is no Gemini CLI session")
+        raise SuperviseError(f"{store.ref(path)} is not a Gemini CLI session")
     messages: dict[str | None, Message] = {}
     for file in family.workers.get(agent, family.roots):
         for line in _lines(store, file):
