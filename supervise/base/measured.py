@@ -96,16 +96,16 @@ def broken(reason: str) -> Unavailable:
 
 def is_gap(value: object) -> bool:
     """Whether the value is missing although this kind of run should have it."""
-    return isinstance(value, Unavailable) and value.kind != "n/a"
+    return type(value) is Unavailable and value.kind != "n/a"
 
 
 def is_not_applicable(value: object) -> bool:
-    return isinstance(value, Unavailable) and value.kind == "n/a"
+    return type(value) is Unavailable and value.kind == "n/a"
 
 
 def is_broken(artifact: object) -> bool:
     """Whether an artifact is there but could not be read or understood."""
-    return isinstance(artifact, Unavailable) and artifact.kind == "broken"
+    return type(artifact) is Unavailable and artifact.kind == "broken"
 
 
 def floored(known: Number, reasons: Sequence[Reason]) -> Measured[Number]:

@@ -11,6 +11,7 @@ DAY_MS = 86_400_000
 YEAR_9999 = 253_370_764_800_000
 _SECONDS_BELOW = 1e11
 _MARKS = {"2"}, {"."}, {"Z"}
+_UTC_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _EPOCH, _MILLISECOND = datetime(1970, 1, 1), timedelta(milliseconds=1)
 
 
@@ -21,7 +22,7 @@ def instant(stamp: str | float | None) -> int | None:
     if isinstance(stamp, str):
         try:
             moment = datetime.fromisoformat(stamp)
-            ms = (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp() * 1000
+            ms = ((moment if moment.tzinfo else moment.replace(tzinfo=UTC)) - _UTC_EPOCH).total_seconds() * 1000
         except (ValueError, OverflowError):
             return _loosely_spelled(stamp)
     else:

@@ -114,11 +114,12 @@ def _moments(journal: Journal, rows: list[WorkerRow]) -> list[Moment]:
 def _grouped(moments: list[Moment], room: int) -> list[list[Moment]]:
     """A group for each sentence. Neighbours are joined only as far as needed: starts first, and then ends."""
     groups: list[list[Moment]] = []
+    alike = [list(same) for _, same in groupby(moments, lambda one: (one.is_end, one.is_end or one.worker.parent_id))]
     for joins_starts, joins_ends in ((False, False), (True, False), (True, True)):
         groups = []
-        for (is_end, _), same in groupby(moments, lambda one: (one.is_end, one.is_end or one.worker.parent_id)):
-            is_joined = joins_ends if is_end else joins_starts
-            for group in [list(same)] if is_joined else ([moment] for moment in same):
+        for same in alike:
+            is_joined = joins_ends if same[0].is_end else joins_starts
+            for group in [same[:]] if is_joined or len(same) == 1 else [[moment] for moment in same]:
                 if groups and len(groups[-1]) == len(group) == 1 and groups[-1][0].worker is group[0].worker:
                     groups[-1] += group
                 else:

@@ -99,17 +99,28 @@ class Accountant:
     def tally(self, records: Iterable[Event], node: Node, source: str) -> Tally:
         """Of some of a node's records. Each is priced alone, so any grouping of them adds up to the same."""
         tally = Tally()
+        # The figures that some tokens are not split into.
         lacking = 0
         for record in records:
             spend = record.spend or _NO_SPEND
             tokens = spend.tokens or _NO_TOKENS
             tally.tokens_in += tokens.input or 0
             tally.tokens_out += tokens.output or 0
-            tally.cache_read += tokens.cache_read or 0
-            tally.cache_write += tokens.cache_write or 0
-            tally.reasoning += tokens.reasoning or 0
+            if tokens.cache_read is not None:
+                tally.cache_read += tokens.cache_read
+            elif tokens.input:
+                lacking |= CACHE_READ
+            if tokens.cache_write is not None:
+                tally.cache_write += tokens.cache_write
+            elif tokens.input:
+                lacking |= CACHE_WRITE
+            if tokens.reasoning is not None:
+                tally.reasoning += tokens.reasoning
+            elif tokens.output:
+                lacking |= REASONING
+            if tokens.input and not tokens.cache_breakdown_known:
+                lacking |= _CACHE
             tally.calls += record.line > 0 and not record.marker
-            lacking |= _lacking_splits(tokens)
             unknown = _unknown_tokens(spend, tokens)
             if spend.usd and spend.usd_known and not spend.usd_estimated:
                 tally.usd += spend.usd
@@ -140,13 +151,6 @@ class Accountant:
         tally.estimated_usd += usd
         if doubt is not None:
             tally.mark_partial(ALL_IN, doubt)
-
-
-def _lacking_splits(tokens: Tokens) -> int:
-    """The figures that these tokens are not split into."""
-    lacking = 0 if tokens.cache_breakdown_known else _CACHE
-    lacking |= (CACHE_READ if tokens.cache_read is None else 0) | (CACHE_WRITE if tokens.cache_write is None else 0)
-    return (lacking if tokens.input else 0) | (REASONING if tokens.reasoning is None and tokens.output else 0)
 
 
 def _unknown_tokens(spend: Spend, tokens: Tokens) -> int:

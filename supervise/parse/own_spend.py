@@ -97,7 +97,8 @@ def _is_garbled(spend: Spend) -> bool:
 
 
 def _named_model(node: Node) -> str | None:
-    for event in chain((row for row in node.records if not row.internal), node.records, node.closes):
+    naming = [row for row in node.records if row.model or row.provider_model]
+    for event in chain([row for row in naming if not row.internal], naming, node.closes) if naming else node.closes:
         if event.model:
             return event.model
         if event.provider_model and event.provider_model.models:

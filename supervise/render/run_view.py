@@ -199,9 +199,8 @@ def _spend_table(report: Report) -> TextTable:
         if is_not_applicable(left) and is_not_applicable(right):
             continue
         if name != "estimated_usd" or in_brain or in_workers:
-            sides = ((left, in_brain), (right, in_workers))
-            cells = [cell(value, unit, estimated=is_all_in and is_estimate) for value, is_estimate in sides]
-            rows.append([TextCell(label), *cells])
+            own = cell(left, unit, estimated=is_all_in and in_brain)
+            rows.append([TextCell(label), own, cell(right, unit, estimated=is_all_in and in_workers)])
     return TextTable(["", "Supervisor", "Workers"], rows)
 
 

@@ -12,6 +12,7 @@ from supervise.base.text import encodable
 from supervise.storage.guard import refuse_output
 
 _DRAFT = re.compile(r"\..+\.(\d{1,9})-[0-9a-f]{8}\.draft")
+_NEW_FILE = os.O_WRONLY | os.O_CREAT | os.O_TRUNC | getattr(os, "O_BINARY", 0)
 
 
 def cannot_write(path: str, error: BaseException) -> SuperviseError:
@@ -66,9 +67,13 @@ def _is_running(process: int) -> bool:
 
 def replace_file(path: str, data: bytes) -> os.stat_result:
     """For a file of ours in a folder that exists."""
-    with _drafting(path, path) as draft, open(draft, "wb", buffering=0) as file:
-        write_all(file.fileno(), data)
-        return os.fstat(file.fileno())
+    with _drafting(path, path) as draft:
+        descriptor = os.open(draft, _NEW_FILE, 0o666)
+        try:
+            write_all(descriptor, data)
+            return os.fstat(descriptor)
+        finally:
+            os.close(descriptor)
 
 
 def write_all(descriptor: int, data: bytes) -> None:
