@@ -4,17 +4,15 @@ from collections.abc import Iterator
 
 import msgspec
 
-from supervise.base.errors import SuperviseError
-from supervise.parse.lines import Damage
-from supervise.readers.kit.streaming import stream_rows
+from supervise.readers.kit.chat import every_row
 from supervise.readers.sources.codex_stream.lines import Item, Line
 from supervise.readers.stores.base import Store
 from supervise.schema.chat import ChatMessage, ChatToolCall
 
 
 def turns(store: Store, path: str) -> Iterator[ChatMessage]:
-    damage, process, started = Damage(store.ref(path)), 0, set()
-    for line in stream_rows(store, path, Line, damage, has_stderr=True):
+    process, started = 0, set()
+    for line in every_row(store, path, Line, has_stderr=True):
         process += line.type == "thread.started"
         if (item := line.item) is None or line.type not in ("item.started", "item.completed"):
             continue
@@ -30,8 +28,6 @@ def turns(store: Store, path: str) -> Iterator[ChatMessage]:
             if is_complete:
                 started.discard(key)
                 yield ChatMessage("tool", _result(item), call_id=key, failed=item.has_failed)
-    if damage.reason:
-        raise SuperviseError(damage.reason)
 
 
 def _result(item: Item) -> str:

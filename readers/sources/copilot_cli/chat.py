@@ -1,12 +1,9 @@
 """One agent's lines as chat turns."""
 
-import json
 from collections.abc import Iterator
 
-from supervise.base.errors import SuperviseError
 from supervise.base.times import instant
-from supervise.parse.lines import Damage
-from supervise.readers.kit.streaming import stream_rows
+from supervise.readers.kit.chat import chat_call, every_row
 from supervise.readers.sources.copilot_cli.lines import Line, Repeats, ToolRequest, argument
 from supervise.readers.stores.base import Store
 from supervise.schema.chat import ChatMessage, ChatToolCall
@@ -14,8 +11,8 @@ from supervise.schema.chat import ChatMessage, ChatToolCall
 
 def turns(store: Store, path: str, agent: str) -> Iterator[ChatMessage]:
     """`agent` is empty for the root."""
-    damage, repeats = Damage(store.ref(path)), Repeats()
-    for line in stream_rows(store, path, Line, damage):
+    repeats = Repeats()
+    for line in every_row(store, path, Line):
         data, is_own = line.data, (line.agent_id or "") == agent
         # In early versions a worker has the id of the call that spawned it, and its task is only in that call.
         is_task = bool(agent) and line.type == "tool.execution_start" and data.tool_call_id == agent
@@ -33,10 +30,8 @@ def turns(store: Store, path: str, agent: str) -> Iterator[ChatMessage]:
             )
         elif line.type == "tool.execution_complete":
             yield ChatMessage("tool", data.text, call_id=data.tool_call_id, ended_at=at, failed=data.has_failed)
-    if damage.reason:
-        raise SuperviseError(damage.reason)
 
 
 def _call(request: ToolRequest) -> ChatToolCall:
-    given = {"input": request.arguments} if isinstance(request.arguments, str) else request.arguments or {}
-    return ChatToolCall(request.tool_call_id, request.name, json.dumps(given, ensure_ascii=False))
+    given = {"input": request.arguments} if isinstance(request.arguments, str) else request.arguments
+    return chat_call(request.tool_call_id, request.name, given)

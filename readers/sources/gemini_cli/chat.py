@@ -1,18 +1,17 @@
 """One Gemini CLI agent's transcript as chat turns."""
 
-import json
 from collections.abc import Iterator
 
 from supervise.base.errors import SuperviseError
 from supervise.base.measured import Unavailable
 from supervise.base.text import paragraphs
 from supervise.base.times import instant
-from supervise.parse.lines import Damage, decode_or, read_document
-from supervise.readers.kit.streaming import stream_rows
+from supervise.parse.lines import decode_or, read_document
+from supervise.readers.kit.chat import chat_call, every_row
 from supervise.readers.sources.gemini_cli.family import family_of, is_document
 from supervise.readers.sources.gemini_cli.lines import Line, Message, Thought
 from supervise.readers.stores.base import Store
-from supervise.schema.chat import ChatMessage, ChatToolCall
+from supervise.schema.chat import ChatMessage
 
 
 def turns(store: Store, path: str, agent: str) -> Iterator[ChatMessage]:
@@ -34,16 +33,13 @@ def turns(store: Store, path: str, agent: str) -> Iterator[ChatMessage]:
 
 
 def _lines(store: Store, path: str) -> Iterator[Line]:
-    damage = Damage(store.ref(path))
     if is_document(store, path):
-        document = read_document(store.read(path), damage.name, Line)
+        document = read_document(store.read(path), store.ref(path), Line)
         if isinstance(document, Unavailable):
             raise SuperviseError(document.unavailable)
         yield document
-        return
-    yield from stream_rows(store, path, Line, damage)
-    if damage.reason:
-        raise SuperviseError(damage.reason)
+    else:
+        yield from every_row(store, path, Line)
 
 
 def _reply(message: Message) -> Iterator[ChatMessage]:
@@ -52,9 +48,7 @@ def _reply(message: Message) -> Iterator[ChatMessage]:
     reply = ChatMessage("assistant", message.text or None, model=message.model, ended_at=at)
     for thought in decode_or(message.thoughts, list[Thought], []):
         reply.reasoning = paragraphs(reply.reasoning, ": ".join(filter(None, (thought.subject, thought.description))))
-    reply.calls = [
-        ChatToolCall(call.id or "", call.name or "", json.dumps(call.args or {}, ensure_ascii=False)) for call in made
-    ]
+    reply.calls = [chat_call(call.id, call.name, call.args) for call in made]
     yield reply
     for call in made:
         if call.has_ended:

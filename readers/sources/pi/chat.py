@@ -1,32 +1,28 @@
 """One agent's transcript as chat turns, in the order they were written."""
 
-import json
 from collections.abc import Iterable, Iterator
 
 from supervise.base.errors import SuperviseError
 from supervise.base.text import paragraphs
-from supervise.parse.lines import Damage
-from supervise.readers.kit.streaming import stream_rows
+from supervise.readers.kit.chat import chat_call, every_row
 from supervise.readers.sources.pi.delegation import WorkerIds, results_in
 from supervise.readers.sources.pi.lines import Message, PiLine
 from supervise.readers.sources.pi.ownership import OwnLines
 from supervise.readers.sources.pi.reader import required_header
 from supervise.readers.stores.base import Store
-from supervise.schema.chat import ChatMessage, ChatToolCall
+from supervise.schema.chat import ChatMessage
 
 
 def turns(store: Store, path: str, agent: str) -> Iterator[ChatMessage]:
     """`agent` is a worker's id, or empty for the root."""
-    own, damage = OwnLines(required_header(store, path)), Damage(store.ref(path))
-    lines = filter(own.includes, stream_rows(store, path, PiLine, damage))
+    own = OwnLines(required_header(store, path))
+    lines = filter(own.includes, every_row(store, path, PiLine))
     of_root = (line.message for line in lines if line.type == "message" and line.message)
+    # A worker's messages are all in one line, so damage elsewhere costs it nothing.
     messages = _of_worker(agent, of_root, "") if agent else of_root
     if messages is None:
-        raise SuperviseError(f"{damage.name} no longer has the worker {agent}")
+        raise SuperviseError(f"{store.ref(path)} no longer has the worker {agent}")
     yield from filter(None, map(_turn, messages))
-    # A worker's messages are all in one line, which was whole.
-    if damage.reason and not agent:
-        raise SuperviseError(damage.reason)
 
 
 def _of_worker(wanted: str, messages: Iterable[Message], prefix: str) -> list[Message] | None:
@@ -53,9 +49,7 @@ def _turn(message: Message) -> ChatMessage | None:
             return ChatMessage("tool", text, call_id=message.tool_call_id, ended_at=end, failed=bool(message.is_error))
         case "assistant" if message.content:
             calls = [
-                ChatToolCall(block.id or "", block.name or "", json.dumps(block.arguments or {}, ensure_ascii=False))
-                for block in message.blocks
-                if block.type == "toolCall"
+                chat_call(block.id, block.name, block.arguments) for block in message.blocks if block.type == "toolCall"
             ]
             reasoning = paragraphs(*(block.thinking for block in message.blocks))
             return ChatMessage("assistant", text, reasoning, calls, model=message.model, started_at=start, ended_at=end)
