@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from supervise.base.findings import Note
 from supervise.base.text import counted, error_excerpt, excerpt, listed, shorten
 from supervise.base.times import iso_or_none
+from supervise.parse.lines import decode
 from supervise.readers.kit.agents import Agent, End, Ending, Session, latest
 from supervise.readers.kit.lifetimes import stops_before_its_answer, turns_and_steers
 from supervise.readers.kit.steps import step_rows
@@ -153,7 +154,8 @@ def _rests(session: Session) -> Iterator[Event]:
         # With `model` it would be priced as one very long call.
         row.provider_model = ProviderModel([rest.model]) if rest.model else None
         row.reason, row.completes = rest.reason, "node" if rest.agent else "run"
-        yield row
+        # A sum that no journal may hold is unknown, as it would be in a file.
+        yield decode(_encoder.encode(row), Event)
 
 
 def _time_away(session: Session) -> Iterator[Event]:

@@ -8,7 +8,7 @@ from contextlib import closing
 import polars as pl
 import pytest
 
-from kit import CLAUDE_SAMPLE, FIXTURES, as_json, error_of, known, report, transcript
+from kit import CLAUDE_SAMPLE, FIXTURES, as_json, error_of, known, report, supervise, transcript
 
 
 def test_json_with_no_known_column(tmp_path):
@@ -90,3 +90,13 @@ def test_a_spans_input_and_cache_that_add_up_to_more_than_the_limit(tmp_path):
     spans = [{"traceId": "a" * 32, "spanId": key * 16, "attributes": attributes} for key in "12"]
     found = report_on_lines(tmp_path, {"resourceSpans": [{"scopeSpans": [{"spans": spans}]}]})
     assert "unavailable" in found["economics"]["brain"]["tokensIn"]
+
+
+def test_a_results_input_and_cache_that_add_up_to_more_than_the_limit(tmp_path):
+    cache = {"cacheReadInputTokens": 1, "cacheCreationInputTokens": 0}
+    usage = {"m": {"inputTokens": 10**12, "outputTokens": 1, "costUSD": 1, **cache}}
+    result = {"type": "result", "subtype": "success", "session_id": "s", "model_usage_since_last_result": usage}
+    found = report_on_lines(tmp_path, {"type": "system", "subtype": "init", "session_id": "s"}, result)
+    supervise("export", tmp_path / "rows.jsonl", "--to", "otlp", "-o", tmp_path / "out.pb")
+    for read in (found, report(tmp_path / "out.pb")):
+        assert "unavailable" in read["economics"]["brain"]["tokensIn"]
