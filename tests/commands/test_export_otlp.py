@@ -240,4 +240,4 @@ def test_a_time_that_no_trace_can_hold_is_unknown(tmp_path):
 
 
 def test_it_is_never_written_to_standard_output():
-    assert "name a file" in error_of("export", SAMPLE_RUN, "--to", "otlp", "-o", "-")
+    assert "name of a file" in error_of("export", SAMPLE_RUN, "--to", "otlp", "-o", "-")
