@@ -31,9 +31,9 @@ def command(run: str | None, kind: str | None, quiet: bool, **options: Any) -> N
     This is `supervise report` for the end of another program, which it must not fail. An error becomes one line that
     begins "RUN-REPORT failed for", which is printed and logged.
 
-    Without RUN, it reads the JSON that Claude Code or Codex gives a hook, from standard input or the last argument. It
-    then prints nothing, and appends to --log, or else to hook.log in $XDG_STATE_HOME/supervise (by default
-    ~/.local/state/supervise).
+    Without RUN, it reads the JSON that Claude Code, Codex, Gemini CLI or Copilot CLI gives a hook, from standard input
+    or the last argument. It then prints nothing, and appends to --log, or else to hook.log in $XDG_STATE_HOME/supervise
+    (by default ~/.local/state/supervise).
     """
     from supervise.pipeline.run import report_run
 
