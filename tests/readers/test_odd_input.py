@@ -100,3 +100,10 @@ def test_a_results_input_and_cache_that_add_up_to_more_than_the_limit(tmp_path):
     supervise("export", tmp_path / "rows.jsonl", "--to", "otlp", "-o", tmp_path / "out.pb")
     for read in (found, report(tmp_path / "out.pb")):
         assert "unavailable" in read["economics"]["brain"]["tokensIn"]
+
+
+def test_a_count_of_a_billion_calls(tmp_path):
+    stats = {"api_calls": 10**9, "tokens_sent": 7, "tokens_received": 1}
+    (tmp_path / "a.traj").write_text(json.dumps({"trajectory": [], "info": {"model_stats": stats}}))
+    spent = report(tmp_path / "a.traj")["economics"]["brain"]["tokensIn"]
+    assert spent["atLeast"] == 7 and "counts 1,000,000,000 model calls" in spent["unavailable"]

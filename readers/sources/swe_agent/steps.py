@@ -2,7 +2,6 @@
 
 from msgspec.structs import replace
 
-from supervise.base import limits
 from supervise.base.times import instant
 from supervise.readers.kit.agents import Agent, ModelCall, ToolUse
 from supervise.readers.kit.tools import tool_use
@@ -10,6 +9,8 @@ from supervise.readers.sources.swe_agent.records import Message, Response, Stats
 from supervise.schema.journal import Tokens
 
 _ESTIMATED = "SWE-agent only estimates the whole run's tokens, and leaves out those of tool calls"
+# Each call takes time and memory, and a damaged count could ask for billions.
+_MOST_WITHOUT_ACTION = 10_000
 
 
 def add_mini_steps(agent: Agent, messages: list[Message], *, has_submitted: bool) -> None:
@@ -52,7 +53,9 @@ def _tokens(usage: Usage) -> Tokens:
 def add_swe_steps(agent: Agent, trajectory: Trajectory, stats: Stats) -> None:
     """No call has usage of its own, so the last one carries the run's."""
     actions = [step.action for attempt in trajectory.attempts or [trajectory] for step in attempt.trajectory or ()]
-    calls = len(actions) if stats.api_calls is None else min(stats.api_calls, limits.LINES)
+    calls = len(actions) if stats.api_calls is None else min(stats.api_calls, len(actions) + _MOST_WITHOUT_ACTION)
+    if calls < (stats.api_calls or 0):
+        agent.lost_lines.append(f"the trajectory counts {stats.api_calls:,} model calls, far more than its actions")
     blank = ModelCall(None, model=agent.model or "unknown", incomplete=_ESTIMATED)
     tokens = Tokens(stats.tokens_sent, stats.tokens_received, tokens_known=False, cache_breakdown_known=False)
     # Marked as internal, so that the sum is not taken for the size of one context.
