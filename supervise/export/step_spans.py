@@ -25,8 +25,8 @@ def has_amounts(record: Event) -> bool:
 
 
 def is_call(record: Event, node: Node) -> bool:
-    """Any other record only says that spend is zero, or that some is missing."""
-    return has_amounts(record) or bool(record.line and not record.marker and node.spend_source)
+    """Any other record only says that spend is zero, or that some is missing. An empty rest makes its total a floor."""
+    return has_amounts(record) or bool(record.completes or (record.line and not record.marker and node.spend_source))
 
 
 def why_incomplete(node: Node, accountant: Accountant) -> str | None:

@@ -153,6 +153,15 @@ def test_workers_that_are_only_counted_read_back_as_floors(tmp_path):
     assert back["economics"]["workers"]["tokensIn"]["atLeast"] == 16_580
 
 
+def test_a_total_that_is_a_floor_reads_back_as_one(tmp_path):
+    lines = next((FIXTURES / "copilot-cli/subagents-1.0.70").rglob("events.jsonl")).read_bytes().splitlines(True)
+    reply = json.loads(next(line for line in reversed(lines) if b'"assistant.message"' in line))
+    after_the_exit = reply | {"id": "late", "data": reply["data"] | {"messageId": "late"}}
+    (path := tmp_path / "events.jsonl").write_bytes(b"".join(lines) + json.dumps(after_the_exit).encode() + b"\n")
+    before, back = (report(source)["economics"]["allInUsd"] for source in (path, exported(path, tmp_path)))
+    assert back["atLeast"] == before["atLeast"]
+
+
 @pytest.mark.parametrize("changes", ODD_RUNS.values(), ids=ODD_RUNS)
 def test_unknowns_stay_unknown_and_floors_stay_floors(changes, tmp_path):
     run = plain(tmp_path / "out", changes)
