@@ -22,6 +22,9 @@ P = ParamSpec("P")
 
 # With its next call already waiting, a worker never idles while the parent is busy.
 _CALLS_IN_HAND = 2
+# The threads that talk to the workers wait this long for their turn at every read of a pipe. At Python's own 5 ms,
+# the workers idle while the main thread imports or computes, and a command takes 7% longer.
+_SWITCH_SECONDS = 0.0002
 
 
 class _Worker:
@@ -58,6 +61,8 @@ class ProcessPool(ThreadPoolExecutor):
         for worker in self._workers * _CALLS_IN_HAND:
             self._free.put(worker)
         super().__init__(jobs * _CALLS_IN_HAND)
+        self._usual_switch_seconds = sys.getswitchinterval()
+        sys.setswitchinterval(_SWITCH_SECONDS)
 
     def submit(self, fn: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Future[T]:
         return super().submit(self._call, partial(fn, *args, **kwargs))
@@ -74,6 +79,7 @@ class ProcessPool(ThreadPoolExecutor):
         try:
             self.shutdown(cancel_futures=True)
         finally:
+            sys.setswitchinterval(self._usual_switch_seconds)
             for worker in self._workers:
                 worker.process.kill()
             for worker in self._workers:
