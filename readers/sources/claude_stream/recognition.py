@@ -19,7 +19,8 @@ def session_of(store: Store, path: str, is_alone: bool = True) -> str | None:
 
     Standard error may come first, so text is looked into further than JSON of another kind.
     """
-    size = FIRST_LOOK
+    # A table of attempts is text too, and looking through all of a large one takes a second.
+    size, is_alone = FIRST_LOOK, is_alone and not path.lower().endswith((".csv", ".tsv"))
     while True:
         raw = start_of(store, path, size)
         data = as_utf8(raw)
