@@ -7,7 +7,7 @@ from typing import TypeVar
 from supervise.base import limits
 from supervise.parse.lines import as_utf8, decode_or
 from supervise.readers.kit.compression import start_of
-from supervise.readers.kit.printed import as_printed, json_in
+from supervise.readers.kit.printed import as_printed
 from supervise.readers.stores.base import Store
 from supervise.readers.stores.threads import concurrent_map
 
@@ -40,17 +40,6 @@ def look_at_each(store: Store, paths: list[str], look: Callable[[str], T | None]
     return found | {path: by_ending[splitext(path)[1]] for path in alike}
 
 
-def without_copies(marks: dict[str, set[T]]) -> list[str]:
-    """The files that tell something new, given what marks each one's parts. Of two alike, the first stays."""
-    seen: set[T] = set()
-    kept = []
-    for path in sorted(marks, key=lambda path: -len(marks[path])):
-        if not (marks[path] and marks[path] <= seen):
-            seen |= marks[path]
-            kept.append(path)
-    return kept
-
-
 def is_archive(start: bytes) -> bool:
     """An archive may hold a source's files, but is none of them."""
     return start.startswith(b"PK\x03\x04") or start[257:262] == b"ustar"
@@ -71,21 +60,20 @@ def first_rows(store: Store, path: str, shape: type[T]) -> Iterator[T]:
         size, seen = size * 8, len(lines)
 
 
-def first_printed_rows(store: Store, path: str, shape: type[T]) -> Iterator[T]:
-    """The same for what a program printed, where many lines of standard error may come first."""
-    size, seen = FIRST_LOOK, 0
+def printed_starts(store: Store, path: str) -> Iterator[tuple[bytes, bool]]:
+    """Ever longer starts of what a program printed, as UTF-8, and whether each is the whole file.
+
+    Much standard error may come before the first JSON. A search looks at files of every name, so it gives up on
+    binary data at once.
+    """
+    size = FIRST_LOOK
     while store.stamp(path) is not None:
         raw = start_of(store, path, size)
         data, is_whole = as_utf8(raw), len(raw) < size
-        *lines, rest = data.split(b"\n")
-        lines = [found for line in (*lines, rest if is_whole else b"") if b"{" in line and (found := json_in(line))]
-        for line in lines[seen:_LINES_TRIED]:
-            if (row := decode_or(line, shape, None)) is not None:
-                yield row
-        is_in_a_row = as_printed(rest).startswith(b"{")
-        # A search looks at files of every name, so binary data and indented JSON are given up at once.
-        is_other = b"\0" in data.strip(b"\0") or data.startswith((b"{\n", b"{\r", b"[\n", b"[\r", b"[{"))
-        limit = limits.LINE_BYTES if is_in_a_row else _STDERR_BYTES
-        if is_whole or is_other or len(lines) >= _LINES_TRIED or size >= limit:
+        if is_archive(data):
             return
-        size, seen = size * 8, len(lines)
+        yield data, is_whole
+        is_in_json = as_printed(data.rpartition(b"\n")[2]).lstrip().startswith((b"{", b"[{", b'"'))
+        if is_whole or b"\0" in data.strip(b"\0") or size >= (limits.LINE_BYTES if is_in_json else _STDERR_BYTES):
+            return
+        size *= 8

@@ -32,6 +32,8 @@ EXPORTED = {
 }
 # An export is still known for one when these were dropped from it.
 OPTIONAL_IN_EXPORT = {"run_ref", "harness", "supervisor_id", "status"}
+# A tab comes first, so that a table of one column may have commas in its cells.
+DELIMITERS = "\t,;|"
 EXPECTED_HEADER = f"a column called {' or '.join(NAMES['instance'])}, and one called resolved or reward"
 
 
@@ -44,6 +46,11 @@ _ROLES = {_plain(name): role for role, names in (NAMES | EXPORTED).items() for n
 
 def roles_named(cells: Sequence[str]) -> set[str]:
     return {_ROLES[name] for name in map(_plain, cells) if name in _ROLES}
+
+
+def is_header(cells: Sequence[str], *, ids_only: bool = False) -> bool:
+    """With `ids_only`, a column of instances is header enough."""
+    return "instance" in (roles := roles_named(cells)) and (ids_only or len(roles) > 1)
 
 
 def roles_of(header: Sequence[str], source: str) -> dict[str, int]:

@@ -8,10 +8,8 @@ from itertools import islice
 import polars as pl
 
 from supervise.base.errors import SuperviseError
-from supervise.readers.results.columns import roles_named
+from supervise.readers.results.columns import DELIMITERS, is_header
 
-# A tab comes first, so that a table of one column may have commas in its cells.
-_DELIMITERS = "\t,;|"
 _HEADER_WITHIN_ROWS = 50
 _HEAD_CHARACTERS = 1 << 17
 _LONGEST_CELL = 2**31 - 1
@@ -34,11 +32,11 @@ def read_delimited(text: str, source: str, *, ids_only: bool = False) -> tuple[l
 
 def _headers(text: str, ids_only: bool) -> Iterator[tuple[list[str], str, int, int]]:
     """For each delimiter that gives a header: its cells, delimiter and row, and where the next row starts."""
-    for delimiter in _DELIMITERS:
+    for delimiter in DELIMITERS:
         head = io.StringIO(text[:_HEAD_CHARACTERS].replace("\0", " "))
         rows = csv.reader(iter(head.readline, ""), delimiter=delimiter, skipinitialspace=True)
         for number, cells in enumerate(islice(rows, _HEADER_WITHIN_ROWS), 1):
-            if "instance" in (roles := roles_named(cells)) and (ids_only or len(roles) > 1):
+            if is_header(cells, ids_only=ids_only):
                 yield cells, delimiter, number, head.tell()
                 break
 

@@ -12,6 +12,7 @@ from supervise.parse.lines import as_text, decode_or, read_document, read_lines
 from supervise.readers.results.columns import EXPECTED_HEADER, roles_of
 from supervise.readers.results.delimited import read_delimited
 from supervise.readers.results.published import attempts_of_ledger, attempts_of_swe_bench
+from supervise.readers.results.recognition import PARQUET_START
 from supervise.readers.results.saved_rollup import read_rollup
 from supervise.readers.results.table import attempts_of_table
 from supervise.stats.attempts import attempts_of_cells
@@ -20,7 +21,7 @@ _Object = dict[str, Any]
 
 
 def attempts_of_file(data: bytes, source: str, threshold: float | None, notes: list[str]) -> pl.DataFrame:
-    if data.startswith(b"PAR1"):
+    if data.startswith(PARQUET_START):
         return attempts_of_table(*_read_parquet(data, source), source, threshold)
     if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         raise SuperviseError(f"{source} is a spreadsheet's own format. Save it as CSV.")

@@ -16,6 +16,7 @@ from supervise.pipeline.results import cells_of
 from supervise.pipeline.settings import Settings
 from supervise.readers.discovery import require_runs, runs_of_file, why_no_run
 from supervise.readers.kit.ledger import open_ledger
+from supervise.readers.results.recognition import opens_as_table
 from supervise.readers.stores import locate_file, open_if_archive, read_named
 from supervise.readers.stores.base import is_sqlite
 from supervise.render.sentences import verdict_sentences
@@ -100,6 +101,10 @@ def _cells(source: str, settings: Settings, history: str | None) -> list[Cell] |
 
         return recorded_cells(history_path(history), source.removeprefix(_HISTORY))
     store, path = locate_file(source)
+    with reading(store.ref(path)):
+        # To rule out a stream or a trace, a source may have to look through megabytes.
+        if not settings.reading.reader and opens_as_table(store, path):
+            return None
     if runs := runs_of_file(store, path, settings.searching):
         cells = cells_of(Job(store, path, settings), runs)[0]
         if all("unreadable-run" in cell.findings for cell in cells):

@@ -1,8 +1,13 @@
 """Results as spreadsheets, people and other programs save them."""
 
+import json
+
 import pytest
 
-from kit import SAMPLE_ROUND, Unknown, as_json, check, error_of, supervise
+from supervise.readers.results.recognition import opens_as_table
+from supervise.readers.stores.disk import DISK
+
+from kit import FIXTURES, SAMPLE_ROUND, Unknown, as_json, check, error_of, supervise
 from runs import write
 
 
@@ -151,3 +156,15 @@ def test_the_baseline_at_equal_spend(tmp_path):
         unpaired=["c"],
         pairs=2,
     )
+
+
+@pytest.mark.parametrize("text", ["instance,resolved\nx,1\n", 'Results\n\n"Task ID";"Score"\nx;1\n'])
+def test_a_table_is_known_by_its_header_and_not_its_name(tmp_path, text):
+    write(tmp_path, {"results": text, "log.csv": "warning\n" + json.dumps({"a": ["b", "instance", "model", "c"]})})
+    assert [opens_as_table(DISK, str(tmp_path / name)) for name in ("results", "log.csv")] == [True, False]
+
+
+def test_a_stream_may_be_called_csv(tmp_path):
+    stream = (FIXTURES / "claude-stream/stream-2.1.75/stream.jsonl").read_text()
+    named = write(tmp_path, {"a.csv": "npm notice\n" * 5000 + stream}) / "a.csv"
+    assert [arm["attempts"] for arm in as_json("compare", named)["arms"].values()] == [1]

@@ -6,7 +6,8 @@ from contextlib import suppress
 from functools import partial
 
 from supervise.readers.kit.compression import PACKED_ENDINGS
-from supervise.readers.kit.sniffing import look_at_each, without_copies
+from supervise.readers.kit.copies import without_copies
+from supervise.readers.kit.sniffing import look_at_each
 from supervise.readers.source import ReadOptions, Run, Source
 from supervise.readers.sources.claude_stream.recognition import session_of
 from supervise.readers.stores.base import Store
@@ -23,12 +24,11 @@ class ClaudeStreamSource(Source):
     holds_workers = True
 
     def recognise(self, store: Store, path: str, options: ReadOptions) -> Run | None:
-        is_file = store.stamp(path) is not None
-        return Run(self.name, path) if is_file and session_of(store, path) else None
+        return Run(self.name, path) if session_of(store, path) else None
 
     def runs_in_files(self, store: Store, paths: list[str], options: ReadOptions) -> list[Run]:
         sessions: dict[str, list[str]] = defaultdict(list)
-        for path, session in look_at_each(store, paths, partial(session_of, store, is_alone=len(paths) == 1)).items():
+        for path, session in look_at_each(store, paths, partial(session_of, store)).items():
             sessions[session].append(path)
         return [Run(self.name, path) for files in sessions.values() for path in _without_copies(store, files)]
 

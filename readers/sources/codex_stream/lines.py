@@ -1,16 +1,20 @@
 """The lines of a stream, and which files have them."""
 
+from collections.abc import Iterator
 from itertools import islice
 
 from msgspec import Struct
 
-from supervise.readers.kit.sniffing import first_printed_rows
+from supervise.parse.lines import decode_or
+from supervise.readers.kit.printed import json_in
+from supervise.readers.kit.sniffing import printed_starts
 from supervise.readers.stores.base import Store
 from supervise.schema.journal import TokenCount, Tokens
 
 _ITEMS = ("agent_message", "reasoning", "command_execution", "file_change", "collab_tool_call", "error")
 # Standard error may hold some JSON too.
-_ROWS_TRIED = 20
+_ROWS_TRIED = 50
+_INDENTED_OR_ARRAY = (b"{\n", b"{\r", b"[\n", b"[\r", b"[{")
 
 
 class Usage(Struct, gc=False):
@@ -91,10 +95,23 @@ class Line(Struct):
 
 def thread_of(store: Store, path: str) -> str | None:
     """The id of a stream's thread, or "" if the line with it is lost. None if the file is no stream."""
-    for line in islice(first_printed_rows(store, path, Line), _ROWS_TRIED):
+    for line in islice(_first_lines(store, path), _ROWS_TRIED):
         if line.type == "thread.started" and line.thread_id:
             return line.thread_id
         is_item = line.type in ("item.started", "item.completed") and line.item and line.item.type in _ITEMS
         if is_item or (line.type == "turn.completed" and line.usage):
             return ""
     return None
+
+
+def _first_lines(store: Store, path: str) -> Iterator[Line]:
+    """Those with JSON in them. One that cannot be read is empty."""
+    done = 0
+    for data, is_whole in printed_starts(store, path):
+        end = len(data) if is_whole else data.rfind(b"\n") + 1
+        if b"{" in (added := data[done:end]):
+            objects = (json_in(line) for line in added.split(b"\n") if b"{" in line)
+            yield from (decode_or(found, Line, Line()) for found in objects if found)
+        if data.startswith(_INDENTED_OR_ARRAY):
+            return
+        done = end

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from supervise.readers.kit.sniffing import without_copies
+from supervise.readers.kit.copies import without_copies
 from supervise.readers.source import Run
 from supervise.readers.sources.codex_stream.scanner import scan_stream
 from supervise.readers.sources.codex_stream.totals import by_thread, latest_total

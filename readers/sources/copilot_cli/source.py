@@ -1,7 +1,6 @@
 """Where Copilot CLI keeps its sessions, and how they are found."""
 
 import os
-from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
@@ -9,7 +8,8 @@ from msgspec import Struct
 
 from supervise.base.errors import SuperviseError
 from supervise.readers.kit.artifacts import join
-from supervise.readers.kit.compression import TRANSCRIPT_ENDINGS, fullest_first
+from supervise.readers.kit.compression import TRANSCRIPT_ENDINGS
+from supervise.readers.kit.copies import one_run_per_session
 from supervise.readers.kit.sniffing import first_rows
 from supervise.readers.source import ReadOptions, Run, Source, home_folder
 from supervise.readers.stores.base import Store
@@ -31,21 +31,15 @@ class CopilotSource(Source):
 
     def recognise(self, store: Store, path: str, options: ReadOptions) -> Run | None:
         file = path if store.stamp(path) else join(path, _EVENTS)
-        first = _first_type(store, file)
-        # Only its place tells a session that has lost its first line from the program's printed output.
-        return Run(self.name, file) if first == "session.start" or (first and _is_in_place(file)) else None
+        return Run(self.name, file) if _session_in(store, file) else None
 
     def runs_in_files(self, store: Store, paths: list[str], options: ReadOptions) -> list[Run]:
-        """A session that is there twice counts once."""
-        likely = paths if len(paths) == 1 else list(filter(_is_in_place, paths))
-        copies: dict[str, list[str]] = defaultdict(list)
-        for run in super().runs_in_files(store, likely, options):
-            copies[_started_id(store, run.path) or run.path].append(run.path)
-        ranked = (fullest_first(store, same) for same in copies.values())
-        return [Run(self.name, path, members=tuple(others)) for path, *others in ranked]
+        likely = paths if len(paths) == 1 else filter(_is_in_place, paths)
+        sessions = {path: session for path in likely if (session := _session_in(store, path))}
+        return one_run_per_session(self.name, store, sessions)
 
     def why_no_run(self, store: Store, path: str, options: ReadOptions) -> str | None:
-        if _first_type(store, path):
+        if _opening(store, path):
             return f"Copilot CLI's printed events, which have no usage. Give the session's {_EVENTS}"
         return None
 
@@ -85,15 +79,20 @@ def _is_in_place(path: str) -> bool:
     return name.startswith(_EVENTS) or os.path.basename(folder) == _HOME
 
 
-def _started_id(store: Store, path: str) -> str | None:
-    start = next((row.data for row in first_rows(store, path, _Opening) if row.type == "session.start"), None)
-    return key if start and isinstance(key := start.get("sessionId"), str) else None
+def _session_in(store: Store, path: str) -> str | None:
+    """Its id, or else its path. None if the file holds no session."""
+    first = _opening(store, path)
+    if first and first.type == "session.start":
+        key = (first.data or {}).get("sessionId")
+        return key if key and isinstance(key, str) else path
+    # Only its place tells a session that has lost its first line from the program's printed output.
+    return path if first and _is_in_place(path) else None
 
 
-def _first_type(store: Store, path: str) -> str | None:
+def _opening(store: Store, path: str) -> _Opening | None:
     for row in first_rows(store, path, _Opening):
         if row.type in _TELLING_TYPES and row.data is not None:
-            return row.type
+            return row
         if row.type and "." not in row.type:
             break
     return None

@@ -1,12 +1,12 @@
 """Where pi keeps its sessions, and how they are found."""
 
 import os
-from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 
 from supervise.readers.altered import how_altered
-from supervise.readers.kit.compression import TRANSCRIPT_ENDINGS, fullest_first
+from supervise.readers.kit.compression import TRANSCRIPT_ENDINGS
+from supervise.readers.kit.copies import one_run_per_session
 from supervise.readers.source import ReadOptions, Run, Source, home_folder
 from supervise.readers.sources.pi.header import header_in_name, read_header
 from supervise.readers.stores.base import Store
@@ -24,17 +24,16 @@ class PiSource(Source):
         return Run(self.name, path) if header and not header.is_event_stream else None
 
     def runs_in_files(self, store: Store, paths: list[str], options: ReadOptions) -> list[Run]:
-        """A session that is there twice counts once. A file that only its name shows to be one is an unreadable run."""
-        copies: dict[tuple[str | None, str | None], list[str]] = defaultdict(list)
+        """A file that only its name shows to be one is an unreadable run."""
+        sessions = {}
         for path in paths:
             try:
                 header = read_header(store, path)
             except OSError:
                 header = header_in_name(path)
             if header and not header.is_event_stream:
-                copies[header.id, header.timestamp].append(path)
-        ranked = (fullest_first(store, same) for same in copies.values())
-        return [Run(self.name, path, members=tuple(others)) for path, *others in ranked]
+                sessions[path] = header.id, header.timestamp
+        return one_run_per_session(self.name, store, sessions)
 
     def why_no_run(self, store: Store, path: str, options: ReadOptions) -> str | None:
         header = read_header(store, path)
