@@ -1,6 +1,7 @@
 """The smallest input for each kind of fault that fuzzing, and saving files in other ways, have found."""
 
 import json
+import re
 import shutil
 import sqlite3
 from contextlib import closing
@@ -107,3 +108,12 @@ def test_a_count_of_a_billion_calls(tmp_path):
     (tmp_path / "a.traj").write_text(json.dumps({"trajectory": [], "info": {"model_stats": stats}}))
     spent = report(tmp_path / "a.traj")["economics"]["brain"]["tokensIn"]
     assert spent["atLeast"] == 7 and "counts 1,000,000,000 model calls" in spent["unavailable"]
+
+
+def test_a_tools_arguments_nested_700_deep(tmp_path):
+    sample = min(FIXTURES.glob("inspect/*/logs/*.json"), key=lambda path: b'"event": "tool"' not in path.read_bytes())
+    nested = '"arguments": {"deep": ' + '{"a":' * 700 + "1" + "}" * 700 + ","
+    (path := tmp_path / sample.name).write_text(re.sub(r'"arguments": \{(?!\})', nested, sample.read_text()))
+    assert path.stat().st_size > sample.stat().st_size
+    assert "unreadable" not in supervise("round", path, "--no-write", "--format", "json").stdout
+    supervise("export", path, "--to", "rollout", "-o", tmp_path / "rows.jsonl")

@@ -192,11 +192,11 @@ class Sample(Identity):
     def error_text(self) -> str | None:
         return self.error.message or "the sample raised an error" if isinstance(self.error, Failure) else self.error
 
-    def resolved(self, value: Any) -> Any:
-        """With the long texts in place of their references."""
+    def resolved(self, value: Any, levels: int = 100) -> Any:
+        """With the long texts in place of their references. It stops `levels` deep, well short of the stack's end."""
         if isinstance(value, str):
             is_reference = value.startswith(("attachment://", "tc://"))
             return self.attachments.get(value.partition("://")[2], value) if is_reference else value
-        if isinstance(value, dict):
-            return {key: self.resolved(item) for key, item in value.items()}
-        return list(map(self.resolved, value)) if isinstance(value, list) else value
+        if levels and isinstance(value, dict):
+            return {key: self.resolved(item, levels - 1) for key, item in value.items()}
+        return [self.resolved(item, levels - 1) for item in value] if levels and isinstance(value, list) else value
