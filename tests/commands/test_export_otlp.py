@@ -8,6 +8,7 @@ from opentelemetry.proto.trace.v1.trace_pb2 import TracesData
 import supervise as library
 from supervise.parse.losses import ANYTHING
 
+from damage import wrong_figures
 from kit import CLAUDE_SAMPLE, FIXTURES, SAMPLE_ROUND, SAMPLE_RUN, error_of, report, supervise, tokens, transcript
 from runs import (
     JOURNAL,
@@ -250,3 +251,31 @@ def test_a_time_that_no_trace_can_hold_is_unknown(tmp_path):
 
 def test_it_is_never_written_to_standard_output():
     assert "name of a file" in error_of("export", SAMPLE_RUN, "--to", "otlp", "-o", "-")
+
+
+@pytest.mark.parametrize("name", ODD_RUNS)
+def test_a_lost_root_span_leaves_true_figures_or_floors(tmp_path, name):
+    check_without_root(exported(plain(tmp_path / "out", ODD_RUNS[name]), tmp_path))
+
+
+@pytest.mark.parametrize("run", [SAMPLE_RUN, CLAUDE_SAMPLE], ids=["graded", "session"])
+def test_a_lost_root_span_keeps_the_tokens(tmp_path, run):
+    whole, rest = check_without_root(exported(run, tmp_path))
+    assert tokens(rest) == tokens(whole) and "unavailable" in rest["economics"]["allInUsd"]
+
+
+def check_without_root(path):
+    whole = report(path)
+    if len(spans_in(path)) < 3:
+        return None
+    rest = report(rewritten(path, lambda spans: spans.pop(0)))
+    # With the run's closing total gone, more of its cost is an estimate.
+    assert wrong_figures(whole, rest).keys() <= {"economics.estimatedUsd"}
+    assert "unavailable" in rest["outcome"]["supStatus"]
+    assert statuses(rest) == statuses(whole)
+    return whole, rest
+
+
+def statuses(result):
+    rows = result["economics"]["perWorker"]
+    return {row["workerId"]: row["status"] for row in rows} if isinstance(rows, list) else {}

@@ -4,7 +4,7 @@ from bisect import bisect_left
 
 from msgspec.structs import replace
 
-from supervise.readers.kit.agents import Agent, End, Ending, ModelCall, Step, Turn
+from supervise.readers.kit.agents import Agent, End, ModelCall, Step, Turn
 from supervise.readers.sources.otel.forest import Node, ancestors_of, by_start
 from supervise.readers.sources.otel.ownership import Work
 from supervise.readers.sources.otel.spans import Span
@@ -12,7 +12,6 @@ from supervise.readers.sources.otel.team import Member, Team, label_of
 from supervise.schema.journal import Tokens
 
 NEVER_SENT = "an agent's span was never sent, so its last calls may be missing"
-_STATED: dict[str | None, Ending] = {"done": "done", "down": "down", "cancelled": "cancelled"}
 
 
 def ms(nanoseconds: int | None) -> int | None:
@@ -74,11 +73,9 @@ class AgentMaker:
 
     def _add_doubts(self, agent: Agent, node: Node) -> None:
         span = node.span
-        if span.incomplete:
-            agent.losses.append(span.incomplete)
         if node.is_missing and not self._end(node, None):
             agent.losses.append(NEVER_SENT)
-        if self._work[node].calls or span.made_no_calls:
+        if self._work[node].calls:
             return
         if span.tokens and not self._may_repeat_calls(node):
             # With no model of its own, it is priced as a sum of calls.
@@ -93,9 +90,6 @@ class AgentMaker:
     def _end(self, node: Node, result: str | None) -> End | None:
         span, calls = node.span, self._work[node].calls
         at = ms(max(child.end for child in node.children) if node.is_missing else span.ended_at)
-        if span.status:
-            how = _STATED.get(span.status)
-            return how and End(at, how, span.error if how == "down" else result)
         if error := span.error or (calls[-1].span.error if calls else None):
             return End(at, "down", error)
         return None if node.is_missing else End(at, "done", result)
@@ -106,12 +100,12 @@ class AgentMaker:
             status = "error" if span.error else "ok"
             return replace(span.tool, started_at=start, ended_at=end, status=status, error=span.error)
         call = ModelCall(start, self._tokens(span), span.model, cut_off=bool(span.cut_off), ended_at=end)
-        call.tier, call.incomplete = span.tier, span.incomplete
-        if call.tokens is None and span.error and not span.incomplete:
+        call.tier = span.tier
+        if call.tokens is None and span.error:
             call.tokens = Tokens(0, 0, 0, 0) if self._has_cache_counts else Tokens(0, 0)
         elif call.tokens is None or None in (call.tokens.input, call.tokens.output):
             why = "had too many attributes, and lost its usage" if span.lost_attributes else "has no usage"
-            call.incomplete = span.incomplete or f"a model call's span {why}"
+            call.incomplete = f"a model call's span {why}"
         return call
 
     def _tokens(self, span: Span) -> Tokens | None:

@@ -10,6 +10,7 @@ from supervise.base.errors import SuperviseError
 from supervise.base.measured import broken, missing
 from supervise.base.text import counted
 from supervise.parse.lines import read_document
+from supervise.parse.losses import ANYTHING
 from supervise.readers.sources.otel.exported_rows import attributes_of, close_row, own_rows, spawn_row, stamp, times_of
 from supervise.readers.sources.otel.records import SentSpan
 from supervise.schema.bundle import Artifact, Bundle
@@ -18,15 +19,38 @@ from supervise.schema.exported import AGENT, KIND_KEY, AgentAttributes, RunAttri
 from supervise.schema.journal import Event
 
 _encoder = msgspec.json.Encoder()
+_NO_ROOT = "the trace lacks its supervisor's span"
+# The root span's events say what the run itself had lost, so without them any of it may be.
+_HIDDEN_WITH_THE_ROOT = [*ANYTHING, "start", "failures", "follow-ups", "cancels", "edits"]
 
 
-def exported_bundle(ref: str, spans: list[SentSpan]) -> Bundle | None:
-    """None if there is no root span among them."""
+def exported_bundle(ref: str, spans: list[SentSpan]) -> Bundle:
     root = next((span for span in spans if span.parent_id is None), None)
     try:
-        return _bundle(ref, root, spans) if root else None
+        return _bundle(ref, root, spans) if root else _bundle_without_root(ref, spans)
     except msgspec.ValidationError as error:
         raise SuperviseError(f"Cannot read {ref}: a span has been changed since it was exported ({error})") from None
+
+
+def _bundle_without_root(ref: str, spans: list[SentSpan]) -> Bundle:
+    """A stand-in takes the place of the root, which is the missing parent of the first span to start."""
+    known, by_start = {span.span_id for span in spans}, sorted(spans, key=lambda span: span.started_at or 0)
+    key = next((span.parent_id for span in by_start if span.parent_id not in known), None) or ""
+    own = msgspec.to_builtins(AgentAttributes(label="supervisor", status="running", has_steps=True))
+    first, last = by_start[0], max(span.ended_at or 0 for span in spans)
+    root = SentSpan(first.trace_id, key, None, "", first.started_at, last, {KIND_KEY: AGENT, **own}, {})
+    rows = list(_rows(root, RunAttributes(spans=0), [root, *spans]))
+    agents = [row.id for row in rows if row.kind == "spawned"]
+    rows += [Event("lost", agent, reason=_NO_ROOT, hides=_HIDDEN_WITH_THE_ROOT) for agent in agents]
+    return Bundle(
+        run_ref=ref,
+        kind="session",
+        harness="otel",
+        supervisor_id=root.trace_id,
+        journal=_encoder.encode_lines(rows),
+        journal_name="the trace",
+        state=missing(_NO_ROOT),
+    )
 
 
 def _bundle(ref: str, root: SentSpan, spans: list[SentSpan]) -> Bundle:

@@ -57,4 +57,4 @@ def _idle_agents(idle: set[Node], busy: set[Node], above_agents: set[Node]) -> s
         first = bisect_left(twins, node.start)
         return first < len(twins) and twins[first] <= node.end
 
-    return {node for node in idle if node.span.status or not (node in above_agents or has_twin(node))}
+    return {node for node in idle if not (node in above_agents or has_twin(node))}

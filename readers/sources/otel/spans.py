@@ -52,9 +52,5 @@ class Span(Struct, gc=False):
     result: str | None = None
     cell: Cell | None = None
     resource_cell: Cell | None = None
-    # What only our own exports state: how an agent ended, why sums are floors, and that it made no call.
-    status: str | None = None
-    incomplete: str | None = None
-    made_no_calls: bool = False
     # Our own exports hold only excerpts, so their spans are kept whole.
     exported: SentSpan | None = None

@@ -68,7 +68,7 @@ def _follow_handoffs(group: list[Node], agents: dict[Node, Work]) -> dict[Node, 
     waiting: dict[str, tuple[int, Member]] = {}
     handed: deque[tuple[int, Member]] = deque()
     for node in group:
-        if node.span.status or node.is_missing:
+        if node.is_missing:
             members[node] = Member([node])
             continue
         giver = handed.popleft()[1] if handed and handed[0][0] <= node.start else None

@@ -31,9 +31,10 @@ def is_run(spans: Collection[Span]) -> bool:
 
 def trace_bundle(ref: str, spans: Collection[Span], faults: list[FileFaults], options: ReadOptions) -> Bundle:
     """Each span must be given once."""
-    if exported := exported_bundle(ref, [span.exported for span in spans if span.exported]):
+    if exported := [span.exported for span in spans if span.exported]:
         # It counts its own spans, so damage elsewhere in the file costs it nothing.
-        return replace(exported, notes=tuple(note for file in faults for note in file.damage.notes()))
+        notes = tuple(note for file in faults for note in file.damage.notes())
+        return replace(exported_bundle(ref, exported), notes=notes)
     forest = forest_of(spans)
     work, outside = share_out(forest.nodes)
     team = team_of(forest.nodes, work, outside)
@@ -43,8 +44,7 @@ def trace_bundle(ref: str, spans: Collection[Span], faults: list[FileFaults], op
     _doubt_stripped_spans(forest.nodes, agents)
     own_work = [work[node] for node in team.supervisor.spans] or [outside]
     session = Session("otel", list(agents.values()), title=root.task, records_steers=False, records_edits=False)
-    session.records_cut_offs = _has_finish_reasons(own_work)
-    session.records_cancels = all(node.span.status for node in work)
+    session.records_cut_offs, session.records_cancels = _has_finish_reasons(own_work), False
     session.faults = [("", file) for file in faults]
     # Children are sent before their parents, so a torn last batch takes nothing from a trace that has its top.
     if root.end and any(node.is_missing for node in forest.nodes):

@@ -66,12 +66,9 @@ def describe(sent: SentSpan) -> Span:
     span.model, span.tokens = text_of(found, _MODEL), tokens_of(found, is_embedding=declared in _EMBEDDINGS)
     span.cut_off = _is_cut_off(found)
     span.tier = tier if (tier := text_of(found, _TIER)) not in ("default", "auto") else None
-    span.incomplete = text_of(found, ["supervise.incomplete"])
     if kind == "agent" and not span.namespace:
         plain_name = sent.name.removeprefix("invoke_agent ").removesuffix(".run")
         span.label = text_of(found, (*_LABEL, *_GRAPH_LABEL)) or plain_name
-        span.status = text_of(found, ["supervise.status"])
-        span.made_no_calls = bool(as_flag(found.get("supervise.no_calls")))
         add_task_and_result(span, found)
     elif kind != "call":
         # OpenInference declares a graph's node an agent if "agent" is in its name.
