@@ -166,3 +166,19 @@ def test_damage_leaves_true_figures_or_floors(tmp_path, sample):
             wrong[name] = wrong_figures(whole, result)
             assert figures(result) == figures(whole) or not name.endswith(("twice", "repeated"))
     assert len(wrong) > 50 and not {name: found for name, found in wrong.items() if found}
+
+
+def test_a_message_in_a_line_of_unknown_type_leaves_true_figures_or_floors(tmp_path):
+    whole, rows = report(SESSION), rows_of(SESSION)
+    for index in (index for index, row in enumerate(rows) if row["type"] == "message"):
+        changed = [*rows[:index], {**rows[index], "type": "novel"}, *rows[index + 1 :]]
+        assert not wrong_figures(whole, report(saved(tmp_path, changed))), index
+
+
+def test_a_torn_result_may_list_more_workers_than_its_call(tmp_path):
+    rows = rows_of(SESSION)[:7]
+    call = next(block for block in rows[5]["message"]["content"] if block["type"] == "toolCall")
+    call["arguments"] = {"chain": call["arguments"]["tasks"]}
+    path = saved(tmp_path, rows)
+    path.write_bytes(path.read_bytes()[:-50])
+    assert report(path)["orchestration"]["workersSpawned"] == Unknown(1, "cut off")

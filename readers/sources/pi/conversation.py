@@ -33,6 +33,10 @@ class Conversation:
         # Calls for workers that failed with no word of them, since the last reply.
         self._failed: list[_OpenCall] = []
 
+    @property
+    def awaits_workers(self) -> bool:
+        return any(call.workers for call in self._open.values())
+
     def hear(self, message: Message, written_at: int | None = None) -> None:
         start, end = message.span(written_at)
         if message.role == "assistant":

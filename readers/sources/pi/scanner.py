@@ -30,7 +30,9 @@ class PiScanner(Scanner[PiLine, Session]):
                 self._title = excerpt(line.name)
             elif line.type not in SKIPPED:
                 self.faults.unknown_types[line.type or "(none)"] += 1
-                if line.usage or (line.message and line.message.usage):
+                if line.message:
+                    self._root.lost_lines.append("a line of unknown type has a message")
+                elif line.usage:
                     self._root.losses.append("a line of unknown type has usage")
 
     def _found(self) -> Session:
@@ -38,6 +40,10 @@ class PiScanner(Scanner[PiLine, Session]):
         signs = {
             "the session's first line is lost": self._header.is_lost,
             "a line follows one that is not in the file": self._own.has_gap,
+            # Only its result lists the later workers of a chain, and the workers' own.
+            "the last line is cut off, and may be the result of a call for workers": bool(
+                self.faults.damage.torn and self._conversation.awaits_workers
+            ),
             f"the file's format, version {version}, is newer than this reader": version > FORMAT_VERSION,
         }
         root.lost_lines += [sign for sign, is_seen in signs.items() if is_seen]
