@@ -62,6 +62,15 @@ def runs_and_other_files(store: Store, folder: str, options: ReadOptions) -> tup
     return search.under([folder]), search.every_file()
 
 
+def runs_at_top(store: Store, folder: str, options: ReadOptions) -> list[Run]:
+    """Those in a folder's own files. No folder below it is searched."""
+    return _Search(store, _sources_asked(options), options).at_top(folder)
+
+
+def _sources_asked(options: ReadOptions) -> list[Source]:
+    return [source_named(options.reader)] if options.reader else built_in_sources()
+
+
 def _takes_folders(source: Source) -> bool:
     return type(source).runs_in_folder is not Source.runs_in_folder
 
@@ -73,7 +82,7 @@ def nothing_there(store: Store, path: str) -> SuperviseError | None:
 
 def why_no_run(store: Store, path: str, options: ReadOptions) -> str | None:
     """What the source whose format it is has to say."""
-    sources = [source_named(options.reader)] if options.reader else built_in_sources()
+    sources = _sources_asked(options)
     with reading(store.ref(path)):
         return next(filter(None, (source.why_no_run(store, path, options) for source in sources)), None)
 
@@ -145,6 +154,15 @@ class _Search:
             with reading(self._store.ref(root)):
                 self._walk(root)
                 named += [root] if self._store.stamp(root) else []
+        return self._offer_files(named, roots[0]) if roots else []
+
+    def at_top(self, folder: str) -> list[Run]:
+        with reading(self._store.ref(folder)):
+            self._visit((folder, None))
+        return self._offer_files([], folder)
+
+    def _offer_files(self, named: list[str], root: str) -> list[Run]:
+        """Lets each source find its runs in the files that the search came by, and returns all the runs."""
         files = [path for path in self._files if path.endswith(self._endings)]
         files = _without_second_names(files) if self._store.on_disk else files
         has_folders = any(run.owns_folder for run in self._runs)
@@ -158,7 +176,7 @@ class _Search:
             else:
                 offered = named + [path for path in files if path.endswith(source.file_endings)]
             if paths := sorted(set(offered) - taken):
-                with blaming(source.name, self._store.ref(roots[0])):
+                with blaming(source.name, self._store.ref(root)):
                     self._runs += self._without_copies(source, source.runs_in_files(self._store, paths, self._options))
         return sorted(self._runs, key=lambda run: (run.path.split("/"), run.session or ""))
 

@@ -7,9 +7,9 @@ from typing import Any
 from msgspec.structs import replace
 
 from supervise.base.errors import SuperviseError
-from supervise.base.text import listed
+from supervise.base.text import counted, listed
 from supervise.parse.lines import as_utf8, decode_or
-from supervise.readers.discovery import local_sessions, no_run_in, nothing_there, prefer_plugin
+from supervise.readers.discovery import local_sessions, no_run_in, nothing_there, prefer_plugin, runs_at_top
 from supervise.readers.plugins import blaming, plugins, source_named
 from supervise.readers.source import BUILT_IN, ReadOptions, Run, Source, built_in, built_in_sources
 from supervise.readers.stores import is_url, locate_file, open_if_archive
@@ -39,8 +39,19 @@ def find_run(name: str, options: ReadOptions) -> tuple[Store, Run]:
         if not is_url(name) and name == os.path.basename(name) and (run := _session_called(name, options)):
             return DISK, run
         raise missing
-    hint = " For a folder of many runs, use `supervise round`." if any((store.list(path) or {}).values()) else ""
-    raise no_run_in(store, path, built_in_sources(), options, hint)
+    raise _not_one_run(store, path, options)
+
+
+def _not_one_run(store: Store, path: str, options: ReadOptions) -> SuperviseError:
+    listing = store.list(path) or {}
+    if listing and (runs := runs_at_top(store, path, options)):
+        files = listed(sorted({os.path.basename(run.path) for run in runs}), 3, "`supervise runs` lists them all")
+        return SuperviseError(
+            f"{store.ref(path)} is a folder with {counted(len(runs), 'run')}, in {files}. "
+            "Name the file, or use `supervise round` for the whole folder."
+        )
+    hint = " For a folder of many runs, use `supervise round`." if any(listing.values()) else ""
+    return no_run_in(store, path, built_in_sources(), options, hint)
 
 
 def _named(name: str, options: ReadOptions) -> tuple[Store, str, Run | None]:

@@ -34,11 +34,10 @@ def trace_events(report: Report, detail: RunDetail | None, process: int) -> Iter
         tracks[row.worker_id], label = track, row.label or row.worker
         yield event("M", "thread_name", track, args={"name": label})
         details = row.model_dump(exclude_none=True) | {"onCriticalPath": row.worker_id in critical}
+        status = row.status or ("unknown" if row.status_unknown else "unsettled")
         for start, end in timeline.live[row.worker_id]:
             length = max(0, (timeline.span_ms if end is None else end) - max(0, start))
-            yield event(
-                "X", label, track, start, dur=length * _MICROSECONDS, cat=row.status or "unsettled", args=details
-            )
+            yield event("X", label, track, start, dur=length * _MICROSECONDS, cat=status, args=details)
     for steer in timeline.steers:
         details = {"message": steer.message, "delivered": steer.delivered}
         yield event("i", "steer", tracks[steer.worker_id], steer.at_ms, s="t", args=details)

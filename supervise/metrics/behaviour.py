@@ -33,7 +33,8 @@ def behaviour(facts: Facts, outcome: Outcome, diagnosis: Diagnosis, live: list[L
     if outcome.verify_pass is True and outcome.judge_resolved is False:
         yield Note("false-accept", "The run's own verify step passed, but the judge did not resolve it")
     if (patch := or_none(outcome.patch)) and patch.test_files_touched:
-        yield Note("tests-touched", f"The patch changes {listed(patch.test_files_touched)}")
+        files = listed(patch.test_files_touched, 5, "see outcome.patch in the JSON")
+        yield Note("tests-touched", f"The patch changes {files}")
     if patch and not patch.files and outcome.delivered is True:
         yield Note("patch-mismatch", "The run says that it delivered a patch, but the patch is empty")
     if journal is None:
@@ -49,7 +50,8 @@ def behaviour(facts: Facts, outcome: Outcome, diagnosis: Diagnosis, live: list[L
             yield Note("never-settled", f"{_name(worker)} has no recorded end{doing}", worker.id)
         yield from _about_worker(worker)
     for shared in or_none(diagnosis.shared_files) or []:
-        names = listed([_name(journal.nodes[key]) for key in shared.workers])
+        workers = [_name(journal.nodes[key]) for key in shared.workers]
+        names = listed(workers, 5, "see diagnosis.sharedFiles in the JSON")
         yield Note("duplicate-work", f"{shared.path} was changed at the same time by {names}", shared.workers[0])
     if concurrency := or_none(facts.concurrency):
         for wave in concurrency.waves:
@@ -82,7 +84,8 @@ def _about_worker(worker: Node) -> Iterator[Note]:
     if worker.steers and (lost := sum(steer.delivered is False for steer in worker.steers.values())):
         yield Note("steer-undelivered", f"{counted(lost, 'steer')} never reached {_name(worker)}", worker.id)
     if worker.cwd and worker.edited and (leaks := sorted({p for p in worker.edited if _outside(worker.cwd, p)})):
-        yield Note("worktree-leak", f"{_name(worker)} wrote {listed(leaks, 3)} outside {worker.cwd}", worker.id)
+        files = listed(leaks, 3, "see its filesChanged in the JSON" if {*leaks} <= {*(worker.changed or ())} else "")
+        yield Note("worktree-leak", f"{_name(worker)} wrote {files} outside {worker.cwd}", worker.id)
 
 
 def _outside(folder: str, path: str) -> bool:

@@ -103,7 +103,7 @@ def _waited_for(miss: Miss, agent: AgentWaste, journal: Journal) -> str:
         if fills([(at, until) for at, until in child.periods or [] if until is not None and until <= end])
     ]
     if workers:
-        return f" for its worker{'s' * (len(workers) > 1)} {listed(workers, 2)}"
+        return f" for its worker{'s' * (len(workers) > 1)} {listed(workers, 2, 'see the timeline of --open')}"
     if fills(journal.away):
         return " for a person"
     between = agent.scan.rows[miss.previous : miss.call]
@@ -116,8 +116,9 @@ def _large_result(agent: AgentWaste, growth: Growth, facts: Facts) -> tuple[Tall
     rates = input_rates(rows[growth.call], agent.node, facts.spending.accountant)
     each = growth.cached_in * rates.read + (growth.carried_by - growth.cached_in) * rates.uncached
     cost = estimated(growth.tokens * each, rates.doubts)
+    tools = listed([tool_words(rows[at]) for at in growth.tools], 3, "--worker shows its steps")
     message = (
         f"{_opening(cost)} went to carrying {growth.tokens:,} tokens through {counted(growth.carried_by, 'call')}: "
-        f"{agent_name(agent.node)} got them from {listed([tool_words(rows[at]) for at in growth.tools], 3)}"
+        f"{agent_name(agent.node)} got them from {tools}"
     )
     return cost, Note("large-result", message, agent.node.id, step=growth.tools[0])

@@ -13,7 +13,7 @@ import pytest
 import supervise as library
 
 from kit import CLAUDE_SAMPLE, FIXTURES, SAMPLE_RUN, check, error_of, rollout, supervise, transcript, validator
-from runs import JOURNAL, ROOT, cancel, plain, run_with_opencode_workers, two_arms, write
+from runs import JOURNAL, ROOT, cancel, plain, root, run_with_opencode_workers, spawn, two_arms, write
 
 
 def exported(source, kind, path, *args):
@@ -154,3 +154,10 @@ def test_perfetto_has_steers_and_a_counter(tmp_path):
     events = json.loads(exported(SAMPLE_RUN, "perfetto", tmp_path / "trace.json").read_bytes())["traceEvents"]
     live = [event["args"]["workers"] for event in events if event["ph"] == "C"]
     assert sum(event["ph"] == "i" for event in events) == 4 and (live[0], max(live), live[-1]) == (0, 3, 0)
+
+
+@pytest.mark.parametrize("hides, category", [([], "unsettled"), (["outcome"], "unknown")])
+def test_perfetto_tells_no_end_from_an_unknown_one(tmp_path, hides, category):
+    rows = [root(), spawn(0, 1), {"kind": "lost", "id": f"{ROOT}:s0", "hides": hides}]
+    trace = exported(plain(tmp_path, {"@journal.jsonl": rows}), "perfetto", tmp_path / "trace.json")
+    assert [event["cat"] for event in json.loads(trace.read_bytes())["traceEvents"] if event["ph"] == "X"] == [category]

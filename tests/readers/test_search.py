@@ -7,7 +7,7 @@ import tarfile
 
 import pytest
 
-from kit import CLAUDE_SAMPLE, as_json, check, error_of, transcript
+from kit import CLAUDE_SAMPLE, FIXTURES, as_json, check, error_of, transcript
 from runs import JOURNAL, plain, write
 
 zstd = pytest.importorskip("compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd")
@@ -77,3 +77,9 @@ def test_a_gzipped_table_is_a_table(tmp_path):
     write(tmp_path, {"t.csv.gz": packed, "cut.csv.gz": packed[:-9]})
     check(as_json("compare", tmp_path / "t.csv.gz")["arms"]["X"], attempts=2, successes=1)
     assert "cut.csv.gz" in error_of("compare", tmp_path / "cut.csv.gz")
+
+
+@pytest.mark.parametrize("sample", ["claude-stream/stream-2.1.75", "codex-stream/v1-0.177.3"])
+def test_a_folder_with_a_stream_is_told_from_one_with_no_run(tmp_path, sample):
+    shutil.copy(FIXTURES / sample / "stream.jsonl", tmp_path)
+    assert "is a folder with 1 run, in stream.jsonl. Name the file" in error_of("report", tmp_path)
