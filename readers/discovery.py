@@ -2,28 +2,15 @@
 
 import os
 from collections.abc import Iterator
-from functools import cached_property
-from typing import TypeAlias
 
-from supervise.base import limits
 from supervise.base.errors import SuperviseError, reading
 from supervise.readers.altered import how_altered
-from supervise.readers.kit.artifacts import join
 from supervise.readers.plugins import blaming, plugins, source_named
-from supervise.readers.private import home_endings, searchable
 from supervise.readers.source import ReadOptions, Run, Source, built_in_sources, harnesses
 from supervise.readers.stores import locate_file, open_if_archive
-from supervise.readers.stores.base import Listing, Store
+from supervise.readers.stores.base import Store
 from supervise.readers.stores.disk import DISK, links_among
-from supervise.readers.stores.threads import concurrent_map
-
-# A folder, with the listing of its parent if that was searched.
-_Visit: TypeAlias = tuple[str, Listing | None]
-
-_NEVER_ENTERED = {"node_modules", ".git"}
-# These hold no runs either, unless an instance, an arm or a project is called so.
-_PARTS_OF_RUNS = {"ws", "subagents", "patches"}
-_LISTINGS_AT_ONCE = 32
+from supervise.readers.walk import walk
 
 
 def find_runs(out: str, options: ReadOptions) -> tuple[Store, str, list[Run]]:
@@ -141,7 +128,6 @@ class _Search:
         self._endings = tuple(ending for source in sources for ending in source.file_endings)
         self._runs: list[Run] = []
         self._files: list[str] = []
-        self._links: list[_Visit] = []
 
     def every_file(self) -> list[str]:
         """Those that the search came by, whatever they are called."""
@@ -152,7 +138,9 @@ class _Search:
         named: list[str] = []
         for root in roots:
             with reading(self._store.ref(root)):
-                self._walk(root)
+                runs, files = walk(self._store, root, self._folder_sources, self._options)
+                self._runs += runs
+                self._files += files
                 named += [root] if self._store.stamp(root) else []
         return self._offer_files(named, roots[0]) if roots else []
 
@@ -180,13 +168,6 @@ class _Search:
                     self._runs += self._without_copies(source, source.runs_in_files(self._store, paths, self._options))
         return sorted(self._runs, key=lambda run: (run.path.split("/"), run.session or ""))
 
-    @cached_property
-    def _home_endings(self) -> tuple[str, ...]:
-        return home_endings()
-
-    def _holds_any_name(self, folder: str) -> bool:
-        return "runs" in folder.rsplit("/", 2)[-2:] or folder.endswith(self._home_endings)
-
     def _finders(self) -> Iterator[Source]:
         return map(source_named, {run.source for run in self._runs})
 
@@ -196,55 +177,3 @@ class _Search:
         keepers = {one.name: one for one in harnesses()}
         ids = {keepers[run.source].session_id(run) for run in self._runs if run.source in keepers}
         return [run for run in runs if source.copied_session(self._store, run) not in ids] if ids else runs
-
-    def _walk(self, root: str) -> None:
-        """Level by level, so that a bucket's folders are listed side by side."""
-        level: list[_Visit] = [(root, None)]
-        seen = [os.path.realpath(root) + os.sep] if self._store.on_disk else []
-        with concurrent_map(_LISTINGS_AT_ONCE, self._store.remote) as each:
-            for _ in range(limits.FOLDER_DEPTH + 1):
-                level = [child for children in each(self._visit, level) for child in children]
-                level += self._new_links(seen)
-                if not level:
-                    return
-        raise SuperviseError(
-            f"{self._store.ref(root)} is nested deeper than the limit of {limits.FOLDER_DEPTH} folders"
-        )
-
-    def _new_links(self, seen: list[str]) -> Iterator[_Visit]:
-        """A link to where the search has been, or will be, would count those runs twice."""
-        links, self._links = self._links, []
-        for link, parent in sorted(links, key=lambda visit: visit[0]):
-            target = os.path.realpath(link) + os.sep
-            if not any(target.startswith(place) or place.startswith(target) for place in seen):
-                seen.append(target)
-                yield link, parent
-
-    def _visit(self, visit: _Visit) -> list[_Visit]:
-        """Notes what a folder holds, and returns the folders to search next."""
-        store, (folder, parent) = self._store, visit
-        try:
-            listing = store.list(folder)
-        except OSError:
-            if parent is None or store.remote:
-                raise
-            # It may be a run, so it stays in the round as one that could not be read.
-            self._runs.append(Run(self._options.reader or "directory", folder))
-            return []
-        if listing is None:
-            return []
-        for source in self._folder_sources:
-            with blaming(source.name, store.ref(folder)):
-                if (runs := source.runs_in_folder(store, folder, listing, parent, self._options)) is not None:
-                    self._runs += runs
-                    return []
-        children: list[str] = []
-        for name, is_folder in searchable(folder, listing).items():
-            path = join(folder, name)
-            if not is_folder:
-                self._files += [path] if name[0] != "." else []
-            elif name not in _NEVER_ENTERED and (name not in _PARTS_OF_RUNS or self._holds_any_name(folder)):
-                children.append(path)
-        links = links_among(children) if store.on_disk and children else set()
-        self._links += [(path, listing) for path in links]
-        return [(path, listing) for path in children if path not in links]

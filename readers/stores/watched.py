@@ -12,8 +12,9 @@ from supervise.readers.stores.disk import DiskStore, wal_of
 Stamps: TypeAlias = dict[str, str | None]
 
 # Our own reports and their drafts are written among a run's files, and are no input.
-_OWN_FILES = {f"run-report{stem}.{kind}" for stem in ("", "-round") for kind in ("json", "md", "html")}
-_OWN_DRAFTS = ".run-report"
+_OWN_STEM = "run-report"
+_OWN_FILES = {f"{_OWN_STEM}{stem}.{kind}" for stem in ("", "-round") for kind in ("json", "md", "html")}
+_OWN_DRAFTS = f".{_OWN_STEM}"
 
 
 class Inputs(Struct, array_like=True):
@@ -24,18 +25,19 @@ class Inputs(Struct, array_like=True):
 
     def unchanged(self, store: Store) -> bool:
         try:
-            return all(_digest(store.list(folder)) == digest for folder, digest in self.folders.items()) and all(
-                store.stamp(path) == stamp for path, stamp in self.files.items()
-            )
+            digests = [_digest(store.list(folder)) for folder in self.folders]
+            return digests == [*self.folders.values()] and [*map(store.stamp, self.files)] == [*self.files.values()]
         except OSError:
             return False
 
 
 def _digest(listing: Listing | None) -> str | None:
-    names = "/".join(
-        sorted([name for name in listing or () if name not in _OWN_FILES and not name.startswith(_OWN_DRAFTS)])
-    )
-    return None if listing is None else str(zlib.crc32(names.encode(errors="replace")))
+    if listing is None:
+        return None
+    names = "/".join(sorted(listing))
+    if _OWN_STEM in names:
+        names = "/".join(sorted([name for name in listing.keys() - _OWN_FILES if not name.startswith(_OWN_DRAFTS)]))
+    return str(zlib.crc32(names.encode(errors="replace")))
 
 
 class WatchedStore:

@@ -27,6 +27,11 @@ _CALLS_IN_HAND = 2
 _SWITCH_SECONDS = 0.0002
 
 
+def can_fork() -> bool:
+    """A fork saves every import, but is safe only with one thread, and polars and obstore start their own."""
+    return sys.platform == "linux" and len(os.listdir("/proc/self/task")) == 1
+
+
 class _Worker:
     def __init__(self, context: Any) -> None:
         self._pipe, theirs = context.Pipe()
@@ -54,9 +59,8 @@ class _Worker:
 
 class ProcessPool(ThreadPoolExecutor):
     def __init__(self, jobs: int) -> None:
-        # A fork saves every import, but is safe only with one thread, and polars and obstore start their own.
-        can_fork = sys.platform == "linux" and len(os.listdir("/proc/self/task")) == 1
-        self._workers = [_Worker(multiprocessing.get_context("fork" if can_fork else "spawn")) for _ in range(jobs)]
+        context = multiprocessing.get_context("fork" if can_fork() else "spawn")
+        self._workers = [_Worker(context) for _ in range(jobs)]
         self._free: SimpleQueue[_Worker] = SimpleQueue()
         for worker in self._workers * _CALLS_IN_HAND:
             self._free.put(worker)

@@ -50,7 +50,8 @@ def cells_of(job: Job, runs: list[Run], preload: Sequence[str] = ()) -> "tuple[l
         if task.write_failure:
             failures.append(task.write_failure)
         elif job.writes and (job.report_dir or task.run.owns_folder):
-            cell = cell.model_copy(update={"report": task.stem or f"{task.run.ref(job.store)}/{RUN_STEM}"[start:]})
+            # Nothing else holds the cell yet, so it need not be copied.
+            vars(cell)["report"] = task.stem or f"{task.run.ref(job.store)}/{RUN_STEM}"[start:]
         cells.append(cell)
     return cells, failures
 

@@ -3,6 +3,8 @@
 import os
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from supervise.base.errors import SuperviseError
 from supervise.pipeline.jobs import Job
 from supervise.pipeline.outputs import Finished, Outputs, protect
@@ -16,8 +18,9 @@ from supervise.storage.reports import ROUND_STEM, Destination, destination_at, s
 if TYPE_CHECKING:
     from supervise.models.rollup import Rollup
 
-# An unchanged round checks its runs while these load.
-_FOR_THE_ROLLUP = ("supervise.stats.rollups", "supervise.render.headline")
+# A large round is searched while the first load, and its runs are checked or analysed while the others do.
+_FOR_THE_ROLLUP = ("supervise.stats.rollups",)
+_FOR_ITS_HEADLINE = ("supervise.render.headline",)
 _FOR_ITS_FILES = ("supervise.render.markdown", "supervise.render.environments")
 
 
@@ -25,7 +28,7 @@ def report_round(
     out: str, settings: Settings, outputs: Outputs, title: str | None, baseline: str | None
 ) -> "Finished[Rollup]":
     settings = protect(settings, [outputs.log], [out])
-    store, root, runs = require_runs(out, settings.searching)
+    store, root, runs = require_runs(out, replace(settings.searching, preload=_FOR_THE_ROLLUP))
     in_place = outputs.writes and store.on_disk and any(run.owns_folder for run in runs)
     elsewhere = outputs.report_dir if outputs.writes else None
     if outputs.opens and not (in_place or elsewhere):
@@ -38,7 +41,7 @@ def report_round(
     writes = in_place or report_dir is not None
     html = writes and (outputs.html or outputs.opens or (report_dir or Destination(root)).has_page(ROUND_STEM))
     job = Job(store, root, settings, writes, report_dir, html)
-    cells, failures = cells_of(job, runs, _FOR_THE_ROLLUP + _FOR_ITS_FILES * writes)
+    cells, failures = cells_of(job, runs, _FOR_THE_ROLLUP + _FOR_ITS_HEADLINE + _FOR_ITS_FILES * writes)
     from supervise.render.headline import render_headline
     from supervise.stats.instances import with_places
     from supervise.stats.rollups import roll_up_cells

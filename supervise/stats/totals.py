@@ -84,12 +84,13 @@ def _totals(cells: list[Cell]) -> ArmTotals:
         means += [fsum(known) / len(known)] if known else []
         lowest.append(fsum(known) / tried)
         highest.append((fsum(known) + (tried - len(known))) / tried)
-    amounts = {name: [getattr(cell, field) for cell in cells] for name, field in AMOUNTS.items()}
+    rows = list(map(vars, cells))
+    amounts = {name: [row[field] for row in rows] for name, field in AMOUNTS.items()}
     return ArmTotals(
         instances=counts,
         runs=Counter(kinds),
         amounts={name: fsum(map(known_part, values)) for name, values in amounts.items()},
-        exact={name: sum(type(value) is not Unavailable for value in values) for name, values in amounts.items()},
+        exact={name: len(values) - [*map(type, values)].count(Unavailable) for name, values in amounts.items()},
         estimated_usd=fsum(cell.estimated_usd for cell in cells),
         unscored=sum(cell.has_only_reward for cell in cells),
         pending=sum(cell.is_pending for cell in cells),
