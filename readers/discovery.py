@@ -10,7 +10,7 @@ from supervise.readers.source import ReadOptions, Run, Source, built_in_sources,
 from supervise.readers.stores import locate_file, open_if_archive
 from supervise.readers.stores.base import Store
 from supervise.readers.stores.disk import DISK, links_among
-from supervise.readers.walk import walk
+from supervise.readers.walk import top_of, walk
 
 
 def find_runs(out: str, options: ReadOptions) -> tuple[Store, str, list[Run]]:
@@ -146,7 +146,7 @@ class _Search:
 
     def at_top(self, folder: str) -> list[Run]:
         with reading(self._store.ref(folder)):
-            self._visit((folder, None))
+            self._runs, self._files = top_of(self._store, folder, self._folder_sources, self._options)
         return self._offer_files([], folder)
 
     def _offer_files(self, named: list[str], root: str) -> list[Run]:

@@ -43,6 +43,13 @@ def walk(store: Store, root: str, sources: list[Source], options: ReadOptions) -
     return under_way.advance()
 
 
+def top_of(store: Store, folder: str, sources: list[Source], options: ReadOptions) -> Found:
+    """What a walk finds before it enters any folder below."""
+    top = _Walk(store, folder, sources, options)
+    top.visit((folder, None))
+    return top.found
+
+
 def _elsewhere(under_way: "_Walk", preload: tuple[str, ...]) -> Found | None:
     """None if no process can be had quickly, or if it dies."""
     from concurrent.futures import BrokenExecutor
@@ -69,17 +76,20 @@ class _Walk:
         self._runs: list[Run] = []
         self._files: list[str] = []
 
+    @property
+    def found(self) -> Found:
+        return self._runs, self._files
+
     def advance(self, until_width: float = inf) -> Found:
-        """What has been found so far."""
         with concurrent_map(_LISTINGS_AT_ONCE, self._store.remote) as each:
             while 0 < len(self.level) < until_width:
                 if self._depth > limits.FOLDER_DEPTH:
                     where = self._store.ref(self._root)
                     raise SuperviseError(f"{where} is nested deeper than the limit of {limits.FOLDER_DEPTH} folders")
-                self.level = [child for children in each(self._visit, self.level) for child in children]
+                self.level = [child for children in each(self.visit, self.level) for child in children]
                 self.level += self._new_links()
                 self._depth += 1
-        return self._runs, self._files
+        return self.found
 
     def finish_alone(self) -> Found:
         """In a worker process, which may start no others."""
@@ -102,7 +112,7 @@ class _Walk:
                 self._seen.append(target)
                 yield link, parent
 
-    def _visit(self, visit: _Visit) -> list[_Visit]:
+    def visit(self, visit: _Visit) -> list[_Visit]:
         """Notes what a folder holds, and returns the folders to search next."""
         store, (folder, parent) = self._store, visit
         try:

@@ -37,6 +37,7 @@ def nothing_on_trust(monkeypatch):
         def construct(**values):
             document = unchecked(model)(**values)
             for made, validated in zip(document, model(**values), strict=True):
+                assert made[0] == validated[0]
                 assert made[1] is validated[1] or repr(made) == repr(validated)
             return document
 

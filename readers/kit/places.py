@@ -1,6 +1,8 @@
 """What a run's path says about it: `arm-runs/<tag>/rep-<n>/runs/<iid>/<arm>`."""
 
 import re
+from functools import lru_cache
+from itertools import pairwise
 
 from msgspec import Struct
 
@@ -19,13 +21,19 @@ class Place(Struct, frozen=True):
 
 
 def place_of(path: str) -> Place:
-    parts = path.replace("\\", "/").split("/")
-    is_cell = len(parts) >= 3 and parts[-3] == "runs"
-    above = parts[:-3] if is_cell else parts
-    rep = next((int(match[1]) for match in map(REP_FOLDER.fullmatch, reversed(above)) if match), None)
-    tag = None
-    if "arm-runs" in above[:-1]:
-        tag = encodable(above[max(index for index, part in enumerate(above[:-1]) if part == "arm-runs") + 1])
-    if not is_cell:
-        return Place(rep=rep, tag=tag)
-    return Place(encodable(parts[-2]), encodable(parts[-1]), rep, tag, "/".join(above) or path[: path.startswith("/")])
+    parts = path.replace("\\", "/").rsplit("/", 3)
+    if len(parts) < 3 or parts[-3] != "runs":
+        return Place(None, None, *_rep_and_tag("/".join(parts)))
+    above = parts[0] if len(parts) > 3 else ""
+    return Place(
+        encodable(parts[-2]), encodable(parts[-1]), *_rep_and_tag(above), above or path[: path.startswith("/")]
+    )
+
+
+# All the cells of a repetition lie under one folder.
+@lru_cache(maxsize=16)
+def _rep_and_tag(folder: str) -> tuple[int | None, str | None]:
+    parts = folder.split("/")
+    rep = next((int(match[1]) for match in map(REP_FOLDER.fullmatch, reversed(parts)) if match), None)
+    tags = [tag for name, tag in pairwise(parts) if name == "arm-runs"]
+    return rep, encodable(tags[-1]) if tags else None

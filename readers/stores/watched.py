@@ -47,6 +47,8 @@ class WatchedStore:
         self.inputs = Inputs()
         # A read failed for another reason than absence, so the result says nothing lasting about the run.
         self.faulted = False
+        # The folders that were listed, and held no draft of a report.
+        self.without_drafts: set[str] = set()
 
     def list(self, folder: str) -> Listing | None:
         try:
@@ -55,6 +57,8 @@ class WatchedStore:
             self.faulted = True
             raise
         self.inputs.folders.setdefault(folder, _digest(listing))
+        if listing and _OWN_DRAFTS not in "".join(listing):
+            self.without_drafts.add(folder)
         return listing
 
     def read(self, path: str, first: int | None = None) -> bytes:

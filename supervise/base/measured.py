@@ -86,6 +86,7 @@ def missing(reason: str) -> Unavailable:
     return Unavailable(reason, kind="absent")
 
 
+@lru_cache(maxsize=256)
 def absent(name: str) -> Unavailable:
     return missing(name + _ABSENT)
 
@@ -116,6 +117,8 @@ def floored(known: Number, reasons: Sequence[Reason]) -> Measured[Number]:
     if len(reasons) > 1:
         reasons = [reason for reason in reasons if not is_not_applicable(reason)] or reasons[:1]
     if len(reasons) == 1 and isinstance(only := reasons[0], Unavailable):
+        if at_least is None:
+            return _without_floor(only)
         return Unavailable(only.unavailable, at_least, kind=only.kind, parts=only.parts)
     parts = list({reason if isinstance(reason, str) else reason.unavailable: None for reason in reasons})
     if len(parts) > _REASONS_SHOWN:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 from supervise.base.secrets import MASK, mask, secret_spans
 
@@ -43,7 +44,9 @@ def excerpt(text: str | None) -> str | None:
 
 def error_excerpt(text: str | None) -> str | None:
     """An excerpt that keeps the end too, since an error's last line is usually its cause."""
-    whole, start = (text or "").strip(), EXCERPT_CHARACTERS // 3
+    if not text:
+        return None
+    whole, start = text.strip(), EXCERPT_CHARACTERS // 3
     # Only a private key spans lines, so without one the lines between the two ends need not be read.
     first, last = whole.find("\n", EXCERPT_CHARACTERS), whole.rfind("\n", 0, -EXCERPT_CHARACTERS)
     if 0 < first < last and "-----BEGIN" not in whole:
@@ -67,6 +70,7 @@ def file_safe(name: str) -> str:
     return _UNSAFE_IN_FILE_NAMES.sub("_", name)
 
 
+@lru_cache(maxsize=256, typed=True)
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}" + ("" if number == 1 else "s")
 
@@ -82,5 +86,9 @@ def listed(items: Sequence[object], limit: int = 5, how_to_see: str = "") -> str
 def duration(ms: float) -> str:
     if ms < 1000:
         return f"{ms:.0f}ms"
-    tenths, unit = (int(ms + 50) // 100, "s") if ms < 120_000 else (int(ms + 3000) // 6000, "min")
+    return _in_tenths(int(ms + 50) // 100, "s") if ms < 120_000 else _in_tenths(int(ms + 3000) // 6000, "min")
+
+
+@lru_cache(maxsize=4096)
+def _in_tenths(tenths: int, unit: str) -> str:
     return f"{tenths // 10}.{tenths % 10}{unit}" if tenths % 10 else f"{tenths // 10}{unit}"

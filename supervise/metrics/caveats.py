@@ -53,7 +53,8 @@ def gaps(blocks: list[tuple[str, BaseModel]], notes: list[Note]) -> list[Gap]:
         if type(value) is Unavailable and value.kind != "n/a"
     ]
     reasons += [("input", (note.message,)) for note in notes if KINDS.get(note.code, _OTHER).is_gap][:_SHOWN_PER_CODE]
-    said, found = set[str](), []
+    said: set[str] = set()
+    found = []
     for metric, parts in reasons:
         # A sum joins the reasons of its parts, which have mostly been listed already.
         if not said.issuperset(parts):

@@ -36,19 +36,21 @@ def concurrency(tree: Tree) -> Measured[Concurrency]:
                 marks.append((end, _CLOSE, index, False))
     marks.sort()
 
-    result = Concurrency([], 0, 0, 0)
-    live, in_wave = 0, False
+    waves: list[list[Node]] = []
+    live, peak, in_wave = 0, 0, False
     for _, kind, index, is_spawn in marks:
         if kind != _CLOSE:
             live += 1
-            result.peak = max(result.peak, live)
+            if live > peak:
+                peak = live
             if is_spawn and in_wave:
-                result.waves[-1].append(workers[index])
+                waves[-1].append(workers[index])
             elif is_spawn:
-                result.waves.append([workers[index]])
+                waves.append([workers[index]])
                 in_wave = True
         if kind != _OPEN:
             live, in_wave = live - 1, False
+    result = Concurrency(waves, peak, 0, 0)
     for parent in tree.journal.nodes.values():
         if len(parent.children) > 1:
             _count_respawns(parent.children, result)
@@ -56,14 +58,14 @@ def concurrency(tree: Tree) -> Measured[Concurrency]:
 
 
 def _count_respawns(siblings: list[Node], result: Concurrency) -> None:
-    closes = sorted(end for child in siblings for _, end in child.periods or [] if end is not None)
+    closes = sorted([end for child in siblings for _, end in child.periods or () if end is not None])
     if not closes:
         return
     previous = 0
     for child in siblings:
         at = child.spawned_at or 0
         if at > closes[0]:
-            own = sum(end == at for _, end in child.periods or [])
+            own = [end for _, end in child.periods or ()].count(at)
             if bisect_right(closes, at) - bisect_left(closes, previous) > own:
                 result.respawns_with_evidence += 1
             else:
@@ -78,9 +80,8 @@ def live_spans(workers: list[Node], wall: Wall) -> list[Span]:
 def worker_wall_ms(worker: Node) -> int | None:
     """Its log's start to finish, else its live time if it closed."""
     files = worker.files
-    start, end = (files.started_at, files.finished_at) if files else (None, None)
-    if start is not None and end is not None and end >= start:
+    if files and (start := files.started_at) is not None and (end := files.finished_at) is not None and end >= start:
         return end - start
     if worker.outcome is None or worker.periods is None:
         return None
-    return sum(end - start for start, end in worker.periods if end is not None)
+    return sum([end - start for start, end in worker.periods if end is not None])

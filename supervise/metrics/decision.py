@@ -25,7 +25,7 @@ def measure_decision(facts: Facts) -> Decision:
     return trusted(Decision)(
         settled_by_status=by_status,
         settled_verdicts=derive(ended, lambda workers: _counts(list(map(_verdict_word, workers)))),
-        accepted=floored(sum(bool(size) for size in sizes), unsized),
+        accepted=floored(sum(map(bool, sizes)), unsized),
         empty_pass=floored(sizes.count(0), unsized),
         rejected=floored(verdicts.count(False), unjudged),
         observe_then_respawn=derive(facts.exact_concurrency, lambda found: found.respawns_with_evidence),
@@ -55,7 +55,7 @@ def _verdict_word(worker: Node) -> str | None:
 
 
 def _missing_verdicts(facts: Facts, settled: list[Node]) -> list[Reason]:
-    count = sum(worker.status in ("done", "unknown") and worker.passed is None for worker in settled)
+    count = len([worker for worker in settled if worker.passed is None and worker.status in ("done", "unknown")])
     if not count:
         return []
     if not facts.tree.traits.gives_verdicts:

@@ -2,6 +2,7 @@
 
 import posixpath
 from collections import defaultdict
+from itertools import repeat
 from math import inf
 from typing import Literal, TypeAlias
 
@@ -127,7 +128,7 @@ def shared_files(facts: Facts) -> Measured[list[SharedFile]]:
         return []
     editors: dict[str, list[Node]] = defaultdict(list)
     for worker in workers:
-        for path in {_within(worker.cwd, path) for path in worker.changed or ()}:
+        for path in set(map(_within, repeat(worker.cwd), worker.changed or ())):
             editors[path].append(worker)
     # Many files have the same editors, whose periods need only one pass.
     teams = {path: tuple(nodes) for path, nodes in editors.items() if len(nodes) > 1}
@@ -137,7 +138,7 @@ def shared_files(facts: Facts) -> Measured[list[SharedFile]]:
         for path, team in sorted(teams.items())
         if together[team]
     ]
-    if not shared and any(_hides_changes(worker) for worker in workers):
+    if not shared and any(map(_hides_changes, workers)):
         return missing("the files that a worker changed are not recorded")
     return shared or unless(need(facts.tree.journal).lost_edits, shared)
 

@@ -1,5 +1,7 @@
 """How the work was spread over workers and time."""
 
+from collections import Counter
+
 from supervise.base.measured import (
     Measured,
     derive,
@@ -27,23 +29,23 @@ def measure_orchestration(facts: Facts) -> Orchestration:
     tree, concurrency, lost = facts.tree, facts.exact_concurrency, facts.lost_lives
     workers, steering = tree.known_workers, tree.steering
     supervised = facts.if_supervised(tree.workers)
-    steers, wall_ms = steering.steers, facts.wall_ms
-    unsure = ["a steer's delivery is not recorded"] if any(steer.delivered is None for steer in steers) else []
+    deliveries, wall_ms = [steer.delivered for steer in steering.steers], facts.wall_ms
+    unsure = ["a steer's delivery is not recorded"] if None in deliveries else []
     busy = _busy_time(facts)
     idle_ms = derive(busy, lambda busy: derive(wall_ms, lambda wall: wall - busy[0]))
     unseen_follow_ups = journal.lost_follow_ups if (journal := or_none(tree.journal)) else []
     unseen_cancels = [*facts.lost_fates, *(journal.lost_cancels if journal else ())]
     block = trusted(Orchestration)(
         workers_spawned=workers_spawned(facts),
-        workers_settled=floored(sum(worker.settled for worker in workers), lost),
-        workers_cancelled=floored(sum(worker.status == "cancelled" for worker in workers), unseen_cancels),
-        follow_ups=floored(sum(worker.follow_ups for worker in workers), [*lost, *unseen_follow_ups]),
-        steers=floored(len(steers), steering.why_partial),
-        steers_delivered=floored(sum(bool(steer.delivered) for steer in steers), steering.why_partial + unsure),
+        workers_settled=floored(sum([worker.settled for worker in workers]), lost),
+        workers_cancelled=floored([worker.status for worker in workers].count("cancelled"), unseen_cancels),
+        follow_ups=floored(sum([worker.follow_ups for worker in workers]), [*lost, *unseen_follow_ups]),
+        steers=floored(len(deliveries), steering.why_partial),
+        steers_delivered=floored(deliveries.count(True), steering.why_partial + unsure),
         steers_by_worker=steers_by_worker(steering),
         driver_steer_calls=tree.account.steer_calls,
         waves=derive(concurrency, lambda found: len(found.waves)),
-        wave_sizes=derive(concurrency, lambda found: [len(wave) for wave in found.waves]),
+        wave_sizes=derive(concurrency, lambda found: list(map(len, found.waves))),
         max_concurrency=max_concurrency(facts),
         respawns=derive(concurrency, lambda found: found.respawns_with_evidence + found.respawns_without_evidence),
         repeated_labels=derive(unless(facts.lost_workers, supervised), repeated_labels),
@@ -71,7 +73,7 @@ def _counted(counts: WorkerCounts) -> dict[str, int]:
 
 
 def _depth(workers: list[Node]) -> int:
-    return max((worker.depth for worker in workers), default=0)
+    return max([0] + [worker.depth for worker in workers])
 
 
 @measured
@@ -94,16 +96,16 @@ def steers_by_worker(steering: Steering) -> Measured[list[WorkerSteers]]:
         first = steering.why_partial[0]
         return missing(first) if isinstance(first, str) else first
     return [
-        trusted(WorkerSteers)(worker=name, queued=len(steers), delivered=sum(bool(steer.delivered) for steer in steers))
+        trusted(WorkerSteers)(worker=name, queued=len(steers), delivered=[one.delivered for one in steers].count(True))
         for name, steers in steering.by_worker
     ]
 
 
 def repeated_labels(workers: list[Node]) -> list[str]:
-    is_repeated: dict[tuple[str | None, str], bool] = {}
-    for worker in workers:
-        is_repeated[worker.parent_id, worker.label] = (worker.parent_id, worker.label) in is_repeated
-    return list({label: None for (_, label), repeated in is_repeated.items() if repeated})
+    roles = [(worker.parent_id, worker.label) for worker in workers]
+    if len(set(roles)) == len(roles):
+        return []
+    return list({label: None for (_, label), count in Counter(roles).items() if count > 1})
 
 
 @measured

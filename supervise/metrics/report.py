@@ -112,4 +112,4 @@ def _models(tree: Tree) -> list[str]:
         return sorted({model for model in (state.driver_model, state.worker_model) if model})
     nodes = journal.nodes.values()
     models = {node.model for node in nodes} | {record.model for node in nodes for record in node.records}
-    return sorted(model for model in models if model)
+    return sorted(filter(None, models))

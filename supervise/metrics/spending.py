@@ -55,7 +55,8 @@ def models_to_price(tree: Tree) -> set[str]:
     nodes = journal.spenders if journal else ()
     for node in nodes:
         for record in node.records:
-            if (name := priced_as(record, node)) not in names and needs_estimate(record):
+            is_priced = record.spend and record.spend.usd
+            if not is_priced and (name := priced_as(record, node)) not in names and needs_estimate(record):
                 names.add(name)
         # Rates are also needed to say what a lost cache or a large result added to a call's recorded price.
         if node.has_steps and any(record.spend and record.spend.usd for record in node.records):

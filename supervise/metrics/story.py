@@ -61,7 +61,7 @@ def story(
     else:
         told = _with_workers(journal, rows, facts)
     wall = or_none(facts.wall)
-    return [*(_timed(words, None if at is None or wall is None else at - wall.start) for at, words in told), ending]
+    return [_timed(words, None if at is None or wall is None else at - wall.start) for at, words in told] + [ending]
 
 
 def _timed(words: str, elapsed: int | None) -> str:
@@ -96,18 +96,16 @@ def _with_workers(journal: Journal, rows: list[WorkerRow], facts: Facts) -> list
 
 def _moments(journal: Journal, rows: list[WorkerRow]) -> list[Moment]:
     """Every worker's start and last end. Without times, all the starts come first."""
-    starts, ends = [], []
+    lives = []
     tried: dict[tuple[str | None, str], int | None] = {}
     for worker, row in zip(journal.workers, rows, strict=False):
-        earlier = tried.get((worker.parent_id, worker.label))
-        is_retry = earlier is not None and worker.spawned_at is not None and earlier <= worker.spawned_at
-        tried[worker.parent_id, worker.label] = worker.ended_at
-        starts.append(Moment(worker.spawned_at, False, worker, row, is_retry))
-        ends.append(Moment(worker.ended_at if worker.outcome else None, True, worker, row))
-    if any(start.at is None for start in starts):
-        return [Moment(None, moment.is_end, moment.worker, moment.row) for moment in starts + ends]
+        role, at = (worker.parent_id, worker.label), worker.spawned_at
+        earlier, tried[role] = tried.get(role), worker.ended_at
+        lives.append(Moment(at, False, worker, row, earlier is not None and at is not None and earlier <= at))
+        lives.append(Moment(worker.ended_at if worker.outcome else None, True, worker, row))
+    if None in [start.at for start in lives[::2]]:
+        return [Moment(None, moment.is_end, moment.worker, moment.row) for moment in lives[::2] + lives[1::2]]
     # Of what happens at one instant, an end comes before the next worker's start, but never before its own.
-    lives = [moment for life in zip(starts, ends, strict=True) for moment in life]
     return sorted(lives, key=lambda one: (one.at is None, max(one.at or 0, one.worker.spawned_at or 0)))
 
 

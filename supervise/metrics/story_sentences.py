@@ -52,15 +52,15 @@ def own_work(root: Node, facts: Facts) -> str:
 
 
 def about_starts(starts: list[Moment], parent: Node) -> str:
-    limit = 100 if len(starts) == 1 else 50
-    names = [_asked(start, limit) for start in starts[:_NAMED]] + [""] * (len(starts) - _NAMED)
-    count = f"{len(starts):,} workers: " if len(starts) > 1 else ""
-    return f"{agent_name(parent)} started {count}{listed(names, _NAMED)}"
+    if len(starts) == 1:
+        return f"{agent_name(parent)} started {_asked(starts[0], 100)}"
+    names = [_asked(start, 50) for start in starts[:_NAMED]] + [""] * (len(starts) - _NAMED)
+    return f"{agent_name(parent)} started {len(starts):,} workers: {listed(names, _NAMED)}"
 
 
 def _asked(start: Moment, limit: int) -> str:
-    task = None if _only_repeats(start.row.task or "", start.worker.label) else start.row.task
-    return agent_name(start.worker) + " again" * start.is_retry + (f" (“{quoted(task, limit)}”)" if task else "")
+    name, task = agent_name(start.worker) + " again" * start.is_retry, start.row.task
+    return f"{name} (“{quoted(task, limit)}”)" if task and not _only_repeats(task, start.worker.label) else name
 
 
 def _only_repeats(task: str, label: str) -> bool:
@@ -74,7 +74,7 @@ def about_whole_life(start: Moment, parent: Node, facts: Facts) -> str:
 def about_ends(ends: list[Moment], facts: Facts) -> str:
     if len(ends) > _NAMED:
         return f"of {len(ends):,} workers, {_totals(ends, facts)}"
-    return "; ".join(f"{agent_name(end.worker)} {_ended(end, facts, 120 // len(ends))}" for end in ends)
+    return "; ".join([f"{agent_name(end.worker)} {_ended(end, facts, 120 // len(ends))}" for end in ends])
 
 
 def about_many(moments: list[Moment], facts: Facts) -> str:
@@ -101,13 +101,16 @@ def _verb(fate: str, count: int) -> str:
 def _ended(moment: Moment, facts: Facts, limit: int) -> str:
     """How it ended, what that took, and what came back."""
     worker, row, tally = moment.worker, moment.row, facts.spending.by_node[moment.worker.id]
-    sent = [counted(n, noun) for n, noun in ((len(worker.steers), "steer"), (worker.follow_ups, "follow-up")) if n]
-    words = "stopped" if row.stuck and worker.fate == "finished" else _verb(worker.fate, 1)
-    words += "" if row.wall_ms is None else f" after {duration(row.wall_ms)}"
-    words += f" ({', '.join(sent)})" if sent else ""
-    words += f", for {tally.in_words()}" if tally.all_in_usd else ""
-    if row.files_changed:
-        changed = row.files_changed
+    fate, ms, changed = worker.fate, row.wall_ms, row.files_changed
+    words = "stopped" if fate == "finished" and row.stuck else _VERBS.get(fate, fate)
+    if ms is not None:
+        words += f" after {duration(ms)}"
+    if worker.steers or worker.follow_ups:
+        sent = (len(worker.steers), "steer"), (worker.follow_ups, "follow-up")
+        words += f" ({', '.join([counted(count, noun) for count, noun in sent if count])})"
+    if tally.all_in_usd:
+        words += f", for {tally.in_words()}"
+    if changed:
         words += f", with changes to {quoted(changed[0], 60) if len(changed) == 1 else counted(len(changed), 'file')}"
     if (agent := facts.avoidable.agents.get(worker.id)) and agent.loops:
         words += f", having been {stuck_on(agent)}"

@@ -90,7 +90,7 @@ def _last_time_seen(tree: Tree) -> int | None:
 
 
 def length(spans: list[Span]) -> int:
-    return sum(end - start for start, end in spans)
+    return sum([end - start for start, end in spans])
 
 
 def union(spans: list[Span]) -> list[Span]:

@@ -2,7 +2,7 @@
 
 from math import ceil
 
-from supervise.base.measured import Measured, Number, Unavailable, dollars, missing, not_applicable, or_none, unless
+from supervise.base.measured import Measured, Unavailable, dollars, missing, not_applicable, or_none, unless
 from supervise.base.text import counted, error_excerpt, excerpt
 from supervise.base.times import iso_or_none
 from supervise.metrics.concurrency import worker_wall_ms
@@ -44,10 +44,13 @@ def root_row(root: Node, facts: Facts) -> WorkerRow:
 def _row(worker: Node, tally: Tally, facts: Facts) -> WorkerRow:
     agent = facts.avoidable.agents.get(worker.id)
     files, changed, partial = worker.files, worker.changed, tally.partial
-    tokens_in = _recorded(tally.tokens_in, partial & TOKENS_IN)
-    tokens_out = _recorded(tally.tokens_out, partial & TOKENS_OUT)
-    all_in_usd = _recorded(dollars(tally.all_in_usd), partial & ALL_IN)
-    floors = (tokens_in and partial & TOKENS_IN, tokens_out and partial & TOKENS_OUT, all_in_usd and partial & ALL_IN)
+    tokens_in, tokens_out, usd, all_in_usd = _spend(tally)
+    floors = partial and (
+        (tokens_in and partial & TOKENS_IN)
+        or (tokens_out and partial & TOKENS_OUT)
+        or (all_in_usd and partial & ALL_IN)
+        or (tally.usd and partial & USD)
+    )
     is_whole = worker.has_steps and not worker.lacks_activity
     return trusted(WorkerRow)(
         worker=worker.name,
@@ -55,7 +58,6 @@ def _row(worker: Node, tally: Tally, facts: Facts) -> WorkerRow:
         parent_id=worker.parent_id,
         label=worker.label or None,
         status=worker.status,
-        status_unknown=worker.lacks_outcome and worker.status is None,
         passed=worker.passed,
         model=worker.model,
         spawned_at=iso_or_none(worker.spawned_at),
@@ -63,10 +65,10 @@ def _row(worker: Node, tally: Tally, facts: Facts) -> WorkerRow:
         wall_ms=worker_wall_ms(worker),
         tokens_in=tokens_in,
         tokens_out=tokens_out,
-        usd=_recorded(dollars(tally.usd), partial & USD),
+        usd=usd,
         all_in_usd=all_in_usd,
         estimated_usd=None if all_in_usd is None else dollars(tally.estimated_usd),
-        partial=any(floors) or bool(tally.usd and partial & USD),
+        partial=bool(floors),
         patch_bytes=files.patch_bytes if files else None,
         tool_calls=None if worker.lacks_activity else worker.tool_calls,
         tool_errors=None if worker.lacks_activity else worker.tool_errors,
@@ -78,21 +80,28 @@ def _row(worker: Node, tally: Tally, facts: Facts) -> WorkerRow:
         calls=tally.calls if is_whole and not worker.lacks_calls else None,
         peak_context=agent.scan.peak_context or None if agent and is_whole else None,
         stuck=agent.was_stuck(tally.all_in_usd) if agent else None,
+        status_unknown=worker.lacks_outcome and worker.status is None,
     )
 
 
-def _recorded(known: Number, is_floor: int) -> Number | None:
-    """A floor of zero says nothing, so it is "not recorded"."""
-    return None if is_floor and not known else known
+def _spend(tally: Tally) -> tuple[int | None, int | None, float | None, float | None]:
+    """Tokens in and out, and recorded and all-in dollars. A floor of zero says nothing, so it is "not recorded"."""
+    usd, all_in_usd, partial = dollars(tally.usd), dollars(tally.all_in_usd), tally.partial
+    return (
+        None if partial & TOKENS_IN and not tally.tokens_in else tally.tokens_in,
+        None if partial & TOKENS_OUT and not tally.tokens_out else tally.tokens_out,
+        None if partial & USD and not usd else usd,
+        None if partial & ALL_IN and not all_in_usd else all_in_usd,
+    )
 
 
 def worker_wall_ms_distribution(workers: list[Node]) -> Measured[Distribution]:
     settled = [worker_wall_ms(worker) for worker in workers if worker.settled]
     if not settled:
         return not_applicable("no worker finished")
-    times = sorted(ms for ms in settled if ms is not None)
+    times = sorted([ms for ms in settled if ms is not None])
     if len(times) < len(settled):
         return missing(f"the times of {counted(len(settled) - len(times), 'finished worker')} are unreadable")
     n = len(times)
-    p50, p90 = (times[ceil(percent * n / 100) - 1] for percent in (50, 90))
+    p50, p90 = times[ceil(50 * n / 100) - 1], times[ceil(90 * n / 100) - 1]
     return trusted(Distribution)(n=n, min=times[0], p50=p50, p90=p90, max=times[-1], sum=sum(times))

@@ -80,7 +80,8 @@ class Document(BaseModel):
 def trusted(model: Callable[P, D]) -> Callable[P, D]:
     """A model's constructor without its validation, for figures that we worked out ourselves.
 
-    Nothing is converted or copied, so a float must be given as one. `model_construct` is slower than validating.
+    Nothing is converted or copied, so a float must be given as one, and all the fields in their order.
+    `model_construct` is slower than validating.
     """
     return _constructor(model)
 
@@ -97,7 +98,7 @@ def _constructor(model: type[Document]) -> Callable[..., Any]:
 
     def construct(**values: object) -> Document:
         document = object.__new__(model)
-        set_values(document, in_order | values)
+        set_values(document, values if len(values) == len(names) else in_order | values)
         set_names(document, names)
         set_extra(document, None)
         set_private(document, None)

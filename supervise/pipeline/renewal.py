@@ -12,6 +12,8 @@ from supervise.base.errors import StoreDownError, SuperviseError
 from supervise.metrics.facts import Facts
 from supervise.metrics.report import analyze_facts
 from supervise.models.report import Report
+from supervise.models.rollup import Cell
+from supervise.pipeline import prebuilt  # noqa: F401  Built here, the schemas are not built again in each worker.
 from supervise.pipeline.jobs import Job, RunTask
 from supervise.pipeline.parsing import Parsed, analyse_each, parsed_groups
 from supervise.pipeline.run import detail_of, prices_for
@@ -25,6 +27,8 @@ from supervise.storage.files import remove_stale_drafts
 from supervise.storage.reports import page_of_run
 from supervise.storage.saved_results import SavedResult, decode_manifest
 
+Cell.model_rebuild()
+
 
 def renew(job: Job, tasks: list[RunTask], each: Map) -> None:
     """A task that comes with its saved report has only to be written somewhere new, unless its page needs its steps."""
@@ -34,6 +38,7 @@ def renew(job: Job, tasks: list[RunTask], each: Map) -> None:
     changed = [task for task in tasks if not (task.result and task.result.report)]
     reports = [Report.model_validate_json(report) for _, _, report in kept]
     inputs = [decode_manifest(manifest).inputs for _, manifest, _ in kept]
+    _clear_up(job, [task for task, _, _ in kept])
     _finish(job, [task for task, _, _ in kept], reports, [], inputs, each)
     for group in parsed_groups(job, changed, each):
         renew_parsed(job, group, each)
@@ -42,6 +47,7 @@ def renew(job: Job, tasks: list[RunTask], each: Map) -> None:
 def renew_parsed(job: Job, group: list[Parsed], each: Map) -> None:
     tasks, analysed = [run.task for run in group], analyse_each(partial(_analyse, job), group)
     pages = [_page(job, task, *run) for task, run in zip(tasks, analysed, strict=True)] if job.html else []
+    _clear_up(job, [run.task for run in group if run.task.run.path not in run.store.without_drafts])
     _finish(job, tasks, [report for _, report in analysed], pages, [run.store.inputs for run in group], each)
 
 
@@ -54,10 +60,17 @@ def _page(job: Job, task: RunTask, tree: Tree, report: Report) -> bytes:
     return page_of_run(report, detail_of(tree, job.settings), job.round_link(task))
 
 
+def _clear_up(job: Job, tasks: list[RunTask]) -> None:
+    """A report folder is cleared once, when it is opened."""
+    for task in () if job.report_dir else tasks:
+        if job.place_for(task):
+            remove_stale_drafts(task.run.path)
+
+
 def _finish(
     job: Job, tasks: list[RunTask], reports: list[Report], pages: list[bytes], inputs: list[Inputs], each: Map
 ) -> None:
-    cells = [cell_of(report).model_dump_json().encode() for report in reports]
+    cells = list(map(Cell.__pydantic_serializer__.to_json, map(cell_of, reports)))
     files = [{".json": report.to_json() if job.needs_reports else b""} for report in reports]
     for text, forms in zip(runs_markdown(reports), files, strict=True) if job.writes else ():
         forms[".md"] = text.encode()
@@ -68,12 +81,10 @@ def _finish(
 
 def _write(job: Job, task: RunTask, cell: bytes, files: dict[str, bytes], inputs: Inputs) -> None:
     result = SavedResult(b"", cell, zlib.crc32(files[".json"]), report=files[".json"])
-    outputs = Stamps()
+    outputs: Stamps = {}
     if place := job.place_for(task):
         to, stem = place
         try:
-            if job.report_dir is None:
-                remove_stale_drafts(to.folder)
             outputs = to.write_all(stem, files)
         except StoreDownError:
             raise

@@ -26,9 +26,12 @@ class _Finished(str):
     """Markdown already."""
 
 
+def _escaped_sign(found: re.Match[str]) -> str:
+    return _ENTITIES.get(found[0]) or f"\\{found[0]}"
+
+
 def _escape_inline(text: str) -> str:
-    text = _SPECIAL.sub(lambda found: _ENTITIES.get(found[0]) or f"\\{found[0]}", text)
-    return text.replace("://", "\\://").replace("www.", "www\\.")
+    return _SPECIAL.sub(_escaped_sign, text).replace("://", "\\://").replace("www.", "www\\.")
 
 
 @lru_cache(maxsize=4096)
@@ -42,10 +45,15 @@ def _printed(value: str) -> str:
     return value if type(value) is _Finished else escape(value)
 
 
+@lru_cache(maxsize=64)
+def _head(header: tuple[str, ...], first_number: int) -> str:
+    alignments = ["---"] * first_number + ["--:"] * (len(header) - first_number)
+    return f"{' | '.join(map(escape, header))} |\n| {' | '.join(alignments)}"
+
+
 def markdown_table(table: TextTable) -> _Finished:
     """A cell with a number to sort by holds no text from a run."""
-    alignments = ["---"] * table.first_number + ["--:"] * (len(table.header) - table.first_number)
-    lines = [" | ".join(map(escape, table.header)), " | ".join(alignments)]
+    lines = [_head(tuple(table.header), table.first_number)]
     for row in table.rows:
         texts = [cell.text if cell.order is not None else escape(cell.text) for cell in row]
         lines.append(" | ".join([f"[{texts[0]}]({row[0].link})", *texts[1:]] if row[0].link else texts))

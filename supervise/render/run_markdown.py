@@ -1,6 +1,6 @@
 """A run and its workers as Markdown. It uses no template: importing Jinja takes a tenth of a small report's time."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any
 
 from supervise.models.report import Report
@@ -24,25 +24,29 @@ def runs_markdown(reports: list[Report]) -> list[str]:
     return ["\n\n".join(filter(None, paragraphs)) + "\n" for paragraphs in map(_paragraphs, reports, sections)]
 
 
-def _paragraphs(report: Report, section: dict[str, Any]) -> Iterator[str]:
+def _paragraphs(report: Report, section: dict[str, Any]) -> list[str]:
     """Those that are empty are left out."""
-    yield f"# {escape(section['title'])}"
-    yield f"**{escape(section['sentence'])}**"
-    yield escape(run_view.time_and_money(report))
-    yield escape(" · ".join(section["context"]))
-    yield _under("## Findings", "\n".join(_finding(found) + _place(found) for found in report.findings))
-    yield _under("## What happened", _list("1.", report.diagnosis.story))
-    yield _under("## Workers", _table(section["workers"]))
-    yield "## Spend"
-    yield from (_table(section[name]) for name in ("spend", "by_model", "by_agent_type"))
-    yield _LEGEND
-    yield _under("Estimates use these rates, in dollars per million tokens:", _table(section["prices"]))
-    yield _under("## Tools", _table(section["tools"]))
-    yield _under("## Gaps", _list("-", gap_lines(report)))
-    yield "<details><summary>All figures</summary>"
-    yield from (_pairs(heading, rows) for heading, rows in section["blocks"] if rows)
-    yield f"Read from {escape(report.run_ref)}"
-    yield "</details>"
+    return [
+        f"# {escape(section['title'])}",
+        f"**{escape(section['sentence'])}**",
+        escape(run_view.time_and_money(report)),
+        escape(" · ".join(section["context"])),
+        _under("## Findings", "\n".join([_finding(found) + _place(found) for found in report.findings])),
+        _under("## What happened", _list("1.", report.diagnosis.story)),
+        _under("## Workers", _table(section["workers"])),
+        "## Spend",
+        _table(section["spend"]),
+        _table(section["by_model"]),
+        _table(section["by_agent_type"]),
+        _LEGEND,
+        _under("Estimates use these rates, in dollars per million tokens:", _table(section["prices"])),
+        _under("## Tools", _table(section["tools"])),
+        _under("## Gaps", _list("-", gap_lines(report))),
+        "<details><summary>All figures</summary>",
+        *[_pairs(heading, rows) for heading, rows in section["blocks"] if rows],
+        f"Read from {escape(report.run_ref)}",
+        "</details>",
+    ]
 
 
 def _under(heading: str, body: str) -> str:
@@ -50,7 +54,7 @@ def _under(heading: str, body: str) -> str:
 
 
 def _list(mark: str, items: Iterable[str]) -> str:
-    return "\n".join(f"{mark} {escape(item)}" for item in items)
+    return "\n".join([f"{mark} {escape(item)}" for item in items])
 
 
 def _table(table: TextTable) -> str:

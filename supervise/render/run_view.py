@@ -24,6 +24,7 @@ _TOTAL_SOURCES = {
     blocks.OWN_TOTAL: "the total that the run gave",
     blocks.BRAIN_ONLY: f"the total that the run gave ({BRAIN_ONLY})",
 }
+_FATES = {None: "unfinished", "down": "failed"}
 _WORKER_HEADER = ["Worker", "Status", "Time", "Tokens in", "Tokens out", "Cost"]
 
 
@@ -135,15 +136,17 @@ def fate(row: WorkerRow) -> str:
         return "log only"
     if row.status_unknown:
         return "unknown"
-    if row.status == "done" and row.passed is not None:
-        return "passed" if row.passed else "rejected"
-    if row.status == "done" and row.stuck:
+    status, passed = row.status, row.passed
+    if status == "done" and passed is not None:
+        return "passed" if passed else "rejected"
+    if status == "done" and row.stuck:
         return "stuck"
-    return {None: "unfinished", "down": "failed"}.get(row.status) or shorten(str(row.status), 20)
+    return _FATES.get(status) or shorten(str(status), 20)
 
 
 def worker_name(row: WorkerRow) -> str:
-    return shorten(row.worker if row.label in (None, row.worker) else f"{row.label} ({row.worker})", 90)
+    name, label = row.worker, row.label
+    return shorten(name if label is None or label == name else f"{label} ({name})", 90)
 
 
 def own_spend(row: WorkerRow, value: float | None, unit: Unit) -> TextCell:
@@ -152,14 +155,11 @@ def own_spend(row: WorkerRow, value: float | None, unit: Unit) -> TextCell:
 
 
 def _worker_cells(row: WorkerRow) -> list[TextCell]:
-    return [
-        TextCell(worker_name(row)),
-        TextCell(fate(row)),
-        cell(row.wall_ms, "ms"),
-        own_spend(row, row.tokens_in, "tokens"),
-        own_spend(row, row.tokens_out, "tokens"),
-        own_spend(row, row.all_in_usd, "usd"),
-    ]
+    cells = [TextCell(worker_name(row)), TextCell(fate(row)), cell(row.wall_ms, "ms")]
+    if row.partial or row.estimated_usd:
+        tokens = own_spend(row, row.tokens_in, "tokens"), own_spend(row, row.tokens_out, "tokens")
+        return [*cells, *tokens, own_spend(row, row.all_in_usd, "usd")]
+    return [*cells, cell(row.tokens_in, "tokens"), cell(row.tokens_out, "tokens"), cell(row.all_in_usd, "usd")]
 
 
 def notable(report: Report, limit: int) -> list[WorkerRow]:
@@ -191,11 +191,11 @@ def worker_details(row: WorkerRow) -> list[tuple[str, str]]:
 
 
 def _spend_table(report: Report) -> TextTable:
-    brain, workers = report.economics.brain, report.economics.workers
-    in_brain, in_workers = known_part(brain.estimated_usd) > 0, workers_are_estimated(report)
+    brain, workers = vars(report.economics.brain), vars(report.economics.workers)
+    in_brain, in_workers = known_part(brain["estimated_usd"]) > 0, known_part(workers["estimated_usd"]) > 0
     rows = []
-    for name, label, unit in _listed_metrics(type(brain)):
-        left, right, is_all_in = getattr(brain, name), getattr(workers, name), name in ("all_in_usd", "estimated_usd")
+    for name, label, unit in _listed_metrics(blocks.RoleSpend):
+        left, right, is_all_in = brain[name], workers[name], name in ("all_in_usd", "estimated_usd")
         if is_not_applicable(left) and is_not_applicable(right):
             continue
         if name != "estimated_usd" or in_brain or in_workers:
@@ -205,13 +205,13 @@ def _spend_table(report: Report) -> TextTable:
 
 
 def _by_model_table(report: Report) -> TextTable:
-    models, estimated = or_none(report.economics.by_model) or [], shares_are_estimated(report)
+    models = or_none(report.economics.by_model) or []
     rows = [
         [
             TextCell(shorten(one.model or "not recorded", 80)),
             cell(one.calls, "count"),
             *(cell(count, "tokens") for count in (one.tokens_in, one.tokens_out, one.cache_read)),
-            cell(one.all_in_usd, "usd", estimated=estimated),
+            cell(one.all_in_usd, "usd", estimated=shares_are_estimated(report)),
         ]
         for one in (models[:_GROUPS_SHOWN] if len(models) > 1 else ())
     ]
@@ -221,15 +221,15 @@ def _by_model_table(report: Report) -> TextTable:
 
 def _by_agent_type_table(report: Report) -> TextTable:
     """Empty where no worker has a type, as it would only repeat the supervisor's and the workers' spend."""
-    types, estimated = or_none(report.economics.by_agent_type) or [], shares_are_estimated(report)
+    types = or_none(report.economics.by_agent_type) or []
     rows = [
         [
             TextCell(shorten(one.agent_type or "not recorded", 80)),
             cell(one.agents, "count"),
             *(cell(count, "tokens") for count in (one.tokens_in, one.tokens_out)),
-            cell(one.all_in_usd, "usd", estimated=estimated),
+            cell(one.all_in_usd, "usd", estimated=shares_are_estimated(report)),
         ]
-        for one in (types[:_GROUPS_SHOWN] if sum(bool(one.agent_type) for one in types) > 1 else ())
+        for one in (types[:_GROUPS_SHOWN] if len([one for one in types if one.agent_type]) > 1 else ())
     ]
     header = ["Agent type", "Agents", "Tokens in", "Tokens out", "Cost"]
     return TextTable(header, rows, 1, max(0, len(types) - _GROUPS_SHOWN))

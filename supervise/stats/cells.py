@@ -6,9 +6,6 @@ from supervise.models.base import trusted
 from supervise.models.report import Report
 from supervise.models.rollup import Cell
 
-_IDENTITY = ("instance_id", "arm", "rep", "tag", "run_ref")
-_CONTEXT = ("harness", "models", "title", "cwd", "started_at", "ended_at")
-
 
 def reward_of(report: Report) -> float | None:
     """The judge's score. The verdict stands in only where the judge gave none, never for one that is unreadable."""
@@ -29,16 +26,19 @@ def _tool_errors(report: Report) -> Measured[int]:
 
 def cell_of(report: Report) -> Cell:
     orchestration, economics, outcome = report.orchestration, report.economics, report.outcome
-    brain, workers = economics.brain, economics.workers
+    brain, workers, diagnosis = economics.brain, economics.workers, report.diagnosis
     counts = (brain.tokens_in, brain.tokens_out, workers.tokens_in, workers.tokens_out)
     unfinished = reasons_of(economics.all_in_usd) if outcome.sup_status == "running" else []
     return trusted(Cell)(
-        **{name: getattr(report, name) for name in (*_IDENTITY, *_CONTEXT)},
+        instance_id=report.instance_id,
+        arm=report.arm,
+        rep=report.rep,
+        tag=report.tag,
+        run_ref=report.run_ref,
         resolved=outcome.judge_resolved,
         reward=reward_of(report),
-        sup_status=or_none(outcome.sup_status),
-        failure_category=or_none(report.diagnosis.failure_category),
-        findings=list(dict.fromkeys(finding.code for finding in report.findings)),
+        failure_category=or_none(diagnosis.failure_category),
+        findings=list({finding.code: None for finding in report.findings}),
         workers=orchestration.workers_spawned,
         steers=orchestration.steers,
         waves=orchestration.waves,
@@ -52,11 +52,18 @@ def cell_of(report: Report) -> Cell:
         usd_is_brain_only=economics.is_brain_only,
         all_in_usd=economics.all_in_usd,
         estimated_usd=float(known_part(economics.estimated_usd)),
-        wasted_usd=report.diagnosis.wasted_usd,
-        critical_path_ms=report.diagnosis.critical_path_ms,
+        wasted_usd=diagnosis.wasted_usd,
+        critical_path_ms=diagnosis.critical_path_ms,
+        supervisor_id=or_none(report.supervisor_id),
+        harness=report.harness,
+        models=report.models,
+        title=report.title,
+        cwd=report.cwd,
+        started_at=report.started_at,
+        ended_at=report.ended_at,
+        sup_status=or_none(outcome.sup_status),
         tool_errors=_tool_errors(report),
-        avoidable_usd=report.diagnosis.avoidable_usd,
+        avoidable_usd=diagnosis.avoidable_usd,
         live=report.live,
         unrecorded_calls=economics.unrecorded_calls,
-        supervisor_id=or_none(report.supervisor_id),
     )

@@ -1,8 +1,11 @@
 """Spans add up the same, however their stamps are spelled."""
 
+import random
+from datetime import UTC, datetime, timedelta
+
 import pytest
 
-from supervise.base.times import total_ms
+from supervise.base.times import YEAR_9999, instant, iso, total_ms
 
 START, END = "2026-07-01T23:59:59.900Z", "2026-07-02T00:00:01.025Z"
 
@@ -22,3 +25,10 @@ START, END = "2026-07-01T23:59:59.900Z", "2026-07-02T00:00:01.025Z"
 )
 def test_total_ms(start, end, expected):
     assert total_ms([START, start], [END, end]) == expected
+
+
+def test_an_instant_is_written_as_datetime_writes_it_and_reads_back():
+    for ms in (0, 86_399_999, YEAR_9999 - 1, *random.Random(1).sample(range(YEAR_9999), 500)):
+        moment = datetime(1970, 1, 1, tzinfo=UTC) + timedelta(milliseconds=ms)
+        assert iso(ms) == moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")
+        assert instant(iso(ms)) == ms

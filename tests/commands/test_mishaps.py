@@ -71,6 +71,13 @@ def test_a_killed_round_carries_on_where_it_was(out):
     assert sum(path.stat().st_mtime_ns == at for path, at in before.items()) >= 100
 
 
+def test_a_killed_writers_draft_is_cleared_up(tmp_path):
+    draft = plain(tmp_path / "out") / ".run-report.json.999999999-0123abcd.draft"
+    draft.write_text("{")
+    supervise("round", tmp_path / "out")
+    assert not draft.exists()
+
+
 def test_a_killed_round_leaves_no_worker_behind(out):
     process = midway(out)
     process.kill()

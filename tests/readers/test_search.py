@@ -1,14 +1,15 @@
 """The search for runs finds each one, once."""
 
 import gzip
+import json
 import shutil
 import sys
 import tarfile
 
 import pytest
 
-from kit import CLAUDE_SAMPLE, FIXTURES, as_json, check, error_of, transcript
-from runs import JOURNAL, plain, write
+from kit import CLAUDE_SAMPLE, FIXTURES, as_json, check, error_of, in_a_process, transcript
+from runs import JOURNAL, plain, two_arms, write
 
 zstd = pytest.importorskip("compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd")
 
@@ -24,6 +25,15 @@ def test_a_stray_file_hides_no_run(tmp_path, folder, name):
         plain(tmp_path, cell=cell)
     write(tmp_path / folder, {name: [{"error": "out of disk"}]})
     check(rollup(tmp_path), cells=3, allInUsdTotal=pytest.approx(0.12))
+
+
+def test_a_wide_round_is_searched_in_another_process_with_the_same_result(tmp_path):
+    out = two_arms(tmp_path / "out", 210)
+    plain(tmp_path / "elsewhere", cell="runs/linked/A")
+    (out / "runs/linked").symlink_to(tmp_path / "elsewhere/runs/linked")
+    (out / "runs/twice").symlink_to(out / "runs/shop-0")
+    alone, together = (in_a_process("round", out, "--no-write", "--format", "json", "--jobs", n).stdout for n in (1, 2))
+    assert alone == together and json.loads(together)["cells"] == 421
 
 
 def test_a_run_with_folders_of_its_own_is_still_one_run(tmp_path):

@@ -26,7 +26,7 @@ def find_patch(
         candidates.append(os.path.join(run, recorded))
     if patches and usual == _file_name(usual):
         candidates.append(f"{patches}/{usual}")
-    nothing = absent(f"the delivered patch (patches/{_file_name(recorded or usual)})")
+    unreadable = None
     for path in dict.fromkeys(candidates):
         patch = read_artifact(store, path, f"the patch {_file_name(store.ref(path))}")
         if isinstance(patch, bytes):
@@ -35,8 +35,9 @@ def find_patch(
             # A folder under a patch's name is passed over. A file that is there and unreadable must not be.
             if _is_file(store, path):
                 return patch, None
-            nothing = patch
-    return nothing, None
+            unreadable = patch
+    nothing = absent(f"the delivered patch (patches/{_file_name(recorded or usual)})")
+    return nothing if unreadable is None else unreadable, None
 
 
 def _is_file(store: Store, path: str) -> bool:

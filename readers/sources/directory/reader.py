@@ -60,31 +60,32 @@ class DirectoryReader(Struct):
 
     def read(self) -> Bundle:
         cell = _open(self.store, self.path, self.listing, _CELL_FILES)
-        place, notes = place_of(self.path), list[Note]()
+        place, ref = place_of(self.path), self.store.ref(self.path)
+        is_cell = self._is_cell(place)
+        notes: list[Note] = []
         result = or_none(read_document(cell["result.json"], "", LoopsResult)) or LoopsResult()
         supervisor = self._supervisor(notes)
         if isinstance(supervisor, _Folder):
-            artifacts = _supervised(supervisor, cell, is_cell=self._is_cell(place))
+            artifacts = _supervised(supervisor, cell, is_cell=is_cell)
         elif not is_broken(supervisor) and self._is_solo(result.arm or place.arm):
             from supervise.readers.sources.opencode.solo import solo_artifacts
 
-            artifacts = solo_artifacts(cell["oc.jsonl"], self.store.ref(self.path), result.model, notes)
+            artifacts = solo_artifacts(cell["oc.jsonl"], ref, result.model, notes)
         else:
             artifacts = dict.fromkeys(("journal", "state", "worker_files"), supervisor)
             artifacts |= {"harness": "loops", "brain_log": cell["brain.jsonl"], "driver_log": cell["driver.log"]}
-        if self._is_cell(place):
+        if is_cell:
             artifacts["result"] = cell["result.json"]
         named = replace(place, instance_id=result.iid or place.instance_id, arm=result.arm or place.arm)
-        if "judge.json" in self.listing or self.options.ledger or self._is_cell(place):
+        if "judge.json" in self.listing or self.options.ledger or is_cell:
             is_solo = artifacts.get("kind") == "solo"
-            ref, ledger = self.store.ref(self.path), self.options.ledger
-            verdict = find_verdict(ref, named, cell["judge.json"], ledger, notes, is_solo=is_solo)
+            verdict = find_verdict(ref, named, cell["judge.json"], self.options.ledger, notes, is_solo=is_solo)
             artifacts["judge"], artifacts["judge_source"] = verdict
-        if self.options.patch or self._is_cell(place):
+        if self.options.patch or is_cell:
             patch = find_patch(self.store, self.path, named, result.patch_path, self.options.patch)
             artifacts["patch"], artifacts["patch_ref"] = patch
         return Bundle(
-            run_ref=self.store.ref(self.path),
+            run_ref=ref,
             instance_id=named.instance_id,
             arm=named.arm,
             rep=place.rep,

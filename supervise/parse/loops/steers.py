@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from operator import itemgetter
 
 from supervise.base.findings import Note
 from supervise.base.measured import Measured, Reason, Unavailable, is_broken, is_gap, reasons_of
@@ -92,17 +93,15 @@ def gather_steers(
     for worker in workers:
         if worker.files:
             worker.steers.update(worker.files.steers)
-    strays = _merge_requests(requests, journal, all_files)
-    by_worker = [
-        *((worker.name, list(worker.steers.values())) for worker in workers if worker.files or worker.steers),
-        *((files.stem, list(files.steers.values())) for files in unmatched),
-        *strays.items(),
-    ]
-    by_worker.sort(key=lambda pair: pair[0])
-    reasons = [*requests.damage, *(files.damage for files in all_files if files.damage), *_blind_spots(bundle, journal)]
+    strays = _merge_requests(requests, journal, all_files) if requests.steers else {}
+    by_worker = [(worker.name, [*worker.steers.values()]) for worker in workers if worker.files or worker.steers]
+    by_worker += [(files.stem, [*files.steers.values()]) for files in unmatched]
+    by_worker += strays.items()
+    by_worker.sort(key=itemgetter(0))
+    reasons = [*requests.damage, *[files.damage for files in all_files if files.damage], *_blind_spots(bundle, journal)]
     if any(worker.has_short_log and not all(sent.delivered for sent in worker.steers.values()) for worker in workers):
         reasons.append("a worker's log stops before its finished row")
-    return Steering(by_worker, requests.questions + sum(files.messages_up for files in all_files), reasons)
+    return Steering(by_worker, requests.questions + sum([files.messages_up for files in all_files]), reasons)
 
 
 def _merge_requests(
@@ -110,7 +109,7 @@ def _merge_requests(
 ) -> dict[str, list[Steer]]:
     """Adds Runtime's steers to their workers. Returns those sent to no known node."""
     strays: dict[str, list[Steer]] = defaultdict(list)
-    copies = {key: steer for files in all_files for key, steer in files.steers.items()} if requests.steers else {}
+    copies = {key: steer for files in all_files for key, steer in files.steers.items()}
     for key, request in requests.steers.items():
         steer, target = copies.get(key, request), requests.targets[key]
         steer.delivered = steer.delivered or requests.deliveries.get(key, False)

@@ -163,7 +163,7 @@ def evidence_bytes(folder: Folder, journal: Measured[Journal], unmatched: list[W
     workers = [] if isinstance(journal, Unavailable) else journal.workers
     lost: Sequence[Reason] = [journal] if isinstance(journal, Unavailable) else journal.lost_workers
     all_files = [worker.files for worker in workers if worker.files] + unmatched
-    reasons = [*lost, *(files.damage for files in all_files if files.damage), *missing_logs(folder, workers)]
+    reasons = [*lost, *[files.damage for files in all_files if files.damage], *missing_logs(folder, workers)]
     if any(worker.has_short_log for worker in workers):
         reasons.append("a worker's log stops before its finished row")
-    return floored(sum(files.evidence_bytes for files in all_files), reasons)
+    return floored(sum([files.evidence_bytes for files in all_files]), reasons)
