@@ -83,6 +83,12 @@ def listed(items: Sequence[object], limit: int = 5, how_to_see: str = "") -> str
     return f"{shown} and {len(items) - limit:,} more" + (how_to_see and f" ({how_to_see})")
 
 
+def tool_words(name: str | None, target: str | None) -> str:
+    """A tool call as a sentence names it: `Bash (make test)`."""
+    name = shorten(one_line(name or "a tool"), 40)
+    return f"{name} ({shorten(one_line(target), 70)})" if target else name
+
+
 def duration(ms: float) -> str:
     if ms < 1000:
         return f"{ms:.0f}ms"

@@ -54,7 +54,7 @@ def trace_events(report: Report, detail: RunDetail | None, process: int) -> Iter
                     "M", "thread_name", first_free + lane, args={"name": f"{names.get(node_id, 'supervisor')}: tools"}
                 )
             details = {"target": step.target, "status": step.status or "no result", "error": step.error}
-            name, track, at = step.name or "unknown tool", first_free + lane, start - zero
+            name, track, at = step.tool_name, first_free + lane, start - zero
             if step.duration_ms is None:
                 yield event("i", name, track, at, cat="tool", s="t", args=details)
             else:

@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from supervise.base.findings import Note
 from supervise.base.measured import known_part, or_none
-from supervise.base.text import counted, duration, error_excerpt, listed, one_line, shorten
+from supervise.base.text import counted, duration, error_excerpt, listed, shorten, tool_words
 from supervise.metrics.concurrency import worker_wall_ms
 from supervise.metrics.facts import Facts
 from supervise.metrics.step_findings import step_findings
@@ -70,9 +70,8 @@ def _doing(who: str, agent: LiveAgent | None) -> str:
     """A further sentence, for an agent that is in a tool."""
     if agent is None or agent.tool is None:
         return ""
-    target = f" ({shorten(one_line(agent.target), 70)})" if agent.target else ""
     since = f" since {agent.tool_since[:16].replace('T', ' ')} UTC" if agent.tool_since else ""
-    return f". {who} has been in {shorten(agent.tool, 40)}{target}{since}"
+    return f". {who} has been in {tool_words(agent.tool, agent.target)}{since}"
 
 
 def _about_worker(worker: Node) -> Iterator[Note]:

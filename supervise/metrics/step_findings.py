@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from supervise.base.findings import Note
 from supervise.base.measured import need
-from supervise.base.text import counted, duration, listed, one_line, shorten
+from supervise.base.text import counted, duration, listed, one_line, shorten, tool_words
 from supervise.base.times import instant
 from supervise.metrics.avoidable import AgentWaste, estimated, input_rates
 from supervise.metrics.facts import Facts
@@ -31,11 +31,6 @@ def agent_name(node: Node) -> str:
     return "the supervisor" if node.parent_id is None else f'"{shorten(one_line(node.label), 40)}"'
 
 
-def tool_words(row: Event) -> str:
-    name = shorten(row.name or "a tool", 40)
-    return f"{name} ({shorten(one_line(row.target), 70)})" if row.target else name
-
-
 def _opening(cost: Tally) -> str:
     words = cost.in_words()
     return words[0].upper() + words[1:]
@@ -43,8 +38,9 @@ def _opening(cost: Tally) -> str:
 
 def _stuck(agent: AgentWaste, loop: Loop, cost: Tally) -> Note:
     last = agent.scan.rows[loop.attempts[-1]]
+    tool = tool_words(last.name, last.target)
     message = (
-        f"{_opening(cost)} went to retries: {agent_name(agent.node)} was stuck on {tool_words(last)}, "
+        f"{_opening(cost)} went to retries: {agent_name(agent.node)} was stuck on {tool}, "
         f"which failed {len(loop.attempts):,} times with no edit between"
     )
     if error := one_line(last.error or ""):
@@ -108,7 +104,7 @@ def _waited_for(miss: Miss, agent: AgentWaste, journal: Journal) -> str:
         return " for a person"
     between = agent.scan.rows[miss.previous : miss.call]
     tool = next((row for row in between if row.kind == "tool" and fills([(instant(row.at), instant(row.until))])), None)
-    return f" for {tool_words(tool)}" if tool else ""
+    return f" for {tool_words(tool.name, tool.target)}" if tool else ""
 
 
 def _large_result(agent: AgentWaste, growth: Growth, facts: Facts) -> tuple[Tally, Note]:
@@ -116,9 +112,9 @@ def _large_result(agent: AgentWaste, growth: Growth, facts: Facts) -> tuple[Tall
     rates = input_rates(rows[growth.call], agent.node, facts.spending.accountant)
     each = growth.cached_in * rates.read + (growth.carried_by - growth.cached_in) * rates.uncached
     cost = estimated(growth.tokens * each, rates.doubts)
-    tools = listed([tool_words(rows[at]) for at in growth.tools], 3, "--worker shows its steps")
+    tools = [tool_words(rows[at].name, rows[at].target) for at in growth.tools]
     message = (
         f"{_opening(cost)} went to carrying {growth.tokens:,} tokens through {counted(growth.carried_by, 'call')}: "
-        f"{agent_name(agent.node)} got them from {tools}"
+        f"{agent_name(agent.node)} got them from {listed(tools, 3, '--worker shows its steps')}"
     )
     return cost, Note("large-result", message, agent.node.id, step=growth.tools[0])

@@ -4,10 +4,10 @@ from collections import Counter
 
 from msgspec import Struct
 
-from supervise.base.text import counted, duration, listed, one_line, shorten
+from supervise.base.text import counted, duration, listed, one_line, shorten, tool_words
 from supervise.metrics.avoidable import AgentWaste
 from supervise.metrics.facts import Facts
-from supervise.metrics.step_findings import agent_name, tool_words
+from supervise.metrics.step_findings import agent_name
 from supervise.metrics.tally import TOKENS_IN, add_up
 from supervise.models.rows import WorkerRow
 from supervise.schema.tree import Node
@@ -33,7 +33,8 @@ def quoted(text: str, limit: int) -> str:
 
 def stuck_on(agent: AgentWaste) -> str:
     loop, cost = agent.worst_loop
-    tool = tool_words(agent.scan.rows[loop.attempts[0]])
+    first = agent.scan.rows[loop.attempts[0]]
+    tool = tool_words(first.name, first.target)
     return f"stuck on {tool}, which failed {len(loop.attempts):,} times and cost {cost.in_words()} in retries"
 
 

@@ -4,7 +4,7 @@ A line of steps is `[first step, style, when, name, what, repeats, took, ending,
 places in one list of texts, since most texts repeat.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import msgspec
@@ -19,7 +19,7 @@ from supervise.models.rows import WorkerRow
 from supervise.render.agents import Agent, glance
 from supervise.render.lanes import Scale
 from supervise.render.run_view import worker_details
-from supervise.render.step_view import StepRow, fold_steps
+from supervise.render.step_view import DELIVERY, StepRow, fold_steps
 from supervise.render.values import figure
 from supervise.schema.steps import RunDetail, Step
 
@@ -31,14 +31,13 @@ _WORDS = {metrics_of(WorkerRow)[name].label for name in ("task", "result", "erro
 
 
 def panels(report: Report, agents: list[Agent], detail: RunDetail | None) -> dict[str, Any]:
-    folded = [fold_steps(report, agent.node_id or "", agent.steps) if agent.steps else [] for agent in agents]
+    timeline, zero = or_none(report.timeline), instant(report.started_at)
+    folded = [fold_steps(agent.steps, agent.steers, zero) if agent.steps else [] for agent in agents]
     patches = [detail.patches.get(agent.node_id or "", b"") if detail else b"" for agent in agents]
     most_lines, most_bytes = _fair_share(folded, _LINES), _fair_share(patches, _PATCH_BYTES)
-    marked = [{f.step for f in report.findings if f.node_id == a.node_id and f.step is not None} for a in agents]
+    marked = [{step for step, _ in agent.marked_steps} for agent in agents]
     kept = [_ends_of(rows, most_lines, steps) for rows, steps in zip(folded, marked, strict=True)]
-    texts, steers = _Texts([row for rows in kept for row in rows]), _steers(report)
-    timeline = or_none(report.timeline)
-    scale, zero = Scale(timeline) if timeline else None, instant(report.started_at)
+    texts, scale = _Texts([row for rows in kept for row in rows]), Scale(timeline) if timeline else None
     shown, data = [], {}
     for key, (agent, rows, patch) in enumerate(zip(agents, kept, patches, strict=True)):
         points, chart = _context(agent.steps, scale, zero)
@@ -49,18 +48,9 @@ def panels(report: Report, agents: list[Agent], detail: RunDetail | None) -> dic
                 "context": points,
                 "patch": printable_lines(patch[:most_bytes].decode(errors="replace").expandtabs(4)),
             }
-        notes = {
-            f"Only the start of the patch is here. The run's own file has {len(patch):,} bytes.": len(patch)
-            > most_bytes,
-            f"This run is large, so {counted(len(folded[key]) - len(rows), 'line')} are left out of the middle. "
-            "supervise export --to csv --table steps has them all.": len(rows) < len(folded[key]),
-            f"To keep the page small, commands and errors are cut to {texts.limit} characters.": bool(rows)
-            and texts.limit < EXCERPT_CHARACTERS,
-            f"Only the first {_STEERS_LISTED} steers are here. The JSON report's timeline has them all.": not rows
-            and len(steers.get(agent.node_id, [])) > _STEERS_LISTED,
-            "3× marks a step that was made three times in a row.": any(row.count > 1 for row in rows),
-            "This page has no steps for this agent.": not rows,
-        }
+        notes = list(_notes(agent, rows, len(folded[key]) - len(rows), texts.limit))
+        if len(patch) > most_bytes:
+            notes.insert(0, f"Only the start of the patch is here. The run's own file has {len(patch):,} bytes.")
         details = worker_details(agent.row) if agent.row else []
         words = [pair for pair in details if pair[0] in _WORDS]
         shown.append(
@@ -68,12 +58,12 @@ def panels(report: Report, agents: list[Agent], detail: RunDetail | None) -> dic
                 "key": key,
                 "name": agent.name,
                 "glance": glance(agent),
-                "words": words if rows else words + steers.get(agent.node_id, [])[:_STEERS_LISTED],
+                "words": words if rows else words + _steers(agent),
                 "rest": [pair for pair in details if pair[0] not in _WORDS],
                 "chart": chart,
                 "has_steps": bool(rows),
                 "has_patch": bool(patch),
-                "notes": [note for note, applies in notes.items() if applies],
+                "notes": notes,
             }
         )
     encoded = msgspec.json.encode({"agents": data, "texts": texts.all()}).decode()
@@ -98,13 +88,28 @@ def _ends_of(rows: list[StepRow], most: int, marked: set[int]) -> list[StepRow]:
     return [*rows[:half], *(r for r in rows[half:-half] if any(step in r.indexes for step in marked)), *rows[-half:]]
 
 
-def _steers(report: Report) -> dict[str | None, list[tuple[str, str]]]:
-    timeline = or_none(report.timeline)
-    steers: dict[str | None, list[tuple[str, str]]] = {}
-    for steer in timeline.steers if timeline else []:
-        fate = {True: "Steer", False: "Steer, undelivered", None: "Steer, delivery unknown"}[steer.delivered]
-        steers.setdefault(steer.worker_id, []).append((fate, steer.message or "(no text recorded)"))
-    return steers
+def _notes(agent: Agent, rows: list[StepRow], lines_left_out: int, excerpt_limit: int) -> Iterator[str]:
+    """What a reader must know of the steps shown."""
+    if not rows:
+        if len(agent.steers) > _STEERS_LISTED:
+            yield f"Only the first {_STEERS_LISTED} steers are here. The JSON report's timeline has them all."
+        yield "This page has no steps for this agent."
+        return
+    if lines_left_out:
+        yield (
+            f"This run is large, so {counted(lines_left_out, 'line')} are left out of the middle. "
+            "supervise export --to csv --table steps has them all."
+        )
+    if excerpt_limit < EXCERPT_CHARACTERS:
+        yield f"To keep the page small, commands and errors are cut to {excerpt_limit} characters."
+    if any(row.count > 1 for row in rows):
+        yield "3× marks a step that was made three times in a row."
+
+
+def _steers(agent: Agent) -> list[tuple[str, str]]:
+    """For an agent with no steps, among which they would stand."""
+    listed = agent.steers[:_STEERS_LISTED]
+    return [(f"Steer, {DELIVERY[steer.delivered]}", steer.message or "(no text recorded)") for steer in listed]
 
 
 class _Texts:
@@ -124,8 +129,8 @@ class _Texts:
         what, error = row.what if row.kind == "call" else shorten(row.what, self.limit), row.error or ""
         # An error's cause is usually at its end.
         error = error if len(error) <= self.limit else f"…{error[-self.limit :]}"
-        style = "error" if row.ending == "failed" else row.kind
-        repeats, ending = f"{row.count:,}×" * (row.count > 1), "" if row.ending == "ok" else row.ending
+        style = "error" if row.status == "error" else row.kind
+        repeats, ending = f"{row.count:,}×" * (row.count > 1), "" if row.status == "ok" else row.ending
         texts = (style, row.when, shorten(row.name, 80), what, repeats, row.took, ending, row.cost, error)
         return [row.indexes.start, *(self._places.setdefault(text, len(self._places)) for text in texts)]
 

@@ -5,13 +5,14 @@ from typing import NamedTuple
 import msgspec
 from rich.text import Text
 
-from supervise.base.measured import NEVER_HAS, Measured, Unavailable
+from supervise.base.measured import NEVER_HAS, Measured, Unavailable, or_none
 from supervise.base.text import one_line
-from supervise.base.times import iso_or_none
+from supervise.base.times import instant, iso_or_none
 from supervise.models.base import camel
 from supervise.models.report import Report
 from supervise.models.rows import Finding, WorkerRow
 from supervise.render import run_view
+from supervise.render.lanes import steers_by_worker
 from supervise.render.run_markdown import render_worker
 from supervise.render.run_summary import SEVERITIES
 from supervise.render.screen import Screen, Terminal, fitted
@@ -35,8 +36,8 @@ class AgentView(NamedTuple):
 
     @property
     def folded(self) -> list[StepRow]:
-        steps = [] if isinstance(self.steps, Unavailable) else self.steps
-        return fold_steps(self.report, self.row.worker_id or "", steps)
+        steers = steers_by_worker(or_none(self.report.timeline))[self.row.worker_id]
+        return fold_steps(or_none(self.steps) or [], steers, instant(self.report.started_at))
 
     @property
     def why_no_steps(self) -> str | None:

@@ -4,8 +4,9 @@ from msgspec import Struct
 
 from supervise.base.measured import known_part, or_none
 from supervise.models.report import Report
-from supervise.models.rows import Timeline, WorkerRow
+from supervise.models.rows import Finding, SteerMark, Timeline, WorkerRow
 from supervise.render import run_view as view
+from supervise.render.lanes import steers_by_worker
 from supervise.render.values import NOT_RECORDED, TextCell, TextTable, cell
 from supervise.schema.steps import RunDetail, Step
 
@@ -24,7 +25,17 @@ class Agent(Struct):
     # None for the supervisor.
     row: WorkerRow | None = None
     steps: list[Step] = []
-    is_stuck: bool = False
+    steers: list[SteerMark] = []
+    findings: list[Finding] = []
+
+    @property
+    def is_stuck(self) -> bool:
+        return bool(self.row.stuck) if self.row else any(found.code == "stuck-loop" for found in self.findings)
+
+    @property
+    def marked_steps(self) -> list[tuple[int, str]]:
+        """The steps that findings are about, with their codes."""
+        return [(found.step, found.code) for found in self.findings if found.step is not None]
 
     @property
     def status(self) -> str:
@@ -36,10 +47,11 @@ def agents_of(report: Report, detail: RunDetail | None) -> list[Agent]:
     agents = [_worker(row) for row in rows]
     if rows or isinstance(report.timeline, Timeline) or known_part(report.economics.brain.tokens_in):
         agents.insert(0, _supervisor(report, detail.root_id if detail else _root_id(report)))
-    stuck = {finding.node_id for finding in report.findings if finding.code == "stuck-loop"}
+    steers = steers_by_worker(or_none(report.timeline))
     for agent in agents:
         agent.steps = or_none(detail.steps.get(agent.node_id or "", [])) or [] if detail else []
-        agent.is_stuck = bool(agent.row.stuck if agent.row else agent.node_id and agent.node_id in stuck)
+        agent.steers = steers[agent.node_id]
+        agent.findings = [found for found in report.findings if found.node_id and found.node_id == agent.node_id]
     return agents
 
 

@@ -1,6 +1,5 @@
 """Two timelines on one scale: the longer run fills the width. Places are shares of that width."""
 
-from collections import defaultdict
 from typing import NamedTuple
 
 from supervise.base.measured import NEVER_HAS, Unavailable, or_none
@@ -9,7 +8,7 @@ from supervise.models.diff import Diff
 from supervise.models.report import Report
 from supervise.render import run_view
 from supervise.render.diff_view import reports, worker_cost
-from supervise.render.lanes import Scale, in_tree_order
+from supervise.render.lanes import Scale, in_tree_order, steers_by_worker
 
 _MARKS_PER_LANE = 50
 LANE_MARKS = ("─ the whole run", "█ worker live", "◆ steer")
@@ -56,9 +55,7 @@ def _track(letter: str, report: Report, longest: int, limit: int) -> Track:
         return Track(letter, f"no timeline: {shorten(timeline.unavailable.removeprefix(NEVER_HAS), 300)}", [], 0)
     scale = Scale(timeline)
     length = scale.wall_ms / (longest or 1)
-    steers = defaultdict(list)
-    for steer in timeline.steers:
-        steers[steer.worker_id].append(length * scale.at(steer.at_ms))
+    steers = steers_by_worker(timeline)
     workers = [
         Lane(
             shorten(row.label or row.worker, 90),
@@ -66,7 +63,7 @@ def _track(letter: str, report: Report, longest: int, limit: int) -> Track:
             run_view.fate(row),
             worker_cost(row).text,
             [(length * scale.at(start), length * scale.at(end)) for start, end in timeline.live[row.worker_id]],
-            steers[row.worker_id][:_MARKS_PER_LANE],
+            [length * scale.at(steer.at_ms) for steer in steers[row.worker_id][:_MARKS_PER_LANE]],
         )
         for depth, row in in_tree_order(run_view.notable(report, limit))
         if row.worker_id and row.worker_id in timeline.live

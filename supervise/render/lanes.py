@@ -4,7 +4,7 @@ from bisect import bisect_right
 from collections import defaultdict
 from itertools import accumulate
 
-from supervise.models.rows import Timeline, WorkerRow
+from supervise.models.rows import SteerMark, Timeline, WorkerRow
 
 
 class Scale:
@@ -31,6 +31,13 @@ def live_counts(timeline: Timeline) -> list[tuple[int, int]]:
             steps[max(0, start, timeline.span_ms if end is None else end)] -= 1
     moments = sorted(steps)
     return list(zip(moments, accumulate(steps[moment] for moment in moments), strict=True))
+
+
+def steers_by_worker(timeline: Timeline | None) -> defaultdict[str | None, list[SteerMark]]:
+    steers: defaultdict[str | None, list[SteerMark]] = defaultdict(list)
+    for steer in timeline.steers if timeline else ():
+        steers[steer.worker_id].append(steer)
+    return steers
 
 
 def in_tree_order(rows: list[WorkerRow]) -> list[tuple[int, WorkerRow]]:

@@ -3,7 +3,7 @@
 from itertools import pairwise
 
 from supervise.base.measured import or_none
-from supervise.base.text import one_line, shorten
+from supervise.base.text import one_line, shorten, tool_words
 from supervise.base.times import instant
 from supervise.models.report import Report
 from supervise.models.rows import LiveAgent
@@ -26,14 +26,10 @@ def _name(agent: LiveAgent) -> str:
     return "The supervisor" if agent.parent_id is None else f'"{shorten(one_line(agent.label), 40)}"'
 
 
-def _tool(agent: LiveAgent) -> str:
-    name = shorten(one_line(agent.tool or ""), 40)
-    return f"{name} ({shorten(one_line(agent.target), 70)})" if agent.target else name
-
-
 def silence_sentence(agent: LiveAgent, silent_ms: int) -> str:
     """Without its full stop."""
-    return f"{_name(agent)} has been silent for {elapsed(silent_ms)}" + (f" in {_tool(agent)}" if agent.tool else "")
+    where = f" in {tool_words(agent.tool, agent.target)}" if agent.tool else ""
+    return f"{_name(agent)} has been silent for {elapsed(silent_ms)}{where}"
 
 
 def live_sentences(report: Report) -> list[str]:
@@ -45,7 +41,7 @@ def live_sentences(report: Report) -> list[str]:
             sentences.append(f"{_name(agent)} {WAITS['person']}.")
         elif agent.waits_for is None and agent.tool:
             how_long = "" if now is None or since is None else f" for {elapsed(max(0, now - since))}"
-            sentences.append(f"{_name(agent)} has been in {_tool(agent)}{how_long}.")
+            sentences.append(f"{_name(agent)} has been in {tool_words(agent.tool, agent.target)}{how_long}.")
         elif agent.waits_for is None and now is not None and seen is not None:
             sentences.append(f"{silence_sentence(agent, max(0, now - seen))}.")
     return sentences

@@ -1,6 +1,5 @@
 """The timeline of a run's page: a lane for each agent, under the count of live workers."""
 
-from collections import defaultdict
 from typing import Any
 
 from supervise.base.measured import or_none
@@ -18,9 +17,7 @@ _MARKS = {"passed": "✓", "done": "✓", "stuck": "↻", "rejected": "✗", "fa
 
 def run_timeline(report: Report, timeline: Timeline, agents: list[Agent]) -> dict[str, Any]:
     scale, critical = Scale(timeline), set(or_none(report.diagnosis.critical_path) or [])
-    steers = defaultdict(list)
-    for steer in timeline.steers:
-        steers[steer.worker_id].append((_share(scale.at(steer.at_ms)), steer.delivered, steer.message or ""))
+    zero = instant(report.started_at)
     keys = {agent.node_id: key for key, agent in enumerate(agents) if agent.row}
     workers = in_tree_order([agent.row for agent in agents if agent.row])
     lanes = []
@@ -39,8 +36,8 @@ def run_timeline(report: Report, timeline: Timeline, agents: list[Agent]) -> dic
                 "cost": agent.cost,
                 "bars": [(_share(scale.at(start)), _share(scale.at(end) - scale.at(start))) for start, end in periods],
                 "end": _share(scale.at(periods[-1][1])),
-                "steers": steers[agent.node_id or ""],
-                "flags": _flags(report, agent, scale) if agent.steps else [],
+                "steers": [(_share(scale.at(one.at_ms)), one.delivered, one.message or "") for one in agent.steers],
+                "flags": _flags(agent, scale, zero),
             }
         )
     styles, left_out = {lane["style"] for lane in lanes}, len(timeline.live) - len(lanes) + 1
@@ -68,11 +65,9 @@ def _style(agent: Agent) -> str:
     return "stuck" if agent.is_stuck and style in ("brain", "done", "passed") else style
 
 
-def _flags(report: Report, agent: Agent, scale: Scale) -> list[tuple[str, str]]:
+def _flags(agent: Agent, scale: Scale, zero: int | None) -> list[tuple[str, str]]:
     """Where the steps lie that findings are about."""
-    zero = instant(report.started_at)
-    own = [(f.step, f.code) for f in report.findings if f.node_id == agent.node_id and f.step is not None]
-    times = [(step.started_at, code) for index, code in own for step in agent.steps[index : index + 1]]
+    times = [(step.started_at, code) for index, code in agent.marked_steps for step in agent.steps[index : index + 1]]
     return [(_share(scale.at(at - zero)), code) for at, code in times if at is not None and zero is not None]
 
 

@@ -6,16 +6,14 @@ from typing import Literal
 
 from msgspec import Struct
 
-from supervise.base.measured import Unavailable, or_none
+from supervise.base.measured import Unavailable
 from supervise.base.text import duration
-from supervise.base.times import instant
-from supervise.models.report import Report
 from supervise.models.rows import SteerMark
 from supervise.render.values import figure
 from supervise.schema.steps import Step
 
 _ENDINGS = {None: "no result", "error": "failed"}
-_DELIVERY = {True: "delivered", False: "not delivered", None: "sent"}
+DELIVERY = {True: "delivered", False: "not delivered", None: "delivery unknown"}
 
 
 class StepRow(Struct, gc=False):
@@ -36,6 +34,8 @@ class StepRow(Struct, gc=False):
     cost: str = ""
     # `ok`, `failed` or `no result`; `cache miss` for a call; whether a steer was delivered.
     ending: str = ""
+    # Of a tool call: `ok`, `error`, or None for no result.
+    status: str | None = None
     # Of the last repeat.
     error: str | None = None
 
@@ -44,10 +44,8 @@ class StepRow(Struct, gc=False):
         return "?" if self.at_ms is None else "-" * (self.at_ms < 0) + duration(abs(self.at_ms))
 
 
-def fold_steps(report: Report, node_id: str, steps: Sequence[Step]) -> list[StepRow]:
-    """The rows of one agent in time order. Repeats become one row, but never across a steer."""
-    zero, timeline = instant(report.started_at), or_none(report.timeline)
-    steers = [steer for steer in timeline.steers if steer.worker_id == node_id] if timeline else []
+def fold_steps(steps: Sequence[Step], steers: Sequence[SteerMark], zero: int | None) -> list[StepRow]:
+    """One agent's rows in time order, from the run's start at `zero`. Repeats are one row, but never across a steer."""
     rows: list[StepRow] = []
     start = end = 0
     for steer in sorted(steers, key=lambda steer: steer.at_ms):
@@ -93,12 +91,13 @@ def _row(steps: Sequence[Step], span: range, zero: int | None) -> StepRow:
     row = StepRow(last.kind, span, at, last.name or "", count=len(covered), cost=_cost(calls) if calls else "")
     if last.kind == "tool":
         times = [step.duration_ms for step in covered if step.kind == "tool"]
-        row.name, row.what, row.count = last.name or "result with no call", last.target or "", len(times)
-        row.took, row.error = _sum(times, "ms"), last.error
+        row.name, row.what, row.count = last.tool_name, last.target or "", len(times)
+        row.took, row.status, row.error = _sum(times, "ms"), last.status, last.error
         row.ending = _ENDINGS.get(last.status) or str(last.status)
     elif last.kind == "call":
-        tokens_in, tokens_out = [call.tokens_in for call in calls], [call.tokens_out for call in calls]
-        row.what = f"{_sum(tokens_in, 'tokens')} in, {_sum(tokens_out, 'tokens')} out"
+        is_cut_short = any(call.is_output_partial for call in calls)
+        tokens_out = _sum([call.tokens_out for call in calls], "tokens", floor=is_cut_short)
+        row.what = f"{_sum([call.tokens_in for call in calls], 'tokens')} in, {tokens_out} out"
         times = [call.duration_ms for call in calls]
         row.took = _sum(times, "ms") if any(times) else ""
         is_miss = any(call.avoidable_cause == "cache-miss" for call in calls)
@@ -123,5 +122,5 @@ def _cost(calls: list[Step]) -> str:
 
 
 def _steer(steer: SteerMark, index: int) -> StepRow:
-    ending = _DELIVERY[steer.delivered]
+    ending = DELIVERY[steer.delivered]
     return StepRow("steer", range(index, index), steer.at_ms, "steer", steer.message or "", ending=ending)

@@ -40,6 +40,10 @@ class Step(Struct, gc=False):
     avoidable_cause: str | None = None
     avoidable_usd: float | None = 0.0
 
+    @property
+    def tool_name(self) -> str:
+        return self.name or "result with no call"
+
 
 class RunDetail(Struct):
     root_id: str | None

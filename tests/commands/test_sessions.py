@@ -1,5 +1,6 @@
 """The sessions on a machine."""
 
+import re
 import shutil
 
 import pytest
@@ -62,3 +63,8 @@ def test_one_worker_in_full(machine):
     assert "Changelog added." in supervise("report", "1111", "--worker", "docs").stdout
     assert as_json("report", "1111", "--worker", "a54188ec")["status"] == "cancelled"
     assert "2 workers match" in error_of("report", "1111", "--worker", "Fix the linter")
+
+
+def test_a_step_whose_output_count_is_unfinished_shows_a_floor():
+    shown = supervise("report", transcript(CLAUDE_SAMPLE), "--worker", "Profile", "--format", "markdown").stdout
+    assert re.search(r" in, (≥ ?\d+|\?) out", shown)
