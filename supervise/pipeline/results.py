@@ -26,7 +26,7 @@ from supervise.readers.stores.disk import DISK
 from supervise.readers.stores.threads import concurrent_map
 from supervise.readers.stores.watched import WatchedStore
 from supervise.storage.reports import RUN_STEM, distinct_stems
-from supervise.storage.saved_results import SavedResult, SavedResults, decode_manifest
+from supervise.storage.saved_results import SavedResult, SavedResults, decode_manifest, target_of
 
 if TYPE_CHECKING:
     from supervise.models.rollup import Cell
@@ -70,7 +70,7 @@ def results(job: Job, runs: list[Run], *, with_reports: bool = False) -> Iterato
 
     def task_for(index: int) -> RunTask:
         saved = None if execution.force else earlier.get(refs[index])
-        if saved and (with_reports or (job.writes and decode_manifest(saved.manifest).target != job.target)):
+        if saved and (with_reports or (job.writes and target_of(saved.manifest) != job.target)):
             report = cache.report(refs[index])
             saved = replace(saved, report=report) if report else None
         return RunTask(index, runs[index], stems[index], saved)

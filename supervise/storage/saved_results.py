@@ -38,7 +38,18 @@ class CacheManifest(Struct, array_like=True):
     named_files: dict[str, str]
 
 
+class _Target(Struct, array_like=True):
+    """The start of a manifest."""
+
+    target: str
+
+
 decode_manifest = msgspec.msgpack.Decoder(CacheManifest).decode
+_decode_target = msgspec.msgpack.Decoder(_Target).decode
+
+
+def target_of(manifest: bytes) -> str:
+    return _decode_target(manifest).target
 
 
 class SavedResult(Struct, gc=False):
