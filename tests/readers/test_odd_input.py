@@ -8,6 +8,7 @@ from contextlib import closing
 
 import polars as pl
 import pytest
+from opentelemetry.proto.trace.v1.trace_pb2 import TracesData
 
 from kit import CLAUDE_SAMPLE, FIXTURES, as_json, error_of, known, report, supervise, transcript
 
@@ -117,3 +118,12 @@ def test_a_tools_arguments_nested_700_deep(tmp_path):
     assert path.stat().st_size > sample.stat().st_size
     assert "unreadable" not in supervise("round", path, "--no-write", "--format", "json").stdout
     supervise("export", path, "--to", "rollout", "-o", tmp_path / "rows.jsonl")
+
+
+@pytest.mark.parametrize("resource", [{"attributes": [{"value": {}}]}, {"dropped_attributes_count": 300}])
+def test_protobuf_whose_resource_opens_with_no_key(tmp_path, resource):
+    kind = {"key": "gen_ai.operation.name", "value": {"string_value": "invoke_agent"}}
+    span = {"trace_id": b"t" * 16, "span_id": b"s" * 8, "attributes": [kind]}
+    request = TracesData(resource_spans=[{"resource": resource, "scope_spans": [{"spans": [span]}]}])
+    (tmp_path / "t.pb").write_bytes(request.SerializeToString())
+    assert report(tmp_path / "t.pb")["harness"] == "otel"

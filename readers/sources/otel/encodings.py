@@ -45,14 +45,13 @@ def signal_at(data: bytes, at: int) -> Literal["spans", "other"] | None:
         if data[at] != FIELD_1:
             return None
         size, at = varint(data, at + 1)
-        end = at + size
+        end, has_odd_resource = at + size, False
         # First the resource and its scopes, and then the scope and its records.
         for is_resource in (True, False):
             if data[at] == FIELD_1:
                 size, at = varint(data, at + 1)
                 is_attribute = size and data[at] == FIELD_1 and data[varint(data, at + 1)[1]] == FIELD_1
-                if is_resource and size > 2 and not is_attribute:
-                    return None
+                has_odd_resource |= is_resource and size > 2 and not is_attribute
                 at += size
             if data[at] != FIELD_2:
                 return None
@@ -61,7 +60,10 @@ def signal_at(data: bytes, at: int) -> Literal["spans", "other"] | None:
                 return None
     except IndexError:
         return None
-    return "spans" if re.compile(SPAN_IDS).match(data, at) else "other"
+    if re.compile(SPAN_IDS).match(data, at):
+        return "spans"
+    # With no ids to go by, only its resource tells telemetry from other protobuf.
+    return None if has_odd_resource else "other"
 
 
 def varint(data: bytes, at: int) -> tuple[int, int]:
