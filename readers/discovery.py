@@ -51,10 +51,10 @@ def runs_and_other_files(store: Store, folder: str, options: ReadOptions) -> tup
 
 def runs_at_top(store: Store, folder: str, options: ReadOptions) -> list[Run]:
     """Those in a folder's own files. No folder below it is searched."""
-    return _Search(store, _sources_asked(options), options).at_top(folder)
+    return _Search(store, sources_asked(options), options).at_top(folder)
 
 
-def _sources_asked(options: ReadOptions) -> list[Source]:
+def sources_asked(options: ReadOptions) -> list[Source]:
     return [source_named(options.reader)] if options.reader else built_in_sources()
 
 
@@ -69,7 +69,7 @@ def nothing_there(store: Store, path: str) -> SuperviseError | None:
 
 def why_no_run(store: Store, path: str, options: ReadOptions) -> str | None:
     """What the source whose format it is has to say."""
-    sources = _sources_asked(options)
+    sources = sources_asked(options)
     with reading(store.ref(path)):
         return next(filter(None, (source.why_no_run(store, path, options) for source in sources)), None)
 

@@ -9,7 +9,14 @@ from msgspec.structs import replace
 from supervise.base.errors import SuperviseError
 from supervise.base.text import counted, listed
 from supervise.parse.lines import as_utf8, decode_or
-from supervise.readers.discovery import local_sessions, no_run_in, nothing_there, prefer_plugin, runs_at_top
+from supervise.readers.discovery import (
+    local_sessions,
+    no_run_in,
+    nothing_there,
+    prefer_plugin,
+    runs_at_top,
+    sources_asked,
+)
 from supervise.readers.plugins import blaming, plugins, source_named
 from supervise.readers.source import BUILT_IN, ReadOptions, Run, Source, built_in, built_in_sources
 from supervise.readers.stores import is_url, locate_file, open_if_archive
@@ -67,7 +74,7 @@ def _piped(options: ReadOptions) -> tuple[Store, str, Run | None]:
     nameless = store.path
     if run := recognise(store, nameless, options):
         return store, nameless, run
-    for source in [source_named(options.reader)] if options.reader else built_in_sources():
+    for source in sources_asked(options):
         for name in source.names_for(store, nameless):
             store.path = f"{FOLDER}/{name}"
             if run := source.recognise(store, store.path, options):

@@ -4,12 +4,10 @@ from collections.abc import Iterable
 
 from supervise.base.text import one_line, shorten
 
-_FORMATS = {2: ",.2f", 3: ".3f", 4: ".4f", 6: ",.6f"}
-
 
 def usd(amount: float) -> str:
     """Cents from a dollar up, and below that enough places that nothing spent reads as $0.00."""
-    return f"${amount + 1e-10:{_FORMATS[_places(amount)]}}"
+    return f"${amount + 1e-10:,.{_places(amount)}f}"
 
 
 def _places(amount: float) -> int:

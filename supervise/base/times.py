@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta, tzinfo
-from functools import lru_cache
 from operator import sub
 from typing import Any
 
@@ -12,7 +11,6 @@ DAY_MS = 86_400_000
 YEAR_9999 = 253_370_764_800_000
 _SECONDS_BELOW = 1e11
 _MARKS = {"2"}, {"."}, {"Z"}
-_TWO_DIGITS = [f"{number:02}" for number in range(60)]
 _EPOCH, _MILLISECOND = datetime(1970, 1, 1), timedelta(milliseconds=1)
 
 
@@ -73,18 +71,7 @@ def zone_named(name: str | None) -> tzinfo | None:
 
 
 def iso(ms: int) -> str:
-    """Put together from parts, in less than half the time that `isoformat` takes."""
-    hour, minute, second = (
-        _TWO_DIGITS[ms // 3_600_000 % 24],
-        _TWO_DIGITS[ms // 60_000 % 60],
-        _TWO_DIGITS[ms // 1000 % 60],
-    )
-    return f"{_date(ms // DAY_MS)}T{hour}:{minute}:{second}.{ms % 1000:03}Z"
-
-
-@lru_cache(maxsize=256)
-def _date(day: int) -> str:
-    return (_EPOCH + timedelta(day)).date().isoformat()
+    return (_EPOCH + _MILLISECOND * ms).isoformat("T", "milliseconds") + "Z"
 
 
 def iso_or_none(ms: int | None) -> str | None:

@@ -103,7 +103,7 @@ def _ended(moment: Moment, facts: Facts, limit: int) -> str:
     """How it ended, what that took, and what came back."""
     worker, row, tally = moment.worker, moment.row, facts.spending.by_node[moment.worker.id]
     fate, ms, changed = worker.fate, row.wall_ms, row.files_changed
-    words = "stopped" if fate == "finished" and row.stuck else _VERBS.get(fate, fate)
+    words = "stopped" if fate == "finished" and row.stuck else _verb(fate, 1)
     if ms is not None:
         words += f" after {duration(ms)}"
     if worker.steers or worker.follow_ups:

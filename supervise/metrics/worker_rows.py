@@ -2,7 +2,7 @@
 
 from math import ceil
 
-from supervise.base.measured import Measured, Unavailable, dollars, missing, not_applicable, or_none, unless
+from supervise.base.measured import Measured, Number, Unavailable, dollars, missing, not_applicable, or_none, unless
 from supervise.base.text import counted, error_excerpt, excerpt
 from supervise.base.times import iso_or_none
 from supervise.metrics.concurrency import worker_wall_ms
@@ -44,7 +44,9 @@ def root_row(root: Node, facts: Facts) -> WorkerRow:
 def _row(worker: Node, tally: Tally, facts: Facts) -> WorkerRow:
     agent = facts.avoidable.agents.get(worker.id)
     files, changed, partial = worker.files, worker.changed, tally.partial
-    tokens_in, tokens_out, usd, all_in_usd = _spend(tally)
+    tokens_in = _recorded(tally.tokens_in, partial & TOKENS_IN)
+    tokens_out = _recorded(tally.tokens_out, partial & TOKENS_OUT)
+    all_in_usd = _recorded(dollars(tally.all_in_usd), partial & ALL_IN)
     floors = partial and (
         (tokens_in and partial & TOKENS_IN)
         or (tokens_out and partial & TOKENS_OUT)
@@ -65,7 +67,7 @@ def _row(worker: Node, tally: Tally, facts: Facts) -> WorkerRow:
         wall_ms=worker_wall_ms(worker),
         tokens_in=tokens_in,
         tokens_out=tokens_out,
-        usd=usd,
+        usd=_recorded(dollars(tally.usd), partial & USD),
         all_in_usd=all_in_usd,
         estimated_usd=None if all_in_usd is None else dollars(tally.estimated_usd),
         partial=bool(floors),
@@ -84,15 +86,9 @@ def _row(worker: Node, tally: Tally, facts: Facts) -> WorkerRow:
     )
 
 
-def _spend(tally: Tally) -> tuple[int | None, int | None, float | None, float | None]:
-    """Tokens in and out, and recorded and all-in dollars. A floor of zero says nothing, so it is "not recorded"."""
-    usd, all_in_usd, partial = dollars(tally.usd), dollars(tally.all_in_usd), tally.partial
-    return (
-        None if partial & TOKENS_IN and not tally.tokens_in else tally.tokens_in,
-        None if partial & TOKENS_OUT and not tally.tokens_out else tally.tokens_out,
-        None if partial & USD and not usd else usd,
-        None if partial & ALL_IN and not all_in_usd else all_in_usd,
-    )
+def _recorded(known: Number, is_floor: int) -> Number | None:
+    """A floor of zero says nothing, so it is "not recorded"."""
+    return None if is_floor and not known else known
 
 
 def worker_wall_ms_distribution(workers: list[Node]) -> Measured[Distribution]:

@@ -232,9 +232,7 @@ class Lines(Struct, Generic[T]):
 
 def read_lines(data: bytes, name: str, shape: type[T]) -> Lines[T]:
     """A whole JSON Lines file."""
-    # Taking them out is twice as fast as `count`, but makes a copy.
-    breaks = len(data) - len(data.replace(b"\n", b"")) if len(data) < limits.MIB else data.count(b"\n")
-    count = breaks + (not data.endswith(b"\n"))
+    count = data.count(b"\n") + (not data.endswith(b"\n"))
     if count > limits.LINES:
         return Lines([], [], Damage(name, [1], too_many=True))
     try:

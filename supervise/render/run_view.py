@@ -155,11 +155,14 @@ def own_spend(row: WorkerRow, value: float | None, unit: Unit) -> TextCell:
 
 
 def _worker_cells(row: WorkerRow) -> list[TextCell]:
-    cells = [TextCell(worker_name(row)), TextCell(fate(row)), cell(row.wall_ms, "ms")]
-    if row.partial or row.estimated_usd:
-        tokens = own_spend(row, row.tokens_in, "tokens"), own_spend(row, row.tokens_out, "tokens")
-        return [*cells, *tokens, own_spend(row, row.all_in_usd, "usd")]
-    return [*cells, cell(row.tokens_in, "tokens"), cell(row.tokens_out, "tokens"), cell(row.all_in_usd, "usd")]
+    return [
+        TextCell(worker_name(row)),
+        TextCell(fate(row)),
+        cell(row.wall_ms, "ms"),
+        own_spend(row, row.tokens_in, "tokens"),
+        own_spend(row, row.tokens_out, "tokens"),
+        own_spend(row, row.all_in_usd, "usd"),
+    ]
 
 
 def notable(report: Report, limit: int) -> list[WorkerRow]:
@@ -192,7 +195,7 @@ def worker_details(row: WorkerRow) -> list[tuple[str, str]]:
 
 def _spend_table(report: Report) -> TextTable:
     brain, workers = vars(report.economics.brain), vars(report.economics.workers)
-    in_brain, in_workers = known_part(brain["estimated_usd"]) > 0, known_part(workers["estimated_usd"]) > 0
+    in_brain, in_workers = known_part(brain["estimated_usd"]) > 0, workers_are_estimated(report)
     rows = []
     for name, label, unit in _listed_metrics(blocks.RoleSpend):
         left, right, is_all_in = brain[name], workers[name], name in ("all_in_usd", "estimated_usd")
@@ -205,13 +208,13 @@ def _spend_table(report: Report) -> TextTable:
 
 
 def _by_model_table(report: Report) -> TextTable:
-    models = or_none(report.economics.by_model) or []
+    models, estimated = or_none(report.economics.by_model) or [], shares_are_estimated(report)
     rows = [
         [
             TextCell(shorten(one.model or "not recorded", 80)),
             cell(one.calls, "count"),
             *(cell(count, "tokens") for count in (one.tokens_in, one.tokens_out, one.cache_read)),
-            cell(one.all_in_usd, "usd", estimated=shares_are_estimated(report)),
+            cell(one.all_in_usd, "usd", estimated=estimated),
         ]
         for one in (models[:_GROUPS_SHOWN] if len(models) > 1 else ())
     ]
@@ -221,13 +224,13 @@ def _by_model_table(report: Report) -> TextTable:
 
 def _by_agent_type_table(report: Report) -> TextTable:
     """Empty where no worker has a type, as it would only repeat the supervisor's and the workers' spend."""
-    types = or_none(report.economics.by_agent_type) or []
+    types, estimated = or_none(report.economics.by_agent_type) or [], shares_are_estimated(report)
     rows = [
         [
             TextCell(shorten(one.agent_type or "not recorded", 80)),
             cell(one.agents, "count"),
             *(cell(count, "tokens") for count in (one.tokens_in, one.tokens_out)),
-            cell(one.all_in_usd, "usd", estimated=shares_are_estimated(report)),
+            cell(one.all_in_usd, "usd", estimated=estimated),
         ]
         for one in (types[:_GROUPS_SHOWN] if len([one for one in types if one.agent_type]) > 1 else ())
     ]

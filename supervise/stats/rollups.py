@@ -5,7 +5,7 @@ from math import fsum
 from typing import Any
 
 from supervise.base.errors import require_type
-from supervise.base.measured import Unavailable, dollars, floored, half_up, known_part, missing
+from supervise.base.measured import Unavailable, dollars, floored, half_up, known_part, missing, or_none
 from supervise.models.base import camel
 from supervise.models.comparison import Comparison
 from supervise.models.report import Report
@@ -51,9 +51,9 @@ def each_report(given: Iterable[Report] | Report) -> Iterator[Report]:
 def roll_up_cells(cells: list[Cell], title: str | None, baseline: str | None, *, has_pages: bool = False) -> Rollup:
     cells = with_places(cells)
     figures: dict[str, Any] = dict.fromkeys(_FIGURES, missing("no run measured it"))
-    coverage, rows = {}, list(map(vars, cells))
+    coverage = {}
     for name, (field, combine, places) in _FIGURES.items():
-        values = [value for row in rows if (value := row[field]) is not None and type(value) is not Unavailable]
+        values = [value for cell in cells if (value := or_none(getattr(cell, field))) is not None]
         coverage[name] = len(values)
         if values:
             figures[name] = half_up(combine(values), places) if places else int(combine(values))

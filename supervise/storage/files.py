@@ -6,7 +6,6 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
-from typing import NoReturn
 
 from supervise.base.errors import SuperviseError, cause
 from supervise.base.text import encodable
@@ -29,17 +28,20 @@ def make_folder(folder: str) -> None:
         raise cannot_write(folder, error) from None
 
 
-def _draft_of(target: str) -> str:
+@contextmanager
+def _drafting(target: str, shown_as: str) -> Iterator[str]:
+    """Yields the path of a draft, which becomes `target`, or is removed if something is raised."""
     folder, slash, name = target.replace(os.sep, "/").rpartition("/")
-    return f"{folder}{slash}.{name[:50]}.{os.getpid()}-{os.urandom(4).hex()}.draft"
-
-
-def _abandon(draft: str, error: BaseException, shown_as: str) -> NoReturn:
-    with suppress(OSError):
-        os.unlink(draft)
-    if isinstance(error, OSError):
-        raise cannot_write(shown_as, error) from None
-    raise error
+    draft = f"{folder}{slash}.{name[:50]}.{os.getpid()}-{os.urandom(4).hex()}.draft"
+    try:
+        yield draft
+        os.replace(draft, target)
+    except BaseException as error:
+        with suppress(OSError):
+            os.unlink(draft)
+        if isinstance(error, OSError):
+            raise cannot_write(shown_as, error) from None
+        raise
 
 
 def remove_stale_drafts(folder: str) -> None:
@@ -65,18 +67,13 @@ def _is_running(process: int) -> bool:
 
 def replace_file(path: str, data: bytes) -> os.stat_result:
     """For a file of ours in a folder that exists."""
-    draft = _draft_of(path)
-    try:
+    with _drafting(path, path) as draft:
         descriptor = os.open(draft, _NEW_FILE, 0o666)
         try:
             write_all(descriptor, data)
-            status = os.fstat(descriptor)
+            return os.fstat(descriptor)
         finally:
             os.close(descriptor)
-        os.replace(draft, path)
-    except BaseException as error:
-        _abandon(draft, error, path)
-    return status
 
 
 def write_all(descriptor: int, data: bytes) -> None:
@@ -92,14 +89,10 @@ def replacing(path: str) -> Iterator[str]:
         raise SuperviseError(f"Cannot write {encodable(path)}: it is not a regular file")
     make_folder(os.path.dirname(target))
     remove_stale_drafts(os.path.dirname(target))
-    draft = _draft_of(target)
-    try:
+    with _drafting(target, path) as draft:
         mode = os.stat(target).st_mode & 0o777 if os.path.exists(target) else 0o666
         os.close(os.open(draft, os.O_WRONLY | os.O_CREAT, mode))
         yield draft
-        os.replace(draft, target)
-    except BaseException as error:
-        _abandon(draft, error, path)
 
 
 def save(path: str, data: bytes) -> None:
