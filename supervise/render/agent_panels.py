@@ -103,7 +103,7 @@ def _notes(agent: Agent, rows: list[StepRow], lines_left_out: int, excerpt_limit
     if excerpt_limit < EXCERPT_CHARACTERS:
         yield f"To keep the page small, commands and errors are cut to {excerpt_limit} characters."
     if any(row.count > 1 for row in rows):
-        yield "3× marks a step that was made three times in a row."
+        yield "A number with × says how often a step was made in a row."
 
 
 def _steers(agent: Agent) -> list[tuple[str, str]]:

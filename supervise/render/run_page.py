@@ -75,14 +75,15 @@ def _tiles(report: Report) -> list[tuple[str, TextCell, str | None]]:
     at_once = or_none(orchestration.max_concurrency)
     delivered = f"{figure(orchestration.steers_delivered, 'count')} delivered"
     share, idle_pct = or_none(diagnosis.coordination_share), or_none(orchestration.idle_pct)
-    coordination = None if not share else f"{figure(share, 'share')} coordination"
+    coordination = None if not share else f"{figure(share, 'share')} on supervising"
     idle = None if idle_pct is None else f"{figure(idle_pct, 'percent')} with no worker live"
+    fates = " and ".join(or_none(diagnosis.wasted_by_cause) or {})
     causes = [
         view.AVOIDABLE[cause] for cause, usd in (or_none(diagnosis.avoidable_by_cause) or {}).items() if known_part(usd)
     ]
     tiles: list[tuple[str, object, Unit, str | None]] = [
         ("All-in cost", report.economics.all_in_usd, "usd", coordination),
-        ("Wasted", diagnosis.wasted_usd, "usd", ", ".join(or_none(diagnosis.wasted_by_cause) or {})),
+        ("Wasted", diagnosis.wasted_usd, "usd", fates and f"on {fates} workers"),
         ("Avoidable", diagnosis.avoidable_usd, "usd", ", ".join(causes)),
         ("Wall time", orchestration.supervisor_wall_ms, "ms", idle),
         ("Workers", orchestration.workers_spawned, "count", f"at most {at_once:,} at once" if at_once else None),

@@ -176,6 +176,10 @@ def notable(report: Report, limit: int) -> list[WorkerRow]:
     return [rows[at] for at in sorted(kept)]
 
 
+# A worker's name, status and cost already say these.
+_SHOWN_BY_OTHERS = ("worker", "label", "passed", "partial", "stuck", "status_unknown", "usd", "estimated_usd")
+
+
 def worker_details(row: WorkerRow) -> list[tuple[str, str]]:
     """Everything that is recorded of one worker."""
     details = []
@@ -185,7 +189,7 @@ def worker_details(row: WorkerRow) -> list[tuple[str, str]]:
             text = fate(row)
         elif name in ("tokens_in", "tokens_out", "all_in_usd"):
             text = own_spend(row, value, metric.unit).text.replace(NOT_RECORDED, "unknown; the run's gaps say why")
-        elif value is None or name in ("worker", "label", "passed", "partial", "stuck", "usd", "estimated_usd"):
+        elif value is None or name in _SHOWN_BY_OTHERS:
             continue
         else:
             text = figure(value, metric.unit)

@@ -327,3 +327,12 @@ def test_a_diff_draws_both_runs_on_one_scale_and_fits(show, tmp_path, width):
     page.locator("#figures summary").click()
     expect(page.locator("#figures details")).to_contain_text("Workers: tokens in")
     assert not overflows(page)
+
+
+@pytest.mark.parametrize("width", [390, 1200])
+def test_a_long_figure_stays_on_one_line_of_its_tile(show, width):
+    page = show("report", FIXTURES / "claude-stream/stream-2.1.358/stream.jsonl")
+    page.set_viewport_size({"width": width, "height": 800})
+    assert any(len(text) > 9 for text in page.locator(".big").all_inner_texts())
+    fits = "all => all.every(one => one.scrollWidth <= one.clientWidth && one.offsetHeight < 40)"
+    assert page.locator(".big").evaluate_all(fits)

@@ -54,7 +54,7 @@ def _worker(key: str, printed: Printed, spawns: list[tuple[str, TrackedCall]]) -
     if log:
         worker.steps, worker.losses, worker.last_at = list(log.agent.steps), list(log.agent.losses), log.agent.last_at
     else:
-        worker.hidden_steps = "the stream does not print this worker's lines"
+        worker.hidden_steps = "the stream does not print a worker's lines"
     if not worker.turns:
         # Early versions have no tasks.
         worker.turns = [Turn(call.at) for _, call in spawns] or [Turn(log.agent.started_at if log else None)]
