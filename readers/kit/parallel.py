@@ -37,13 +37,14 @@ def scan_all(store: Store, scans: list[Scan[Found]], options: ReadOptions) -> li
         return [scan.run() for scan in scans]
     from supervise.base.processes import ProcessPool
 
-    with ProcessPool(min(options.jobs, len(scans))) as pool:
+    with ProcessPool(min(options.jobs - 1, len(scans))) as pool:
         # The largest first, so that no process is left alone with it at the end.
         order = sorted(range(len(scans)), key=sizes.__getitem__, reverse=True)
         answers = {index: pool.submit(_packed, scans[index].run) for index in order}
         for module in options.preload:
             import_module(module)
-        found = {index: _unpacked(scans[index], *answers.pop(index).result()) for index in order}
+        found = {index: scans[index].run() for index in order if answers[index].cancel()}
+        found |= {index: _unpacked(scans[index], *answers.pop(index).result()) for index in order if index not in found}
     return [found[index] for index in range(len(scans))]
 
 
