@@ -5,7 +5,7 @@ from hashlib import blake2b
 
 import msgspec
 
-from supervise.base.text import excerpt
+from supervise.base.text import excerpt, excerpts
 from supervise.readers.kit.agents import Stamp, ToolUse
 
 # The arguments that say most about a call, in any harness's spelling. The first that it has is taken.
@@ -21,34 +21,45 @@ def tool_use(name: str, at: Stamp, given: object, patched: Sequence[str] = ()) -
 
     `patched` are the paths in its patch, which say more than the patch's first lines.
     """
-    try:
-        whole = _canonical(given)
-    except RecursionError:
-        return ToolUse(name, at)
     tool = ToolUse(name, at)
-    tool.target = excerpt(", ".join(patched) or _target(given) or (whole.decode() if given else None))
-    tool.digest = _digest(whole)
+    if whole := _whole(given):
+        tool.target, tool.digest = excerpt(", ".join(patched) or _target(given, whole)), _digest(whole)
     return tool
+
+
+def describe_all(tools: list[ToolUse], inputs: Sequence[object]) -> None:
+    """Gives each tool call what `tool_use` would, in less time."""
+    wholes = list(map(_whole, inputs))
+    for tool, whole, target in zip(tools, wholes, excerpts(list(map(_target, inputs, wholes))), strict=True):
+        if whole:
+            tool.target, tool.digest = target, _digest(whole)
 
 
 def digest_of(given: object) -> str | None:
     """The one that `tool_use` gives."""
+    return _digest(whole) if (whole := _whole(given)) else None
+
+
+def _whole(given: object) -> bytes:
+    """Empty for an input that is nested too deeply."""
     try:
-        return _digest(_canonical(given))
+        return _canonical(given)
     except RecursionError:
-        return None
+        return b""
 
 
 def _digest(whole: bytes) -> str:
     return blake2b(whole, digest_size=8).hexdigest()
 
 
-def _target(given: object) -> str | None:
+def _target(given: object, whole: bytes) -> str | None:
     if isinstance(given, dict):
         for key in _TARGETS:
-            if value := given.get(key):
+            if key in given and (value := given[key]):
                 if isinstance(value, str):
                     return value
                 if isinstance(value, list):
-                    return " ".join(map(str, value))
-    return given if isinstance(given, str) else None
+                    return " ".join(map(str, value)) or whole.decode()
+    if isinstance(given, str):
+        return given
+    return whole.decode() if given else None

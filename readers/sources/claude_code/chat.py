@@ -9,14 +9,14 @@ from supervise.parse.lines import Damage, decode_or
 from supervise.readers.kit.streaming import stream_rows
 from supervise.readers.sources.claude_code.files import agent_of
 from supervise.readers.sources.claude_code.lines import SYNTHETIC, ClaudeLine, ClaudeMessage, text_of
-from supervise.readers.sources.claude_code.ownership import Ownership
+from supervise.readers.sources.claude_code.ownership import Ownership, Stretch
 from supervise.readers.stores.base import Store
 from supervise.schema.chat import ChatMessage, ChatToolCall
 
 
 def turns(store: Store, path: str, agent: str) -> Iterator[ChatMessage]:
     damage = Damage(store.ref(path).rpartition("/")[2])
-    return chat_of((line for owner, line in _owned_lines(store, path, damage) if owner == agent), damage)
+    return chat_of((line for owner, lines in _stretches(store, path, damage) if owner == agent for line in lines), damage)
 
 
 def chat_of(lines: Iterable[ClaudeLine], damage: Damage) -> Iterator[ChatMessage]:
@@ -41,7 +41,7 @@ def chat_of(lines: Iterable[ClaudeLine], damage: Damage) -> Iterator[ChatMessage
         raise SuperviseError(damage.reason)
 
 
-def _owned_lines(store: Store, path: str, damage: Damage) -> Iterator[tuple[str, ClaudeLine]]:
+def _stretches(store: Store, path: str, damage: Damage) -> Iterator[Stretch]:
     ownership = Ownership(is_root=agent_of(path) is None)
     yield from ownership.sort(stream_rows(store, path, ClaudeLine, damage))
     yield from ownership.held_back()

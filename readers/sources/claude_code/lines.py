@@ -89,12 +89,12 @@ class Origin(Struct, gc=False):
     kind: str | None = None
 
 
-class Stretch(Row):
+class ContextPart(Row):
     agent_id: str | None = None
 
 
 class Context(Struct, gc=False):
-    runs: list[Stretch] = []
+    runs: list[ContextPart] = []
 
 
 class Request(Struct, gc=False):

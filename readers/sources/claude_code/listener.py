@@ -1,12 +1,15 @@
 """What one agent's lines say, gathered in a stream. Only excerpts of text are kept."""
 
 import re
+from collections.abc import Iterable
+
+from msgspec import Raw
 
 from supervise.base.text import error_excerpt, excerpt
 from supervise.base.times import instant
-from supervise.parse.lines import decode_or
-from supervise.readers.kit.agents import Agent, Compaction, End, Ending, Stamp, ToolUse, Turn, latest, version_of
-from supervise.readers.kit.tools import tool_use
+from supervise.parse.lines import decode_many, decode_or
+from supervise.readers.kit.agents import Agent, Compaction, End, Ending, ToolUse, Turn, latest, version_of
+from supervise.readers.kit.tools import describe_all
 from supervise.readers.sources.claude_code.calls import model_totals
 from supervise.readers.sources.claude_code.lines import (
     OTHER_TYPES,
@@ -32,6 +35,8 @@ POLLED_ENDINGS: dict[str | None, Ending] = {"completed": "done", "failed": "down
 ENDINGS: dict[str | None, Ending] = {**POLLED_ENDINGS, "stopped": "cancelled"}
 # Before this version, a finished reply's stop reason often never reached the file.
 _ALWAYS_STOPS_FROM = (2, 1, 100)
+# Tool calls' inputs are read this many at a time, which is faster. Until then each keeps its whole line in memory.
+_INPUTS_HELD = 64
 
 
 class Listener:
@@ -43,6 +48,8 @@ class Listener:
         self._ran_only_commands = False
         self._totals: set[float | None] = set()
         self._tools: dict[str | None, ToolUse] = {}
+        self._undescribed: list[ToolUse] = []
+        self._inputs: list[Raw] = []
         self._pending: dict[str | None, TrackedCall] = {}
         self._compactions: set[str | None] = set()
         self._seen_notifications: set[tuple[object, ...]] = set()
@@ -51,7 +58,20 @@ class Listener:
         self._last_text: str | None = None
         self._spoke_last = False
 
+    def hear(self, lines: Iterable[ClaudeLine]) -> list[str]:
+        """Returns the types of the lines that it does not know."""
+        unknown = []
+        for line in lines:
+            if line.type == "assistant":
+                self.assistant(line)
+            elif line.type == "user":
+                self.user(line)
+            elif not self.other(line):
+                unknown.append(line.type or "(none)")
+        return unknown
+
     def finish(self) -> AgentLog:
+        self._read_inputs()
         agent = self._agent
         if self._spoke_last and () < version_of(self._log.version) < _ALWAYS_STOPS_FROM:
             self._end("done", self._last_text)
@@ -97,7 +117,7 @@ class Listener:
             self._last_text = self._log.total_usd = None
             self._go_on()
         self._has_new_input = False
-        for block in message.blocks:
+        for block in message.content if type(message.content) is list else message.blocks:
             self._spoke_last = block.type == "text"
             if block.type == "tool_use":
                 self._tool_call(block, line)
@@ -110,7 +130,11 @@ class Listener:
         key = block.id or str(len(self._tools))
         if key in self._tools:
             return
-        tool = self._tools[key] = self._tool_use(block, line.timestamp)
+        if len(self._inputs) == _INPUTS_HELD:
+            self._read_inputs()
+        tool = self._tools[key] = ToolUse(block.name or "", line.timestamp)
+        self._undescribed.append(tool)
+        self._inputs.append(block.input)
         self._agent.steps.append(tool)
         if block.name in _TRACKED_TOOLS:
             given = decode_or(block.input, ToolInput, None) or ToolInput()
@@ -119,8 +143,12 @@ class Listener:
                 given.prompt, given.message = excerpt(given.prompt), excerpt(str(given.message or ""))
                 self._log.worker_calls.append(call)
 
-    def _tool_use(self, block: Block, at: Stamp) -> ToolUse:
-        return tool_use(block.name or "", at, decode_or(block.input, dict, None))
+    def _read_inputs(self) -> None:
+        self._describe(self._undescribed, self._inputs)
+        self._undescribed, self._inputs = [], []
+
+    def _describe(self, tools: list[ToolUse], inputs: list[Raw]) -> None:
+        describe_all(tools, decode_many(inputs, dict))
 
     def _error_text(self, block: Block) -> str:
         return text_of(block.content)
@@ -140,7 +168,7 @@ class Listener:
             if tool is None:
                 self._log.has_stray_result = True
             self._agent.add_result(tool, line.timestamp, self._error_text(block) if block.is_error else None)
-            if call := self._pending.pop(block.tool_use_id, None):
+            if self._pending and (call := self._pending.pop(block.tool_use_id, None)):
                 self._tool_result(call, block, line)
         if has_text:
             self._said(text_of(content).lstrip(), line, None if answers_a_call else before)

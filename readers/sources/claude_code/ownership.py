@@ -8,6 +8,8 @@
 """
 
 from collections.abc import Iterable, Iterator
+from itertools import groupby
+from typing import TypeAlias
 
 from msgspec import Struct
 
@@ -15,6 +17,8 @@ from supervise.base.times import instant
 from supervise.readers.sources.claude_code.lines import ClaudeLine
 
 OWN = ""
+# An agent, and some of its lines that follow one another.
+Stretch: TypeAlias = tuple[str, Iterable[ClaudeLine]]
 
 
 class Ownership(Struct):
@@ -37,14 +41,14 @@ class Ownership(Struct):
     _copying: bool = False
     _copied_reply: str | None = None
 
-    def sort(self, lines: Iterable[ClaudeLine]) -> Iterator[tuple[str, ClaudeLine]]:
-        """The lines that are no copies, each with its agent."""
+    def sort(self, lines: Iterable[ClaudeLine]) -> Iterable[Stretch]:
+        """The lines that are no copies, by agent. Each stretch must be used up before the next."""
         lines = self._once(lines)
-        return map(self._with_agent, self._of_session(lines)) if self.is_root else self._of_worker(lines)
+        return groupby(self._of_session(lines), self._agent_of) if self.is_root else [(OWN, self._of_worker(lines))]
 
-    def held_back(self) -> Iterator[tuple[str, ClaudeLine]]:
+    def held_back(self) -> Iterable[Stretch]:
         """At the end of the file, the early lines that nothing has proved to be copies."""
-        return map(self._with_agent, self._early)
+        return groupby(self._early, self._agent_of)
 
     @property
     def has_gaps(self) -> bool:
@@ -74,15 +78,15 @@ class Ownership(Struct):
             else:
                 yield line
 
-    def _with_agent(self, line: ClaudeLine) -> tuple[str, ClaudeLine]:
+    def _agent_of(self, line: ClaudeLine) -> str:
         if not line.is_sidechain:
-            return OWN, line
+            return OWN
         # A line whose parent is lost begins no worker.
         chain = self._chains.get(line.parent_uuid, self._last_chain) if line.parent_uuid else None
         agent = line.agent_id or chain or line.uuid or "sidechain"
         if line.uuid and not line.agent_id:
             self._chains[line.uuid] = self._last_chain = agent
-        return agent, line
+        return agent
 
     def _of_session(self, lines: Iterable[ClaudeLine]) -> Iterator[ClaudeLine]:
         for line in lines:
@@ -99,7 +103,7 @@ class Ownership(Struct):
                     self._early, self._has_replied = [], line.type == "assistant"
             yield line
 
-    def _of_worker(self, lines: Iterable[ClaudeLine]) -> Iterator[tuple[str, ClaudeLine]]:
+    def _of_worker(self, lines: Iterable[ClaudeLine]) -> Iterator[ClaudeLine]:
         for line in lines:
             if line.type == "fork-context-ref":
                 self._copying = self.has_copies = True
@@ -108,6 +112,6 @@ class Ownership(Struct):
                 if line.message.id == self._copied_reply:
                     continue
                 self._copying = False
-            elif line.type == "user":
+            elif self._copying and line.type == "user":
                 self._copying = False
-            yield OWN, line
+            yield line

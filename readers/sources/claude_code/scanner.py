@@ -12,7 +12,7 @@ from supervise.readers.kit.streaming import FileFaults, Scanner, stream_rows
 from supervise.readers.sources.claude_code.lines import ClaudeLine
 from supervise.readers.sources.claude_code.listener import Listener
 from supervise.readers.sources.claude_code.logs import AgentLog
-from supervise.readers.sources.claude_code.ownership import OWN, Ownership
+from supervise.readers.sources.claude_code.ownership import OWN, Ownership, Stretch
 from supervise.readers.sources.claude_code.spend_listener import SpendListener
 from supervise.readers.stores.base import Store
 
@@ -51,19 +51,12 @@ class ClaudeScanner(Scanner[ClaudeLine, FileLog]):
             self._only_in_copies.difference_update(line.uuid for line in rows)
         self._hear(self._ownership.sort(rows))
 
-    def _hear(self, lines: Iterable[tuple[str, ClaudeLine]]) -> None:
-        own = self._listeners[OWN]
-        for agent, line in lines:
-            listener = own if agent == OWN else self._listeners.get(agent) or self._add_listener(agent)
-            if line.type == "assistant":
-                listener.assistant(line)
-            elif line.type == "user":
-                listener.user(line)
-            elif not listener.other(line):
-                self.faults.unknown_types[line.type or "(none)"] += 1
-
-    def _add_listener(self, agent: str) -> Listener:
-        return self._listeners.setdefault(agent, self._listener_type())
+    def _hear(self, stretches: Iterable[Stretch]) -> None:
+        for agent, lines in stretches:
+            if agent not in self._listeners:
+                self._listeners[agent] = self._listener_type()
+            if unknown := self._listeners[agent].hear(lines):
+                self.faults.unknown_types.update(unknown)
 
     def _found(self) -> FileLog:
         self._hear(self._ownership.held_back())
