@@ -1,7 +1,6 @@
 """The journal's rows for what each agent did: its model calls, tool calls and compactions, in order."""
 
 from collections import defaultdict
-from collections.abc import Iterator
 from heapq import merge
 
 from msgspec import UNSET, json
@@ -10,7 +9,7 @@ from msgspec.structs import replace
 from supervise.base import limits
 from supervise.base.times import instant, iso_or_none
 from supervise.parse.lines import decode
-from supervise.readers.kit.agents import Agent, ModelCall, Session, Step, ToolUse
+from supervise.readers.kit.agents import Agent, Compaction, ModelCall, Session, Step, ToolUse
 from supervise.schema.journal import Event, Spend, Tokens
 
 
@@ -21,7 +20,7 @@ def step_rows(session: Session, *, as_one_node: bool = False) -> list[Event]:
     for agent, steps in zip(session.agents, _calls_once(session.agents), strict=True):
         payer = root.id if as_one_node else agent.parent or agent.id if agent.is_internal else agent.id
         is_internal = agent.is_internal or (as_one_node and agent is not root)
-        shares[payer].append(list(_rows(payer, agent, steps, is_internal=is_internal)))
+        shares[payer].append(_rows(payer, agent, steps, is_internal=is_internal))
     rows: list[Event] = []
     for own, *others in shares.values():
         if others:
@@ -55,25 +54,24 @@ def _calls_once(agents: list[Agent]) -> list[list[Step]]:
     return kept
 
 
-def _rows(payer: str, agent: Agent, steps: list[Step], *, is_internal: bool) -> Iterator[Event]:
-    has_calls, has_tools = False, not agent.is_internal
+def _rows(payer: str, agent: Agent, steps: list[Step], *, is_internal: bool) -> list[Event]:
+    rows, has_calls, has_tools = [], False, not agent.is_internal
     for step in steps:
-        if isinstance(step, ModelCall):
+        if type(step) is ModelCall:
             has_calls = True
-            yield _metered(payer, step, is_internal)
-        elif isinstance(step, ToolUse):
+            rows.append(_metered(payer, step, is_internal))
+        elif type(step) is ToolUse:
             if has_tools:
-                yield _tool(payer, step, is_internal)
-        elif not is_internal:
-            yield Event("compacted", payer, step.at)
+                rows.append(_tool(payer, step, is_internal))
+        elif type(step) is Compaction and not is_internal:
+            rows.append(Event("compacted", payer, step.at))
     if agent.was_read and not has_calls:
         # The transcript was read and holds no model call: a measured zero.
-        yield Event("metered", payer, spend=Spend(Tokens(0, 0)), marker=True)
+        rows.append(Event("metered", payer, spend=Spend(Tokens(0, 0)), marker=True))
     if agent.was_read and has_tools:
         # Likewise for tools. It also says when the agent was last seen.
-        yield Event("activity", payer, iso_or_none(agent.last_at), tool_calls=0, tool_errors=0, edited=[])
-    for reason in dict.fromkeys(agent.losses):
-        yield Event("metered", payer, reason=reason, marker=True)
+        rows.append(Event("activity", payer, iso_or_none(agent.last_at), tool_calls=0, tool_errors=0, edited=[]))
+    return rows + [Event("metered", payer, reason=reason, marker=True) for reason in dict.fromkeys(agent.losses)]
 
 
 def _metered(payer: str, call: ModelCall, is_internal: bool) -> Event:

@@ -51,21 +51,23 @@ class Spending(Struct):
 def models_to_price(tree: Tree) -> set[str]:
     """The models that have tokens with no recorded price."""
     journal = or_none(tree.journal)
-    names = {priced_as(call, _JUDGE) for call in or_none(tree.judge_calls) or () if needs_estimate(call)}
+    names = {priced_as(call, _JUDGE) or "" for call in or_none(tree.judge_calls) or () if needs_estimate(call)}
     nodes = journal.spenders if journal else ()
     for node in nodes:
+        has_prices = False
         for record in node.records:
-            is_priced = record.spend and record.spend.usd
-            if not is_priced and (name := priced_as(record, node)) not in names and needs_estimate(record):
-                names.add(name)
+            if record.spend and record.spend.usd:
+                has_prices = True
+            elif (record.provider or not record.model or record.model not in names) and needs_estimate(record):
+                names.add(priced_as(record, node) or "")
         # Rates are also needed to say what a lost cache or a large result added to a call's recorded price.
-        if node.has_steps and any(record.spend and record.spend.usd for record in node.records):
+        if node.has_steps and has_prices:
             scan = scan_steps(node, tree)
             calls = [miss.call for miss in scan.misses] + [growth.call for growth in scan.growths]
-            names |= {priced_as(scan.rows[call], node) for call in calls}
+            names |= {priced_as(scan.rows[call], node) or "" for call in calls}
     if journal and _recovered_spend(tree, journal):
-        names.add(tree.account.state.worker_model)
-    return {name for name in names if name}
+        names.add(tree.account.state.worker_model or "")
+    return names - {""}
 
 
 def spending(tree: Tree, prices: Prices) -> Spending:

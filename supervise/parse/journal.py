@@ -52,7 +52,6 @@ def read_journal(bundle: Bundle, traits: Traits, notes: list[Note]) -> Measured[
     journal = _chosen_run(spawns, nested, events, bundle, notes)
     _link_parents(journal, name, notes)
     _attach_rows(journal, nested, name, notes, is_own_form=bundle.harness not in ("loops", "runtime"))
-    keep_promise_of_steps(journal)
     if damage := lines.why_partial:
         lose_rows(journal, damage)
     journal.cut_off = lines.cut_off
@@ -152,6 +151,7 @@ def _set_depths(node: Node, journal: Journal, name: str, notes: list[Note]) -> N
 def _attach_rows(journal: Journal, nested: dict[str, str], name: str, notes: list[Note], *, is_own_form: bool) -> None:
     turns: dict[str, list[Event]] = defaultdict(list)
     reconciled: dict[str, Event] = {}
+    lost: set[str] = set()
     for event in journal.events:
         kind, node = event.kind, journal.nodes.get(event.id or "")
         if (event.spend or event.spent) and kind not in _WITH_SPEND:
@@ -184,11 +184,14 @@ def _attach_rows(journal: Journal, nested: dict[str, str], name: str, notes: lis
             reconciled[node.id] = event
         elif kind != "spawned":
             _attach_detail(journal, node, event)
+            if kind == "lost":
+                lost.add(node.id)
     for node in journal.nodes.values():
         drop_repeated_edits(node)
         live_periods(node, turns.get(node.id, []), name, notes)
         if node.id in reconciled and not node.closes:
             node.closes.append(reconciled[node.id])
+    keep_promise_of_steps(journal, lost)
 
 
 def _attach_rest(journal: Journal, node: Node, row: Event) -> None:

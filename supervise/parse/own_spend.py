@@ -6,7 +6,7 @@ Only a worker with no tokens in the journal is looked up in a harness store; the
 
 from bisect import bisect_right
 from collections import defaultdict
-from itertools import chain
+from itertools import chain, filterfalse
 from operator import attrgetter
 
 from msgspec import UNSET
@@ -97,8 +97,8 @@ def _is_garbled(spend: Spend) -> bool:
 
 
 def _named_model(node: Node) -> str | None:
-    naming = [row for row in node.records if row.model or row.provider_model]
-    for event in chain([row for row in naming if not row.internal], naming, node.closes) if naming else node.closes:
+    """Its own calls say more than side calls do, and those more than its closes."""
+    for event in chain(filterfalse(attrgetter("internal"), node.records), node.records, node.closes):
         if event.model:
             return event.model
         if event.provider_model and event.provider_model.models:

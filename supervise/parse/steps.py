@@ -11,13 +11,11 @@ def add_step(node: Node, row: Event) -> None:
         return
     if not node.has_steps or node.tool_calls is None:
         _start_counting(node)
-    if row.status in ("failed", "down"):
-        row.status = "error"
     # A result with no name has lost its call.
     if row.name is not None or row.status is None:
         node.tool_calls = (node.tool_calls or 0) + 1
-    if row.status == "error":
-        node.tool_errors = (node.tool_errors or 0) + 1
+    if row.status in {"error", "failed", "down"}:
+        row.status, node.tool_errors = "error", (node.tool_errors or 0) + 1
     elif row.edited:
         _add_edits(node, row.edited)
 
@@ -36,11 +34,10 @@ def drop_repeated_edits(node: Node) -> None:
         node.edited = list(dict.fromkeys(node.edited))
 
 
-def keep_promise_of_steps(journal: Journal) -> None:
+def keep_promise_of_steps(journal: Journal, lost: set[str]) -> None:
     """Where the root says that steps are recorded, a node with none took none, unless its rows were lost."""
     if "steps" not in (journal.root.spawn.records or ()):
         return
-    lost = {row.id for row in journal.events if row.kind == "lost"}
     for node in journal.nodes.values():
         if node.id not in lost or not all(row.marker or row.internal for row in node.records):
             _start_counting(node)

@@ -81,7 +81,7 @@ class Listener:
         agent.last_at = latest(agent.last_at, instant(self._last_stamp))
         agent.awaits_reply = agent.end is None and (not last or self._has_new_input or last.stop_reason == "tool_use")
         agent.waits += [(call.at, None) for call in self._pending.values() if call.tool.name in _ASKS_A_PERSON]
-        self._log.tool_ids = set(self._tools)
+        self._log.tool_ids, self._log.compactions = set(self._tools), len(self._compactions)
         return self._log
 
     def _stamp(self, line: ClaudeLine) -> None:

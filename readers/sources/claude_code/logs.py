@@ -49,6 +49,7 @@ class AgentLog(Struct):
     # When each teammate, by name, said that it was idle.
     idle: list[tuple[str, int | None]] = []
     tool_ids: set[str | None] = set()
+    compactions: int = 0
     has_stray_result: bool = False
     is_torn: bool = False
     # From where its file lies: the workflow run that it is part of, or its name as a teammate.

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from supervise.base.errors import SuperviseError
 from supervise.base.times import instant
 from supervise.parse.lines import Damage
-from supervise.readers.kit.agents import Agent, Compaction, ModelCall, Session
+from supervise.readers.kit.agents import Agent, ModelCall, Session
 from supervise.readers.kit.journal import session_bundle
 from supervise.readers.kit.parallel import Scan, scan_all
 from supervise.readers.kit.streaming import FileFaults, stream_rows
@@ -137,7 +137,7 @@ def _describe(logs: dict[str, AgentLog], metas: dict[str, AgentMeta]) -> Session
 
 def _unrecorded_compactions(logs: dict[str, AgentLog], payers: dict[str, str], side: list[Agent]) -> list[str]:
     """Who paid for them. Some versions keep the usage as a side call, some in a file of its own, and some nowhere."""
-    compacted = [payers[key] for key, log in logs.items() for step in log.agent.steps if type(step) is Compaction]
+    compacted = [payers[key] for key, log in logs.items() for _ in range(log.compactions)]
     if not compacted:
         return []
     unrecorded = Counter(compacted)
