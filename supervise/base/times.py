@@ -52,6 +52,14 @@ def total_ms(starts: list[Any], ends: list[Any]) -> tuple[int, bool]:
     return sum(lengths), len(lengths) < len(starts)
 
 
+def first_and_last(stamps: list[Any]) -> tuple[int, int] | None:
+    """None unless they are all in the usual form, in which the order of their texts is that of their times."""
+    with suppress(TypeError):
+        if _are_utc_milliseconds(stamps) and (first := instant(min(stamps))) and (last := instant(max(stamps))):
+            return first, last
+    return None
+
+
 def _are_utc_milliseconds(stamps: list[str]) -> bool:
     """Whether all have the form 2026-12-25T09:39:24.395Z."""
     text = "".join(stamps)

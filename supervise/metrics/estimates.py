@@ -96,6 +96,15 @@ class Estimator:
             usd += record.searches * price.search / 1000
         return usd, doubt
 
+    def standard_rates(self, call: Event) -> Rates | None:
+        """For a call that names its model and has no terms of its own: all that `estimate` needs of the prices."""
+        if not call.model or call.tier or call.region or call.searches or not (call.spend and call.spend.tokens):
+            return None
+        if (price := self._prices.get(f"{call.provider}/{call.model}" if call.provider else call.model)) is None:
+            return None
+        when = self._when(call) if len(price.tariffs) > 1 else None
+        return rates_in(price.tariffs, when, call.spend.tokens.input or 0)
+
     def _when(self, record: Event) -> int | None:
         return instant(record.at) or self._started_at
 

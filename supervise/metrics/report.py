@@ -3,6 +3,7 @@
 import shlex
 from datetime import datetime
 from functools import partial
+from types import NoneType
 
 from supervise.base.errors import require_type
 from supervise.base.findings import Note
@@ -21,6 +22,7 @@ from supervise.metrics.outcome import measure_outcome, patch_stats
 from supervise.metrics.overview import ended_at, supervisor_id, title
 from supervise.metrics.timeline import timeline
 from supervise.metrics.wall import started_at
+from supervise.models.base import trusted
 from supervise.models.blocks import Decision, Diagnosis, Economics, Orchestration, Outcome
 from supervise.models.report import Report
 from supervise.models.rows import PatchStats
@@ -78,8 +80,7 @@ def _report(
     bundle, state = tree.bundle, tree.account.state
     roles = [("brain.", economics.brain), ("workers.", economics.workers)]
     found_gaps = gaps([("", orchestration), *roles, ("", economics), ("", decision), ("", outcome)], notes)
-    # Validated, as some of its fields come straight from a bundle, which anyone may have made.
-    return Report(
+    return (trusted(Report) if _has_right_types(bundle) else Report)(
         run_ref=bundle.run_ref,
         instance_id=tree.account.instance_id,
         arm=tree.account.arm,
@@ -104,6 +105,12 @@ def _report(
         trace_command=f"supervise export {shlex.quote(bundle.run_ref)} --to rollout -o rollouts.jsonl",
         live=live,
     )
+
+
+def _has_right_types(bundle: Bundle) -> bool:
+    """These go straight into the report, and anyone may have made the bundle."""
+    names = bundle.instance_id, bundle.arm, bundle.tag, bundle.harness, bundle.supervisor_id
+    return type(bundle.run_ref) is str and type(bundle.rep) in (int, NoneType) and {*map(type, names)} <= {str, NoneType}
 
 
 def _models(tree: Tree) -> list[str]:

@@ -1,13 +1,12 @@
 """Adds up tokens and dollars, remembering which sums are partial and why."""
 
-from collections.abc import Iterable
-
 from msgspec import UNSET, Struct
 from msgspec.structs import replace
 
 from supervise.base.measured import Measured, Reason, Unavailable, dollars, floored, not_applicable
 from supervise.base.money import cost_words
-from supervise.metrics.estimates import Estimator, needs_estimate, priced_as
+from supervise.metrics.alike_calls import Alike, set_apart
+from supervise.metrics.estimates import Estimator, cost_of, needs_estimate, priced_as
 from supervise.schema.journal import Event, Spend, Tokens
 from supervise.schema.tree import Node
 
@@ -23,6 +22,7 @@ _NO_SPLIT = not_applicable("the run's records do not split their tokens this way
 _NO_DOLLARS = not_applicable("this run records no dollars for a call")
 _NO_TOKENS = Tokens()
 _NO_SPEND = Spend()
+_WORTH_SUMMING_FIRST = 12
 
 
 class Tally(Struct, gc=False):
@@ -96,9 +96,12 @@ class Accountant:
     def __init__(self, estimator: Estimator) -> None:
         self._estimator = estimator
 
-    def tally(self, records: Iterable[Event], node: Node, source: str) -> Tally:
+    def tally(self, records: list[Event], node: Node, source: str) -> Tally:
         """Of some of a node's records. Each is priced alone, so any grouping of them adds up to the same."""
         tally = Tally()
+        if len(records) >= _WORTH_SUMMING_FIRST:
+            records, kinds = set_apart(records, self._estimator)
+            tally = add_up(list(map(_of_alike, kinds)))
         # The figures that some tokens are not split into.
         lacking = 0
         for record in records:
@@ -151,6 +154,14 @@ class Accountant:
         tally.estimated_usd += usd
         if doubt is not None:
             tally.mark_partial(ALL_IN, doubt)
+
+
+def _of_alike(calls: Alike) -> Tally:
+    total = calls.total()
+    counts = (count or 0 for count in (total.input, total.output, total.cache_read, total.cache_write, total.reasoning))
+    tally = Tally(*counts)
+    tally.estimated_usd, tally.calls = cost_of(total, calls.rates), len(calls.tokens)
+    return tally
 
 
 def _unknown_tokens(spend: Spend, tokens: Tokens) -> int:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from supervise.base.measured import Reason
-from supervise.base.times import instant
+from supervise.base.times import first_and_last, instant
 from supervise.metrics import tally as tallied
 from supervise.metrics.avoidable import NO_STEPS
 from supervise.metrics.estimates import priced_as
@@ -81,6 +81,9 @@ class Ledger:
         return at and at // bits.QUARTER_MS + bisect(self._cuts, at)
 
     def _by_slot(self, records: list[Event], untimed: int | None) -> list[_Slot]:
+        ends = first_and_last([record.at for record in records])
+        if ends and self._slot(ends[0]) == self._slot(ends[1]):
+            return [_Slot(*ends, records)]
         times = [instant(record.at) or untimed for record in records]
         whole = _spanning(records, times, untimed)
         if all(times) and self._slot(whole.first) == self._slot(whole.last):

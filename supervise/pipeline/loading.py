@@ -20,14 +20,13 @@ from supervise.readers.stores.base import STDIN_REF, Store
 from supervise.readers.stores.watched import WatchedStore, report_fault
 from supervise.schema.bundle import Bundle
 from supervise.schema.tree import Tree
-from supervise.storage.saved_rates import has_saved_rates
+from supervise.storage.saved_rates import price_modules
 
 RunLike: TypeAlias = PathLike | Reader | Bundle
 
 
-def _needed_next() -> tuple[str, ...]:
-    """What a session's report imports and builds. Doing that while other processes read saves a fifth of the time."""
-    return ("supervise.pipeline.prebuilt", *(() if has_saved_rates() else ("genai_prices.data",)))
+# What a session's report imports. Doing that while other processes read saves a fifth of the time.
+_NEEDED_NEXT = ("supervise.metrics.report", "supervise.render.run_headline", "supervise.storage.reports")
 
 
 def load(given: RunLike, settings: Settings) -> tuple[Tree, str | None]:
@@ -37,7 +36,7 @@ def load(given: RunLike, settings: Settings) -> tuple[Tree, str | None]:
     with reading(str(given)):
         if isinstance(given, Reader):
             return _as_asked(parse_tree(given.read()), settings.reading), None
-        options = replace(settings.reading, jobs=settings.execution.jobs, preload=_needed_next())
+        options = replace(settings.reading, jobs=settings.execution.jobs, preload=_NEEDED_NEXT + price_modules())
         store, run = find_run(path_text(given, "A run"), options)
     # Remembering every file of a large run takes memory, so it is done only where one might be overwritten.
     outputs, watched = existing_outputs(settings), WatchedStore(store)

@@ -16,6 +16,7 @@ from supervise.readers.discovery import local_sessions
 from supervise.readers.source import Run, harnesses
 from supervise.readers.stores.disk import DISK
 from supervise.schema.usage import RunUsage, decode_usage
+from supervise.storage.saved_rates import price_modules
 
 if TYPE_CHECKING:
     from supervise.models.listings import SessionRow
@@ -39,7 +40,8 @@ class SessionFilter(Struct, frozen=True):
 
 def local_job(settings: Settings) -> tuple[Job, list[Run]]:
     """`sessions` and `usage` share their saved results."""
-    return Job(DISK, os.sep, settings, usage_only=True), local_sessions(settings.reading)
+    searching = replace(settings.searching, preload=price_modules())
+    return Job(DISK, os.sep, settings, usage_only=True), local_sessions(searching)
 
 
 def _newest_first(settings: Settings) -> list[tuple[Run, RunUsage]]:

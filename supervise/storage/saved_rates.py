@@ -23,8 +23,9 @@ from supervise.storage.folders import cache_folder
 _MODELS_KEPT = 200
 
 
-def has_saved_rates() -> bool:
-    return bool(_known(cache_folder()))
+def price_modules() -> tuple[str, ...]:
+    """What a lookup will probably have to import."""
+    return () if _known(cache_folder()) else ("genai_prices.data",)
 
 
 def listed_price(model: str, *, saves: bool) -> Price | None:

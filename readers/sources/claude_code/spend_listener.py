@@ -1,7 +1,8 @@
 """A listener for `usage` and `sessions`, which show no tool call. It leaves most inputs and all errors unread.
 
 An input still matters for finding stuck loops, in which a call fails again and again until the same call works. So a
-call gets its digest unless it worked and no earlier call of its tool can have failed.
+call gets its digest unless it worked and no earlier call of its tool can have failed. One with no digest
+is left out altogether, unless it edited a file, which ends every loop.
 """
 
 from msgspec import Raw
@@ -11,12 +12,20 @@ from supervise.readers.kit.agents import ToolUse
 from supervise.readers.kit.tools import digest_of
 from supervise.readers.sources.claude_code.lines import Block
 from supervise.readers.sources.claude_code.listener import Listener
+from supervise.readers.sources.claude_code.logs import AgentLog
 
 
 class SpendListener(Listener):
     def __init__(self) -> None:
         super().__init__()
         self._may_have_failed: set[str | None] = set()
+
+    def finish(self) -> AgentLog:
+        log = super().finish()
+        log.agent.steps = [
+            step for step in log.agent.steps if type(step) is not ToolUse or step.digest or step.edited or step.status != "ok"
+        ]
+        return log
 
     def _error_text(self, block: Block) -> str:
         return ""
