@@ -71,10 +71,11 @@ def measure_economics(facts: Facts, decision: Decision, notes: list[Note]) -> Ec
 
 def _price_used(used: RatesUsed, price: Price) -> PriceUsed:
     model, tier, region, rates = used
-    amounts = asdict(rates)
-    above = amounts.pop("above")
-    return PriceUsed(
-        model=model, source=price.source, tier=tier, region=region, above_tokens=above, search=price.search, **amounts
+    # A caller's own prices may be whole numbers.
+    amounts = {name: float(rate) for name, rate in asdict(rates).items() if name != "above"}
+    search = None if price.search is None else float(price.search)
+    return trusted(PriceUsed)(
+        model=model, source=price.source, above_tokens=rates.above, **amounts, search=search, tier=tier, region=region
     )
 
 

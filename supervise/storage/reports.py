@@ -107,8 +107,6 @@ def write_run(
     report: "Report", detail: Callable[[], RunDetail], folder: str | None, report_dir: str | None, *, html: bool
 ) -> str | None:
     """Into `report_dir`, else into the run's own folder if it has one. Returns the files' path less their ending."""
-    from supervise.render.run_markdown import run_markdown
-
     if report_dir:
         to = destination_at(report_dir)
         stem = stem_of(report.run_ref, shared=_is_taken(to, report.run_ref))
@@ -117,6 +115,8 @@ def write_run(
         to, stem = Destination(folder), RUN_STEM
     else:
         return None
+    from supervise.render.run_markdown import run_markdown
+
     files = {".json": report.to_json(), ".md": run_markdown(report).encode()}
     if html or to.has_page(stem):
         files[".html"] = page_of_run(report, detail())

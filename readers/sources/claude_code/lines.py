@@ -31,9 +31,9 @@ class ClaudeUsage(Struct, gc=False):
     """`input_tokens` leaves out cache reads and writes. A count that may be absent is None only if it is garbled."""
 
     input_tokens: TokenCount | None = None
-    output_tokens: TokenCount | None = None
-    cache_read_input_tokens: TokenCount | None = 0
     cache_creation_input_tokens: TokenCount | None = 0
+    cache_read_input_tokens: TokenCount | None = 0
+    output_tokens: TokenCount | None = None
     cache_creation: CacheWrites | None = None
     server_tool_use: ServerTools | None = None
     service_tier: str | None = None
@@ -113,21 +113,23 @@ class Attachment(Struct, gc=False):
 
 
 class ClaudeLine(Row):
-    type: str | None = None
-    subtype: str | None = None
-    timestamp: str | float | None = None
-    uuid: str | None = None
+    """The usual fields come first, in the order in which they are written. That decodes a tenth faster."""
+
     parent_uuid: str | None = None
-    session_id: str | None = None
-    agent_id: str | None = None
     is_sidechain: bool | None = None
+    agent_id: str | None = None
+    type: str | None = None
+    message: ClaudeMessage | None = None
+    uuid: str | None = None
+    timestamp: str | float | None = None
+    cwd: str | None = None
+    session_id: str | None = None
+    version: str | None = None
+    subtype: str | None = None
     forked_from: Any = None
     is_meta: bool | None = None
     is_compact_summary: bool | None = None
     is_api_error_message: bool | None = None
-    cwd: str | None = None
-    version: str | None = None
-    message: ClaudeMessage | None = None
     origin: Origin | None = None
     attachment: Attachment | None = None
     tool_use_result: Raw = NOTHING

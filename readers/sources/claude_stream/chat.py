@@ -40,5 +40,5 @@ def _own_lines(lines: Iterator[StreamLine], agent: str) -> Iterator[ClaudeLine]:
             result = decode_or(line.tool_use_result, ToolResult, None)
             if result and owners.called(result.agent_id or "") == agent and result.usage and result.usage.output_tokens:
                 reply = ClaudeMessage(model=model or result.resolved_model, content=text_of(result.content))
-                yield ClaudeLine("assistant", timestamp=line.timestamp, uuid=line.uuid, message=reply)
+                yield ClaudeLine(type="assistant", timestamp=line.timestamp, uuid=line.uuid, message=reply)
                 awaits_reply = False
