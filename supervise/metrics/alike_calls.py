@@ -1,5 +1,7 @@
 """Nearly all of a long session's calls differ only in their counts, and so can be summed before they are priced."""
 
+from collections.abc import Sequence
+
 from msgspec import UNSET, Struct
 
 from supervise.base.prices import Rates
@@ -25,7 +27,7 @@ class Alike(Struct):
         return Tokens(total_in, total_out, read, written, for_an_hour, reasoning)
 
 
-def set_apart(records: list[Event], estimator: Estimator) -> tuple[list[Event], list[Alike]]:
+def set_apart(records: Sequence[Event], estimator: Estimator) -> tuple[list[Event], list[Alike]]:
     """The records that must be tallied one by one, and the rest. The first of each kind is among the former."""
     alone: list[Event] = []
     kinds: dict[object, Alike] = {}

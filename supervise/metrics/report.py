@@ -110,7 +110,9 @@ def _report(
 def _has_right_types(bundle: Bundle) -> bool:
     """These go straight into the report, and anyone may have made the bundle."""
     names = bundle.instance_id, bundle.arm, bundle.tag, bundle.harness, bundle.supervisor_id
-    return type(bundle.run_ref) is str and type(bundle.rep) in (int, NoneType) and {*map(type, names)} <= {str, NoneType}
+    return (
+        type(bundle.run_ref) is str and type(bundle.rep) in (int, NoneType) and {*map(type, names)} <= {str, NoneType}
+    )
 
 
 def _models(tree: Tree) -> list[str]:

@@ -1,5 +1,7 @@
 """Adds up tokens and dollars, remembering which sums are partial and why."""
 
+from collections.abc import Sequence
+
 from msgspec import UNSET, Struct
 from msgspec.structs import replace
 
@@ -96,7 +98,7 @@ class Accountant:
     def __init__(self, estimator: Estimator) -> None:
         self._estimator = estimator
 
-    def tally(self, records: list[Event], node: Node, source: str) -> Tally:
+    def tally(self, records: Sequence[Event], node: Node, source: str) -> Tally:
         """Of some of a node's records. Each is priced alone, so any grouping of them adds up to the same."""
         tally = Tally()
         if len(records) >= _WORTH_SUMMING_FIRST:
@@ -158,10 +160,15 @@ class Accountant:
 
 def _of_alike(calls: Alike) -> Tally:
     total = calls.total()
-    counts = (count or 0 for count in (total.input, total.output, total.cache_read, total.cache_write, total.reasoning))
-    tally = Tally(*counts)
-    tally.estimated_usd, tally.calls = cost_of(total, calls.rates), len(calls.tokens)
-    return tally
+    return Tally(
+        tokens_in=total.input or 0,
+        tokens_out=total.output or 0,
+        cache_read=total.cache_read or 0,
+        cache_write=total.cache_write or 0,
+        reasoning=total.reasoning or 0,
+        estimated_usd=cost_of(total, calls.rates),
+        calls=len(calls.tokens),
+    )
 
 
 def _unknown_tokens(spend: Spend, tokens: Tokens) -> int:

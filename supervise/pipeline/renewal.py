@@ -11,9 +11,9 @@ from functools import partial
 from supervise.base.errors import StoreDownError, SuperviseError
 from supervise.metrics.facts import Facts
 from supervise.metrics.report import analyze_facts
+from supervise.models.base import Document
 from supervise.models.report import Report
 from supervise.models.rollup import Cell
-from supervise.pipeline import prebuilt  # noqa: F401  Built here, the schemas are not built again in each worker.
 from supervise.pipeline.jobs import Job, RunTask
 from supervise.pipeline.parsing import Parsed, analyse_each, parsed_groups
 from supervise.pipeline.run import detail_of, prices_for
@@ -27,7 +27,18 @@ from supervise.storage.files import remove_stale_drafts
 from supervise.storage.reports import page_of_run
 from supervise.storage.saved_results import SavedResult, decode_manifest
 
-Cell.model_rebuild()
+
+def _build_schemas() -> None:
+    """Rows come before the blocks that hold them, which then reuse their schemas."""
+    for model in Document.__subclasses__():
+        if model.__module__ in ("supervise.models.rows", "supervise.models.blocks"):
+            model.model_rebuild()
+    Report.model_rebuild()
+    Cell.model_rebuild()
+
+
+# This module is imported before workers are forked, so that they need not each build them.
+_build_schemas()
 
 
 def renew(job: Job, tasks: list[RunTask], each: Map) -> None:

@@ -16,7 +16,9 @@ from supervise.schema.chat import ChatMessage, ChatToolCall
 
 def turns(store: Store, path: str, agent: str) -> Iterator[ChatMessage]:
     damage = Damage(store.ref(path).rpartition("/")[2])
-    return chat_of((line for owner, lines in _stretches(store, path, damage) if owner == agent for line in lines), damage)
+    return chat_of(
+        (line for owner, lines in _stretches(store, path, damage) if owner == agent for line in lines), damage
+    )
 
 
 def chat_of(lines: Iterable[ClaudeLine], damage: Damage) -> Iterator[ChatMessage]:

@@ -199,10 +199,12 @@ class AgentMeta(Row):
     finished: bool | None = None
 
 
+_CONTENT: Any = list[Block] | str | None
+
+
 def text_of(content: Raw | list[Block] | str | None) -> str:
     if isinstance(content, Raw):
-        is_text = bytes(memoryview(content)[:1]) == b'"'
-        content = decode_or(content, str, "") if is_text else decode_or(content, list[Block], [])
+        content = decode_or(content, _CONTENT, None)
     if isinstance(content, list):
         return "\n".join(block.text or f"[{block.type}]" for block in content if block.text or block.type == "image")
     return content or ""

@@ -23,7 +23,9 @@ class SpendListener(Listener):
     def finish(self) -> AgentLog:
         log = super().finish()
         log.agent.steps = [
-            step for step in log.agent.steps if type(step) is not ToolUse or step.digest or step.edited or step.status != "ok"
+            step
+            for step in log.agent.steps
+            if type(step) is not ToolUse or step.digest or step.edited or step.status != "ok"
         ]
         return log
 
