@@ -6,8 +6,9 @@ BIN := .venv/bin
 demo: .venv/.installed
 	$(BIN)/supervise round fixtures/round --baseline SUP --report-dir demo-reports --html
 
+# Many tests wait for a server or a terminal, so three processes pay even on two cores.
 test: .venv/.installed-test
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4
+	$(BIN)/pytest --numprocesses 3 --dist worksteal
 
 lint: .venv/.installed-test .venv/.installed-lint
 	$(BIN)/ruff check .

@@ -57,7 +57,7 @@ def seaweedfs(weed: str, folder: Path) -> Iterator[int]:
     server = subprocess.Popen([weed, "server", *flags.split(), *chosen], cwd=folder, **_QUIET)
     try:
         wait_for(lambda: _create_bucket(ports[0]))
-        # One write may get through before the server stalls for some 20 seconds, longer than the command waits.
+        # A new master holds up writes while it waits for volume servers to join, though one may get through first.
         for _ in range(2):
             wait_for(lambda: s3_store(ports[0]).put("ready", b"yes"))
         yield ports[0]
