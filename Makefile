@@ -7,7 +7,9 @@ demo: .venv/.installed
 	$(BIN)/supervise round fixtures/round --baseline SUP --report-dir demo-reports --html
 
 # Many tests wait for a server or a terminal, so three processes pay even on two cores.
+# Where PYTHONDONTWRITEBYTECODE is set, as in many containers, each command that a test starts would compile anew.
 test: .venv/.installed-test
+	$(BIN)/python -m compileall -q supervise supervise/readers/
 	$(BIN)/pytest --numprocesses 3 --dist worksteal
 
 lint: .venv/.installed-test .venv/.installed-lint

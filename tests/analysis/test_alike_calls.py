@@ -1,9 +1,9 @@
 """Summing alike calls before pricing them gives what pricing each would."""
 
+import msgspec
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from msgspec import UNSET
 from msgspec.structs import asdict
 
 from supervise.metrics.estimates import Estimator
@@ -38,7 +38,7 @@ CALLS = st.builds(
     model=mostly(*MODELS, None),
     tier=mostly(None, "batch"),
     searches=mostly(None, 2),
-    spend=st.builds(Spend, tokens=TOKENS, usd=mostly(UNSET, 0.5, None)),
+    spend=st.builds(Spend, tokens=TOKENS, usd=mostly(msgspec.UNSET, 0.5, None)),
 )
 
 
