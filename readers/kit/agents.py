@@ -1,6 +1,6 @@
 """What a source saw: a session, its agents and their steps. Times are epoch milliseconds, or None if not recorded."""
 
-from typing import Literal, TypeAlias
+from typing import Literal, TypeAlias, final
 
 from msgspec import Struct
 from msgspec.structs import asdict, replace
@@ -9,19 +9,15 @@ from supervise.base.text import error_excerpt
 from supervise.readers.kit.streaming import FileFaults
 from supervise.schema.documents import WorkerCounts
 from supervise.schema.journal import Spend, Tokens
+from supervise.schema.tool_calls import Compaction, Stamp, TaggedStep, ToolUse
 
 Ending: TypeAlias = Literal["done", "down", "cancelled"]
-# A step's time stays as written, in any form that `instant` reads: parsing them all slows a long session by a tenth.
-Stamp: TypeAlias = str | float | None
 
 UNFINISHED_REPLY = "a reply was dropped or unfinished, so its usage is missing"
 
 
-class _Step(Struct, gc=False, tag=True, array_like=True):
-    """Tagged, so that a list of steps can go from one process to another as MessagePack."""
-
-
-class ModelCall(_Step):
+@final
+class ModelCall(TaggedStep):
     at: Stamp
     tokens: Tokens | None = None
     model: str | None = None
@@ -58,24 +54,6 @@ def _fullness(call: ModelCall) -> tuple[int, bool]:
     if call.tokens is None or call.tokens.output is None:
         return -1, call.tokens is not None
     return call.tokens.output, call.tokens.input is not None and not call.incomplete
-
-
-class ToolUse(_Step):
-    # None for a result whose call is not in the transcript.
-    name: str | None
-    started_at: Stamp = None
-    ended_at: Stamp = None
-    # None while there is no result.
-    status: Literal["ok", "error"] | None = None
-    edited: tuple[str, ...] = ()
-    # An excerpt of its command, path or query, and a digest of its whole input.
-    target: str | None = None
-    digest: str | None = None
-    error: str | None = None
-
-
-class Compaction(_Step):
-    at: Stamp
 
 
 Step: TypeAlias = ModelCall | ToolUse | Compaction
@@ -171,7 +149,7 @@ class Agent(Struct):
         """Ends a tool call, as failed unless `error` is None. A result with no call is a step of its own."""
         if tool is None or tool.status:
             self.steps.append(tool := ToolUse(None))
-        tool.ended_at, tool.status = at, "ok"
+        tool.until, tool.status = at, "ok"
         if error is not None:
             tool.status, tool.error = "error", error_excerpt(error)
         return tool

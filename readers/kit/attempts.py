@@ -88,7 +88,7 @@ def _state(bundle: Bundle, attempt: Attempt) -> State:
 
 
 def _rows_of(calls: list[ModelCall]) -> bytes:
-    return _encoder.encode_lines(step_rows(Session("judge", [Agent("judge", steps=list(calls))])))
+    return step_rows(Session("judge", [Agent("judge", steps=list(calls))])).encoded()
 
 
 def _score(attempt: Attempt) -> Artifact:

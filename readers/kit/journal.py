@@ -54,7 +54,9 @@ def session_bundle(ref: str, session: Session) -> Bundle:
 def with_rows(bundle: Bundle, rows: list[Event]) -> Bundle:
     """A session's bundle with more rows at the end of its journal."""
     journal = bundle.journal
-    return replace(bundle, journal=JournalRows(journal.rows + rows)) if isinstance(journal, JournalRows) else bundle
+    if not isinstance(journal, JournalRows):
+        return bundle
+    return replace(bundle, journal=replace(journal, closing=journal.closing + rows))
 
 
 def session_journal(session: Session) -> JournalRows:
@@ -62,17 +64,20 @@ def session_journal(session: Session) -> JournalRows:
     damaged = {row.id for row in lost}
     workers = (agent for agent in session.agents[1:] if not agent.is_internal)
     lives = [_life(worker, session, lacks_lines=worker.id in damaged) for worker in workers]
-    opening = chain([_root_spawn(session)], _never_recorded(session))
-    return JournalRows([*opening, *chain(*lives), *_time_away(session), *step_rows(session), *_rests(session), *lost])
+    journal = step_rows(session)
+    journal.opening.extend(chain([_root_spawn(session)], _never_recorded(session), *lives, _time_away(session)))
+    journal.closing.extend(chain(_rests(session), lost))
+    return journal
 
 
 def stored_journal(session: Session) -> bytes:
     """For a session that is one worker of another run: its task, its answer and all its agents' steps."""
     root = session.agents[0]
     answer = root.end.text if root.end and root.end.how == "done" else None
-    floors = (Event("metered", row.id, reason=row.reason, marker=True) for row in _lost(session))
-    opening = Event("session", root.id, task=root.task, result=answer, records=["steps"])
-    return _encoder.encode_lines(chain([opening], step_rows(session, as_one_node=True), floors))
+    journal = step_rows(session, as_one_node=True)
+    journal.opening.append(Event("session", root.id, task=root.task, result=answer, records=["steps"]))
+    journal.closing.extend(Event("metered", row.id, reason=row.reason, marker=True) for row in _lost(session))
+    return journal.encoded()
 
 
 def session_notes(session: Session) -> list[Note]:

@@ -1,6 +1,7 @@
-"""The journal's rows for what each agent did: its model calls, tool calls and compactions, in order."""
+"""The part of a journal that says what each agent did: its model calls, tool calls and compactions, in order."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from heapq import merge
 
 from msgspec import UNSET, json
@@ -9,30 +10,31 @@ from msgspec.structs import replace
 from supervise.base import limits
 from supervise.base.times import instant, iso_or_none
 from supervise.parse.lines import decode
-from supervise.readers.kit.agents import Agent, Compaction, ModelCall, Session, Step, ToolUse
-from supervise.schema.journal import Event, Spend, Tokens
+from supervise.readers.kit.agents import Agent, ModelCall, Session, Step
+from supervise.schema.journal import Event, JournalRows, Spend, StepRow, Tokens
+from supervise.schema.tool_calls import ToolUse
 
 
-def step_rows(session: Session, *, as_one_node: bool = False) -> list[Event]:
+def step_rows(session: Session, *, as_one_node: bool = False) -> JournalRows:
     """With `as_one_node`, every agent's steps are the root's, and the workers' are marked as internal."""
-    root = session.agents[0]
-    shares: dict[str, list[list[Event]]] = defaultdict(list)
+    root, journal = session.agents[0], JournalRows([], {}, [])
+    shares: dict[str, list[list[StepRow]]] = defaultdict(list)
     for agent, steps in zip(session.agents, _calls_once(session.agents), strict=True):
         payer = root.id if as_one_node else agent.parent or agent.id if agent.is_internal else agent.id
-        is_internal = agent.is_internal or (as_one_node and agent is not root)
-        shares[payer].append(_rows(payer, agent, steps, is_internal=is_internal))
-    rows: list[Event] = []
-    for own, *others in shares.values():
+        if agent.is_internal or (as_one_node and agent is not root):
+            steps = _as_internal(steps, keeps_tools=not agent.is_internal)
+        rows = [_metered(payer, step, at) if type(step) is ModelCall else step for at, step in enumerate(steps, 1)]
+        shares[payer].append(rows)
+        journal.closing.extend(_beyond_steps(payer, agent, steps))
+    for payer, (own, *others) in shares.items():
         if others:
             # A node's own rows keep their order, whatever their times say.
             own = list(merge(own, sorted((row for rest in others for row in rest), key=_time), key=_time))
-        for index, row in enumerate(own[1:], 1):
-            row.step_index = index
-        rows += own
-    return rows
+        journal.steps[payer] = own
+    return journal
 
 
-def _time(row: Event) -> int:
+def _time(row: StepRow) -> int:
     return instant(row.at) or 0
 
 
@@ -54,30 +56,31 @@ def _calls_once(agents: list[Agent]) -> list[list[Step]]:
     return kept
 
 
-def _rows(payer: str, agent: Agent, steps: list[Step], *, is_internal: bool) -> list[Event]:
-    rows, has_calls, has_tools = [], False, not agent.is_internal
+def _as_internal(steps: list[Step], *, keeps_tools: bool) -> list[Step]:
+    kept: list[Step] = []
     for step in steps:
         if type(step) is ModelCall:
-            has_calls = True
-            rows.append(_metered(payer, step, is_internal))
-        elif type(step) is ToolUse:
-            if has_tools:
-                rows.append(_tool(payer, step, is_internal))
-        elif type(step) is Compaction and not is_internal:
-            rows.append(Event("compacted", payer, step.at))
-    if agent.was_read and not has_calls:
+            kept.append(replace(step, is_internal=True, cut_off=False))
+        elif type(step) is ToolUse and keeps_tools:
+            kept.append(replace(step, internal=True))
+    return kept
+
+
+def _beyond_steps(payer: str, agent: Agent, steps: list[Step]) -> Iterator[Event]:
+    if agent.was_read and ModelCall not in map(type, steps):
         # The transcript was read and holds no model call: a measured zero.
-        rows.append(Event("metered", payer, spend=Spend(Tokens(0, 0)), marker=True))
-    if agent.was_read and has_tools:
+        yield Event("metered", payer, spend=Spend(Tokens(0, 0)), marker=True)
+    if agent.was_read and not agent.is_internal:
         # Likewise for tools. It also says when the agent was last seen.
-        rows.append(Event("activity", payer, iso_or_none(agent.last_at), tool_calls=0, tool_errors=0, edited=[]))
-    return rows + [Event("metered", payer, reason=reason, marker=True) for reason in dict.fromkeys(agent.losses)]
+        yield Event("activity", payer, iso_or_none(agent.last_at), tool_calls=0, tool_errors=0, edited=[])
+    for reason in dict.fromkeys(agent.losses):
+        yield Event("metered", payer, reason=reason, marker=True)
 
 
-def _metered(payer: str, call: ModelCall, is_internal: bool) -> Event:
-    row, tokens = Event("metered", payer, call.at), call.tokens
+def _metered(payer: str, call: ModelCall, number: int) -> Event:
+    row, tokens = Event("metered", payer, call.at, number), call.tokens
     row.reason, row.model, row.until = call.incomplete, call.model, call.ended_at
-    if is_internal or call.is_internal:
+    if call.is_internal:
         row.internal = True
     if call.is_sum or (call.at is None and call.model is None and not (tokens and (tokens.input or tokens.output))):
         row.marker = True
@@ -87,7 +90,7 @@ def _metered(payer: str, call: ModelCall, is_internal: bool) -> Event:
         tokens, row.reason = replace(tokens, output_known=False), "a reply's final output count was never written"
     row.tier, row.region, row.searches = call.tier, call.region, call.searches
     row.spend = Spend(tokens, UNSET if call.usd is None else call.usd)
-    row.provider, row.truncated = call.provider, (call.cut_off and not is_internal) or None
+    row.provider, row.truncated = call.provider, call.cut_off or None
     # A figure that no journal may hold is unknown, as it would be in a file.
     return row if _is_within_limits(call, tokens) else decode(json.encode(row), Event)
 
@@ -97,11 +100,3 @@ def _is_within_limits(call: ModelCall, tokens: Tokens) -> bool:
     counts = (tokens.input or 0) | (tokens.output or 0) | (tokens.cache_read or 0) | (tokens.cache_write or 0)
     counts |= (tokens.cache_write_1h or 0) | (tokens.reasoning or 0) | (call.searches or 0)
     return 0 <= counts <= limits.TOKENS and (call.usd is None or 0 <= call.usd <= limits.DOLLARS)
-
-
-def _tool(payer: str, tool: ToolUse, is_internal: bool) -> Event:
-    row = Event("tool", payer, tool.started_at)
-    row.name, row.target, row.digest = tool.name, tool.target, tool.digest
-    row.until, row.status, row.error = tool.ended_at, tool.status, tool.error
-    row.edited, row.internal = list(tool.edited) if tool.edited else None, is_internal or None
-    return row

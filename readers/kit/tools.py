@@ -6,7 +6,7 @@ from hashlib import blake2b
 import msgspec
 
 from supervise.base.text import excerpt, excerpts
-from supervise.readers.kit.agents import Stamp, ToolUse
+from supervise.schema.tool_calls import Stamp, ToolUse
 
 # The arguments that say most about a call, in any harness's spelling. The first that it has is taken.
 _TARGETS = (

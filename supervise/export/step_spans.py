@@ -14,6 +14,7 @@ from supervise.metrics.step_scan import step_rows, tokens_of
 from supervise.metrics.tally import ALL_IN, Accountant
 from supervise.schema.exported import CALL, TOOL, CallAttributes, Floor, ToolAttributes
 from supervise.schema.journal import Event, Spend
+from supervise.schema.tool_calls import Compaction, ToolUse
 from supervise.schema.tree import Node, Tree
 
 _PARTIAL = "its record's count is unknown or partial"
@@ -41,14 +42,13 @@ def step_spans(node: Node, agent: Span, tree: Tree, accountant: Accountant) -> I
     sums = [record for record in node.records if record.marker or not record.line]
     if node.parent_id is None and (journal := or_none(tree.journal)):
         sums += journal.rest.records if journal.rest else []
-    for index, row in enumerate(step_rows(node, tree) + sums):
-        key = derived_id(8, agent.id, row.kind, index)
-        if row.kind == "compacted":
+    for index, row in enumerate([*step_rows(node, tree), *sums]):
+        if isinstance(row, Compaction):
             agent.add_event("compacted", instant(row.at))
-        elif row.kind == "tool":
-            yield _tool(key, agent, row)
+        elif isinstance(row, ToolUse):
+            yield _tool(derived_id(8, agent.id, "tool", index), agent, row)
         elif is_call(row, node):
-            yield _call(key, agent, row, node, accountant)
+            yield _call(derived_id(8, agent.id, row.kind, index), agent, row, node, accountant)
 
 
 def unmeasured_span(node: Node, agent: Span) -> Span:
@@ -102,14 +102,14 @@ def _floors(row: Event, node: Node) -> list[Floor]:
     return [figure for figure, is_known in known.items() if not is_known]
 
 
-def _tool(key: bytes, agent: Span, row: Event) -> Span:
+def _tool(key: bytes, agent: Span, row: ToolUse) -> Span:
     own = ToolAttributes(
         name=row.name,
         target=excerpt(row.target),
         digest=row.digest,
-        edited=list(map(mask, row.edited or ())),
+        edited=list(map(mask, row.edited)),
         no_result=row.status is None,
-        internal=bool(row.internal),
+        internal=row.internal,
     )
     span = new_span(key, agent, TOOL, row.name, instant(row.at), instant(row.until), own)
     if row.status == "error":

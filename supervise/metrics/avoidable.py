@@ -33,8 +33,8 @@ class AgentWaste(Struct):
 
     def was_stuck(self, own_usd: float) -> bool:
         """Whether it ended in a loop, or loops took most of its cost. One that it soon got out of does not count."""
-        rows = self.scan.rows
-        ends_in_one = any(rows[loop.attempts[-1]] is self.node.tools[-1] for loop, _ in self.loops)
+        last = next((step for step in reversed(self.node.steps) if type(step) is not Event), None)
+        ends_in_one = any(self.scan.tool(loop.attempts[-1]) is last for loop, _ in self.loops)
         return ends_in_one or 2 * sum(cost.all_in_usd for _, cost in self.loops) > own_usd
 
 
@@ -87,19 +87,19 @@ def find_avoidable(tree: Tree, spending: Spending) -> Avoidable:
 
 
 def _price(agent: AgentWaste, spending: Spending) -> AgentWaste:
-    rows, node, accountant = agent.scan.rows, agent.node, spending.accountant
-    for loop in agent.scan.loops:
+    scan, node, accountant = agent.scan, agent.node, spending.accountant
+    for loop in scan.loops:
         costs = []
         for call in loop.calls[FREE_ATTEMPTS:]:
             if call is None:
-                agent.scan.doubts[reason := "a repeated tool call has no model call before it"] = None
+                scan.doubts[reason := "a repeated tool call has no model call before it"] = None
                 costs.append(Tally(reasons={reason: ALL_IN}, partial=ALL_IN))
             elif call not in agent.by_call:
-                costs.append(accountant.tally([rows[call]], node, "a call's row"))
+                costs.append(accountant.tally([scan.call(call)], node, "a call's row"))
                 agent.by_call[call] = "stuck-loop", costs[-1]
         agent.loops.append((loop, add_up(costs)))
-    for miss in agent.scan.misses:
-        rates = input_rates(rows[miss.call], node, accountant)
+    for miss in scan.misses:
+        rates = input_rates(scan.call(miss.call), node, accountant)
         cost = estimated(miss.lost_tokens * max(0.0, rates.uncached - rates.read), rates.doubts)
         agent.misses.append((miss, cost))
         agent.by_call.setdefault(miss.call, ("cache-miss", cost))

@@ -13,7 +13,7 @@ from supervise.metrics.known_totals import NO_MODEL_NAMED, lacks_a_model, rests_
 from supervise.metrics.tally import ALL_IN, CACHE_READ, CACHE_WRITE, EVERYTHING, TOKENS_IN, TOKENS_OUT, Tally, add_up
 from supervise.models.base import trusted
 from supervise.models.rows import AgentTypeSpend, ModelSpend, ToolUsage
-from supervise.schema.journal import Event
+from supervise.schema.tool_calls import ToolUse
 from supervise.schema.tree import Journal
 
 
@@ -96,10 +96,10 @@ def _costliest_first(shares: dict[str | None, list[Tally]], journal: Journal) ->
 def tools(facts: Facts) -> Measured[list[ToolUsage]]:
     if not facts.avoidable.agents:
         return NO_STEPS
-    by_name: dict[str | None, list[Event]] = defaultdict(list)
+    by_name: dict[str | None, list[ToolUse]] = defaultdict(list)
     for agent in facts.avoidable.agents.values():
         for row in agent.node.tools:
-            if row.kind == "tool" and (row.name or row.status != "ok"):
+            if row.name or row.status != "ok":
                 by_name[row.name].append(row)
     # A result with no name has lost its call.
     calls = {name: len(rows) for name, rows in by_name.items()}
@@ -108,7 +108,7 @@ def tools(facts: Facts) -> Measured[list[ToolUsage]]:
     return [_tool_usage(name, calls[name], by_name[name], facts.avoidable.why_partial) for name in most_used]
 
 
-def _tool_usage(name: str | None, calls: int, rows: list[Event], lost: list[Reason]) -> ToolUsage:
+def _tool_usage(name: str | None, calls: int, rows: list[ToolUse], lost: list[Reason]) -> ToolUsage:
     ms, lacks_times = total_ms([row.at for row in rows], [row.until for row in rows])
     return trusted(ToolUsage)(
         name=name and shorten(name, 200),

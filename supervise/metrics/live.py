@@ -10,6 +10,7 @@ from supervise.metrics.tally import ALL_IN
 from supervise.models.base import trusted
 from supervise.models.rows import LiveAgent
 from supervise.schema.journal import Event
+from supervise.schema.tool_calls import Compaction, ToolUse
 from supervise.schema.tree import Journal, Node, Tree
 
 
@@ -45,10 +46,10 @@ def _last_seen(journal: Journal) -> dict[str, int]:
         if key is not None and (at := instant(stamp)) is not None and at > seen.get(key, -1):
             seen[key] = at
 
-    for row in journal.events:
+    for key, row in journal.rows():
         # A steer is the sender's doing, and says nothing of the worker that it is sent to.
-        target = journal.nodes.get(row.id or "") if row.kind == "steer" else None
-        note(target.parent_id if target else row.id, row.until or row.at)
+        target = journal.nodes.get(key or "") if isinstance(row, Event) and row.kind == "steer" else None
+        note(target.parent_id if target else key, row.at if isinstance(row, Compaction) else row.until or row.at)
     for worker in sorted(journal.workers, key=lambda node: -node.depth):
         for stamp in worker.files.stamps if worker.files else ():
             note(worker.id, stamp)
@@ -68,7 +69,7 @@ def _is_open_wait(away: Event, root: Node) -> bool:
     return away.until is None and since is not None and all((instant(row.at) or 0) <= since for row in root.records)
 
 
-def _since_last_call(node: Node, tree: Tree) -> tuple[Event | None, int | None]:
+def _since_last_call(node: Node, tree: Tree) -> tuple[ToolUse | None, int | None]:
     """The oldest tool call of the last model call that has no result, and that model call's input."""
     tool, is_compacted = None, False
     # A call that an earlier turn left open is not running.
@@ -76,9 +77,9 @@ def _since_last_call(node: Node, tree: Tree) -> tuple[Event | None, int | None]:
     for row in reversed(step_rows(node, tree)):
         if row.internal:
             continue
-        if row.kind == "metered":
+        if isinstance(row, Event):
             return tool, None if is_compacted else tokens_of(row).input or None
-        if row.kind == "compacted":
+        if isinstance(row, Compaction):
             is_compacted = True
         elif row.status is None and row.until is None and (instant(row.at) or began) >= began:
             tool = row

@@ -64,7 +64,7 @@ def models_to_price(tree: Tree) -> set[str]:
         if node.has_steps and has_prices:
             scan = scan_steps(node, tree)
             calls = [miss.call for miss in scan.misses] + [growth.call for growth in scan.growths]
-            names |= {priced_as(scan.rows[call], node) or "" for call in calls}
+            names |= {priced_as(scan.call(call), node) or "" for call in calls}
     if journal and _recovered_spend(tree, journal):
         names.add(tree.account.state.worker_model or "")
     return names - {""}

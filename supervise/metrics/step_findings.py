@@ -8,9 +8,9 @@ from supervise.base.text import counted, duration, listed, one_line, shorten, to
 from supervise.base.times import instant
 from supervise.metrics.avoidable import AgentWaste, estimated, input_rates
 from supervise.metrics.facts import Facts
-from supervise.metrics.step_scan import Growth, Loop, Miss
+from supervise.metrics.step_scan import Growth, Loop, Miss, Scan
 from supervise.metrics.tally import ALL_IN, Tally, add_up
-from supervise.schema.journal import Event
+from supervise.schema.tool_calls import ToolUse
 from supervise.schema.tree import Journal, Node
 
 _MISSES_SHARE = 0.05
@@ -37,7 +37,7 @@ def _opening(cost: Tally) -> str:
 
 
 def _stuck(agent: AgentWaste, loop: Loop, cost: Tally) -> Note:
-    last = agent.scan.rows[loop.attempts[-1]]
+    last = agent.scan.tool(loop.attempts[-1])
     tool = tool_words(last.name, last.target)
     message = (
         f"{_opening(cost)} went to retries: {agent_name(agent.node)} was stuck on {tool}, "
@@ -57,14 +57,14 @@ def _misses_matter(misses: list[tuple[Miss, Tally]], run: Tally) -> bool:
 
 
 def _cache_misses(agent: AgentWaste, journal: Journal) -> tuple[Tally, Note]:
-    total, rows = add_up([cost for _, cost in agent.misses]), agent.scan.rows
-    waited = [(miss, cost) for miss, cost in agent.misses if _length(_pause(miss, rows)) > _CACHE_LIFE_MS]
+    total, scan = add_up([cost for _, cost in agent.misses]), agent.scan
+    waited = [(miss, cost) for miss, cost in agent.misses if _length(_pause(miss, scan)) > _CACHE_LIFE_MS]
     worst, _ = max(waited or agent.misses, key=lambda one: (one[1].all_in_usd, one[0].lost_tokens))
     count = len(agent.misses)
     message = f"{_opening(total)} went to a lost cache: {agent_name(agent.node)} lost it "
     message += "once" if count == 1 else f"{count:,} times"
     if waited:
-        wait = f"{duration(_length(_pause(worst, rows)))}{_waited_for(worst, agent, journal)}"
+        wait = f"{duration(_length(_pause(worst, scan)))}{_waited_for(worst, agent, journal)}"
         if len(waited) > 1:
             message += f", {len(waited):,} of them after waiting over five minutes, such as {wait}"
         else:
@@ -75,8 +75,9 @@ def _cache_misses(agent: AgentWaste, journal: Journal) -> tuple[Tally, Note]:
     return total, Note("cache-miss", message, agent.node.id, step=worst.call)
 
 
-def _pause(miss: Miss, rows: list[Event]) -> tuple[int, int]:
-    start, end = instant(rows[miss.previous].until or rows[miss.previous].at), instant(rows[miss.call].at)
+def _pause(miss: Miss, scan: Scan) -> tuple[int, int]:
+    previous = scan.call(miss.previous)
+    start, end = instant(previous.until or previous.at), instant(scan.call(miss.call).at)
     return (0, 0) if start is None or end is None else (start, end)
 
 
@@ -86,7 +87,7 @@ def _length(span: tuple[int, int]) -> int:
 
 def _waited_for(miss: Miss, agent: AgentWaste, journal: Journal) -> str:
     """What filled at least half of the pause, if anything did."""
-    start, end = _pause(miss, agent.scan.rows)
+    start, end = _pause(miss, agent.scan)
 
     def fills(spans: Sequence[tuple[int | None, int | None]]) -> bool:
         inside = [min(end, until) - max(start, at) for at, until in spans if at is not None and until is not None]
@@ -102,17 +103,16 @@ def _waited_for(miss: Miss, agent: AgentWaste, journal: Journal) -> str:
         return f" for its worker{'s' * (len(workers) > 1)} {listed(workers, 2, 'see the timeline of --open')}"
     if fills(journal.away):
         return " for a person"
-    between = agent.scan.rows[miss.previous : miss.call]
-    tool = next((row for row in between if row.kind == "tool" and fills([(instant(row.at), instant(row.until))])), None)
+    between = (row for row in agent.scan.rows[miss.previous : miss.call] if type(row) is ToolUse)
+    tool = next((tool for tool in between if fills([(instant(tool.at), instant(tool.until))])), None)
     return f" for {tool_words(tool.name, tool.target)}" if tool else ""
 
 
 def _large_result(agent: AgentWaste, growth: Growth, facts: Facts) -> tuple[Tally, Note]:
-    rows = agent.scan.rows
-    rates = input_rates(rows[growth.call], agent.node, facts.spending.accountant)
+    rates = input_rates(agent.scan.call(growth.call), agent.node, facts.spending.accountant)
     each = growth.cached_in * rates.read + (growth.carried_by - growth.cached_in) * rates.uncached
     cost = estimated(growth.tokens * each, rates.doubts)
-    tools = [tool_words(rows[at].name, rows[at].target) for at in growth.tools]
+    tools = [tool_words(tool.name, tool.target) for tool in map(agent.scan.tool, growth.tools)]
     message = (
         f"{_opening(cost)} went to carrying {growth.tokens:,} tokens through {counted(growth.carried_by, 'call')}: "
         f"{agent_name(agent.node)} got them from {listed(tools, 3, '--worker shows its steps')}"

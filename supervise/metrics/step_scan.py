@@ -3,12 +3,13 @@
 A step is known by its index in `Scan.rows`.
 """
 
-from operator import attrgetter
+from typing import cast
 
 from msgspec import Struct
 
 from supervise.base.times import instant
-from supervise.schema.journal import Event, Tokens
+from supervise.schema.journal import Event, StepRow, Tokens
+from supervise.schema.tool_calls import ToolUse
 from supervise.schema.tree import Node, Tree
 
 FREE_ATTEMPTS = 2
@@ -39,7 +40,7 @@ class Growth(Struct, gc=False):
 
 
 class Scan(Struct):
-    rows: list[Event]
+    rows: list[StepRow]
     loops: list[Loop] = []
     misses: list[Miss] = []
     growths: list[Growth] = []
@@ -47,15 +48,18 @@ class Scan(Struct):
     # Why a loop or a miss may have gone unseen.
     doubts: dict[str, None] = {}
 
+    def call(self, index: int) -> Event:
+        return cast(Event, self.rows[index])
 
-def step_rows(node: Node, tree: Tree) -> list[Event]:
+    def tool(self, index: int) -> ToolUse:
+        return cast(ToolUse, self.rows[index])
+
+
+def step_rows(node: Node, tree: Tree) -> list[StepRow]:
     """A reader writes rows as they happened. Any other journal may hold them in any order."""
-    # A record with no line was worked out from a close, and is a sum of calls.
-    rows = [row for row in node.records if row.line and not row.marker] + node.tools
-    rows.sort(key=attrgetter("line"))
-    if tree.traits.has_folder and all(instant(row.at) is not None for row in rows):
-        rows.sort(key=lambda row: instant(row.at) or 0)
-    return rows
+    if tree.traits.has_folder and all(instant(row.at) is not None for row in node.steps):
+        return sorted(node.steps, key=lambda row: instant(row.at) or 0)
+    return node.steps
 
 
 def tokens_of(row: Event) -> Tokens:
@@ -76,8 +80,8 @@ def _find_loops(scan: Scan) -> None:
     for index, row in enumerate(scan.rows):
         if row.internal:
             continue
-        if row.kind == "metered":
-            call = index
+        if type(row) is not ToolUse:
+            call = index if type(row) is Event else call
         elif row.status == "error" and row.name:
             loop = failing.get((row.name, row.digest)) or failing.setdefault((row.name, row.digest), Loop())
             loop.attempts.append(index)
@@ -94,8 +98,8 @@ def _find_loops(scan: Scan) -> None:
                 failing.pop((row.name, row.digest), None)
 
 
-def _tools_between(rows: list[Event], first: int, last: int) -> list[int]:
-    return [index for index in range(first, last) if rows[index].kind == "tool" and not rows[index].internal]
+def _tools_between(rows: list[StepRow], first: int, last: int) -> list[int]:
+    return [index for index in range(first, last) if type(rows[index]) is ToolUse and not rows[index].internal]
 
 
 def _follow_context(scan: Scan) -> None:
@@ -110,7 +114,10 @@ def _follow_context(scan: Scan) -> None:
         carried.clear()
 
     for index, row in enumerate(scan.rows):
-        if row.kind == "tool" or row.internal:
+        if type(row) is ToolUse or row.internal:
+            continue
+        if type(row) is not Event:
+            last = None
             continue
         tokens = row.spend.tokens if row.spend and row.spend.tokens_known else None
         if tokens is None or not tokens.input or not tokens.tokens_known:

@@ -10,6 +10,7 @@ from supervise.metrics.worker_rows import root_row
 from supervise.parse.masking import mask_file
 from supervise.schema.journal import Event
 from supervise.schema.steps import RunDetail, Step
+from supervise.schema.tool_calls import Compaction, ToolUse
 from supervise.schema.tree import Node
 
 
@@ -29,7 +30,7 @@ def steps_of(node: Node, facts: Facts) -> Measured[list[Step]]:
     if (agent := facts.avoidable.agents.get(node.id)) is None:
         return missing("this agent's steps are not recorded") if facts.avoidable.agents else NO_STEPS
     return [
-        _call(index, agent, facts.spending.accountant) if row.kind == "metered" else _tool(row)
+        _call(index, agent, facts.spending.accountant) if isinstance(row, Event) else _tool(row)
         for index, row in enumerate(agent.scan.rows)
     ]
 
@@ -39,7 +40,7 @@ def _known_usd(tally: Tally) -> float | None:
 
 
 def _call(index: int, agent: AgentWaste, accountant: Accountant) -> Step:
-    row = agent.scan.rows[index]
+    row = agent.scan.call(index)
     tally, tokens = accountant.tally([row], agent.node, ""), tokens_of(row)
     cause, avoidable = agent.by_call.get(index, (None, None))
     return Step(
@@ -60,13 +61,13 @@ def _call(index: int, agent: AgentWaste, accountant: Accountant) -> Step:
     )
 
 
-def _start_and_duration(row: Event) -> tuple[int | None, int | None]:
+def _start_and_duration(row: Event | ToolUse) -> tuple[int | None, int | None]:
     start, end = instant(row.at), instant(row.until)
     return start, end - start if start is not None and end is not None and start <= end else None
 
 
-def _tool(row: Event) -> Step:
+def _tool(row: ToolUse | Compaction) -> Step:
+    if isinstance(row, Compaction):
+        return Step("compacted", started_at=instant(row.at))
     start, took = _start_and_duration(row)
-    if row.kind == "compacted":
-        return Step("compacted", started_at=start)
     return Step("tool", row.name, start, took, row.status, row.target, row.error, row.digest, bool(row.edited))

@@ -33,7 +33,7 @@ def quoted(text: str, limit: int) -> str:
 
 def stuck_on(agent: AgentWaste) -> str:
     loop, cost = agent.worst_loop
-    first = agent.scan.rows[loop.attempts[0]]
+    first = agent.scan.tool(loop.attempts[0])
     tool = tool_words(first.name, first.target)
     return f"stuck on {tool}, which failed {len(loop.attempts):,} times and cost {cost.in_words()} in retries"
 

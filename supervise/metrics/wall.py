@@ -83,7 +83,7 @@ def wall_time(tree: Tree, wall: Measured[Wall]) -> tuple[Measured[int], Measured
 
 def _last_time_seen(tree: Tree) -> int | None:
     journal = or_none(tree.journal)
-    stamps = [event.at for event in journal.events] if journal else []
+    stamps = [row.at for _, row in journal.rows()] if journal else []
     for files in (*(worker.files for worker in tree.known_workers), *tree.unmatched_files):
         stamps += files.stamps if files else []
     return max((at for at in map(instant, stamps) if at is not None), default=None)

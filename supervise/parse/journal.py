@@ -17,10 +17,10 @@ from supervise.parse.lines import Lines, read_lines
 from supervise.parse.losses import ANYTHING, lose_rows, lose_rows_of
 from supervise.parse.repeats import drop_repeats, may_repeat
 from supervise.parse.roots import candidate_roots, choose_root, ids_of_other_runs, nested_trees, unwrap
-from supervise.parse.steps import add_activity, add_step, drop_repeated_edits, keep_promise_of_steps
+from supervise.parse.steps import add_activity, add_steps, drop_repeated_edits, keep_promise_of_steps
 from supervise.parse.stray_spend import note_stray_spend
 from supervise.schema.bundle import Bundle
-from supervise.schema.journal import Event, JournalRows
+from supervise.schema.journal import Event, JournalRows, step_in
 from supervise.schema.tree import Journal, Node, Steer, Traits
 
 _CLOSES = ("settled", "cancelled")
@@ -32,7 +32,7 @@ def read_journal(bundle: Bundle, traits: Traits, notes: list[Note]) -> Measured[
         return bundle.journal
     name, given = bundle.journal_name, bundle.journal
     if isinstance(given, JournalRows):
-        lines = Lines(given.rows, range(1, len(given.rows) + 1))
+        lines = _beside_steps(given)
     else:
         lines = read_lines(given, name, Event)
         notes += lines.notes()
@@ -51,11 +51,20 @@ def read_journal(bundle: Bundle, traits: Traits, notes: list[Note]) -> Measured[
     spawns = _first_spawns(spawn_rows, nested, name, notes)
     journal = _chosen_run(spawns, nested, events, bundle, notes)
     _link_parents(journal, name, notes)
+    if isinstance(given, JournalRows):
+        _attach_steps(journal, given, name)
     _attach_rows(journal, nested, name, notes, is_own_form=bundle.harness not in ("loops", "runtime"))
     if damage := lines.why_partial:
         lose_rows(journal, damage)
     journal.cut_off = lines.cut_off
     return journal
+
+
+def _beside_steps(given: JournalRows) -> Lines[Event]:
+    """Numbered as they would be in a file."""
+    end = len(given) + 1
+    numbers = [*range(1, len(given.opening) + 1), *range(end - len(given.closing), end)]
+    return Lines(given.opening + given.closing, numbers)
 
 
 def _has_time(row: Event) -> bool:
@@ -148,6 +157,19 @@ def _set_depths(node: Node, journal: Journal, name: str, notes: list[Note]) -> N
         step.depth = journal.nodes[step.parent_id or journal.root.id].depth + 1
 
 
+def _attach_steps(journal: Journal, given: JournalRows, name: str) -> None:
+    journal.steps = {key: steps for key, steps in given.steps.items() if key not in journal.foreign}
+    for key, steps in journal.steps.items():
+        if key in journal.nodes:
+            add_steps(journal.nodes[key], steps)
+        elif Event in map(type, steps):
+            _lose_unknown_agent(journal, name)
+
+
+def _lose_unknown_agent(journal: Journal, name: str) -> None:
+    lose_rows(journal, f"{name} has rows of an agent whose start is not recorded", ("spend", "workers", "steers"))
+
+
 def _attach_rows(journal: Journal, nested: dict[str, str], name: str, notes: list[Note], *, is_own_form: bool) -> None:
     turns: dict[str, list[Event]] = defaultdict(list)
     reconciled: dict[str, Event] = {}
@@ -163,9 +185,7 @@ def _attach_rows(journal: Journal, nested: dict[str, str], name: str, notes: lis
                 message = f"The end of {event.id} is recorded, but not its start"
                 notes.append(Note("orphan-close", message, event.id, f"{name}:{event.line}"))
             if kind in _CLOSES or kind == "metered":
-                lose_rows(
-                    journal, f"{name} has rows of an agent whose start is not recorded", ("spend", "workers", "steers")
-                )
+                _lose_unknown_agent(journal, name)
         elif kind == "metered":
             if event.completes in ("node", "run"):
                 _attach_rest(journal, node, event)
@@ -174,10 +194,12 @@ def _attach_rows(journal: Journal, nested: dict[str, str], name: str, notes: lis
                 # Most rows are these, and each was decoded with its own copy of both strings.
                 event.kind, event.id = "metered", node.id
                 node.records.append(event)
+                if not event.marker:
+                    node.steps.append(event)
             elif event.spend:
                 node.metered_copies.append(event.spend)
         elif kind in ("tool", "compacted"):
-            add_step(node, event)
+            add_steps(node, [step_in(event)])
         elif kind in _CLOSES or kind == "follow-up":
             turns[node.id].append(event)
         elif kind == "reconciled":

@@ -13,10 +13,10 @@ from msgspec import UNSET
 from msgspec.structs import replace
 
 from supervise.parse.lines import read_lines
-from supervise.parse.steps import add_activity, add_step, drop_repeated_edits
+from supervise.parse.steps import add_activity, add_steps, drop_repeated_edits
 from supervise.schema.bundle import StoredSession
 from supervise.schema.documents import State
-from supervise.schema.journal import Event, Spend, Tokens
+from supervise.schema.journal import Event, Spend, Tokens, step_in
 from supervise.schema.tree import Journal, Node, Period
 
 JOURNAL = "journal"
@@ -175,12 +175,16 @@ def _take_session(worker: Node, session: StoredSession) -> None:
     worker.transcripts += [session.transcript] if session.transcript else []
     events = read_lines(session.journal, session.transcript, Event).rows
     calls = [event for event in events if event.kind == "metered"]
-    # Steps are ordered by their lines, so this session's follow those that the worker has.
-    last_line = max((row.line for row in (*worker.records, *worker.tools[-1:])), default=0)
-    for number, event in enumerate(events, last_line + 1):
+    takes_calls = bool(calls) and worker.spend_source != JOURNAL
+    if takes_calls and worker.spend_source is None:
+        worker.records, worker.spend_source = [], STORE
+        worker.model = next((call.model for call in calls if call.model and not call.internal), worker.model)
+    for number, event in enumerate(events, 1):
         event.line = number
-        if event.kind in ("tool", "compacted"):
-            add_step(worker, event)
+        if event.kind == "metered" and takes_calls:
+            add_steps(worker, [event])
+        elif event.kind in ("tool", "compacted"):
+            add_steps(worker, [step_in(event)])
         elif event.kind == "activity":
             add_activity(worker, event)
         elif event.kind == "session":
@@ -188,9 +192,3 @@ def _take_session(worker: Node, session: StoredSession) -> None:
         worker.task = worker.task or event.task
         worker.result = event.result or worker.result
     drop_repeated_edits(worker)
-    if worker.spend_source == JOURNAL or not calls:
-        return
-    if worker.spend_source is None:
-        worker.records, worker.spend_source = [], STORE
-        worker.model = next((call.model for call in calls if call.model and not call.internal), worker.model)
-    worker.records += calls

@@ -1,23 +1,33 @@
-"""A node's tool calls, from rows for each one or from sums of them."""
+"""A node's steps, and its count of tool calls, from rows for each one or from sums of them."""
 
-from supervise.schema.journal import Event
+from collections.abc import Sequence
+
+from supervise.schema.journal import Event, StepRow
+from supervise.schema.tool_calls import ToolUse
 from supervise.schema.tree import Journal, Node
 
 
-def add_step(node: Node, row: Event) -> None:
-    """Takes a `tool` or `compacted` row."""
-    node.tools.append(row)
-    if row.kind == "compacted":
-        return
-    if not node.has_steps or node.tool_calls is None:
+def add_steps(node: Node, steps: Sequence[StepRow]) -> None:
+    tools = calls = errors = 0
+    edited: list[str] = []
+    for step in steps:
+        if type(step) is Event:
+            node.records.append(step)
+            if step.marker:
+                continue
+        elif type(step) is ToolUse:
+            tools += 1
+            # A result with no name has lost its call.
+            if step.name is not None or step.status is None:
+                calls += 1
+            if step.status == "error":
+                errors += 1
+            elif step.edited:
+                edited += step.edited
+        node.steps.append(step)
+    if tools:
         _start_counting(node)
-    # A result with no name has lost its call.
-    if row.name is not None or row.status is None:
-        node.tool_calls = (node.tool_calls or 0) + 1
-    if row.status in {"error", "failed", "down"}:
-        row.status, node.tool_errors = "error", (node.tool_errors or 0) + 1
-    elif row.edited:
-        _add_edits(node, row.edited)
+        add_activity(node, Event(tool_calls=calls, tool_errors=errors, edited=edited))
 
 
 def add_activity(node: Node, row: Event) -> None:

@@ -90,5 +90,5 @@ def _parse(job: Job, read: tuple[RunTask, WatchedStore, Bundle]) -> Parsed:
 
 def _journal_bytes(bundle: Bundle) -> int:
     if isinstance(bundle.journal, JournalRows):
-        return _BYTES_IN_A_ROW * len(bundle.journal.rows)
+        return _BYTES_IN_A_ROW * len(bundle.journal)
     return len(bundle.journal) if isinstance(bundle.journal, bytes) else 0

@@ -1,11 +1,13 @@
 """The rows of a journal. docs/journal.md describes them for people who write one."""
 
-from typing import Annotated
+from collections.abc import Iterator
+from typing import Annotated, TypeAlias
 
 from msgspec import UNSET, Meta, Struct, UnsetType, field, json
 from msgspec.structs import replace
 
 from supervise.base import limits
+from supervise.schema.tool_calls import Compaction, ToolUse
 
 TokenCount = Annotated[int, Meta(ge=0, le=limits.TOKENS)]
 Amount = Annotated[float, Meta(ge=0, le=limits.DOLLARS)]
@@ -76,7 +78,7 @@ class Event(Row):
     kind: str | None = None
     id: str | None = None
     at: str | float | None = None
-    # Where the row stands in its file; set while reading.
+    # Where the row stands in its file or, in `JournalRows`, among its agent's steps. It is never written.
     line: int = 0
     # Runtime's envelopes
     root: str | None = None
@@ -142,11 +144,48 @@ class Event(Row):
             self.tier = "unknown" if "tier" in names else self.tier
 
 
+# A model call, as a `metered` row, or a step of another kind.
+StepRow: TypeAlias = Event | ToolUse | Compaction
+
+
+def step_in(row: Event) -> ToolUse | Compaction:
+    """What a `tool` or `compacted` row says."""
+    if row.kind == "compacted":
+        return Compaction(row.at, bool(row.internal))
+    status, edited = "error" if row.status in ("failed", "down") else row.status, tuple(row.edited or ())
+    return ToolUse(row.name, row.at, row.until, status, edited, row.target, row.digest, row.error, bool(row.internal))
+
+
+def _row_of(agent: str, step: StepRow) -> Event:
+    if isinstance(step, Event):
+        return replace(step, line=0)
+    if isinstance(step, Compaction):
+        return Event("compacted", agent, step.at)
+    row = Event("tool", agent, step.at, until=step.until, status=step.status, internal=step.internal or None)
+    row.name, row.target, row.digest, row.error = step.name, step.target, step.digest, step.error
+    row.edited = list(step.edited) or None
+    return row
+
+
 class JournalRows(Struct, frozen=True):
     """A journal as a built-in source has just made it. It becomes JSON only if its bundle leaves the program."""
 
-    rows: list[Event]
+    opening: list[Event]
+    # By agent, in order. They are nearly all of a journal, and need no sorting out.
+    steps: dict[str, list[StepRow]]
+    closing: list[Event]
+
+    def __len__(self) -> int:
+        return len(self.opening) + sum(map(len, self.steps.values())) + len(self.closing)
 
     def encoded(self) -> bytes:
-        # Parsing numbers the rows.
-        return json.Encoder().encode_lines(replace(row, line=0) for row in self.rows)
+        return json.Encoder().encode_lines(self._rows())
+
+    def _rows(self) -> Iterator[Event]:
+        yield from (replace(row, line=0) for row in self.opening)
+        for agent, steps in self.steps.items():
+            for index, step in enumerate(steps):
+                row = _row_of(agent, step)
+                row.step_index = index or None
+                yield row
+        yield from (replace(row, line=0) for row in self.closing)

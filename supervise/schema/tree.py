@@ -1,6 +1,6 @@
 """A run after parsing. The report, the findings, the timeline and rollout rows all come from this."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from typing import TypeAlias
 
 from msgspec import Struct, msgpack
@@ -9,7 +9,8 @@ from supervise.base.findings import Note
 from supervise.base.measured import Measured, Reason, Unavailable, not_applicable
 from supervise.schema.bundle import Bundle
 from supervise.schema.documents import Judge, State, WorkerTotal
-from supervise.schema.journal import Event, Spend
+from supervise.schema.journal import Event, Spend, StepRow
+from supervise.schema.tool_calls import ToolUse
 
 # Start and end; no end means that the worker never closed.
 Period: TypeAlias = tuple[int, int | None]
@@ -91,8 +92,8 @@ class Node(Struct, eq=False):
     task: str | None = None
     result: str | None = None
     transcripts: list[str] = []
-    # Its `tool` and `compacted` rows, in the journal's order.
-    tools: list[Event] = []
+    # In the journal's order. Its model calls are among its `records` too.
+    steps: list[StepRow] = []
     # Whether its steps were recorded, so that having none means that it took none.
     has_steps: bool = False
     tool_calls: int | None = None
@@ -109,6 +110,10 @@ class Node(Struct, eq=False):
 
     def __repr__(self) -> str:
         return f"Node(id={self.id!r}, label={self.label!r})"
+
+    @property
+    def tools(self) -> list[ToolUse]:
+        return [step for step in self.steps if type(step) is ToolUse]
 
     @property
     def error(self) -> str | None:
@@ -152,6 +157,8 @@ class Journal(Struct):
     events: list[Event]
     # Ids that belong to the journal's other runs.
     foreign: set[str]
+    # By node, the steps that came sorted out in `JournalRows`, and so are not among the events.
+    steps: dict[str, list[StepRow]] = {}
     away: list[tuple[int, int]] = []
     # Why rows may be missing, by what they would have told: spend, spawns, closes and follow-ups, steers, the wall.
     lost_spend: list[str] = []
@@ -182,6 +189,11 @@ class Journal(Struct):
     @property
     def spenders(self) -> Collection[Node]:
         return [*self.nodes.values(), self.rest] if self.rest else self.nodes.values()
+
+    def rows(self) -> Iterator[tuple[str | None, StepRow]]:
+        """Each with its node's id."""
+        yield from ((event.id, event) for event in self.events)
+        yield from ((key, step) for key, steps in self.steps.items() for step in steps)
 
     def shares_rest(self, node: Node) -> bool:
         """Whether the node may have spent some of the run's rest."""

@@ -37,7 +37,9 @@ def test_odd_steps_arrive_unchanged(tmp_path, count):
     ]
     (path := tmp_path / "a.jsonl").write_text("\n".join(map(json.dumps, lines)))
     bundle = read(path, jobs=2)
-    assert {"metered", "tool", "compacted"} <= {row.kind for row in bundle.journal.rows}
+    assert {"metered", "tool", "compacted"} <= {
+        json.loads(row)["kind"] for row in bundle.journal.encoded().splitlines()
+    }
     assert bundle == read(path, jobs=1)
 
 

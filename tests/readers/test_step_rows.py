@@ -3,15 +3,17 @@
 import json
 
 import pytest
+from msgspec.structs import replace
 
 import supervise
 from supervise.parse.run import parse_tree
-from supervise.readers.kit.agents import Agent, ModelCall, Session, ToolUse
+from supervise.readers.kit.agents import Agent, ModelCall, Session
 from supervise.readers.kit.journal import session_journal
 from supervise.readers.kit.tools import tool_use
 from supervise.readers.sources.opencode.solo import solo_artifacts
 from supervise.schema.bundle import Bundle
-from supervise.schema.journal import Tokens
+from supervise.schema.journal import Event, Tokens
+from supervise.schema.tool_calls import ToolUse
 
 from kit import CLAUDE_SAMPLE, FIXTURES, rollout, transcript, validator
 from make_round import lines, stamp
@@ -28,10 +30,6 @@ def nodes_of(*rows):
     return tree_of(lines(rows).encode()).journal.nodes
 
 
-def steps(node):
-    return sorted([*(row for row in node.records if not row.marker), *node.tools], key=lambda row: row.line)
-
-
 @pytest.mark.parametrize(
     "path",
     [transcript(CLAUDE_SAMPLE), rollout(FIXTURES / "codex/v2-0.177.3"), rollout(FIXTURES / "codex/v1-0.128.0")],
@@ -40,9 +38,9 @@ def steps(node):
 def test_a_call_comes_before_its_tools_and_rows_fit_the_schema(path):
     bundle = supervise.read(path)
     root = parse_tree(bundle).root
-    own = [row for row in steps(root) if not row.internal]
-    assert root.has_steps and [row.kind for row in own[:2]] == ["metered", "tool"]
-    assert all(row.target and row.digest for row in root.tools if row.kind == "tool")
+    own = [row for row in root.steps if not row.internal]
+    assert root.has_steps and list(map(type, own[:2])) == [Event, ToolUse]
+    assert all(row.target and row.digest for row in root.tools)
     for line in bundle.journal.splitlines():
         validator("journal").validate(json.loads(line))
 
@@ -82,7 +80,7 @@ def test_a_digest_is_of_the_whole_input_in_any_order():
 def test_steps_that_look_alike_are_no_repeats():
     twice = [ModelCall(5, Tokens(9, 1), "m"), ToolUse("Read", 5, 5, "ok")] * 2
     journal = session_journal(Session("any", [Agent("boss", steps=twice, transcript="any:file#")])).encoded()
-    assert len(steps(tree_of(journal).root)) == len(steps(tree_of(journal * 2).root)) == 4
+    assert len(tree_of(journal).root.steps) == len(tree_of(journal * 2).root.steps) == 4
 
 
 def test_an_internal_call_stands_in_time_and_names_no_model():
@@ -128,14 +126,14 @@ def test_a_solo_stream():
         {"type": "step-finish", "id": "f", "tokens": {"input": 9, "output": 1}},
     ]
     stream = lines({"timestamp": 1000 * second, "part": part} for second, part in enumerate(parts, 1))
-    call, used = steps(tree_of(**solo_artifacts(stream.encode(), "run", "m", [])).root)
+    call, used = tree_of(**solo_artifacts(stream.encode(), "run", "m", [])).root.steps
     assert (call.kind, call.at, used.target, used.error) == ("metered", 1000, "make", "no rule")
 
 
 def test_workers_take_steps_from_their_stored_sessions(tmp_path):
     store = FIXTURES / "opencode/1.19.5-workers/opencode.db"
     workers = parse_tree(supervise.read(run_with_opencode_workers(tmp_path), opencode_db=store)).workers
-    assert all(worker.has_steps and steps(worker)[0].kind == "metered" for worker in workers)
+    assert all(worker.has_steps and worker.steps[0].kind == "metered" for worker in workers)
     assert any(row.target and row.edited for worker in workers for row in worker.tools)
 
 
@@ -152,7 +150,8 @@ def test_workers_take_steps_from_their_stored_sessions(tmp_path):
 def test_rows_are_parsed_as_their_file_would_be(call):
     journal = session_journal(Session("any", [Agent("boss", steps=[call], transcript="any:file#")]))
     written = journal.encoded()
-    assert tree_of(journal).root.records == tree_of(written).root.records
+    direct, read = ([replace(row, line=0) for row in tree_of(one).root.records] for one in (journal, written))
+    assert direct == read
     assert journal.encoded() == written
     for line in written.splitlines():
         validator("journal").validate(json.loads(line))

@@ -8,7 +8,7 @@ from msgspec import Raw
 from supervise.base.text import error_excerpt, excerpt
 from supervise.base.times import instant
 from supervise.parse.lines import decode_many, decode_or
-from supervise.readers.kit.agents import Agent, Compaction, End, Ending, ToolUse, Turn, latest, version_of
+from supervise.readers.kit.agents import Agent, End, Ending, Turn, latest, version_of
 from supervise.readers.kit.tools import describe_all
 from supervise.readers.sources.claude_code.calls import model_totals
 from supervise.readers.sources.claude_code.lines import (
@@ -24,6 +24,7 @@ from supervise.readers.sources.claude_code.lines import (
 from supervise.readers.sources.claude_code.logs import AgentLog, Notification, TrackedCall
 from supervise.readers.sources.claude_code.replies import Replies
 from supervise.readers.sources.claude_code.tags import MAIL, NOTIFICATIONS, letters, tag
+from supervise.schema.tool_calls import Compaction, ToolUse
 
 SPAWN_TOOLS = ("Agent", "Task")
 _WORKER_TOOLS = {*SPAWN_TOOLS, "SendMessage", "TaskStop", "TaskOutput", "Workflow"}

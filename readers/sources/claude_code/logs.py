@@ -3,9 +3,10 @@
 from msgspec import Struct, field
 
 from supervise.base.times import instant
-from supervise.readers.kit.agents import Agent, End, ToolUse
+from supervise.readers.kit.agents import Agent, End
 from supervise.readers.sources.claude_code.lines import ToolInput, ToolResult
 from supervise.schema.journal import Spend
+from supervise.schema.tool_calls import ToolUse
 
 
 class TrackedCall(Struct):
@@ -19,7 +20,7 @@ class TrackedCall(Struct):
 
     @property
     def at(self) -> int | None:
-        return instant(self.tool.started_at)
+        return instant(self.tool.at)
 
     @property
     def failed(self) -> bool:
@@ -27,7 +28,7 @@ class TrackedCall(Struct):
 
     @property
     def ended_at(self) -> int | None:
-        return instant(self.tool.ended_at)
+        return instant(self.tool.until)
 
 
 class Notification(Struct):

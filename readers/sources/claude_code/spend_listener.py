@@ -8,11 +8,11 @@ is left out altogether, unless it edited a file, which ends every loop.
 from msgspec import Raw
 
 from supervise.parse.lines import decode_or
-from supervise.readers.kit.agents import ToolUse
 from supervise.readers.kit.tools import digest_of
 from supervise.readers.sources.claude_code.lines import Block
 from supervise.readers.sources.claude_code.listener import Listener
 from supervise.readers.sources.claude_code.logs import AgentLog
+from supervise.schema.tool_calls import ToolUse
 
 
 class SpendListener(Listener):

@@ -2,13 +2,14 @@
 
 from msgspec.structs import replace
 
-from supervise.readers.kit.agents import Agent, End, Instruction, ModelCall, ToolUse, Turn
+from supervise.readers.kit.agents import Agent, End, Instruction, ModelCall, Turn
 from supervise.readers.sources.claude_code.calls import call_of
 from supervise.readers.sources.claude_code.lines import ClaudeMessage, ToolInput, ToolResult
 from supervise.readers.sources.claude_code.listener import SPAWN_TOOLS
 from supervise.readers.sources.claude_code.logs import AgentLog, TrackedCall
 from supervise.readers.sources.claude_code.workers import reported_end
 from supervise.readers.sources.claude_stream.scanner import Printed
+from supervise.schema.tool_calls import ToolUse
 
 MISSING_LINES = "lines are missing from the stream"
 
@@ -73,7 +74,7 @@ def _take_result(worker: Agent, turn: Turn, spawn: TrackedCall) -> bool:
     """Takes what the parent was told. Returns whether that has the turn's last call."""
     result = spawn.result or ToolResult()
     worker.model = next((call.model for call in worker.calls if call.model), result.resolved_model or worker.model)
-    last = call_of(ClaudeMessage(model=worker.model, stop_reason="end_turn", usage=result.usage), spawn.tool.ended_at)
+    last = call_of(ClaudeMessage(model=worker.model, stop_reason="end_turn", usage=result.usage), spawn.tool.until)
     if spawn.result and (told := reported_end(spawn, result)):
         end = turn.end or told
         if not (last.tokens and last.tokens.output) and (told.text or "").startswith("API Error:"):

@@ -7,7 +7,7 @@ from msgspec import Struct, field
 
 from supervise.base.text import error_excerpt, excerpt
 from supervise.base.times import instant
-from supervise.readers.kit.agents import UNFINISHED_REPLY, Agent, Compaction, End, ModelCall, Stamp, ToolUse, Turn
+from supervise.readers.kit.agents import UNFINISHED_REPLY, Agent, End, ModelCall, Turn
 from supervise.readers.kit.streaming import FileFaults, Scanner
 from supervise.readers.sources.codex.delegation import WORKER_TOOLS, Delegations
 from supervise.readers.sources.codex.header import ThreadHeader
@@ -27,6 +27,7 @@ from supervise.readers.sources.codex.usage import Meter
 from supervise.readers.stores.base import Store
 from supervise.schema.documents import error_text
 from supervise.schema.journal import Tokens
+from supervise.schema.tool_calls import Compaction, Stamp, ToolUse
 
 _CONTEXT = ("<environment_context>", "<turn_aborted>", "<user_instructions>", "<skill>", "# AGENTS.md")
 

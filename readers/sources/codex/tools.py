@@ -4,10 +4,11 @@ from collections.abc import Iterator
 
 from supervise.base.times import instant
 from supervise.parse.lines import decode_or
-from supervise.readers.kit.agents import ModelCall, Stamp, Step, ToolUse
+from supervise.readers.kit.agents import ModelCall, Step
 from supervise.readers.kit.edits import patched_paths
 from supervise.readers.kit.tools import tool_use
 from supervise.readers.sources.codex.lines import Payload
+from supervise.schema.tool_calls import Stamp, ToolUse
 
 
 def tool_of(payload: Payload, at: Stamp) -> tuple[ToolUse, list[str]]:
@@ -40,7 +41,7 @@ def calls_first(steps: list[Step]) -> Iterator[Step]:
             continue
         start = instant(step.at) if isinstance(step, ModelCall) else None
         # Those from before the call began were made by a reply that has no usage.
-        earlier = len(held) if start is None else sum((instant(tool.started_at) or start) < start for tool in held)
+        earlier = len(held) if start is None else sum((instant(tool.at) or start) < start for tool in held)
         yield from (*held[:earlier], step, *held[earlier:])
         held = []
     yield from held

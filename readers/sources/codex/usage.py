@@ -5,9 +5,10 @@ from operator import sub
 from msgspec import UNSET, Struct, UnsetType
 from msgspec.structs import astuple
 
-from supervise.readers.kit.agents import Agent, ModelCall, Stamp
+from supervise.readers.kit.agents import Agent, ModelCall
 from supervise.readers.sources.codex.lines import CodexLine, CodexUsage, Counters
 from supervise.schema.journal import Tokens
+from supervise.schema.tool_calls import Stamp
 
 _Count = int | UnsetType | None
 _ZERO = CodexUsage(0, 0, 0, 0, 0)

@@ -7,13 +7,14 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from supervise.base.text import error_excerpt, excerpt
-from supervise.readers.kit.agents import End, ToolUse, Turn
+from supervise.readers.kit.agents import End, Turn
 from supervise.readers.kit.resuming import scan
 from supervise.readers.kit.streaming import FileFaults, Scanner
 from supervise.readers.kit.tools import tool_use
 from supervise.readers.sources.codex_stream.lines import Item, Line, WorkerState
 from supervise.readers.stores.base import Store
 from supervise.schema.journal import Tokens
+from supervise.schema.tool_calls import ToolUse
 
 _encode = msgspec.json.Encoder().encode
 

@@ -4,24 +4,13 @@ from msgspec import Struct
 
 from supervise.base.text import error_excerpt, excerpt
 from supervise.base.times import instant
-from supervise.readers.kit.agents import (
-    UNFINISHED_REPLY,
-    Agent,
-    Compaction,
-    End,
-    Ending,
-    Instruction,
-    ModelCall,
-    Session,
-    Stamp,
-    ToolUse,
-    Turn,
-)
+from supervise.readers.kit.agents import UNFINISHED_REPLY, Agent, End, Ending, Instruction, ModelCall, Session, Turn
 from supervise.readers.kit.streaming import Scanner
 from supervise.readers.kit.tools import tool_use
 from supervise.readers.sources.copilot_cli.lines import KNOWN_TYPES, Data, Line, Repeats, Usage, argument
 from supervise.readers.sources.copilot_cli.totals import NO_USAGE, Totals
 from supervise.schema.journal import Tokens
+from supervise.schema.tool_calls import Compaction, Stamp, ToolUse
 
 
 class _OpenTool(Struct):

@@ -6,9 +6,10 @@ from collections.abc import Iterable, Iterator
 from msgspec.structs import replace
 
 from supervise.base import limits
-from supervise.readers.kit.agents import UNFINISHED_REPLY, Agent, ModelCall, Rest, Stamp
+from supervise.readers.kit.agents import UNFINISHED_REPLY, Agent, ModelCall, Rest
 from supervise.readers.sources.copilot_cli.lines import Data, ModelMetrics
 from supervise.schema.journal import Tokens
+from supervise.schema.tool_calls import Stamp
 
 NO_USAGE = "a reply has no usage record, and no total at an exit covers it"
 _IN_TOTAL = "this version of Copilot CLI records tokens only as totals"

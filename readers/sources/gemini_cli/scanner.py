@@ -8,7 +8,7 @@ from supervise.base.measured import Unavailable
 from supervise.base.text import error_excerpt, excerpt
 from supervise.base.times import instant
 from supervise.parse.lines import read_document
-from supervise.readers.kit.agents import End, ModelCall, ToolUse, latest
+from supervise.readers.kit.agents import End, ModelCall, latest
 from supervise.readers.kit.artifacts import read_artifact
 from supervise.readers.kit.resuming import scan
 from supervise.readers.kit.streaming import FileFaults, Scanner
@@ -17,6 +17,7 @@ from supervise.readers.sources.gemini_cli.family import is_document
 from supervise.readers.sources.gemini_cli.lines import NOTHING, Line, Message, Progress, ToolCall, parts
 from supervise.readers.stores.base import Store
 from supervise.readers.stores.followed import remembered
+from supervise.schema.tool_calls import ToolUse
 
 _EDITS = ("write_file", "replace")
 _TYPES = ("user", "gemini", "info", "warning", "error")
@@ -178,7 +179,7 @@ def _reply(message: Message, at: int | None, text: str) -> Entry:
 
 def _tool(made: ToolCall, at: str | None) -> ToolUse:
     tool = tool_use(made.name or "", at, made.args)
-    tool.ended_at = made.timestamp if made.has_ended else None
+    tool.until = made.timestamp if made.has_ended else None
     if made.status == "error":
         tool.status, tool.error = "error", error_excerpt(made.output)
     elif made.status == "success":

@@ -2,11 +2,12 @@
 
 from supervise.base.text import error_excerpt, excerpt
 from supervise.base.times import instant
-from supervise.readers.kit.agents import UNFINISHED_REPLY, Agent, Compaction, ModelCall, ToolUse, latest
+from supervise.readers.kit.agents import UNFINISHED_REPLY, Agent, ModelCall, latest
 from supervise.readers.kit.edits import patched_paths
 from supervise.readers.kit.tools import tool_use
 from supervise.readers.sources.harbor.trajectory import Call, Metrics, MetricsExtra, Result, Step, text_of
 from supervise.schema.journal import Tokens
+from supervise.schema.tool_calls import Compaction, ToolUse
 
 NO_USAGE = "a step has no usage"
 _EDITORS = {"edit", "multiedit", "write", "notebookedit"}

@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 
 from supervise.base.text import error_excerpt
-from supervise.readers.kit.agents import UNFINISHED_REPLY, Compaction, ModelCall, Stamp, Step, ToolUse
+from supervise.readers.kit.agents import UNFINISHED_REPLY, ModelCall, Step
 from supervise.readers.kit.tools import tool_use
 from supervise.readers.sources.inspect_ai.records import Event, Sample, Usage
 from supervise.schema.journal import Tokens
+from supervise.schema.tool_calls import Compaction, Stamp, ToolUse
 
 _EDITS = ("create", "str_replace", "insert", "undo_edit")
 
@@ -62,7 +63,7 @@ def _tool(event: Event, sample: Sample) -> ToolUse:
     tool = tool_use(event.function or "unknown", event.timestamp, given)
     if event.pending:
         return tool
-    tool.ended_at, tool.status = event.completed, "ok"
+    tool.until, tool.status = event.completed, "ok"
     if event.error or event.failed:
         tool.status, tool.error = "error", error_excerpt(sample.resolved(event.error_text))
     elif event.function == "text_editor" and isinstance(given, dict) and given.get("command") in _EDITS:

@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from supervise.base.text import excerpt
-from supervise.readers.kit.agents import Agent, Compaction, End, Ending, Instruction, Turn, latest
+from supervise.readers.kit.agents import Agent, End, Ending, Instruction, Turn, latest
 from supervise.readers.sources.opencode.records import (
     OpencodeMessage,
     OpencodeSession,
@@ -14,6 +14,7 @@ from supervise.readers.sources.opencode.records import (
 )
 from supervise.readers.sources.opencode.tools import tool_of
 from supervise.readers.sources.opencode.usage import DAMAGED_MESSAGE, calls_of
+from supervise.schema.tool_calls import Compaction
 
 _DELEGATION_TOOLS = ("task", "subagent")
 _IDLE_OUTCOMES: dict[str | None, Ending] = {"succeeded": "done", "failed": "down", "interrupted": "cancelled"}

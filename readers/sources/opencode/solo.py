@@ -12,7 +12,7 @@ from supervise.base.findings import Note
 from supervise.base.measured import Unavailable
 from supervise.base.times import instant
 from supervise.parse.lines import Damage, as_text, read_lines
-from supervise.readers.kit.agents import UNFINISHED_REPLY, Agent, ModelCall, Session, Stamp, Step, ToolUse, latest
+from supervise.readers.kit.agents import UNFINISHED_REPLY, Agent, ModelCall, Session, Step, latest
 from supervise.readers.kit.artifacts import join
 from supervise.readers.kit.journal import session_journal, session_notes
 from supervise.readers.kit.streaming import FileFaults, stream_rows
@@ -23,6 +23,7 @@ from supervise.readers.sources.opencode.usage import tokens_of
 from supervise.readers.stores.base import Store
 from supervise.schema.bundle import Artifact
 from supervise.schema.chat import ChatMessage
+from supervise.schema.tool_calls import Stamp, ToolUse
 
 _NAME = "oc.jsonl"
 
@@ -69,7 +70,7 @@ def _steps(parts: list[tuple[Stamp, Part]], model: str | None) -> Iterator[Step]
         if part.tokens:
             call = ModelCall(began or at, tokens_of(part.tokens), model, usd=part.cost or 0.0)
             call.cut_off = part.reason == "length"
-            call.ended_at = began and (latest(*(instant(tool.started_at) for tool in tools)) or at)
+            call.ended_at = began and (latest(*(instant(tool.at) for tool in tools)) or at)
             yield call
             yield from tools
             began, tools = None, []

@@ -1,10 +1,10 @@
 """A `tool` part as a step."""
 
 from supervise.base.text import error_excerpt
-from supervise.readers.kit.agents import ToolUse
 from supervise.readers.kit.edits import patched_paths
 from supervise.readers.kit.tools import tool_use
 from supervise.readers.sources.opencode.records import Part, ToolState
+from supervise.schema.tool_calls import ToolUse
 
 _EDIT_TOOLS = ("edit", "write", "multiedit", "patch", "apply_patch")
 
@@ -16,7 +16,7 @@ def tool_of(part: Part, state: ToolState) -> ToolUse:
         path = state.argument("filePath", "path")
         paths = [path] if path else patched_paths(state.argument("patchText", "patch") or "")
     tool = tool_use(part.tool_name, part.started_at, state.input, paths)
-    tool.ended_at = part.ended_at
+    tool.until = part.ended_at
     if state.failed:
         tool.status, tool.error = "error", error_excerpt(state.text)
     elif state.status == "completed":

@@ -98,7 +98,7 @@ class AgentMaker:
         start, end = ms(span.started_at), ms(span.ended_at)
         if span.tool:
             status = "error" if span.error else "ok"
-            return replace(span.tool, started_at=start, ended_at=end, status=status, error=span.error)
+            return replace(span.tool, at=start, until=end, status=status, error=span.error)
         call = ModelCall(start, self._tokens(span), span.model, cut_off=bool(span.cut_off), ended_at=end)
         call.tier = span.tier
         if call.tokens is None and span.error:

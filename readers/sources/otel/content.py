@@ -4,11 +4,11 @@ from typing import Any
 
 from supervise.base.text import excerpt
 from supervise.parse.lines import decode_or
-from supervise.readers.kit.agents import ToolUse
 from supervise.readers.kit.tools import tool_use
 from supervise.readers.sources.otel.attributes import text_of
 from supervise.readers.sources.otel.records import Attributes
 from supervise.readers.sources.otel.spans import Span
+from supervise.schema.tool_calls import ToolUse
 
 _TOOL_NAME = ("gen_ai.tool.name", "tool.name", "ai.toolCall.name")
 _GIVEN = ("gen_ai.tool.call.arguments", "ai.toolCall.args", "ai.toolCall.input", "input.value")

@@ -4,9 +4,9 @@ from typing import Literal, TypeAlias
 
 from msgspec import Struct
 
-from supervise.readers.kit.agents import ToolUse
 from supervise.readers.sources.otel.records import SentSpan
 from supervise.schema.journal import Tokens
+from supervise.schema.tool_calls import ToolUse
 
 Kind: TypeAlias = Literal["agent", "call", "tool"]
 

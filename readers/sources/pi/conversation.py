@@ -3,11 +3,12 @@
 from msgspec import Struct
 
 from supervise.base.text import error_excerpt, excerpt
-from supervise.readers.kit.agents import UNFINISHED_REPLY, Agent, End, Ending, ToolUse, Turn, latest
+from supervise.readers.kit.agents import UNFINISHED_REPLY, Agent, End, Ending, Turn, latest
 from supervise.readers.kit.tools import tool_use
 from supervise.readers.sources.pi.delegation import WORKER_TOOL, WorkerIds, WorkerResult, results_in, workers_asked_for
 from supervise.readers.sources.pi.lines import Block, Message, Usage
 from supervise.readers.sources.pi.usage import call_of_reply, model_call
+from supervise.schema.tool_calls import ToolUse
 
 ENDINGS: dict[str | None, Ending] = {"stop": "done", "length": "done", "error": "down", "aborted": "cancelled"}
 _EDITS = ("write", "edit")

@@ -2,12 +2,13 @@
 
 from supervise.base.text import error_excerpt, excerpt
 from supervise.base.times import instant
-from supervise.readers.kit.agents import Agent, Compaction, End, Session, Turn
+from supervise.readers.kit.agents import Agent, End, Session, Turn
 from supervise.readers.kit.streaming import Scanner
 from supervise.readers.sources.pi.conversation import ENDINGS, Conversation
 from supervise.readers.sources.pi.header import Header
 from supervise.readers.sources.pi.lines import FORMAT_VERSION, SKIPPED, SUMMARIES, Message, PiLine
 from supervise.readers.sources.pi.ownership import OwnLines
+from supervise.schema.tool_calls import Compaction
 
 
 class PiScanner(Scanner[PiLine, Session]):

@@ -1,9 +1,10 @@
 """A `usage` object as a model call."""
 
 from supervise.base import limits
-from supervise.readers.kit.agents import UNFINISHED_REPLY, ModelCall, Stamp
+from supervise.readers.kit.agents import UNFINISHED_REPLY, ModelCall
 from supervise.readers.sources.pi.lines import Cost, Message, Usage
 from supervise.schema.journal import Tokens
+from supervise.schema.tool_calls import Stamp
 
 
 def model_call(usage: Usage | None, at: Stamp, model: str | None, provider: str | None) -> ModelCall:

@@ -3,10 +3,11 @@
 from msgspec.structs import replace
 
 from supervise.base.times import instant
-from supervise.readers.kit.agents import Agent, ModelCall, ToolUse
+from supervise.readers.kit.agents import Agent, ModelCall
 from supervise.readers.kit.tools import tool_use
 from supervise.readers.sources.swe_agent.records import Message, Response, Stats, TokenDetails, Trajectory, Usage
 from supervise.schema.journal import Tokens
+from supervise.schema.tool_calls import ToolUse
 
 _ESTIMATED = "SWE-agent only estimates the whole run's tokens, and leaves out those of tool calls"
 # Each call takes time and memory, and a damaged count could ask for billions.

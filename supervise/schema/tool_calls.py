@@ -1,0 +1,33 @@
+"""A tool call or a compaction, in the one form that it keeps from its reader to the analyzer."""
+
+from typing import TypeAlias
+
+from msgspec import Struct
+
+# A step's time stays as written, in any form that `instant` reads: parsing them all slows a long session by a tenth.
+Stamp: TypeAlias = str | float | None
+
+
+class TaggedStep(Struct, gc=False, tag=True, array_like=True):
+    """Tagged, so that a list of steps can go from one process to another as MessagePack."""
+
+
+class ToolUse(TaggedStep):
+    # None for a result whose call is not in the transcript.
+    name: str | None
+    at: Stamp = None
+    until: Stamp = None
+    # `ok`, `error` or a journal's own word; None while there is no result.
+    status: str | None = None
+    edited: tuple[str, ...] = ()
+    # An excerpt of its command, path or query, and a digest of its whole input.
+    target: str | None = None
+    digest: str | None = None
+    error: str | None = None
+    # It was made outside the agent's own context.
+    internal: bool = False
+
+
+class Compaction(TaggedStep):
+    at: Stamp
+    internal: bool = False
