@@ -12,7 +12,7 @@ TRANSCRIPT_ENDINGS = (".jsonl", ".jsonl.gz", ".jsonl.zst")
 
 # With larger chunks, the allocator hands memory back after each small file and must ask for it again.
 CHUNK_BYTES = 64 * 1024
-# A file that has gone on this long is scanned a tenth faster in larger ones.
+# A file that has gone on this long is scanned faster in chunks of twice that size, but of no more.
 _LONG_FILE_BYTES = 512 * 1024
 
 
@@ -29,7 +29,7 @@ def chunks(store: Store, path: str) -> Iterator[bytes]:
             yield from unpacked_chunks(file, limits.UNPACKED_BYTES)
         else:
             done = 0
-            while chunk := file.read(CHUNK_BYTES if done < _LONG_FILE_BYTES else 4 * CHUNK_BYTES):
+            while chunk := file.read(CHUNK_BYTES if done < _LONG_FILE_BYTES else 2 * CHUNK_BYTES):
                 done += len(chunk)
                 yield chunk
 

@@ -88,7 +88,9 @@ def trusted(model: Callable[P, D]) -> Callable[P, D]:
 
 @cache
 def _constructor(model: type[Document]) -> Callable[..., Any]:
-    in_order = {name: field.get_default(call_default_factory=True) for name, field in model.model_fields.items()}
+    # `get_default` would inspect each factory, which takes a small report a thirtieth longer.
+    fields: dict[str, Any] = model.model_fields
+    in_order = {name: one.default_factory() if one.default_factory else one.default for name, one in fields.items()}
     # One set serves all, as documents are frozen. A worker's own would take more memory than the rest of its row.
     names = set(in_order)
     set_values, set_names, set_extra, set_private = (
