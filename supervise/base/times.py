@@ -43,7 +43,7 @@ def total_ms(starts: list[Any], ends: list[Any]) -> tuple[int, bool]:
     """The sum of the spans between pairs of stamps, and whether one was left out as unreadable or backwards."""
     # Stamps as nearly every program writes them need no step in Python, which makes this four times as fast.
     with suppress(TypeError, ValueError, OverflowError):
-        if _are_utc_milliseconds(starts + ends):
+        if _are_utc_milliseconds(starts) and _are_utc_milliseconds(ends):
             spans = list(map(sub, map(datetime.fromisoformat, ends), map(datetime.fromisoformat, starts)))
             if min(spans) >= timedelta():
                 return sum(spans, timedelta()) // _MILLISECOND, False

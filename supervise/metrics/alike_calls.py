@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from msgspec import UNSET, Struct
 
 from supervise.base.prices import Rates
-from supervise.metrics.estimates import Estimator
+from supervise.metrics.estimates import Estimator, priced_as
 from supervise.schema.journal import Event, Tokens
+from supervise.schema.tree import Node
 
 
 class Alike(Struct):
@@ -27,17 +28,22 @@ class Alike(Struct):
         return Tokens(total_in, total_out, read, written, for_an_hour, reasoning)
 
 
-def set_apart(records: Sequence[Event], estimator: Estimator) -> tuple[list[Event], list[Alike]]:
+def set_apart(records: Sequence[Event], node: Node, estimator: Estimator) -> tuple[list[Event], list[Alike]]:
     """The records that must be tallied one by one, and the rest. The first of each kind is among the former."""
     alone: list[Event] = []
     kinds: dict[object, Alike] = {}
+    model = provider = price = None
     for record in records:
-        if (tokens := _exact_tokens(record)) is None or (rates := estimator.standard_rates(record)) is None:
+        if record.model != model or record.provider != provider:
+            model, provider = record.model, record.provider
+            price = estimator.price_of(priced_as(record, node)) if model else None
+        if price is None or (tokens := _exact_tokens(record)) is None:
             alone.append(record)
             continue
-        kind = record.model, record.provider, id(rates), tokens.cache_write is None, tokens.reasoning is None
-        if kind in kinds:
-            kinds[kind].tokens.append(tokens)
+        rates = estimator.standard_rates(record, price, tokens.input or 0)
+        kind = model, provider, id(rates), tokens.cache_write is None, tokens.reasoning is None
+        if alike := kinds.get(kind):
+            alike.tokens.append(tokens)
         else:
             kinds[kind] = Alike(rates)
             alone.append(record)
@@ -45,9 +51,11 @@ def set_apart(records: Sequence[Event], estimator: Estimator) -> tuple[list[Even
 
 
 def _exact_tokens(record: Event) -> Tokens | None:
-    """Those of a call with no recorded dollars, if its counts are all known and fit together."""
+    """Those of a call on standard terms with no recorded dollars, if its counts are all known and fit together."""
     spend = record.spend
     if spend is None or (tokens := spend.tokens) is None or record.marker or not record.line:
+        return None
+    if record.tier or record.region or record.searches:
         return None
     if spend.usd is not UNSET or spend.usd_estimated or not spend.tokens_known:
         return None

@@ -33,8 +33,7 @@ class AgentWaste(Struct):
 
     def was_stuck(self, own_usd: float) -> bool:
         """Whether it ended in a loop, or loops took most of its cost. One that it soon got out of does not count."""
-        last = next((step for step in reversed(self.node.steps) if type(step) is not Event), None)
-        ends_in_one = any(self.scan.tool(loop.attempts[-1]) is last for loop, _ in self.loops)
+        ends_in_one = any(self.scan.tool(loop.attempts[-1]) is self.node.tools[-1] for loop, _ in self.loops)
         return ends_in_one or 2 * sum(cost.all_in_usd for _, cost in self.loops) > own_usd
 
 

@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 
+from msgspec import Struct
+
 from supervise.base import limits
 from supervise.base.measured import Measured, Reason, Unavailable, floored
 from supervise.base.text import shorten
@@ -13,7 +15,7 @@ from supervise.metrics.known_totals import NO_MODEL_NAMED, lacks_a_model, rests_
 from supervise.metrics.tally import ALL_IN, CACHE_READ, CACHE_WRITE, EVERYTHING, TOKENS_IN, TOKENS_OUT, Tally, add_up
 from supervise.models.base import trusted
 from supervise.models.rows import AgentTypeSpend, ModelSpend, ToolUsage
-from supervise.schema.tool_calls import ToolUse
+from supervise.schema.tool_calls import Stamp
 from supervise.schema.tree import Journal
 
 
@@ -93,26 +95,35 @@ def _costliest_first(shares: dict[str | None, list[Tally]], journal: Journal) ->
     return sorted(totals, key=lambda total: (-total[1].all_in_usd, -total[1].tokens_in))
 
 
+class _ToolCalls(Struct):
+    starts: list[Stamp] = []
+    ends: list[Stamp] = []
+    statuses: list[str | None] = []
+
+
 def tools(facts: Facts) -> Measured[list[ToolUsage]]:
     if not facts.avoidable.agents:
         return NO_STEPS
-    by_name: dict[str | None, list[ToolUse]] = defaultdict(list)
+    by_name: dict[str | None, _ToolCalls] = defaultdict(_ToolCalls)
     for agent in facts.avoidable.agents.values():
-        for row in agent.node.tools:
-            if row.name or row.status != "ok":
-                by_name[row.name].append(row)
+        for tool in agent.node.tools:
+            if tool.name or tool.status != "ok":
+                alike = by_name[tool.name]
+                alike.starts.append(tool.at)
+                alike.ends.append(tool.until)
+                alike.statuses.append(tool.status)
+    calls = {name: len(alike.statuses) for name, alike in by_name.items()}
     # A result with no name has lost its call.
-    calls = {name: len(rows) for name, rows in by_name.items()}
-    calls[None] = sum(row.status is None for row in by_name.get(None, ()))
+    calls[None] = by_name[None].statuses.count(None) if None in by_name else 0
     most_used = sorted(by_name, key=lambda name: (-calls[name], name or ""))[: limits.TOOLS_LISTED]
     return [_tool_usage(name, calls[name], by_name[name], facts.avoidable.why_partial) for name in most_used]
 
 
-def _tool_usage(name: str | None, calls: int, rows: list[ToolUse], lost: list[Reason]) -> ToolUsage:
-    ms, lacks_times = total_ms([row.at for row in rows], [row.until for row in rows])
+def _tool_usage(name: str | None, calls: int, alike: _ToolCalls, lost: list[Reason]) -> ToolUsage:
+    ms, lacks_times = total_ms(alike.starts, alike.ends)
     return trusted(ToolUsage)(
         name=name and shorten(name, 200),
         calls=floored(calls, lost),
-        errors=floored([row.status for row in rows].count("error"), lost),
+        errors=floored(alike.statuses.count("error"), lost),
         total_ms=floored(ms, [*lost, "a tool call has no result or no time"] if lacks_times else lost),
     )

@@ -81,7 +81,7 @@ class Estimator:
         if record.tier or record.region:
             rates, doubt = self._on_own_terms(record, model, price, size)
         else:
-            rates, doubt = rates_in(price.tariffs, self._when(record) if len(price.tariffs) > 1 else None, size), None
+            rates, doubt = self.standard_rates(record, price, size), None
             if self._last_rates.get(model) is not rates:
                 self.used[model, None, None, rates], self._last_rates[model] = price, rates
         if tokens.cache_breakdown_known and (
@@ -96,14 +96,12 @@ class Estimator:
             usd += record.searches * price.search / 1000
         return usd, doubt
 
-    def standard_rates(self, call: Event) -> Rates | None:
-        """For a call that names its model and has no terms of its own: all that `estimate` needs of the prices."""
-        if not call.model or call.tier or call.region or call.searches or not (call.spend and call.spend.tokens):
-            return None
-        if (price := self._prices.get(f"{call.provider}/{call.model}" if call.provider else call.model)) is None:
-            return None
-        when = self._when(call) if len(price.tariffs) > 1 else None
-        return rates_in(price.tariffs, when, call.spend.tokens.input or 0)
+    def price_of(self, model: str | None) -> Price | None:
+        return self._prices.get(model or "")
+
+    def standard_rates(self, record: Event, price: Price, size: int) -> Rates:
+        """For a record with no service tier or region of its own."""
+        return rates_in(price.tariffs, self._when(record) if len(price.tariffs) > 1 else None, size)
 
     def _when(self, record: Event) -> int | None:
         return instant(record.at) or self._started_at

@@ -3,6 +3,7 @@
 A step is known by its index in `Scan.rows`.
 """
 
+from collections import Counter
 from typing import cast
 
 from msgspec import Struct
@@ -68,10 +69,15 @@ def tokens_of(row: Event) -> Tokens:
 
 def scan_steps(node: Node, tree: Tree) -> Scan:
     scan = Scan(step_rows(node, tree))
-    if node.tool_errors:
+    if node.tool_errors and _has_repeated_failure(node.tools):
         _find_loops(scan)
     _follow_context(scan)
     return scan
+
+
+def _has_repeated_failure(tools: list[ToolUse]) -> bool:
+    failures = Counter([(tool.name, tool.digest) for tool in tools if tool.status == "error"])
+    return max(failures.values(), default=0) > FREE_ATTEMPTS
 
 
 def _find_loops(scan: Scan) -> None:
@@ -105,7 +111,7 @@ def _tools_between(rows: list[StepRow], first: int, last: int) -> list[int]:
 def _follow_context(scan: Scan) -> None:
     """Compares each call with the one before, unless the context was started afresh between them."""
     last: Tokens | None = None
-    model, previous, calls, cached = None, 0, 0, 0
+    model, previous, before, calls, cached = None, 0, 0, 0, 0
     carried: list[Growth] = []
 
     def stop_carrying() -> None:
@@ -116,29 +122,29 @@ def _follow_context(scan: Scan) -> None:
     for index, row in enumerate(scan.rows):
         if type(row) is ToolUse or row.internal:
             continue
-        if type(row) is not Event:
+        if type(row) is not Event or row.spend is None or (tokens := row.spend.tokens) is None:
             last = None
             continue
-        tokens = row.spend.tokens if row.spend and row.spend.tokens_known else None
-        if tokens is None or not tokens.input or not tokens.tokens_known:
+        if not (size := tokens.input) or not (tokens.tokens_known and row.spend.tokens_known):
             last = None
             continue
-        if tokens.input > scan.peak_context:
-            scan.peak_context = tokens.input
-        is_cached = 2 * (tokens.cache_read or 0) >= tokens.input
-        if last is None or row.model != model or tokens.input < (before := last.input or 0):
+        if size > scan.peak_context:
+            scan.peak_context = size
+        twice_read = 2 * (tokens.cache_read or 0)
+        if last is None or size < before or row.model != model:
             if carried:
                 stop_carrying()
         else:
-            is_warm = before >= _SMALLEST_CACHED_INPUT and (last.cache_read or last.cache_write)
-            if is_warm and (tokens.cache_read is None or not tokens.cache_breakdown_known):
-                scan.doubts["a call does not say how much of its input was cached"] = None
-            elif is_warm and 2 * (read := tokens.cache_read or 0) < before:
-                scan.misses.append(Miss(previous, index, before - read))
-            grown = tokens.input - before - (last.output or 0)
+            if before >= _SMALLEST_CACHED_INPUT and (last.cache_read or last.cache_write):
+                if tokens.cache_read is None or not tokens.cache_breakdown_known:
+                    scan.doubts["a call does not say how much of its input was cached"] = None
+                elif twice_read < before:
+                    scan.misses.append(Miss(previous, index, before - tokens.cache_read))
+            grown = size - before - (last.output or 0)
             if grown >= _LARGE_GROWTH and (tools := _tools_between(scan.rows, previous, index)):
                 # The counts so far, until `stop_carrying` takes them from the later ones.
-                carried.append(Growth(tools, index, grown, calls, cached + is_cached))
+                carried.append(Growth(tools, index, grown, calls, cached + (twice_read >= size)))
                 scan.growths.append(carried[-1])
-        last, model, previous, calls, cached = tokens, row.model, index, calls + 1, cached + is_cached
+        last, model, previous = tokens, row.model, index
+        before, calls, cached = size, calls + 1, cached + 1 if twice_read >= size else cached
     stop_carrying()

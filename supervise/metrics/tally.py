@@ -102,7 +102,7 @@ class Accountant:
         """Of some of a node's records. Each is priced alone, so any grouping of them adds up to the same."""
         tally = Tally()
         if len(records) >= _WORTH_SUMMING_FIRST:
-            records, kinds = set_apart(records, self._estimator)
+            records, kinds = set_apart(records, node, self._estimator)
             tally = add_up(list(map(_of_alike, kinds)))
         # The figures that some tokens are not split into.
         lacking = 0

@@ -76,7 +76,7 @@ def _in_node(node: Node) -> _Texts:
         texts.append(("steers", steer.message))
     if node.edited:
         texts.append(("paths", "\n".join(node.edited)))
-    if node.tool_calls is not None and (tools := node.tools):
+    if tools := node.tools:
         texts.append(("tool calls", "\n".join([tool.target for tool in tools if tool.target])))
         texts.append(("tool errors", "\n".join([tool.error for tool in tools if tool.error])))
     texts.append(("notes", "\n".join({row.reason for row in node.records if row.reason})))

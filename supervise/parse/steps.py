@@ -8,26 +8,32 @@ from supervise.schema.tree import Journal, Node
 
 
 def add_steps(node: Node, steps: Sequence[StepRow]) -> None:
-    tools = calls = errors = 0
-    edited: list[str] = []
+    tools: list[ToolUse] = []
     for step in steps:
-        if type(step) is Event:
+        if type(step) is ToolUse:
+            tools.append(step)
+        elif type(step) is Event:
             node.records.append(step)
             if step.marker:
                 continue
-        elif type(step) is ToolUse:
-            tools += 1
-            # A result with no name has lost its call.
-            if step.name is not None or step.status is None:
-                calls += 1
-            if step.status == "error":
-                errors += 1
-            elif step.edited:
-                edited += step.edited
         node.steps.append(step)
     if tools:
-        _start_counting(node)
-        add_activity(node, Event(tool_calls=calls, tool_errors=errors, edited=edited))
+        _add_tools(node, tools)
+
+
+def _add_tools(node: Node, tools: list[ToolUse]) -> None:
+    calls, errors, edited = len(tools), 0, list[str]()
+    for tool in tools:
+        # A result with no name has lost its call.
+        if tool.name is None and tool.status is not None:
+            calls -= 1
+        if tool.status == "error":
+            errors += 1
+        elif tool.edited:
+            edited += tool.edited
+    node.tools += tools
+    node.has_steps = True
+    add_activity(node, Event(tool_calls=calls, tool_errors=errors, edited=edited))
 
 
 def add_activity(node: Node, row: Event) -> None:

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from supervise.base.prices import Price
-from supervise.metrics.spending import models_to_price
 from supervise.pipeline.loading import RunLike, load
 from supervise.pipeline.outputs import Finished, Outputs, protect
 from supervise.pipeline.settings import Settings
@@ -50,6 +49,8 @@ def report_run(given: RunLike, settings: Settings, outputs: Outputs) -> "Finishe
 
 def prices_for(tree: Tree, settings: Settings) -> dict[str, Price]:
     """A saved bundle's own prices stand in for the built-in list."""
+    from supervise.metrics.spending import models_to_price
+
     saves = settings.execution.saves_rates
     listed = partial(listed_price, saves=saves) if tree.bundle.prices is None else tree.bundle.prices.get
     return look_up(models_to_price(tree), settings.prices, listed)

@@ -92,8 +92,9 @@ class Node(Struct, eq=False):
     task: str | None = None
     result: str | None = None
     transcripts: list[str] = []
-    # In the journal's order. Its model calls are among its `records` too.
+    # In the journal's order. Its model calls are among its `records` too, and its tool calls are its `tools`.
     steps: list[StepRow] = []
+    tools: list[ToolUse] = []
     # Whether its steps were recorded, so that having none means that it took none.
     has_steps: bool = False
     tool_calls: int | None = None
@@ -110,10 +111,6 @@ class Node(Struct, eq=False):
 
     def __repr__(self) -> str:
         return f"Node(id={self.id!r}, label={self.label!r})"
-
-    @property
-    def tools(self) -> list[ToolUse]:
-        return [step for step in self.steps if type(step) is ToolUse]
 
     @property
     def error(self) -> str | None:
