@@ -13,6 +13,8 @@ _TARGETS = (
     *("command", "cmd", "file_path", "filePath", "notebook_path", "pattern", "query", "url", "path"),
     *("description", "task_name", "skill", "to", "target", "task_id", "message", "prompt"),
 )
+# Copying it takes a third less time than making another.
+_NO_BYTES = blake2b(digest_size=8)
 _canonical = msgspec.json.Encoder(order="sorted").encode
 
 
@@ -49,13 +51,15 @@ def _whole(given: object) -> bytes:
 
 
 def _digest(whole: bytes) -> str:
-    return blake2b(whole, digest_size=8).hexdigest()
+    hashed = _NO_BYTES.copy()
+    hashed.update(whole)
+    return hashed.hexdigest()
 
 
 def _target(given: object, whole: bytes) -> str | None:
     if isinstance(given, dict):
         for key in _TARGETS:
-            if key in given and (value := given[key]):
+            if value := given.get(key):
                 if isinstance(value, str):
                     return value
                 if isinstance(value, list):

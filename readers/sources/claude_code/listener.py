@@ -86,13 +86,12 @@ class Listener:
         return self._log
 
     def _stamp(self, line: ClaudeLine) -> None:
-        agent, log = self._agent, self._log
         self._last_stamp = line.timestamp or self._last_stamp
-        if agent.started_at is None:
-            agent.started_at = instant(line.timestamp)
-            agent.cwd, log.version, log.session_id = line.cwd, line.version, line.session_id
-        if log.total_usd and log.resumed_at is None:
-            log.resumed_at = instant(line.timestamp)
+        if self._agent.started_at is None:
+            self._agent.started_at, self._agent.cwd = instant(line.timestamp), line.cwd
+            self._log.version, self._log.session_id = line.version, line.session_id
+        if self._log.total_usd and self._log.resumed_at is None:
+            self._log.resumed_at = instant(line.timestamp)
 
     def _end(self, how: Ending, text: str | None) -> None:
         cut = error_excerpt if how == "down" else excerpt
@@ -124,7 +123,7 @@ class Listener:
                 self._tool_call(block, line)
             elif block.text:
                 self._last_text = block.text
-        if message.stop_reason in _LAST_WORDS and self._spoke_last:
+        if self._spoke_last and message.stop_reason in _LAST_WORDS:
             self._end("done", self._last_text)
 
     def _tool_call(self, block: Block, line: ClaudeLine) -> None:
