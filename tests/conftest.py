@@ -1,3 +1,5 @@
+import gc
+import operator
 import os
 
 import pytest
@@ -12,6 +14,8 @@ settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+# As in the command: looking for cyclic garbage at the usual rate takes much of the time.
+gc.set_threshold(50_000, 20, 20)
 
 _USERS_OWN = ("XDG_", "CLAUDE", "CODEX", "OPENCODE", "AWS_", "AZURE_", "GOOGLE_", "STORAGE_", "SUPERVISE_", "NO_COLOR")
 
@@ -29,6 +33,13 @@ def home(tmp_path_factory, monkeypatch):
     return folder
 
 
+def _is_same(one, other):
+    """Validation copies a list, but not the documents in it, whose `repr` is slow."""
+    if type(one) is list and type(other) is list:
+        return len(one) == len(other) and all(map(operator.is_, one, other))
+    return one is other
+
+
 @pytest.fixture(autouse=True)
 def nothing_on_trust(monkeypatch):
     """What the program builds without validation must be just what validation would have made of it."""
@@ -38,7 +49,7 @@ def nothing_on_trust(monkeypatch):
             document = unchecked(model)(**values)
             for made, validated in zip(document, model(**values), strict=True):
                 assert made[0] == validated[0]
-                assert made[1] is validated[1] or repr(made) == repr(validated)
+                assert _is_same(made[1], validated[1]) or repr(made) == repr(validated)
             return document
 
         return construct

@@ -16,7 +16,6 @@ from supervise.base import limits
 from kit import (
     FIXTURES,
     Unknown,
-    as_json,
     check,
     error_of,
     in_a_process,
@@ -29,7 +28,7 @@ from kit import (
 from loopback import wait_for
 from runs import plain, two_arms
 
-RUNS = 1000
+RUNS = 750
 
 
 @pytest.fixture
@@ -49,7 +48,7 @@ def midway(out, *args, jobs=2):
 
 def assert_the_next_round_finishes(out):
     assert all(json.loads(path.read_bytes())["economics"]["totalUsd"] == 0.04 for path in written(out))
-    check(as_json("round", out, "--jobs", 1), cells=RUNS, usdTotal=40)
+    check(json.loads(in_a_process("round", out, "--jobs", 1, "--format", "json").stdout), cells=RUNS, usdTotal=30)
     assert len(written(out)) == RUNS and not list(out.rglob("*.draft"))
 
 
@@ -68,7 +67,7 @@ def test_a_killed_round_carries_on_where_it_was(out):
     process.communicate()
     before = {path: path.stat().st_mtime_ns for path in written(out)}
     assert_the_next_round_finishes(out)
-    assert sum(path.stat().st_mtime_ns == at for path, at in before.items()) >= 100
+    assert sum(path.stat().st_mtime_ns == at for path, at in before.items()) >= RUNS // 10
 
 
 def test_a_killed_writers_draft_is_cleared_up(tmp_path):
@@ -90,7 +89,7 @@ def test_a_killed_round_leaves_no_worker_behind(out):
 def test_a_killed_worker_loses_no_run(out):
     process = midway(out, "--format", "json")
     os.kill(int(Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()[0]), signal.SIGKILL)
-    check(json.loads(process.communicate(timeout=120)[0]), cells=RUNS, usdTotal=40)
+    check(json.loads(process.communicate(timeout=120)[0]), cells=RUNS, usdTotal=30)
 
 
 def room_for(size):

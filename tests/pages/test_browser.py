@@ -22,21 +22,25 @@ HOSTILE = [
 
 @pytest.fixture(scope="module")
 def browser():
+    """One window, kept open by a blank tab: a new one for each test would double their time."""
     chromium = tool("chromium", "run .ci/install-tools, or install Chromium with your package manager")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=[*_QUIET.split(), "--disable-sync"])
+        launched = playwright.chromium.launch(executable_path=chromium, args=[*_QUIET.split(), "--disable-sync"])
+        window = launched.new_context(viewport={"width": 1200, "height": 800})
+        window.new_page()
+        yield window
 
 
 @pytest.fixture
 def show(browser, tmp_path):
     """Opens a file, or else what the command prints as HTML."""
-    complaints, context = [], browser.new_context(viewport={"width": 1200, "height": 800})
+    complaints = []
 
     def opened(*command):
         path = command[0] if len(command) == 1 else tmp_path / "page.html"
         if len(command) > 1:
             path.write_text(supervise(*command, "--format", "html").stdout, "utf-8")
-        page = context.new_page()
+        page = browser.new_page()
         page.on("console", lambda message: complaints.append(message.text))
         page.on("pageerror", complaints.append)
         page.on("dialog", lambda dialog: (complaints.append(dialog.message), dialog.dismiss()))
@@ -45,7 +49,8 @@ def show(browser, tmp_path):
         return page
 
     yield opened
-    context.close()
+    for page in browser.pages[1:]:
+        page.close()
     assert complaints == []
 
 

@@ -93,6 +93,13 @@ def simulated(rng, ease, most_repeats):
     return [rng.random(rng.integers(1, most_repeats + 1)) < chance for chance in ease]
 
 
+def each_paired(trials):
+    """One table serves all the trials, as making it takes longer than a comparison."""
+    named = {f"{n}{side}": arm for n, pair in enumerate(trials) for side, arm in zip("ab", pair, strict=True)}
+    parts = instances_of(**named)[1].partition_by("arm", as_dict=True)
+    return [comparisons(pl.concat([parts[f"{n}a",], parts[f"{n}b",]]), f"{n}a")[0] for n in range(len(trials))]
+
+
 @SIZES
 def test_intervals_cover_about_95_percent(instances, most_repeats):
     rng = np.random.default_rng(instances)
@@ -108,7 +115,7 @@ def test_intervals_cover_about_95_percent(instances, most_repeats):
 def test_equal_arms_are_rarely_called_different(instances, most_repeats):
     rng = np.random.default_rng(instances)
     eases = rng.beta(0.8, 1.2, (300, instances))
-    results = [paired(simulated(rng, ease, most_repeats), simulated(rng, ease, most_repeats)) for ease in eases]
+    results = each_paired([[simulated(rng, ease, most_repeats) for _ in "ab"] for ease in eases])
     false_alarms = sum(result.verdict != "inconclusive" for result in results)
     assert false_alarms <= stats.binom.ppf(0.99, len(results), 0.05)
     assert np.mean([result.interval95[0] <= 0 <= result.interval95[1] for result in results]) >= 0.93
@@ -116,7 +123,8 @@ def test_equal_arms_are_rarely_called_different(instances, most_repeats):
 
 def test_the_interval_of_a_real_difference_covers_it():
     rng = np.random.default_rng(1)
-    results = [paired(simulated(rng, ease, 3), simulated(rng, ease + 0.2, 3)) for ease in 0.8 * rng.random((300, 15))]
+    eases = 0.8 * rng.random((300, 15))
+    results = each_paired([(simulated(rng, ease, 3), simulated(rng, ease + 0.2, 3)) for ease in eases])
     assert np.mean([result.interval95[0] <= 0.2 <= result.interval95[1] for result in results]) >= 0.93
 
 
