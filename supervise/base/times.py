@@ -53,10 +53,12 @@ def total_ms(starts: list[Any], ends: list[Any]) -> tuple[int, bool]:
 
 
 def first_and_last(stamps: list[Any]) -> tuple[int, int] | None:
-    """None unless they are all in the usual form, in which the order of their texts is that of their times."""
-    with suppress(TypeError):
-        if _are_utc_milliseconds(stamps) and (first := instant(min(stamps))) and (last := instant(max(stamps))):
-            return first, last
+    """None unless they are all real times in the usual form, for which no step in Python is needed."""
+    with suppress(TypeError, ValueError):
+        if _are_utc_milliseconds(stamps):
+            moments = list(map(datetime.fromisoformat, stamps))
+            first, last = (instant(stamps[moments.index(pick(moments))]) for pick in (min, max))
+            return (first, last) if first and last else None
     return None
 
 

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from supervise.base.times import YEAR_9999, instant, iso, total_ms
+from supervise.base.times import YEAR_9999, first_and_last, instant, iso, total_ms
 
 START, END = "2026-07-01T23:59:59.900Z", "2026-07-02T00:00:01.025Z"
 
@@ -32,3 +32,12 @@ def test_an_instant_is_written_as_datetime_writes_it_and_reads_back():
         moment = datetime(1970, 1, 1, tzinfo=UTC) + timedelta(milliseconds=ms)
         assert iso(ms) == moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")
         assert instant(iso(ms)) == ms
+
+
+def test_the_first_and_last_of_usual_stamps():
+    assert first_and_last([END, START, END]) == (instant(START), instant(END))
+
+
+@pytest.mark.parametrize("odd", [None, 1_780_000_000, "2026-07-01T99:00:00.000Z", "2026-07-02T02:00:01.025+02:00"])
+def test_one_odd_stamp_leaves_the_first_and_last_open(odd):
+    assert first_and_last([START, odd, END]) is None

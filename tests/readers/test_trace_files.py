@@ -29,7 +29,6 @@ from kit import (
     error_of,
     figures,
     in_a_process,
-    placeless,
     report,
     supervise,
     tokens,
@@ -322,12 +321,6 @@ def test_traces_in_an_archive(tmp_path, team, kind):
     archive = shutil.make_archive(tmp_path / "traces", kind, TEAM, "requests")
     assert figures(report(archive)) == figures(team)
     check(as_json("round", archive, "--no-write"), cells=1, workersSpawnedTotal=4)
-
-
-def test_traces_in_a_bucket(to_s3):
-    url = to_s3(TEAM)
-    assert figures(report(url)) == figures(report(TEAM))
-    assert placeless(as_json("round", url, "--no-write")) == placeless(as_json("round", TEAM, "--no-write"))
 
 
 def test_worker_processes_give_the_same_round(tmp_path):

@@ -163,6 +163,13 @@ def test_a_server_that_accepts_and_never_answers(few_retries):
         assert "does not answer" in error_of("round", "s3://runs/out", AWS_ENDPOINT_URL=endpoint, **S3_KEYS)
 
 
+def test_traces_in_a_bucket(to_s3):
+    team = FIXTURES / "otel/pydantic-ai-2.82.0-team"
+    url = to_s3(team)
+    assert figures(report(url)) == figures(report(team))
+    assert placeless(as_json("round", url, "--no-write")) == placeless(as_json("round", team, "--no-write"))
+
+
 def test_azure_faults_are_named(to_azure, out):
     url = to_azure(out)
     wrong = re.sub("AccountKey=[^;]*", "AccountKey=aHVudGVyMg==", os.environ["AZURE_STORAGE_CONNECTION_STRING"])
