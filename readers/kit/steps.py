@@ -23,7 +23,7 @@ def step_rows(session: Session, *, as_one_node: bool = False) -> JournalRows:
         payer = root.id if as_one_node else agent.parent or agent.id if agent.is_internal else agent.id
         if agent.is_internal or (as_one_node and agent is not root):
             steps = _as_internal(steps, keeps_tools=not agent.is_internal)
-        rows = [_metered(payer, step, at) if type(step) is ModelCall else step for at, step in enumerate(steps, 1)]
+        rows = [_metered(payer, step, n) if type(step) is ModelCall else step for n, step in enumerate(steps, 1)]
         shares[payer].append(rows)
         journal.closing.extend(_beyond_steps(payer, agent, steps))
     for payer, (own, *others) in shares.items():

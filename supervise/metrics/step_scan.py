@@ -130,7 +130,7 @@ def _follow_context(scan: Scan) -> None:
             continue
         if size > scan.peak_context:
             scan.peak_context = size
-        twice_read = 2 * (tokens.cache_read or 0)
+        is_cached = 2 * (tokens.cache_read or 0) >= size
         if last is None or size < before or row.model != model:
             if carried:
                 stop_carrying()
@@ -138,13 +138,13 @@ def _follow_context(scan: Scan) -> None:
             if before >= _SMALLEST_CACHED_INPUT and (last.cache_read or last.cache_write):
                 if tokens.cache_read is None or not tokens.cache_breakdown_known:
                     scan.doubts["a call does not say how much of its input was cached"] = None
-                elif twice_read < before:
+                elif 2 * tokens.cache_read < before:
                     scan.misses.append(Miss(previous, index, before - tokens.cache_read))
             grown = size - before - (last.output or 0)
             if grown >= _LARGE_GROWTH and (tools := _tools_between(scan.rows, previous, index)):
                 # The counts so far, until `stop_carrying` takes them from the later ones.
-                carried.append(Growth(tools, index, grown, calls, cached + (twice_read >= size)))
+                carried.append(Growth(tools, index, grown, calls, cached + is_cached))
                 scan.growths.append(carried[-1])
         last, model, previous = tokens, row.model, index
-        before, calls, cached = size, calls + 1, cached + 1 if twice_read >= size else cached
+        before, calls, cached = size, calls + 1, cached + is_cached
     stop_carrying()

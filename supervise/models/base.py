@@ -88,7 +88,7 @@ def trusted(model: Callable[P, D]) -> Callable[P, D]:
 
 @cache
 def _constructor(model: type[Document]) -> Callable[..., Any]:
-    # `get_default` would inspect each factory, which takes a small report a thirtieth longer.
+    # `get_default` would inspect each factory's signature, for which Python first compiles its tokenizer.
     fields: dict[str, Any] = model.model_fields
     in_order = {name: one.default_factory() if one.default_factory else one.default for name, one in fields.items()}
     # One set serves all, as documents are frozen. A worker's own would take more memory than the rest of its row.

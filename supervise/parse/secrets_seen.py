@@ -76,9 +76,9 @@ def _in_node(node: Node) -> _Texts:
         texts.append(("steers", steer.message))
     if node.edited:
         texts.append(("paths", "\n".join(node.edited)))
-    if tools := node.tools:
-        texts.append(("tool calls", "\n".join([tool.target for tool in tools if tool.target])))
-        texts.append(("tool errors", "\n".join([tool.error for tool in tools if tool.error])))
+    if node.tools:
+        texts.append(("tool calls", "\n".join([tool.target for tool in node.tools if tool.target])))
+        texts.append(("tool errors", "\n".join([tool.error for tool in node.tools if tool.error])))
     texts.append(("notes", "\n".join({row.reason for row in node.records if row.reason})))
     return texts + _in_files(node.files) if node.files else texts
 

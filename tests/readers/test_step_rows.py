@@ -155,3 +155,10 @@ def test_rows_are_parsed_as_their_file_would_be(call):
     assert journal.encoded() == written
     for line in written.splitlines():
         validator("journal").validate(json.loads(line))
+
+
+def test_steps_of_an_agent_that_never_started_make_floors_by_either_way():
+    stray = Agent(parent="gone", is_internal=True, steps=[ModelCall(2, Tokens(5, 1))])
+    journal = session_journal(Session("any", [Agent("boss", steps=[ModelCall(1, Tokens(9, 1))]), stray]))
+    direct, read = (tree_of(one).journal for one in (journal, journal.encoded()))
+    assert direct.lost_spend == read.lost_spend != []
