@@ -47,6 +47,11 @@ UnrecordedCalls: TypeAlias = Annotated[
 ]
 
 
+def no_calls() -> list[str]:
+    """As a default factory, `list` itself slows every start: pydantic would have its signature parsed from text."""
+    return []
+
+
 class Document(BaseModel):
     """Attributes are snake_case and JSON keys camelCase."""
 
@@ -88,9 +93,7 @@ def trusted(model: Callable[P, D]) -> Callable[P, D]:
 
 @cache
 def _constructor(model: type[Document]) -> Callable[..., Any]:
-    # `get_default` would inspect each factory's signature, for which Python first compiles its tokenizer.
-    fields: dict[str, Any] = model.model_fields
-    in_order = {name: one.default_factory() if one.default_factory else one.default for name, one in fields.items()}
+    in_order = {name: field.get_default(call_default_factory=True) for name, field in model.model_fields.items()}
     # One set serves all, as documents are frozen. A worker's own would take more memory than the rest of its row.
     names = set(in_order)
     set_values, set_names, set_extra, set_private = (

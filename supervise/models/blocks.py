@@ -5,7 +5,7 @@ from typing import Annotated, Literal, TypeAlias
 from pydantic import Field
 
 from supervise.base.measured import Measured, not_applicable
-from supervise.models.base import WRITTEN_DIRECTLY, Document, Metric, UnrecordedCalls
+from supervise.models.base import WRITTEN_DIRECTLY, Document, Metric, UnrecordedCalls, no_calls
 from supervise.models.rows import (
     AgentTypeSpend,
     AvoidableCause,
@@ -262,7 +262,7 @@ class Economics(Document):
         ),
         WRITTEN_DIRECTLY,
     ] = _NOT_IN_REPORT
-    unrecorded_calls: UnrecordedCalls = Field(default_factory=list)
+    unrecorded_calls: UnrecordedCalls = Field(default_factory=no_calls)
 
     @property
     def is_brain_only(self) -> bool:

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from supervise.base.measured import Measured, missing
-from supervise.models.base import Document, Metric, UnrecordedCalls
+from supervise.models.base import Document, Metric, UnrecordedCalls, no_calls
 
 Interval = tuple[float, float]
 NOT_STORED = missing("not in this document")
@@ -92,7 +92,7 @@ class Arm(Document):
         Measured[dict[str, int]],
         Metric("Findings", "detail", "How many runs have each finding, the most frequent first."),
     ]
-    unrecorded_calls: UnrecordedCalls = Field(default_factory=list)
+    unrecorded_calls: UnrecordedCalls = Field(default_factory=no_calls)
 
 
 class EqualSpend(Document):

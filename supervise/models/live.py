@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from supervise.base.measured import Measured
-from supervise.models.base import Document, UnrecordedCalls
+from supervise.models.base import Document, UnrecordedCalls, no_calls
 from supervise.models.comparison import Arm, Comparison
 from supervise.models.rows import Finding, LiveAgent
 
@@ -35,7 +35,7 @@ class Snapshot(Document):
     notes: list[str]
     # The limits that have been passed.
     alarms: list[str]
-    unrecorded_calls: UnrecordedCalls = Field(default_factory=list)
+    unrecorded_calls: UnrecordedCalls = Field(default_factory=no_calls)
 
 
 class RunSnapshot(Snapshot):

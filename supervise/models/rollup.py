@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from supervise.base.measured import Measured
-from supervise.models.base import Document, Metric, UnrecordedCalls
+from supervise.models.base import Document, Metric, UnrecordedCalls, no_calls
 from supervise.models.comparison import NOT_STORED, Arm, ByFinding, Comparison
 from supervise.models.rows import LiveAgent
 
@@ -55,7 +55,7 @@ class Cell(Document):
     tool_errors: Measured[int] = NOT_STORED
     avoidable_usd: Measured[float] = NOT_STORED
     live: Measured[list[LiveAgent]] = NOT_STORED
-    unrecorded_calls: UnrecordedCalls = Field(default_factory=list)
+    unrecorded_calls: UnrecordedCalls = Field(default_factory=no_calls)
 
     @property
     def is_pending(self) -> bool:
