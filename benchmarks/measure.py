@@ -1,6 +1,7 @@
 """Wall time and memory of whole commands, as a user would run them."""
 
 import os
+import shlex
 import statistics
 import subprocess
 import sys
@@ -27,6 +28,11 @@ def supervise(*args: object, reset: Callable[[], object] = lambda: None) -> Comm
 def baseline(source: Path, scratch: Path) -> Command:
     words = [sys.executable, Path(__file__).with_name("baseline.py"), source, scratch]
     return Command(words, lambda: set_aside(scratch))
+
+
+def side_by_side(one: Command, other: Command) -> Command:
+    first, second = (shlex.join(map(str, command.words)) for command in (one, other))
+    return Command(["sh", "-c", f"{first} & {second} && wait $!"], lambda: (one.reset(), other.reset()))
 
 
 def set_aside(*paths: Path) -> None:

@@ -20,7 +20,7 @@ from watching import watch_figures
 from loopback import S3_KEYS, Proxy, dask_cluster, s3_store, seaweedfs, upload
 from make_round import make_round
 from make_session import make_session, make_sessions
-from measure import Command, baseline, megabytes, run_once, seconds, set_aside, supervise, use_home
+from measure import Command, baseline, megabytes, run_once, seconds, set_aside, side_by_side, supervise, use_home
 
 
 def say(work: str, figure: str) -> None:
@@ -74,13 +74,15 @@ def small_report(folder: Path) -> None:
 
 def sessions(folder: Path) -> None:
     transcript = make_session(folder / "claude")["transcript"]
-    commands = [baseline(folder / "claude", folder / "scratch"), supervise("report", transcript)]
+    one, other = (baseline(folder / "claude", folder / name) for name in ("scratch", "other"))
+    commands = [one, side_by_side(one, other), supervise("report", transcript)]
     if ccusage := shutil.which("ccusage"):
         commands.append(
             Command(["env", f"CLAUDE_CONFIG_DIR={folder / 'claude'}", ccusage, "claude", "session", "--offline"])
         )
-    plain, ours, *theirs = seconds(*commands, times=15)
+    plain, pair, ours, *theirs = seconds(*commands, times=15)
     ratio("`report`, 200 MB session", ours, plain, "`baseline.py`")
+    ratio("Two of that yardstick at once", pair, plain, "one")
     for taken in theirs:
         ratio("ccusage `--offline` on it", taken, plain, "`baseline.py`")
     memory("`report`, 200 MB session", supervise("report", transcript))
