@@ -4,7 +4,6 @@ import os
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
-from importlib import import_module
 from math import inf
 from typing import TypeAlias
 
@@ -12,6 +11,7 @@ from msgspec.structs import replace
 
 from supervise.base import limits
 from supervise.base.errors import SuperviseError
+from supervise.base.preload import preload
 from supervise.readers.kit.artifacts import join
 from supervise.readers.plugins import blaming
 from supervise.readers.private import home_endings, searchable
@@ -50,7 +50,7 @@ def top_of(store: Store, folder: str, sources: list[Source], options: ReadOption
     return top.found
 
 
-def _elsewhere(under_way: "_Walk", preload: tuple[str, ...]) -> Found | None:
+def _elsewhere(under_way: "_Walk", needed_next: tuple[str, ...]) -> Found | None:
     """None if no process can be had quickly, or if it dies."""
     from concurrent.futures import BrokenExecutor
 
@@ -59,8 +59,7 @@ def _elsewhere(under_way: "_Walk", preload: tuple[str, ...]) -> Found | None:
     if can_fork():
         with ProcessPool(1) as pool, suppress(BrokenExecutor):
             answer = pool.submit(under_way.finish_alone)
-            for module in preload:
-                import_module(module)
+            preload(needed_next)
             return answer.result()
     return None
 

@@ -2,12 +2,12 @@
 
 import os
 from collections.abc import Callable, Sequence
-from importlib import import_module
 from typing import Generic, Protocol, TypeVar
 
 from msgspec import Struct, ValidationError, msgpack
 
 from supervise.base import limits
+from supervise.base.preload import preload
 from supervise.readers.kit.agents import Agent, Step
 from supervise.readers.source import ReadOptions
 from supervise.readers.stores.base import Store
@@ -41,8 +41,7 @@ def scan_all(store: Store, scans: list[Scan[Found]], options: ReadOptions) -> li
         # The largest first, so that no process is left alone with it at the end.
         order = sorted(range(len(scans)), key=sizes.__getitem__, reverse=True)
         answers = {index: pool.submit(_packed, scans[index].run) for index in order}
-        for module in options.preload:
-            import_module(module)
+        preload(options.preload)
         found = {index: scans[index].run() for index in order if answers[index].cancel()}
         found |= {index: _unpacked(scans[index], *answers.pop(index).result()) for index in order if index not in found}
     return [found[index] for index in range(len(scans))]

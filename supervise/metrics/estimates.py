@@ -74,7 +74,7 @@ class Estimator:
         if model is None or spend is None or (tokens := spend.tokens) is None:
             # A sum's own reason may say where its model is to be found.
             return 0.0, missing(record.reason) if record.marker and record.reason else _NO_MODEL
-        if (price := self._prices.get(model)) is None:
+        if (price := self.price_of(model)) is None:
             return 0.0, _no_rate(model)
         # A row that names its model is one call. Any other is a sum, to which no long-context rate applies.
         size = tokens.input or 0 if record.model else 0

@@ -5,7 +5,6 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import closing, nullcontext
 from functools import partial
-from importlib import import_module
 from importlib.util import find_spec
 from itertools import chain, compress, islice
 from types import ModuleType
@@ -15,6 +14,7 @@ from msgspec.structs import replace
 
 import supervise
 from supervise.base.errors import StoreDownError
+from supervise.base.preload import preload
 from supervise.pipeline.batches import in_batches
 from supervise.pipeline.jobs import Job, RunTask
 from supervise.pipeline.outputs import existing_outputs, refuse_files_read
@@ -34,15 +34,14 @@ if TYPE_CHECKING:
 _REMOTE_RUNS_AT_ONCE = 8
 
 
-def cells_of(job: Job, runs: list[Run], preload: Sequence[str] = ()) -> "tuple[list[Cell], list[str]]":
-    """Each run's cell in the order of `runs`, and the writes that failed. `preload` names the modules needed next."""
+def cells_of(job: Job, runs: list[Run], needed_next: Sequence[str] = ()) -> "tuple[list[Cell], list[str]]":
+    """Each run's cell in the order of `runs`, and the writes that failed. `needed_next` names modules."""
     finished = results(job, runs)
     first = list(islice(finished, 1))
     # Only now are the workers forked, and they go on while these load.
     from supervise.models.rollup import Cell
 
-    for module in preload:
-        import_module(module)
+    preload(needed_next)
     cells, failures = [], []
     start = len(job.store.ref(job.root).rstrip("/")) + 1
     for task, result in chain(first, finished):

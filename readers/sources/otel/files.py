@@ -7,13 +7,13 @@ from collections.abc import Iterable, Iterator
 from concurrent.futures import BrokenExecutor
 from contextlib import suppress
 from functools import partial
-from importlib import import_module
 from itertools import chain
 from typing import BinaryIO, NamedTuple
 
 import msgspec
 
 from supervise.base import limits
+from supervise.base.preload import preload
 from supervise.parse.lines import Damage, wide_encoding
 from supervise.readers.kit.compression import CHUNK_BYTES
 from supervise.readers.kit.resuming import marks_of
@@ -62,8 +62,7 @@ class TraceFile:
 
         with ProcessPool(min(options.jobs, len(ends))) as pool, suppress(BrokenExecutor):
             parts = pool.map(partial(_read_part, self.path, self.encoding), [0, *ends], ends)
-            for module in options.preload:
-                import_module(module)
+            preload(options.preload)
             for end, part in zip(ends, parts, strict=True):
                 if part is None:
                     break
