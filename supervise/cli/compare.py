@@ -5,10 +5,11 @@ from typing import Any
 
 import click
 
+from supervise.base.money import left_out_words
 from supervise.cli import options as shared
 from supervise.cli.gating import Gates
 from supervise.cli.showing import open_page, print_document
-from supervise.cli.streams import emit
+from supervise.cli.streams import emit, emit_csv
 from supervise.readers.stores import read_named
 from supervise.storage.files import save
 from supervise.storage.folders import pages_folder
@@ -65,10 +66,14 @@ def command(sources: tuple[str, ...], kind: str | None, opens: bool, quiet: bool
     settings = gates.protect(settings, [*(source for _, source in named), expect])
     result = compare_sources(named, settings, CompareOptions(**how, expected=expected))
     failed_gates = gates.check(result)
-    if kind in ("csv", "latex") and not quiet:
-        from supervise.export.arms import arms_csv, arms_latex
+    if kind == "csv" and not quiet:
+        from supervise.export.arms import arms_csv
 
-        emit(arms_csv(result) if kind == "csv" else arms_latex(result), kind)
+        emit_csv(arms_csv(result), left_out_words(arm.unrecorded_calls for arm in result.arms.values()))
+    elif kind == "latex" and not quiet:
+        from supervise.export.arms import arms_latex
+
+        emit(arms_latex(result), kind)
     elif not quiet:
         print_document(result, kind, failed_gates)
     if opens:

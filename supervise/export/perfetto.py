@@ -24,7 +24,7 @@ def trace_events(report: Report, detail: RunDetail | None, process: int) -> Iter
     if isinstance(timeline, Unavailable):
         yield event("i", f"no timeline: {timeline.unavailable}", 0, s="p")
         return
-    yield event("B", "supervisor", 0)
+    yield event("B", "supervisor", 0, args={"unrecordedCalls": report.economics.unrecorded_calls})
     yield event("E", "supervisor", 0, timeline.span_ms)
     critical = set(or_none(report.diagnosis.critical_path) or [])
     tracks = {}

@@ -36,9 +36,9 @@ def test_they_make_no_floor(round_of_two):
         ("report RUN", "headline markdown json html"),
         ("diff RUN RUN", "headline markdown html"),
         ("round ROUND", "headline markdown json html"),
-        ("compare ROUND", "headline markdown json html latex"),
+        ("compare ROUND", "headline markdown json html latex csv"),
         ("usage ROUND", "table csv json html"),
-        ("history", "table json html"),
+        ("history", "table csv json html"),
     ],
 )
 def test_each_format_names_them(round_of_two, command, formats):
@@ -49,7 +49,7 @@ def test_each_format_names_them(round_of_two, command, formats):
         assert WORDS in " ".join((done.stdout + done.stderr).split()), kind
 
 
-@pytest.mark.parametrize("to", ["csv", "rollout"])
+@pytest.mark.parametrize("to", ["csv", "rollout", "perfetto"])
 def test_each_export_names_them(round_of_two, to, tmp_path):
     supervise("export", round_of_two, "--to", to, "-o", tmp_path / "out")
     assert WORDS in (tmp_path / "out").read_text()
