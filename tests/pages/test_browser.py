@@ -21,18 +21,18 @@ HOSTILE = [
 
 
 @pytest.fixture(scope="module")
-def browser():
+def window():
     """One window, kept open by a blank tab: a new one for each test would double their time."""
     chromium = tool("chromium", "run .ci/install-tools, or install Chromium with your package manager")
     with sync_playwright() as playwright:
         launched = playwright.chromium.launch(executable_path=chromium, args=[*_QUIET.split(), "--disable-sync"])
-        window = launched.new_context(viewport={"width": 1200, "height": 800})
-        window.new_page()
-        yield window
+        context = launched.new_context(viewport={"width": 1200, "height": 800})
+        context.new_page()
+        yield context
 
 
 @pytest.fixture
-def show(browser, tmp_path):
+def show(window, tmp_path):
     """Opens a file, or else what the command prints as HTML."""
     complaints = []
 
@@ -40,7 +40,7 @@ def show(browser, tmp_path):
         path = command[0] if len(command) == 1 else tmp_path / "page.html"
         if len(command) > 1:
             path.write_text(supervise(*command, "--format", "html").stdout, "utf-8")
-        page = browser.new_page()
+        page = window.new_page()
         page.on("console", lambda message: complaints.append(message.text))
         page.on("pageerror", complaints.append)
         page.on("dialog", lambda dialog: (complaints.append(dialog.message), dialog.dismiss()))
@@ -49,7 +49,7 @@ def show(browser, tmp_path):
         return page
 
     yield opened
-    for page in browser.pages[1:]:
+    for page in window.pages[1:]:
         page.close()
     assert complaints == []
 

@@ -1,7 +1,7 @@
 """The pages of a folder of sessions and of usage, in headless Chromium, and the same sessions as text."""
 
 import pytest
-from pages.test_browser import HOSTILE, NARROW, browser, column, overflows, show  # noqa: F401
+from pages.test_browser import HOSTILE, NARROW, column, overflows, show, window  # noqa: F401
 from playwright.sync_api import expect
 
 from supervise import render_html

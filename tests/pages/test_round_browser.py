@@ -1,7 +1,7 @@
 """The pages of a round and a comparison in headless Chromium, opened from disk."""
 
 import pytest
-from pages.test_browser import browser, column, overflows, show  # noqa: F401
+from pages.test_browser import column, overflows, show, window  # noqa: F401
 from playwright.sync_api import expect
 
 from supervise.base.findings import KINDS

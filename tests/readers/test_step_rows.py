@@ -150,8 +150,9 @@ def test_workers_take_steps_from_their_stored_sessions(tmp_path):
 def test_rows_are_parsed_as_their_file_would_be(call):
     journal = session_journal(Session("any", [Agent("boss", steps=[call], transcript="any:file#")]))
     written = journal.encoded()
-    direct, read = ([replace(row, line=0) for row in tree_of(one).root.records] for one in (journal, written))
-    assert direct == read
+    direct, read = (tree_of(one).root.records for one in (journal, written))
+    # They are numbered among the agent's steps, and among the file's lines.
+    assert [replace(row, line=row.line > 0) for row in direct] == [replace(row, line=row.line > 0) for row in read]
     assert journal.encoded() == written
     for line in written.splitlines():
         validator("journal").validate(json.loads(line))
