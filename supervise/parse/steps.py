@@ -1,39 +1,34 @@
 """A node's steps, and its count of tool calls, from rows for each one or from sums of them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 
 from supervise.schema.journal import Event, StepRow
 from supervise.schema.tool_calls import ToolUse
 from supervise.schema.tree import Journal, Node
 
 
-def add_steps(node: Node, steps: Sequence[StepRow]) -> None:
-    tools: list[ToolUse] = []
+def add_steps(node: Node, steps: Iterable[StepRow]) -> None:
     for step in steps:
         if type(step) is ToolUse:
-            tools.append(step)
+            _add_tool(node, step)
         elif type(step) is Event:
             node.records.append(step)
             if step.marker:
                 continue
         node.steps.append(step)
-    if tools:
-        _add_tools(node, tools)
 
 
-def _add_tools(node: Node, tools: list[ToolUse]) -> None:
-    calls, errors, edited = len(tools), 0, list[str]()
-    for tool in tools:
-        # A result with no name has lost its call.
-        if tool.name is None and tool.status is not None:
-            calls -= 1
-        if tool.status == "error":
-            errors += 1
-        elif tool.edited:
-            edited += tool.edited
-    node.tools += tools
-    node.has_steps = True
-    add_activity(node, Event(tool_calls=calls, tool_errors=errors, edited=edited))
+def _add_tool(node: Node, tool: ToolUse) -> None:
+    if not node.tools:
+        _start_counting(node)
+    node.tools.append(tool)
+    # A result with no name has lost its call.
+    if tool.name is not None or tool.status is None:
+        node.tool_calls = (node.tool_calls or 0) + 1
+    if tool.status == "error":
+        node.tool_errors = (node.tool_errors or 0) + 1
+    elif tool.edited:
+        _add_edits(node, tool.edited)
 
 
 def add_activity(node: Node, row: Event) -> None:
@@ -64,6 +59,6 @@ def _start_counting(node: Node) -> None:
     node.tool_calls, node.tool_errors, node.edited = node.tool_calls or 0, node.tool_errors or 0, node.edited or []
 
 
-def _add_edits(node: Node, paths: list[str]) -> None:
+def _add_edits(node: Node, paths: Iterable[str]) -> None:
     node.edited = node.edited or []
     node.edited += paths
