@@ -52,7 +52,7 @@ def seaweedfs(weed: str, folder: Path) -> Iterator[int]:
     names = [f"{part}.port{kind}" for part in ("s3", "master", "volume", "filer") for kind in ("", ".grpc")]
     ports = free_ports(len(names))
     flags = "-dir=. -ip=127.0.0.1 -ip.bind=127.0.0.1 -master.telemetry=false -master.volumeSizeLimitMB=256"
-    flags += " -volume.max=20 -s3 -s3.port.iceberg=0 -s3.config=identities.json"
+    flags += " -master.peers=none -volume.max=20 -s3 -s3.port.iceberg=0 -s3.config=identities.json"
     chosen = [f"-{name}={port}" for name, port in zip(names, ports, strict=True)]
     server = subprocess.Popen([weed, "server", *flags.split(), *chosen], cwd=folder, **_QUIET)
     try:
