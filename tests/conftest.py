@@ -1,4 +1,5 @@
 import gc
+import json
 import operator
 import os
 
@@ -6,6 +7,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from supervise.models import base as models
+from supervise.models.writing import compact_json
 
 pytest.register_assert_rewrite("kit")
 pytest_plugins = ["servers"]
@@ -40,9 +42,15 @@ def _is_same(one, other):
     return one is other
 
 
+def assert_written_as_by_pydantic(document):
+    ours, theirs = compact_json(document), document.model_dump_json().encode()
+    # They spell a large float differently: 1e16 and 1e+16.
+    assert ours == theirs or json.loads(ours) == json.loads(theirs)
+
+
 @pytest.fixture(autouse=True)
 def nothing_on_trust(monkeypatch):
-    """What the program builds without validation must be just what validation would have made of it."""
+    """What the program builds without validation must be just what pydantic would have made and written."""
 
     def checking(model):
         def construct(**values):
@@ -50,6 +58,8 @@ def nothing_on_trust(monkeypatch):
             for made, validated in zip(document, model(**values), strict=True):
                 assert made[0] == validated[0]
                 assert _is_same(made[1], validated[1]) or repr(made) == repr(validated)
+            if model.__name__ in ("Report", "Cell"):
+                assert_written_as_by_pydantic(document)
             return document
 
         return construct

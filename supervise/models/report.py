@@ -6,6 +6,7 @@ from supervise.base.measured import Measured, missing
 from supervise.models.base import WRITTEN_DIRECTLY, Document, Metric
 from supervise.models.blocks import Decision, Diagnosis, Economics, Orchestration, Outcome
 from supervise.models.rows import Finding, LiveAgent, Timeline
+from supervise.models.writing import indented_json
 
 
 class Gap(NamedTuple):
@@ -56,6 +57,10 @@ class Report(Document):
         Measured[list[LiveAgent]],
         Metric("Live agents", "detail", "Each agent that has not ended, with the tool that it is in and since when."),
     ] = missing("not in this report")
+
+    def to_json(self) -> bytes:
+        """The report as the commands write it."""
+        return indented_json(self)
 
     @property
     def gap_pairs(self) -> list[Gap]:

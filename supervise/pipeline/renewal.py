@@ -11,9 +11,8 @@ from functools import partial
 from supervise.base.errors import StoreDownError, SuperviseError
 from supervise.metrics.facts import Facts
 from supervise.metrics.report import analyze_facts
-from supervise.models.base import Document
 from supervise.models.report import Report
-from supervise.models.rollup import Cell
+from supervise.models.writing import compact_json
 from supervise.pipeline.jobs import Job, RunTask
 from supervise.pipeline.parsing import Parsed, analyse_each, parsed_groups
 from supervise.pipeline.run import detail_of, prices_for
@@ -26,19 +25,6 @@ from supervise.stats.cells import cell_of
 from supervise.storage.files import remove_stale_drafts
 from supervise.storage.reports import page_of_run
 from supervise.storage.saved_results import SavedResult, decode_manifest
-
-
-def _build_schemas() -> None:
-    """Rows come before the blocks that hold them, which then reuse their schemas."""
-    for model in Document.__subclasses__():
-        if model.__module__ in ("supervise.models.rows", "supervise.models.blocks"):
-            model.model_rebuild()
-    Report.model_rebuild()
-    Cell.model_rebuild()
-
-
-# This module is imported before workers are forked, so that they need not each build them.
-_build_schemas()
 
 
 def renew(job: Job, tasks: list[RunTask], each: Map) -> None:
@@ -81,7 +67,7 @@ def _clear_up(job: Job, tasks: list[RunTask]) -> None:
 def _finish(
     job: Job, tasks: list[RunTask], reports: list[Report], pages: list[bytes], inputs: list[Inputs], each: Map
 ) -> None:
-    cells = list(map(Cell.__pydantic_serializer__.to_json, map(cell_of, reports)))
+    cells = list(map(compact_json, map(cell_of, reports)))
     files = [{".json": report.to_json() if job.needs_reports else b""} for report in reports]
     for text, forms in zip(runs_markdown(reports), files, strict=True) if job.writes else ():
         forms[".md"] = text.encode()
