@@ -22,6 +22,11 @@ gc.set_threshold(50_000, 20, 20)
 _USERS_OWN = ("XDG_", "CLAUDE", "CODEX", "OPENCODE", "AWS_", "AZURE_", "GOOGLE_", "STORAGE_", "SUPERVISE_", "NO_COLOR")
 
 
+def pytest_collection_finish():
+    """What has been imported by now is never garbage, so it need not be looked through again."""
+    gc.freeze()
+
+
 @pytest.fixture(autouse=True)
 def home(tmp_path_factory, monkeypatch):
     """An empty home and working folder, so that no test sees the real user's sessions, keys or history."""
