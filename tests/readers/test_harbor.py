@@ -123,6 +123,15 @@ def test_claude_codes_sidechains_are_workers():
     assert r["economics"]["allInUsd"] != pytest.approx(0.000233, abs=1e-6)
 
 
+def test_a_total_that_counts_a_model_as_free_is_not_the_cost(tmp_path):
+    trial = copy(CLAUDE, tmp_path)
+    (trial / "agent/trajectory.json").unlink()
+    # The session cost $0.113. Harbor's total has no cache writes, which cost more than other input.
+    assert 0.09 < report(trial)["economics"]["allInUsd"]["atLeast"] < 0.113
+    edit(trial / "result.json", lambda r: r["agent_result"]["model_usage"]["claude-opus-5-6"].update(cost_usd=0.0001))
+    check(report(trial)["economics"], allInUsd=0.000233, estimatedUsd=0)
+
+
 def test_codexs_repeated_usage_is_dropped():
     r = report(JOBS / CODEX)
     check(r["orchestration"], workersSpawned=7, delegationDepth=2)

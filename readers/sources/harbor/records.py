@@ -21,11 +21,18 @@ _RETRY_LINE = re.compile(rb"Trial (\S+) failed with exception [^\n]*Retrying")
 _VERIFIER_ERRORS = ("Reward", "Verifier", "AddTestsDir", "DownloadVerifierDir")
 
 
+class ModelUsage(Struct):
+    n_input_tokens: TokenCount | None = None
+    cost_usd: Amount | None = None
+
+
 class AgentResult(Struct):
     n_input_tokens: TokenCount | None = None
     n_output_tokens: TokenCount | None = None
     n_cache_tokens: TokenCount | None = None
     cost_usd: Amount | None = None
+    # It adds up only one file's steps, so it is no total.
+    model_usage: dict[str, ModelUsage | None] | None = None
 
     def mark_garbled(self, names: set[str]) -> None:
         if "n_cache_tokens" in names:
@@ -33,7 +40,11 @@ class AgentResult(Struct):
 
     @property
     def total(self) -> Total:
-        return Total(self.n_input_tokens, self.n_output_tokens, self.n_cache_tokens, self.cost_usd)
+        """It has no dollars if Harbor lacked the price of a model, and so counted that model as free."""
+        models = filter(None, (self.model_usage or {}).values())
+        lacks_a_price = any(model.cost_usd == 0 and model.n_input_tokens for model in models)
+        usd = None if lacks_a_price else self.cost_usd
+        return Total(self.n_input_tokens, self.n_output_tokens, self.n_cache_tokens, usd)
 
 
 class Task(Struct, frozen=True):
