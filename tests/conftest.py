@@ -2,6 +2,7 @@ import gc
 import json
 import operator
 import os
+import signal
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -18,6 +19,8 @@ settings.register_profile(
 settings.load_profile("seeded")
 # As in the command: looking for cyclic garbage at the usual rate takes much of the time.
 gc.set_threshold(50_000, 20, 20)
+# A script's background job ignores Ctrl-C, and so would the commands that the tests start and interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 _USERS_OWN = ("XDG_", "CLAUDE", "CODEX", "OPENCODE", "AWS_", "AZURE_", "GOOGLE_", "STORAGE_", "SUPERVISE_", "NO_COLOR")
 
