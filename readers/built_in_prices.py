@@ -7,47 +7,86 @@ from typing import Any
 
 from supervise.base.prices import ANTHROPIC_REGIONS, Price, Rates, Tariff, without_suffix
 from supervise.base.times import DAY_MS
+from supervise.readers.model_hosts import SHARED_APIS, has_own_prices, listed_name, names_at
 
 RATE_NAMES = ("input", "output", "cache_read", "cache_write", "cache_write_1h")
 # What providers call the choice between paying more for speed and waiting for a discount.
 _TIER_KEYS = {"service_tier", "speed", "processing"}
 # `openai.gpt-5.5`, or with a region before it, `us.anthropic.claude-opus-5`.
 _BEDROCK_NAME = r"([a-z-]+\.)?[a-z]+\.[a-z]"
+# Google's names for one model: `-001`, `-preview-06-05`, `-preview-customtools`. A word like `-lite` makes another.
+_GEMINI_RELEASE = r"(-(preview|exp|customtools|\d{2,4}))+$"
 _ALWAYS = date(1970, 1, 1)
 
 
+class UnreadableListError(Exception):
+    """The installed genai-prices is broken, or no longer has the form that this module knows."""
+
+
 def filled_in(given: dict[str, float], above: int = 0) -> Rates:
-    """Cached tokens with no rate of their own are charged as input."""
+    """Where the list has no rate for cached tokens, the provider charges them as input."""
     cache_write = given.get("cache_write", given["input"])
     cache_read, for_an_hour = given.get("cache_read", given["input"]), given.get("cache_write_1h", cache_write)
-    return Rates(given["input"], given["output"], cache_read, cache_write, for_an_hour, above)
+    return Rates(given["input"], given.get("output", 0.0), cache_read, cache_write, for_an_hour, above)
 
 
 @cache
 def built_in_price(model: str) -> Price | None:
+    """The price at the first provider in the name's route that has the model. With none there, at its maker."""
+    try:
+        _check_rate_names()
+        return _along_route(model.lower().removesuffix("[1m]").split("/"))
+    except Exception as error:  # Any release may be installed, and it may fail in any way.
+        raise UnreadableListError(type(error).__name__) from error
+
+
+@cache
+def _check_rate_names() -> None:
+    """A rate that the list has renamed would otherwise pass for one that the provider does not have."""
+    from genai_prices.data_snapshot import get_snapshot
+
+    entries = get_snapshot().find_provider(None, "anthropic", None).models
+    listed = {name for entry in entries for _, prices in _terms(entry) for name in _listed_rates(prices)}
+    if absent := set(RATE_NAMES) - listed:
+        raise KeyError(absent)
+
+
+def _along_route(path: list[str]) -> Price | None:
+    from genai_prices.data_snapshot import find_provider_by_id, get_snapshot
+
+    for index, step in enumerate(path[:-1]):
+        rest = path[index + 1 :]
+        provider = find_provider_by_id(get_snapshot().providers, listed_name(step))
+        if provider and provider.id not in SHARED_APIS:
+            return next(filter(None, (_price_at(provider.id, name) for name in names_at(provider.id, rest))), None)
+        if has_own_prices(step):
+            return None
+        if provider and (price := _price_at(provider.id, "/".join(rest))):
+            return price
+    return _price_at("aws" if re.match(_BEDROCK_NAME, path[-1]) else None, path[-1])
+
+
+def _price_at(provider_id: str | None, name: str) -> Price | None:
     import genai_prices
     from genai_prices.data_snapshot import get_snapshot
 
-    *route, name = model.lower().removesuffix("[1m]").split("/")
-    places: list[tuple[str | None, str]] = [
-        (provider, "/".join([*route[index + 1 :], name])) for index, provider in enumerate(route)
-    ]
-    places.append(("aws" if re.match(_BEDROCK_NAME, name) else None, name))
     # Vertex puts a version after an @.
-    tries = [(provider, form) for provider, ref in places for form in (ref, ref.partition("@")[0] or ref)]
-    for provider_id, ref in tries:
+    for ref in (name, name.partition("@")[0] or name):
         try:
             provider, entry = get_snapshot().find_provider_model(ref, None, provider_id, None)
         except LookupError:
             continue
         if _is_exactly(ref, entry) and (tariffs := _tariffs(entry)):
-            search = vars(_terms(entry)[-1][1]).get("web_searches_kcount")
+            latest = _terms(entry)[-1][1]
+            search, request = (vars(latest).get(f"{unit}_kcount") for unit in ("web_searches", "requests"))
             return Price(
                 f"genai-prices {genai_prices.__version__} ({provider.id}/{entry.id})",
                 tariffs,
                 variants={} if any(tariff.hours for tariff in tariffs) else _variants(entry),
                 multipliers=ANTHROPIC_REGIONS if provider.id == "anthropic" else {},
                 search=None if search is None else _at(search, 0),
+                request=_at(request or 0, 0),
+                lacks=() if "output" in _listed_rates(latest) else ("output",),
             )
     return None
 
@@ -61,7 +100,12 @@ def _is_exactly(ref: str, entry: Any) -> bool:
                 clauses += value
             elif key != "regex":
                 names.add(value.lower())
-    return without_suffix(ref) in map(without_suffix, names)
+    return _family(ref) in map(_family, names)
+
+
+def _family(name: str) -> str:
+    """The name without what only tells one release of a model from another."""
+    return re.sub(_GEMINI_RELEASE, "", without_suffix(name)) if "gemini-" in name else without_suffix(name)
 
 
 def _terms(entry: Any) -> list[tuple[Any, Any]]:
@@ -106,9 +150,12 @@ def _first_day(constraint: Any) -> date:
     return getattr(constraint, "start_date", _ALWAYS)
 
 
+def _listed_rates(prices: Any) -> dict[str, Any]:
+    return {name: rate for name in RATE_NAMES if (rate := vars(prices).get(f"{name}_mtok")) is not None}
+
+
 def _by_size(prices: Any) -> list[Rates]:
-    listed = {name: rate for name in RATE_NAMES if (rate := vars(prices).get(f"{name}_mtok")) is not None}
-    if "input" not in listed or "output" not in listed:
+    if "input" not in (listed := _listed_rates(prices)):
         return []
     starts = sorted({0, *(tier.start for rate in listed.values() for tier in getattr(rate, "tiers", ()))})
     return [filled_in({name: _at(rate, start) for name, rate in listed.items()}, start) for start in starts]

@@ -8,7 +8,7 @@ from supervise.base.prices import Price, Prices, Tariff, without_suffix
 from supervise.parse.lines import as_text
 from supervise.readers.built_in_prices import RATE_NAMES, filled_in
 
-_KEYS = (*RATE_NAMES, "search", "multipliers")
+_KEYS = (*RATE_NAMES, "search", "request", "multipliers")
 
 
 def look_up(models: Iterable[str], custom: Prices, listed: Callable[[str], Price | None]) -> dict[str, Price]:
@@ -55,13 +55,23 @@ def _price(model: str, given: object, name: str) -> Price:
         if key not in _KEYS:
             raise SuperviseError(f"{where}: {key} is none of {', '.join(_KEYS)}")
         if not _is_rate(rate):
-            unit = "thousand searches" if key == "search" else "million tokens"
+            unit = {"search": "thousand searches", "request": "thousand calls"}.get(key, "million tokens")
             raise SuperviseError(f"{where}: {key} must be a number of dollars per {unit}, not {rate!r}")
     if missing := [key for key in ("input", "output") if key not in given]:
         raise SuperviseError(f"{where}: {missing[0]} is missing. Give it in dollars per million tokens.")
     rates = {key: float(rate) for key, rate in given.items()}
     factors = {term.lower(): float(factor) for term, factor in multipliers.items()}
-    return Price(name, [Tariff([filled_in(rates)])], multipliers=factors, search=rates.get("search"), is_custom=True)
+    # Where input is free, so is cached input.
+    lacks = tuple(key for key in RATE_NAMES if key not in rates and rates["input"])
+    return Price(
+        name,
+        [Tariff([filled_in({"cache_read": 0.0, **rates})])],
+        multipliers=factors,
+        search=rates.get("search"),
+        is_custom=True,
+        request=rates.get("request", 0.0),
+        lacks=lacks,
+    )
 
 
 def _is_rate(value: object) -> bool:

@@ -76,10 +76,10 @@ def rates_in(tariffs: list[Tariff], at: int | None, tokens_in: int) -> Rates:
 
 
 class Price(Struct, frozen=True, rename="camel", omit_defaults=True):
-    """What one model costs."""
+    """What one model costs. With no tariffs that is unknown, and `source` says why."""
 
     source: str
-    tariffs: Tariffs
+    tariffs: list[Tariff]
     # The tariffs of other service tiers or speeds, such as `priority` or `fast`.
     variants: dict[str, Tariffs] = {}
     # What a tier or a region multiplies every token rate by.
@@ -88,6 +88,10 @@ class Price(Struct, frozen=True, rename="camel", omit_defaults=True):
     search: Rate | None = None
     # The user gave it, so it outranks what a harness recorded.
     is_custom: bool = False
+    # Dollars per thousand calls.
+    request: Rate = 0.0
+    # The fields of `Rates` that are not known. They hold the least that such tokens can cost.
+    lacks: tuple[str, ...] = ()
 
 
 Prices: TypeAlias = Mapping[str, Price]

@@ -1,4 +1,4 @@
-"""The estimate for one record: by its own model, day, size, service tier and region, with its searches.
+"""The estimate for one record: by its own model, day, size, service tier and region, with its fees.
 
 Where a rate or a count is not known, the estimate is the least that the call can have cost, and says why.
 """
@@ -74,14 +74,16 @@ class Estimator:
         if model is None or spend is None or (tokens := spend.tokens) is None:
             # A sum's own reason may say where its model is to be found.
             return 0.0, missing(record.reason) if record.marker and record.reason else _NO_MODEL
-        if (price := self.price_of(model)) is None:
+        if (price := self._prices.get(model)) is None:
             return 0.0, _no_rate(model)
+        if not price.tariffs:
+            return 0.0, _no_rate(f"{model}, as {price.source}")
         # A row that names its model is one call. Any other is a sum, to which no long-context rate applies.
         size = tokens.input or 0 if record.model else 0
         if record.tier or record.region:
             rates, doubt = self._on_own_terms(record, model, price, size)
         else:
-            rates, doubt = self.standard_rates(record, price, size), None
+            rates, doubt = rates_in(price.tariffs, self._when(record) if len(price.tariffs) > 1 else None, size), None
             if self._last_rates.get(model) is not rates:
                 self.used[model, None, None, rates], self._last_rates[model] = price, rates
         if tokens.cache_breakdown_known and (
@@ -90,6 +92,13 @@ class Estimator:
             usd = cost_of(tokens, rates)
         else:
             usd, doubt = cost_of(tokens, rates, split_known=False), _UNKNOWN_SPLIT if doubt is None else doubt
+        if price.lacks and (lacking := next((name for name in price.lacks if _count_at(name, tokens)), None)):
+            doubt = missing(f"no {lacking} rate is known for {model}: give one with --prices")
+        if price.request:
+            if record.model:
+                usd += price.request / 1000
+            else:
+                doubt = missing(f"{model} has a fee for each call, and a sum does not say how many it holds")
         if record.searches:
             if price.search is None:
                 return usd, _no_rate(f"the searches of {model}")
@@ -98,10 +107,6 @@ class Estimator:
 
     def price_of(self, model: str | None) -> Price | None:
         return self._prices.get(model or "")
-
-    def standard_rates(self, record: Event, price: Price, size: int) -> Rates:
-        """For a record with no service tier or region of its own."""
-        return rates_in(price.tariffs, self._when(record) if len(price.tariffs) > 1 else None, size)
 
     def _when(self, record: Event) -> int | None:
         return instant(record.at) or self._started_at
@@ -128,6 +133,12 @@ class Estimator:
         if factor or doubt is None:
             self.used[model, tier, region, rates] = price
         return rates, doubt
+
+
+def _count_at(rate: str, tokens: Tokens) -> int:
+    """How many of the tokens are charged at this rate."""
+    count: int = getattr(tokens, rate, None) or 0
+    return count - min(count, tokens.cache_write_1h or 0) if rate == "cache_write" else count
 
 
 def _no_rate(what: str) -> Unavailable:

@@ -30,7 +30,9 @@ def scaled_prices(prices: Prices, recorded: dict[str, Spend], journal: Journal, 
     scaled = dict(prices)
     for model, records in calls.items():
         name = plain_model(model)
-        price = prices.get(model, _USUAL_FOR_CLAUDE if name.startswith("claude-") else None)
+        price = prices.get(model)
+        if not (price and price.tariffs):
+            price = _USUAL_FOR_CLAUDE if name.startswith("claude-") else None
         usable = name in totals and all(map(_is_whole, totals[name]))
         if price and not price.is_custom and usable and (fitted := _fitted(price, totals[name], records, started_at)):
             scaled[model] = fitted
@@ -55,6 +57,7 @@ def _fitted(price: Price, totals: list[Spend], calls: list[Event], started_at: i
     if searches and price.search is None:
         return None
     paid = sum(total.usd or 0.0 for total in totals) - searches * (price.search or 0) / 1000
+    paid -= len(calls) * price.request / 1000
     listed = _listed_cost(price, [total.tokens for total in totals if total.tokens], calls, started_at)
     if paid <= 0 or listed <= 0:
         return None
@@ -75,7 +78,7 @@ def _listed_cost(price: Price, totals: list[Tokens], calls: list[Event], started
     base = rates_in(price.tariffs, started_at, 0)
     if any(tokens.cache_write_1h is None for tokens in totals):
         base = replace(base, cache_write_1h=base.cache_write)
-    estimator = Estimator({"": replace(price, search=0)}, started_at)
+    estimator = Estimator({"": replace(price, search=0, request=0)}, started_at)
     at_base = premium = 0.0
     for call in calls:
         usd, doubt = estimator.estimate(call, "")

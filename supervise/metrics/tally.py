@@ -7,8 +7,7 @@ from msgspec.structs import replace
 
 from supervise.base.measured import Measured, Reason, Unavailable, dollars, floored, not_applicable
 from supervise.base.money import cost_words
-from supervise.metrics.alike_calls import Alike, set_apart
-from supervise.metrics.estimates import Estimator, cost_of, needs_estimate, priced_as
+from supervise.metrics.estimates import Estimator, needs_estimate, priced_as
 from supervise.schema.journal import Event, Spend, Tokens
 from supervise.schema.tree import Node
 
@@ -24,7 +23,6 @@ _NO_SPLIT = not_applicable("the run's records do not split their tokens this way
 _NO_DOLLARS = not_applicable("this run records no dollars for a call")
 _NO_TOKENS = Tokens()
 _NO_SPEND = Spend()
-_WORTH_SUMMING_FIRST = 12
 
 
 class Tally(Struct, gc=False):
@@ -101,9 +99,6 @@ class Accountant:
     def tally(self, records: Sequence[Event], node: Node, source: str) -> Tally:
         """Of some of a node's records. Each is priced alone, so any grouping of them adds up to the same."""
         tally = Tally()
-        if len(records) >= _WORTH_SUMMING_FIRST:
-            records, kinds = set_apart(records, node, self._estimator)
-            tally = add_up(list(map(_of_alike, kinds)))
         # The figures that some tokens are not split into.
         lacking = 0
         for record in records:
@@ -156,19 +151,6 @@ class Accountant:
         tally.estimated_usd += usd
         if doubt is not None:
             tally.mark_partial(ALL_IN, doubt)
-
-
-def _of_alike(calls: Alike) -> Tally:
-    total = calls.total()
-    return Tally(
-        tokens_in=total.input or 0,
-        tokens_out=total.output or 0,
-        cache_read=total.cache_read or 0,
-        cache_write=total.cache_write or 0,
-        reasoning=total.reasoning or 0,
-        estimated_usd=cost_of(total, calls.rates),
-        calls=len(calls.tokens),
-    )
 
 
 def _unknown_tokens(spend: Spend, tokens: Tokens) -> int:

@@ -15,7 +15,7 @@ import msgspec
 from supervise.base import prices
 from supervise.base.errors import SuperviseError
 from supervise.base.prices import Price
-from supervise.readers import built_in_prices
+from supervise.readers import built_in_prices, model_hosts
 from supervise.readers.stores.disk import DISK
 from supervise.storage.files import replace_file
 from supervise.storage.folders import cache_folder
@@ -33,7 +33,10 @@ def listed_price(model: str, *, saves: bool) -> Price | None:
     folder = cache_folder()
     known = _known(folder)
     if model not in known:
-        known[model] = built_in_prices.built_in_price(model)
+        try:
+            known[model] = built_in_prices.built_in_price(model)
+        except built_in_prices.UnreadableListError as error:
+            return Price(f"the installed genai-prices cannot be read ({error})", [])
         if saves:
             _save(folder, _read(folder) | known)
     return known[model]
@@ -61,5 +64,6 @@ def _save(folder: str, known: dict[str, Price | None]) -> None:
 
 def _checksum(content: bytes) -> bytes:
     library = os.path.dirname(getattr(find_spec("genai_prices"), "origin", ""))
-    code = f"{library}/__init__.py", f"{library}/data.py", built_in_prices.__file__, prices.__file__
+    ours = (module.__file__ or "" for module in (built_in_prices, model_hosts, prices))
+    code = f"{library}/__init__.py", f"{library}/data.py", *ours
     return b"%08x" % zlib.crc32(repr([(path, DISK.stamp(path)) for path in code]).encode() + content)
