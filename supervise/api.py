@@ -236,7 +236,7 @@ def write_export(
     to: str,
     table: str | None = None,
     rollout: Mapping[str, object] | None = None,
-    mask_secrets: bool = False,
+    mask_secrets: bool = True,
     **options: Unpack[RunOptions],
 ) -> None:
     """Writes a run or a round as `supervise export` does. `rollout` holds the options of rollout rows."""
@@ -297,7 +297,7 @@ def to_polars(
 
 
 def rollout_rows(
-    bundle: Bundle, options: Mapping[str, object] | None = None, *, mask_secrets: bool = False
+    bundle: Bundle, options: Mapping[str, object] | None = None, *, mask_secrets: bool = True
 ) -> Iterator[RolloutRow]:
     """One row for each node, root first, with its transcript where that can be read. docs/export.md has the options."""
     settings = replace(resolve_settings({}), masks_transcripts=mask_secrets)

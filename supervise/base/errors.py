@@ -10,6 +10,9 @@ from supervise.base.secrets import mask
 class SuperviseError(Exception):
     """Something could not be read or written. The message names the input and the cause."""
 
+    def __str__(self) -> str:
+        return mask(super().__str__())
+
 
 class UsageError(SuperviseError):
     """The request itself is wrong, whatever the input holds."""

@@ -6,7 +6,8 @@
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cache, lru_cache
 from string import ascii_letters, digits
 
 MASK = "[masked]"
@@ -17,9 +18,9 @@ _LONGEST_TRIGGER = 40
 
 # Each start of a well-known form, with what follows it.
 _TOKENS = {
-    "sk-": r"(?=[\w-]{0,60}?[A-Z\d])(?=ant-|proj-|[\w-]{0,20}?[A-Za-z\d]{16})[\w-]{20,}",
-    "k_live_": r"\w{16,}",
-    "k_test_": r"[A-Za-z\d]{16,}",
+    "sk-": r"(?=[a-z_-]{0,60}+[A-Z\d])(?=ant-|proj-|[\w-]{0,20}?[A-Za-z\d]{16})[\w-]{20,}",
+    **dict.fromkeys(("sk_live_", "rk_live_"), r"\w{16,}"),
+    **dict.fromkeys(("sk_test_", "rk_test_"), r"[A-Za-z\d]{16,}"),
     **dict.fromkeys(("ghp_", "gho_", "ghu_", "ghs_", "ghr_", "whsec_"), r"[A-Za-z\d]{20,}"),
     **dict.fromkeys(("hf_", "npm_", "gsk_", "xai-", "r8_", "pplx-", "shpat_", "dop_v1_"), r"[A-Za-z\d]{30,}"),
     **dict.fromkeys(("github_pat_", "glpat-", "pypi-AgE", "GOCSPX-", "AGE-SECRET-KEY-"), r"[\w-]{20,}"),
@@ -29,10 +30,14 @@ _TOKENS = {
     "xox": r"[a-z]-\d[\w-]{10,}",
     "xapp-": r"\d[\w-]{10,}",
     "SG.": r"[\w-]{20,30}\.[\w-]{30,}",
-    "eyJ": r"[\w-]{8,2000}+\.eyJ[\w.-]{8,}",
+    "eyJ": r"(?=[\w-]{8})[A-Za-z\d]*+(?:[_-](?!eyJ)[A-Za-z\d]*+)*+\.eyJ[\w.-]{8,}",
     "hooks.slack.com/services/": r"[\w/]{20,}",
 }
-_TOKEN = r"(?a)(?<![A-Za-z\d])(?P<secret>[sr]?(?:{}))".format("|".join(re.escape(k) + v for k, v in _TOKENS.items()))
+# A pattern that begins with plain letters is searched for many times faster, so what may not precede them comes second.
+_TOKEN_PATTERNS = {
+    start: rf"(?a)(?P<secret>{re.escape(start)}(?<![A-Za-z\d]{re.escape(start)}){rest})"
+    for start, rest in _TOKENS.items()
+}
 # All those forms have a long run of these characters, which little other text has.
 _AS_RUNS = bytes(b"x"[0] if chr(byte) in ascii_letters + digits + "_-" else 0 for byte in range(256))
 _LONG_RUN = b"x" * 20
@@ -43,14 +48,30 @@ _PRIVATE_KEY = r"""(?x)(?P<secret>
     (?: [^@]{0,60}? -----END[A-Z\d ]{1,50}----- )?
 )"""
 _IN_URL = r"""://[^\s:/@"'\[]{0,200}+:(?![$<{*]|\[masked])(?P<secret>[^\s/"]{1,2000})@"""
-_AFTER_SCHEME = r"(?a)(?:[Bb]earer|BEARER|[Bb]asic|ion: [Tt]oken) {1,4}(?P<secret>[\w.~+/-]{8,}+=*)"
+_SCHEMES = ("bearer", "Bearer", "BEARER", "basic", "Basic", "ion: token", "ion: Token")
+_AFTER_SCHEME = r"(?a){} {{1,4}}+(?P<secret>[\w.~+/-]{{8,}}+=*)"
 _NAME_WORDS = ("key", "token", "secret", "pass", "pwd")
-_NAMED = r"""(?ax)
-    (?:key|token|secret|pass(?:word|wd|phrase)?|pwd) [\w-]{0,30}+
-    (?P<sign> (?:\\?["'])? [ \t]{0,8} (?::=|=>|=|:) [ \t]{0,8} | [ ] (?=[^\s=:]) )
+# What must follow one of those words, in lower case. It rules out most text, before the slower `_rule_for` is asked.
+_SET_TO_A_VALUE = r"""
+    (?! (?<=token) s [^\w-] )
+    (?P<telling> (?<![^\w-]key) (?<![^\w-]token) | (?=[\w-]) )?+    # More than "key" or "token" alone.
+    (?: (?<=pass) (?:word|wd|phrase) )?+ [\w-]{0,30}+
+    (?P<sign> (?:\\?["'])?+ [ \t]{0,8}+ (?>:=|=>|=|:) [ \t]{0,8}+ )
+    (?= (?(telling) (?: \\?["'] [^\n]{4} | (?<==) [^END]{4} ) | (?!) )
+        # Any other value needs a digit.
+        | \\?" [^\d "\n]{0,199}+ \d | ' [^\d '\n]{0,199}+ \d
+        | (?! (?<==) (?:key|token) = ) (?=[^END]{6}) [^\dEND]{0,199}+ \d )
+""".replace("END", r"""\s"'`\\&;,<>(){}\[\]""")
+# In capitals, those two words alone tell enough.
+_VARIABLES = ("KEY(?P<sign>=)(?!>)", "TOKEN(?P<sign>=)(?!>)")
+_OPTION = r"""(?ax)
+    -- (?<![\w-]--) (?= [\w-]{0,38}? (?:key|token|secret|pass|pwd) ) [\w-]{3,80}+ (?P<sign>[ ]) (?![ \t]{0,7}[=:])
+    (?= \\?["'] | [^\s\d]{0,199}+ \d )
 """
-_NAME_BEFORE = r"(?a)[\w-]*"
-_VALUE = r"""(?x) \\?" ((?:[^"\\\n]|\\[^"\n])*+) | ' ([^'\n]*+) | ([^\s"'`\\&;,<>(){}\[\]]*+)"""
+_NAME_CHARACTERS = ascii_letters + digits + "_-"
+_LONGEST_NAME_START = 40
+_VALUE_LOOKED_AT = 200
+_VALUE = r"""(?x) \\?" ((?:[^"\\\n]++|\\[^"\n])*+) | ' ([^'\n]*+) | ([^\s"'`\\&;,<>(){}\[\]]*+)"""
 _SECRET_NAME = r"""(?x)
     (?P<kind> (?:^|_|api|access|secret|private)keys? | token | secrets? | pass(?:word|wd|phrase) | _pass | _pwd )
     (?: _ (?!file|path|dir|id|name|url|uri|type|count|limit|len|size|env|var|budget|usage|field|header|prefix)
@@ -58,9 +79,14 @@ _SECRET_NAME = r"""(?x)
 """
 _OTHER_KEYS = r"(?:sort|primary|foreign|cache|partition|public|idempotency|session|map|row|object|group)_key"
 _NO_SECRET = r"""(?ix)
-    [$<{\[%*=…-] | [~.]{0,2}/[\w.-]+(?:/[a-z_.-]+)*$ | \w+:// | (?:none|null|nil|true|false|undefined|string|x+|\.+)$
+    [$<{\[%*=…-] | [~.]{0,2}/[\w.-]+(?:/[a-z_.-]+)*$ | \w++://
+    | (?:none|null|nil|true|false|undefined|string|value|x+|\.+)$
 """
-_CODE = r"(?i)[a-z_]+(?:\.[a-z_]+)+$|[a-z_]*(?:key|token|secret|password)$"
+_CODE = r"(?i)[a-z_]++(?:(?:\.[a-z_]++)++|(?<=key)|(?<=token)|(?<=secret)|(?<=password))$"
+_MIXED = r"(?=\D*+\d)[\W\d_]*+\w"
+_RANDOM = r"(?<![A-Za-z\d+/])(?=[A-Za-z+/]*+\d)(?=[\d+/]*+[A-Za-z])[A-Za-z\d+/]{16}"
+
+_compiled: Callable[[str], re.Pattern[str]] = cache(re.compile)
 
 
 def mask(text: str, limit: int | None = None) -> str:
@@ -74,6 +100,23 @@ def mask(text: str, limit: int | None = None) -> str:
     return "".join([*pieces, text[at:limit]])
 
 
+def mask_path(path: str) -> str:
+    """For a path or a name that tells one run from another: a mask is followed by a few digits of the secret's hash."""
+    if not secret_spans(path):
+        return path
+    # Name by name, or a value would run on through the folders below it.
+    return mask(re.sub(r"[^/\\#]+", lambda name: _masked_name(name[0]), path))
+
+
+def _masked_name(name: str) -> str:
+    from hashlib import sha256
+
+    for start, end in reversed(secret_spans(name)):
+        digest = sha256(name[start:end].encode(errors="replace")).hexdigest()[:8]
+        name = f"{name[:start]}{MASK}-{digest}{name[end:]}"
+    return name
+
+
 def secret_spans(text: str, limit: int | None = None) -> list[tuple[int, int]]:
     """Where the secrets are that start before the limit, in order and apart."""
     if limit is None:
@@ -82,8 +125,9 @@ def secret_spans(text: str, limit: int | None = None) -> list[tuple[int, int]]:
         head, text = text[: limit + _LONGEST_TRIGGER], text[: limit + _LOOKAHEAD]
     plain = head.encode("ascii", "replace")
     found: list[tuple[int, int]] = []
-    if plain.translate(_AS_RUNS).find(_LONG_RUN) >= 0 and any(map(head.__contains__, _TOKENS)):
-        found += _matches(_TOKEN, text)
+    if plain.translate(_AS_RUNS).find(_LONG_RUN) >= 0:
+        for start in filter(head.__contains__, _TOKENS):
+            found += _matches(_TOKEN_PATTERNS[start], text)
     # Every other form has one of these signs, and most paths have none.
     if not (found or " " in head or "=" in head or ":" in head or "--" in head):
         return found
@@ -94,7 +138,8 @@ def secret_spans(text: str, limit: int | None = None) -> list[tuple[int, int]]:
     if "-----BEGIN" in head:
         found += _matches(_PRIVATE_KEY, text)
     if "bearer " in lower or "basic " in lower or "ion: token " in lower:
-        found += (span for span in _matches(_AFTER_SCHEME, text) if _is_credential(text, *span))
+        for scheme in filter(head.__contains__, _SCHEMES):
+            found += (span for span in _matches(_AFTER_SCHEME.format(scheme), text) if _is_credential(text, *span))
     if "key" in lower or "token" in lower or "secret" in lower or "pwd" in lower or _names_password(lower):
         found += _named_values(text, lower)
     return _joined(found, limit) if found else found
@@ -115,76 +160,95 @@ def _names_password(lower: str) -> bool:
 
 
 def _matches(pattern: str, text: str) -> Iterator[tuple[int, int]]:
-    return (match.span("secret") for match in re.finditer(pattern, text))
+    return (match.span("secret") for match in _compiled(pattern).finditer(text))
 
 
 def _is_credential(text: str, start: int, end: int) -> bool:
     """Tells a header's value from the next word of a sentence, as in "basic arithmetic"."""
     before, value = text[max(start - 30, 0) : start].lower(), text[start:end]
     if "authorization" in before:
-        return not re.match(_CODE, value)
+        return not _compiled(_CODE).match(value)
     if "bearer" in before:
         return _is_mixed(value) or len(value) >= 24
     return len(value) % 4 == 0 and value.rstrip("=").isalnum() and (value[-1] == "=" or _is_random(value))
 
 
 def _is_mixed(value: str) -> bool:
-    return any(map(str.isdigit, value)) and any(map(str.isalpha, value))
+    """Whether it has both a digit and a letter."""
+    return bool(_compiled(_MIXED).match(value))
 
 
 def _is_random(value: str) -> bool:
-    return any(map(_is_mixed, re.findall(r"[A-Za-z\d+/]{16,}", value))) and value.count("/") < 3
+    return len(value) >= 16 and value.count("/") < 3 and bool(_compiled(_RANDOM).search(value))
 
 
-def _names(lower: str) -> Iterator[re.Match[str]]:
-    """The matches of `_NAMED`. It is tried only where one of its words is, which is much faster than a search."""
-    starts = [found.start() for word in _NAME_WORDS if word in lower for found in re.finditer(word, lower)]
-    match, end = re.compile(_NAMED).match, 0
-    for start in sorted(starts):
-        if start >= end and (named := match(lower, start)):
-            end = named.end()
-            yield named
+def _names(text: str, lower: str) -> list[tuple[int, int, int]]:
+    """For each name that may be a secret's, in order: where its telling word, its sign and its value start."""
+    words = [word for word in _NAME_WORDS if word in lower]
+    if len(lower) < len(text):
+        # A value may lie past the part that is wanted.
+        text = text[: len(lower) + 2 * _VALUE_LOOKED_AT]
+        lower = text.encode("ascii", "replace").lower().decode()
+    searches = [(_OPTION, lower)] if "--" in lower else []
+    if "=" in lower or ":" in lower:
+        searches += [(f"(?ax){word}{_SET_TO_A_VALUE}", lower) for word in words]
+    if "KEY=" in text or "TOKEN=" in text:
+        searches += [(pattern, text) for pattern in _VARIABLES]
+    found = (named for pattern, subject in searches for named in _compiled(pattern).finditer(subject))
+    return sorted([(named.start(), named.start("sign"), named.end()) for named in found])
 
 
 def _named_values(text: str, lower: str) -> Iterator[tuple[int, int]]:
-    reach = 0
-    for named in _names(lower):
-        start, sign = named.start(), named["sign"]
-        if start < reach:
+    reach, value_at = 0, _compiled(_VALUE).match
+    for word, sign, start in _names(text, lower):
+        if word < reach:
             continue
-        before = re.match(_NAME_BEFORE, text[max(start - 40, 0) : start][::-1])
-        name = (before[0][::-1] if before else "") + text[start : named.start("sign")]
-        if sign == " " and not name.startswith("--"):
-            continue
+        reach, before = start, text[word - _LONGEST_NAME_START if word > _LONGEST_NAME_START else 0 : sign]
+        name = before[len(before.rstrip(_NAME_CHARACTERS)) :]
         # A short look decides, so that a long value is read whole only when it is then skipped.
-        value = re.compile(_VALUE).match(text, named.end(), named.end() + 200)
+        value = value_at(text, start, start + _VALUE_LOOKED_AT)
         if not value or not (group := value.lastindex):
             continue
-        is_called = group == 3 and text.startswith(("(", "["), value.end()) and not text.startswith(MASK, value.end())
-        if not (is_called and not name.isupper()) and is_secret(name, value[group], sign, quoted=group < 3):
-            whole = re.compile(_VALUE).match(text, named.end()) or value
-            reach = whole.end(group)
-            yield whole.span(group)
+        if not is_secret(name, value[group], text[sign:start], quoted=group < 3):
+            continue
+        end = value.end()
+        is_called = group == 3 and text.startswith(("(", "["), end) and not text.startswith(MASK, end)
+        if not is_called or name.isupper():
+            span = (value_at(text, start) or value).span(group)
+            reach = span[1]
+            yield span
 
 
 def is_secret(name: str, value: str, sign: str, *, quoted: bool) -> bool:
     """Whether a value is a secret. The less the name and the way it is set say so, the more it must look like one."""
+    rule = _rule_for(name, sign, quoted)
+    return rule is not None and len(value) >= 4 and rule(value) and not _compiled(_NO_SECRET).match(value)
+
+
+@lru_cache(maxsize=4096)
+def _rule_for(name: str, sign: str, quoted: bool) -> Callable[[str], bool] | None:
+    """The test that a value must pass, or None if this is not a secret's name."""
     if not any(map(name.lower().__contains__, _NAME_WORDS)):
-        return False
+        return None
     words = re.sub(r"(?<=[a-z])(?=[A-Z])|-", "_", name.lstrip("-")).lower()
     said = re.search(_SECRET_NAME, words)
-    if not said or len(value) < 4 or re.match(_NO_SECRET, value) or re.search(_OTHER_KEYS, words):
-        return False
+    if not said or re.search(_OTHER_KEYS, words):
+        return None
     is_password = "p" in said["kind"][:2] or said["kind"].startswith("secret")
-    if not is_password and (" " in value or (len(value) < 12 and not any(map(str.isalpha, value)))):
-        return False
-    if name.isupper() and sign == "=":
-        return True
-    if words in ("key", "keys") or (said.end("kind") < len(words) and not words.startswith("secret_key")):
-        return _is_random(value)
-    if not quoted and re.match(_CODE, value):
-        return False
+    is_variable = name.isupper() and sign == "="
+    is_faint = words in ("key", "keys") or (said.end("kind") < len(words) and not words.startswith("secret_key"))
     is_vague = words == "token" or ("key" in words and not re.search("api|access|secret|private|auth|sign", words))
-    if (quoted or sign == "=") and not is_vague:
-        return True
-    return _is_mixed(value) and len(value) >= (6 if is_password else 8)
+    is_plain = (quoted or sign == "=") and not is_vague
+
+    def passes(value: str) -> bool:
+        if not is_password and (" " in value or (len(value) < 12 and not any(map(str.isalpha, value)))):
+            return False
+        if is_variable:
+            return True
+        if is_faint:
+            return _is_random(value)
+        if is_plain:
+            return quoted or not _compiled(_CODE).match(value)
+        return len(value) >= (6 if is_password else 8) and _is_mixed(value)
+
+    return passes

@@ -9,6 +9,12 @@ from supervise.base.secrets import MASK, mask, secret_spans
 EXCERPT_CHARACTERS = 300
 # How much of a text may go into an excerpt, where masks take the place of long secrets.
 _MASKED_CHARACTERS = 16_000
+_LONGEST_PATH = 4096
+# One word with two slashes, or with one and a file's ending. An absolute path may have spaces in its names.
+_PATH = r"""(?x)
+    [^\s/\\]*+ [/\\] (?: [^\s/\\]*+ [/\\] \S*+ | \S*\.\w{1,8} )
+    | (?:~|[A-Za-z]:)? (?: [/\\] [^\s/\\]++ (?: [ ] [^\s/\\-] [^\s/\\]*+ ){0,4}+ ){3,}+
+"""
 
 # Controls, line separators, direction overrides and surrogates: all that can move a cursor or reorder a line.
 _UNSAFE = "[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]+"
@@ -29,7 +35,19 @@ def printable_lines(text: str) -> str:
 
 
 def shorten(text: str, limit: int) -> str:
-    return text if len(text) <= limit else text[: limit - 1] + "…"
+    """Cuts off the end, or the middle if the text ends in a path: a path's end tells the most."""
+    if len(text) <= limit:
+        return text
+    is_path = _is_path(text)
+    if not is_path and not _is_path(text.rpartition(" ")[2]):
+        return text[: limit - 1] + "…"
+    name, most = len(text) - max(text.rfind("/"), text.rfind("\\")), limit * 2 // 3
+    end = min(max(name, most), limit - 1) if is_path else min(name, most)
+    return f"{text[: limit - 1 - end]}…{text[len(text) - end :]}"
+
+
+def _is_path(text: str) -> bool:
+    return len(text) <= _LONGEST_PATH and text.isprintable() and text[-1:] != "…" and bool(re.fullmatch(_PATH, text))
 
 
 def excerpt(text: str | None) -> str | None:
@@ -38,8 +56,12 @@ def excerpt(text: str | None) -> str | None:
         return None
     if len(text) <= EXCERPT_CHARACTERS and not secret_spans(text):
         return text
+    if _is_path(text):
+        return shorten(mask(text), EXCERPT_CHARACTERS)
     start = mask(text, EXCERPT_CHARACTERS + 1)
-    return shorten(mask(text, _MASKED_CHARACTERS) if MASK in start else start, EXCERPT_CHARACTERS)
+    if MASK in start:
+        start = mask(text, _MASKED_CHARACTERS)
+    return start if len(start) <= EXCERPT_CHARACTERS else start[: EXCERPT_CHARACTERS - 1] + "…"
 
 
 def excerpts(texts: Sequence[str | None]) -> list[str | None]:

@@ -5,7 +5,6 @@ import gc
 import os
 import signal
 import sys
-from contextlib import suppress
 from importlib import import_module
 from types import FrameType
 from typing import NoReturn
@@ -14,6 +13,8 @@ import click
 
 import supervise
 from supervise.base.errors import SuperviseError, UsageError, cause
+from supervise.base.secrets import mask
+from supervise.base.text import printable_lines
 from supervise.cli.streams import warn
 
 _GROUPS = {
@@ -68,6 +69,8 @@ def run(arguments: list[str], environment: dict[str, str] | None = None) -> int:
     try:
         return int(commands.main(arguments, "supervise", standalone_mode=False, obj=environment) or 0)
     except click.ClickException as error:
+        # It may quote an argument.
+        error.message = printable_lines(mask(error.message))
         error.show()
         return error.exit_code
     except (click.Abort, KeyboardInterrupt):
@@ -90,15 +93,6 @@ def _interrupt(number: int, frame: FrameType | None) -> NoReturn:
     raise KeyboardInterrupt
 
 
-def _leave(codes: list[int]) -> None:
-    """Ends a finished command before the interpreter frees every module and object, which takes 20 to 40 ms."""
-    if codes:
-        for stream in filter(None, (sys.stdout, sys.stderr)):
-            with suppress(OSError, ValueError):
-                stream.flush()
-        os._exit(codes[0])
-
-
 def main() -> NoReturn:
     # Little that a command makes is cyclic garbage, and looking for it takes a tenth of the time.
     gc.set_threshold(200_000, 50, 50)
@@ -107,8 +101,6 @@ def main() -> NoReturn:
     os.environ["PYDANTIC_DISABLE_PLUGINS"] = "__all__"
     # So that a job that is cancelled clears up its drafts and scratch folders too.
     signal.signal(signal.SIGTERM, _interrupt)
-    # Registered before the command's own handlers, it runs after them.
-    codes: list[int] = []
-    atexit.register(_leave, codes)
-    codes.append(run(sys.argv[1:], environment))
-    sys.exit(codes[0])
+    # Spares the interpreter its last search for garbage, which takes 20 to 40 ms.
+    atexit.register(gc.freeze)
+    sys.exit(run(sys.argv[1:], environment))

@@ -13,7 +13,7 @@ from supervise.cli.streams import on_terminal, warn
     "export",
     epilog=shared.examples(
         "export results --to csv --table workers -o workers.csv",
-        "export results --to rollout --mask-secrets -o rows.jsonl",
+        "export results --to rollout -o rows.jsonl",
     ),
 )
 @click.argument("source")
@@ -46,7 +46,11 @@ from supervise.cli.streams import on_terminal, warn
     callback=shared.key_values,
     help="For rollout: another value for every row, such as seed=1 or experiment_id=a7. Repeatable.",
 )
-@click.option("--mask-secrets", is_flag=True, help="For rollout and atif: mask secrets in the transcripts too.")
+@click.option(
+    "--mask-secrets/--keep-secrets",
+    default=True,
+    help="For rollout and atif: mask the secrets in transcripts (the default), or keep them as they were.",
+)
 @shared.together(shared.quiet, shared.execution, shared.run_reading)
 def command(source: str, kind: str, output: str, table: str | None, quiet: bool, **options: Any) -> None:
     """Write a run or a round in a form that other tools read.
@@ -57,7 +61,7 @@ def command(source: str, kind: str, output: str, table: str | None, quiet: bool,
     traces. rollout is a line of JSON for each agent, with its messages, outcome and cost. atif is the trajectory format
     that Harbor uses.
 
-    rollout and atif hold whole transcripts, with any secrets in them unless you give --mask-secrets.
+    rollout and atif hold whole transcripts, so only you can read a new file. Masking can miss a secret.
     """
     given, masks = options.pop("given"), options.pop("mask_secrets")
     for key in ("suite", "split"):

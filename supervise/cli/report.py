@@ -76,9 +76,6 @@ def command(run: str | None, last: bool, worker: str | None, kind: str | None, q
         warn(NO_PAGE)
     elif outputs.html and done.written and on_terminal() and not quiet:
         warn(f"Wrote {done.written}.html")
-    # Freeing a large session's steps takes a thirtieth of the time. In a cycle, they are left until the program ends.
-    kept: list[object] = [done]
-    kept.append(kept)
     return gates.finish(done)
 
 

@@ -16,7 +16,7 @@ from supervise.pipeline.settings import Settings
 from supervise.pipeline.transcripts import read_transcripts
 from supervise.schema.chat import ChatMessage
 from supervise.schema.tree import Node, Tree
-from supervise.storage.files import save
+from supervise.storage.files import make_folder, save
 from supervise.storage.guard import RefusedOutputError, refuse_place
 
 _LONGEST_NAME = 60
@@ -26,7 +26,7 @@ def export_atif(output: str, tree: Tree, settings: Settings) -> None:
     data = _encoded(tree, settings)
     if isinstance(data, str):
         raise SuperviseError(f"Cannot write {tree.bundle.run_ref} as ATIF: {data}")
-    save(output, data)
+    save(output, data, private=True)
 
 
 def export_atif_folder(folder: str, trees: Iterable[Tree], settings: Settings) -> None:
@@ -42,7 +42,8 @@ def export_atif_folder(folder: str, trees: Iterable[Tree], settings: Settings) -
             skipped.append(f"{tree.bundle.run_ref} ({data})")
         else:
             written += 1
-            save(os.path.join(folder, f"{written:04}-{_name_of(tree)}.json"), data)
+            make_folder(folder, private=True)
+            save(os.path.join(folder, f"{written:04}-{_name_of(tree)}.json"), data, private=True)
     if skipped:
         done = f"Wrote {counted(written, 'run')} to {encodable(folder)}" if written else "Wrote nothing"
         raise SuperviseError(f"{done}, and left out {len(skipped)}: {listed(skipped, 2)}")

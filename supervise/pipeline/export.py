@@ -33,7 +33,7 @@ from supervise.storage.sqlite_export import export_sqlite, refuse_foreign_databa
 
 def write_bundle(given: RunLike, output: str, settings: Settings) -> None:
     settings = _writing(settings, output, given)
-    save(output, dump_bundle(self_contained(given, settings)))
+    save(output, dump_bundle(self_contained(given, settings)), private=True)
 
 
 def write_export(
@@ -51,7 +51,7 @@ def write_export(
     if to == "atif":
         _write_atif(source, output, settings)
         return
-    with replacing(output) as draft:
+    with replacing(output, private=to == "rollout") as draft:
         match to:
             case "rollout":
                 export_rollouts(draft, trees_of(source, settings), settings, options)

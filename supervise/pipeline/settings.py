@@ -40,8 +40,8 @@ class Settings(Struct, frozen=True):
     # The ledger, store and prices that were named, each with its stamp.
     named_files: dict[str, str]
     execution: ExecutionOptions = ExecutionOptions()
-    # For rollout rows, whose transcripts are otherwise left as they were.
-    masks_transcripts: bool = False
+    # For rollout rows and ATIF.
+    masks_transcripts: bool = True
 
     @property
     def searching(self) -> ReadOptions:

@@ -2,6 +2,7 @@
 
 import os
 import re
+import stat
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -12,16 +13,15 @@ from supervise.base.text import encodable
 from supervise.storage.guard import refuse_output
 
 _DRAFT = re.compile(r"\..+\.(\d{1,9})-[0-9a-f]{8}\.draft")
-_NEW_FILE = os.O_WRONLY | os.O_CREAT | os.O_TRUNC | getattr(os, "O_BINARY", 0)
 
 
 def cannot_write(path: str, error: BaseException) -> SuperviseError:
     return SuperviseError(f"Cannot write {encodable(path)}: {cause(error)}")
 
 
-def make_folder(folder: str) -> None:
+def make_folder(folder: str, *, private: bool = False) -> None:
     try:
-        os.makedirs(folder or ".", exist_ok=True)
+        os.makedirs(folder or ".", 0o700 if private else 0o777, exist_ok=True)
     except FileExistsError:
         raise SuperviseError(f"Cannot write into {encodable(folder)}: it is a file") from None
     except OSError as error:
@@ -29,12 +29,19 @@ def make_folder(folder: str) -> None:
 
 
 @contextmanager
-def _drafting(target: str, shown_as: str) -> Iterator[str]:
-    """Yields the path of a draft, which becomes `target`, or is removed if something is raised."""
+def _drafting(target: str, shown_as: str, *, private: bool) -> Iterator[str]:
+    """Yields the path of an empty draft, which becomes `target`, or is removed if something is raised.
+
+    A file that is replaced keeps its permissions. A new one that is `private` is its owner's alone.
+    """
     folder, slash, name = target.replace(os.sep, "/").rpartition("/")
     draft = f"{folder}{slash}.{name[:50]}.{os.getpid()}-{os.urandom(4).hex()}.draft"
     try:
+        replaced = _status_of_file(target)
+        os.close(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600 if private or replaced else 0o666))
         yield draft
+        if replaced:
+            _copy_permissions(replaced, draft)
         os.replace(draft, target)
     except BaseException as error:
         with suppress(OSError):
@@ -42,6 +49,28 @@ def _drafting(target: str, shown_as: str) -> Iterator[str]:
         if isinstance(error, OSError):
             raise cannot_write(shown_as, error) from None
         raise
+
+
+def _status_of_file(path: str) -> os.stat_result | None:
+    try:
+        status = os.stat(path)
+    except OSError:
+        return None
+    return status if stat.S_ISREG(status.st_mode) else None
+
+
+def _copy_permissions(replaced: os.stat_result, draft: str) -> None:
+    mode, new = replaced.st_mode & 0o777, os.stat(draft)
+    if sys.platform != "win32" and (new.st_uid, new.st_gid) != (replaced.st_uid, replaced.st_gid):
+        try:
+            # Only root may give a file away.
+            os.chown(draft, replaced.st_uid if os.geteuid() == 0 else -1, replaced.st_gid)
+        except OSError:
+            # The draft's own group gets no more than everybody had.
+            mode &= 0o707 | (mode & 0o007) << 3
+    # Some file systems have no permissions.
+    with suppress(OSError):
+        os.chmod(draft, mode)
 
 
 def remove_stale_drafts(folder: str) -> None:
@@ -67,13 +96,9 @@ def _is_running(process: int) -> bool:
 
 def replace_file(path: str, data: bytes) -> os.stat_result:
     """For a file of ours in a folder that exists."""
-    with _drafting(path, path) as draft:
-        descriptor = os.open(draft, _NEW_FILE, 0o666)
-        try:
-            write_all(descriptor, data)
-            return os.fstat(descriptor)
-        finally:
-            os.close(descriptor)
+    with _drafting(path, path, private=False) as draft, open(draft, "wb") as file:
+        file.write(data)
+    return os.stat(path)
 
 
 def write_all(descriptor: int, data: bytes) -> None:
@@ -82,21 +107,19 @@ def write_all(descriptor: int, data: bytes) -> None:
 
 
 @contextmanager
-def replacing(path: str) -> Iterator[str]:
+def replacing(path: str, *, private: bool) -> Iterator[str]:
     """For a file that the user named: yields a draft to fill, which takes its place unless something is raised."""
     target = os.path.realpath(path)
     if os.path.exists(target) and not os.path.isfile(target):
         raise SuperviseError(f"Cannot write {encodable(path)}: it is not a regular file")
     make_folder(os.path.dirname(target))
     remove_stale_drafts(os.path.dirname(target))
-    with _drafting(target, path) as draft:
-        mode = os.stat(target).st_mode & 0o777 if os.path.exists(target) else 0o666
-        os.close(os.open(draft, os.O_WRONLY | os.O_CREAT, mode))
+    with _drafting(target, path, private=private) as draft:
         yield draft
 
 
-def save(path: str, data: bytes) -> None:
-    with replacing(path) as draft, open(draft, "wb") as file:
+def save(path: str, data: bytes, *, private: bool = False) -> None:
+    with replacing(path, private=private) as draft, open(draft, "wb") as file:
         file.write(data)
 
 

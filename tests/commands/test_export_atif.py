@@ -102,11 +102,11 @@ def test_totals_cover_workers_and_a_floor_is_only_a_note(tmp_path):
     assert "dropped" in partial["extra"]["supervise"]["partial"]
 
 
-def test_secrets_and_text_go_only_when_asked(tmp_path):
+def test_secrets_stay_and_text_goes_only_when_asked(tmp_path):
     key, run = "ghp_" + "a1B2c3" * 6, tmp_path / "shop-2.traj.json"
     run.write_text((BATCH / "shop-2" / run.name).read_text().replace("echo hi", f"echo {key}"))
-    assert key in json.dumps(exported(run, tmp_path))
-    masked = json.dumps(exported(run, tmp_path, "--mask-secrets"))
+    assert key in json.dumps(exported(run, tmp_path, "--keep-secrets"))
+    masked = json.dumps(exported(run, tmp_path))
     assert key not in masked and "echo" in masked
     bare = exported(run, tmp_path, "--no-text")
     assert "echo" not in json.dumps(bare) and not any(step["message"] for step in steps_of(bare))

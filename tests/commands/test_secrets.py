@@ -66,7 +66,7 @@ def outputs(runs, out, **options):
         supervise.write_report(run, report_dir=out, html=True, log=out / "log", **options)
         supervise.write_bundle(run, out / f"{number}.bundle", **options)
         for to in ("rollout", "sqlite", "perfetto", "otlp"):
-            supervise.write_export(run, out / f"{number}.{to}", to=to, mask_secrets=True, **options)
+            supervise.write_export(run, out / f"{number}.{to}", to=to, **options)
     return {file.name: file.read_bytes() for file in out.iterdir()}
 
 
@@ -102,8 +102,8 @@ def test_figures_and_findings_stay(runs, tmp_path, monkeypatch):
             assert supervise.report(tmp_path / "bundle.json", no_text=True) == bare
 
 
-def test_transcripts_stay_whole_unless_asked(tmp_path):
+def test_transcripts_keep_secrets_when_asked(tmp_path):
     shutil.copytree(FIXTURES / "claude-code/full-2.1.358", tmp_path / "in")
     plant_in(tmp_path / "in")
-    supervise.write_export(tmp_path / "in", tmp_path / "rows.jsonl", to="rollout")
+    supervise.write_export(tmp_path / "in", tmp_path / "rows.jsonl", to="rollout", mask_secrets=False)
     assert SECRET in (tmp_path / "rows.jsonl").read_text()

@@ -45,7 +45,7 @@ def commands():
     top = click.Context(cli.commands)
     for name in cli.commands.list_commands(top):
         for parameter in cli.commands.get_command(top, name).params:
-            for spelling in parameter.opts:
+            for spelling in parameter.opts + parameter.secondary_opts:
                 for choice in getattr(parameter.type, "choices", [""]):
                     yield f"command {name} {spelling} {choice}{' (needed)' * parameter.required}".strip()
 
