@@ -39,6 +39,8 @@ class ModelCall(TaggedStep):
     is_internal: bool = False
     # It stands for several calls, of which only the total is known.
     is_sum: bool = False
+    # What went wrong, if the call failed. It is "" for a failure with no text.
+    error: str | None = None
 
     def merged_with(self, later: "ModelCall") -> "ModelCall":
         """The call as two of its records tell it. The output count grows while a reply is written."""

@@ -8,6 +8,7 @@ from msgspec import UNSET, json
 from msgspec.structs import replace
 
 from supervise.base import limits
+from supervise.base.text import error_excerpt
 from supervise.base.times import instant, iso_or_none
 from supervise.parse.lines import decode
 from supervise.readers.kit.agents import Agent, ModelCall, Session, Step
@@ -82,6 +83,8 @@ def _metered(payer: str, call: ModelCall, number: int) -> Event:
     row.reason, row.model, row.until = call.incomplete, call.model, call.ended_at
     if call.is_internal:
         row.internal = True
+    if call.error is not None:
+        row.status, row.error = "error", error_excerpt(call.error)
     if call.is_sum or (call.at is None and call.model is None and not (tokens and (tokens.input or tokens.output))):
         row.marker = True
     if tokens is None:

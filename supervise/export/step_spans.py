@@ -1,5 +1,6 @@
 """An agent's model calls and tool calls as spans. Usage is on the calls' spans and nowhere else."""
 
+import re
 from collections.abc import Iterator
 
 import msgspec
@@ -18,6 +19,16 @@ from supervise.schema.tool_calls import Compaction, ToolUse
 from supervise.schema.tree import Node, Tree
 
 _PARTIAL = "its record's count is unknown or partial"
+# The conventions require a provider, which few harnesses record. These are their names for each.
+_USUAL_PROVIDERS = {
+    "anthropic": r"anthropic/|claude-",
+    "aws.bedrock": r"(\w+\.)?(anthropic|amazon)\.",
+    "openai": r"openai/|gpt-\d|o\d|codex-",
+    "gcp.gemini": r"google/|gemini[-/]",
+    "x_ai": r"xai/|grok-",
+    "deepseek": r"deepseek[-/]",
+    "mistral_ai": r"mistral[-/]|codestral|devstral",
+}
 
 
 def has_amounts(record: Event) -> bool:
@@ -59,9 +70,11 @@ def unmeasured_span(node: Node, agent: Span) -> Span:
 
 def _call(key: bytes, agent: Span, row: Event, node: Node, accountant: Accountant) -> Span:
     spend, tokens, floors = row.spend or Spend(), tokens_of(row), _floors(row, node)
+    model, provider = row.model or priced_as(row, node), row.provider if row.model else None
     own = CallAttributes(
-        model=row.model or priced_as(row, node),
-        provider=row.provider if row.model else None,
+        model=model,
+        provider=provider or _usual_provider(model),
+        provider_assumed=not provider,
         input=tokens.input,
         output=tokens.output,
         cache_read=tokens.cache_read,
@@ -83,10 +96,19 @@ def _call(key: bytes, agent: Span, row: Event, node: Node, accountant: Accountan
         internal=bool(row.internal),
     )
     span = new_span(key, agent, CALL, own.model, instant(row.at), instant(row.until), own)
+    if row.status == "error":
+        span.error = error_excerpt(row.error) or ""
+    # The conventions' newer name. Phoenix knows only the older.
+    if own.cache_write is not None:
+        span.attributes["gen_ai.usage.cache_write.input_tokens"] = own.cache_write
     if not (tally := accountant.tally([row], node, "")).partial & ALL_IN:
         cost = msgspec.json.encode({"total": dollars(tally.all_in_usd)})
         span.attributes["langfuse.observation.cost_details"] = cost.decode()
     return span
+
+
+def _usual_provider(model: str | None) -> str | None:
+    return next((name for name, pattern in _USUAL_PROVIDERS.items() if re.match(pattern, model or "")), None)
 
 
 def _floors(row: Event, node: Node) -> list[Floor]:

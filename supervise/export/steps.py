@@ -23,9 +23,12 @@ class StepRow(Document):
     name: Annotated[str | None, Metric("Name", "text", "The name of the model or the tool.")]
     started_at: Annotated[str | None, Metric("Started", "text", "When the step began, in UTC.")]
     duration_ms: Annotated[int | None, Metric("Duration", "ms", "How long the step took.")]
-    status: Annotated[str | None, Metric("Status", "text", "`ok` or `error`; empty for a tool call with no result.")]
+    status: Annotated[
+        str | None,
+        Metric("Status", "text", "`error` for a step that failed, `ok` for a tool call that worked, or empty."),
+    ]
     target: Annotated[str | None, Metric("Target", "text", "The start of a tool's command, path or query.")]
-    error: Annotated[str | None, Metric("Error", "text", "An excerpt of a tool's error.")]
+    error: Annotated[str | None, Metric("Error", "text", "An excerpt of a failed step's error.")]
     tokens_in: Annotated[int | None, Metric("Tokens in", "tokens", "A model call's input, including cached tokens.")]
     tokens_out: Annotated[
         Measured[int] | None, Metric("Tokens out", "tokens", "A model call's output, including reasoning.")

@@ -1,6 +1,7 @@
 """Each agent's steps in time order, every call with its own dollars."""
 
 from supervise.base.measured import Measured, dollars, missing, or_none
+from supervise.base.text import error_excerpt
 from supervise.base.times import instant
 from supervise.metrics.avoidable import NO_STEPS, AgentWaste
 from supervise.metrics.facts import Facts
@@ -47,6 +48,8 @@ def _call(index: int, agent: AgentWaste, accountant: Accountant) -> Step:
         "call",
         row.model,
         *_start_and_duration(row),
+        status="error" if row.status == "error" else None,
+        error=error_excerpt(row.error),
         tokens_in=tokens.input,
         tokens_out=tokens.output,
         cache_read=tokens.cache_read,

@@ -117,7 +117,7 @@ class _Texts:
 
     def __init__(self, rows: list[StepRow]) -> None:
         self._places: dict[str, int] = {}
-        excerpts = {text for row in rows if row.kind != "call" for text in (row.what, row.error) if text}
+        excerpts = {text for row in rows for text in (row.kind != "call" and row.what, row.error) if text}
         self.limit = EXCERPT_CHARACTERS
         while sum(len(text[: self.limit].encode(errors="replace")) for text in excerpts) > _EXCERPT_BYTES:
             self.limit = self.limit * 3 // 4

@@ -32,9 +32,9 @@ class StepRow(Struct, gc=False):
     # The time and the dollars of all the repeats together.
     took: str = ""
     cost: str = ""
-    # `ok`, `failed` or `no result`; `cache miss` for a call; whether a steer was delivered.
+    # `ok`, `failed` or `no result`; `failed` or `cache miss` for a call; whether a steer was delivered.
     ending: str = ""
-    # Of a tool call: `ok`, `error`, or None for no result.
+    # `error`, `ok` for a tool call that worked, or else None.
     status: str | None = None
     # Of the last repeat.
     error: str | None = None
@@ -102,6 +102,8 @@ def _row(steps: Sequence[Step], span: range, zero: int | None) -> StepRow:
         row.took = _sum(times, "ms") if any(times) else ""
         is_miss = any(call.avoidable_cause == "cache-miss" for call in calls)
         row.ending = "cache miss" if is_miss else "side call" if last.is_side else ""
+        if last.status == "error":
+            row.status, row.error, row.ending = last.status, last.error, _ENDINGS[last.status]
     else:
         row.name = "context compacted"
     return row

@@ -100,6 +100,8 @@ class CallAttributes(Timed):
     completes: str | None = None
     # Its record has no `model`, so the one above is its agent's, or the only one of `models`.
     model_assumed: bool = False
+    # Its record has no `provider`, so any above is the one that its model's name suggests.
+    provider_assumed: bool = False
     models: list[str] = []
     internal: bool = False
     # It stands for an agent's spend that nobody measured.

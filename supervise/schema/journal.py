@@ -127,7 +127,7 @@ class Event(Row):
     delivered: bool | None = None
     # away, metered, tool
     until: str | float | None = None
-    # tool, which also has `status` and `edited`
+    # tool, which also has `status` and `edited`. A model call that failed has `status` and `error` too.
     name: str | None = None
     target: str | None = None
     digest: str | None = None

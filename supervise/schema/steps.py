@@ -18,7 +18,7 @@ class Step(Struct, gc=False):
     name: str | None = None
     started_at: int | None = None
     duration_ms: int | None = None
-    # None for a tool call with no result.
+    # None for a tool call with no result, and for a model call that is not known to have failed.
     status: str | None = None
     target: str | None = None
     error: str | None = None

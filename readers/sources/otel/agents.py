@@ -100,7 +100,7 @@ class AgentMaker:
             status = "error" if span.error else "ok"
             return replace(span.tool, at=start, until=end, status=status, error=span.error)
         call = ModelCall(start, self._tokens(span), span.model, cut_off=bool(span.cut_off), ended_at=end)
-        call.tier = span.tier
+        call.tier, call.error = span.tier, span.error
         if call.tokens is None and span.error:
             call.tokens = Tokens(0, 0, 0, 0) if self._has_cache_counts else Tokens(0, 0)
         elif call.tokens is None or None in (call.tokens.input, call.tokens.output):

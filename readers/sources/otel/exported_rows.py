@@ -105,7 +105,10 @@ def _call(key: str, span: SentSpan) -> Event | None:
     usd = msgspec.UNSET if own.usd is None else own.usd
     row = Event("metered", key, spend=Spend(tokens, usd, own.usd_estimated, usd_known="dollars" not in own.floors))
     row.at, row.until = times_of(span, own)
-    row.model, row.provider = None if own.model_assumed else own.model, own.provider
+    row.model = None if own.model_assumed else own.model
+    row.provider = None if own.provider_assumed else own.provider
+    if span.is_error:
+        row.status, row.error = "error", span.status_message or None
     row.provider_model = ProviderModel(own.models) if own.models else None
     row.tier, row.region, row.searches, row.reason = own.tier, own.region, own.searches, own.incomplete
     row.truncated, row.internal, row.marker = "length" in own.finish_reasons, own.internal, own.is_sum
