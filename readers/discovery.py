@@ -165,13 +165,21 @@ class _Search:
                 offered = named + [path for path in files if path.endswith(source.file_endings)]
             if paths := sorted(set(offered) - taken):
                 with blaming(source.name, self._store.ref(root)):
-                    self._runs += self._without_copies(source, source.runs_in_files(self._store, paths, self._options))
+                    self._runs += self._without_parts(source, source.runs_in_files(self._store, paths, self._options))
+        for source in self._sources:
+            with blaming(source.name, self._store.ref(root)):
+                self._drop_copies(source)
         return sorted(self._runs, key=lambda run: (run.path.split("/"), run.session or ""))
+
+    def _drop_copies(self, source: Source) -> None:
+        own = [run for run in self._runs if run.source == source.name]
+        if len(own) > 1 and (copies := set(source.copies_among(self._store, own))):
+            self._runs = [run for run in self._runs if run not in copies]
 
     def _finders(self) -> Iterator[Source]:
         return map(source_named, {run.source for run in self._runs})
 
-    def _without_copies(self, source: Source, runs: list[Run]) -> list[Run]:
+    def _without_parts(self, source: Source, runs: list[Run]) -> list[Run]:
         if not runs or type(source).copied_session is Source.copied_session:
             return runs
         keepers = {one.name: one for one in harnesses()}

@@ -1,7 +1,7 @@
 """A source is a format that holds runs. This is the interface that all have, and the registry of our own."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import cache
 from hashlib import blake2b
 from pkgutil import resolve_name
@@ -188,6 +188,10 @@ class Source:
     def runs_in_files(self, store: Store, paths: list[str], options: ReadOptions) -> list[Run]:
         """All the files of a search at once, since one run may span several."""
         return [run for path in paths if (run := self.recognise(store, path, options))]
+
+    def copies_among(self, store: Store, runs: list[Run]) -> Collection[Run]:
+        """Given all its runs that a search found, in folders and in files: those that another of them stands for."""
+        return ()
 
     def names_for(self, store: Store, path: str) -> list[str]:
         """The names to try for a file that came through a pipe, and that `recognise` did not take without one."""

@@ -68,7 +68,8 @@ def test_an_instance_with_no_trajectory_is_still_an_attempt(tmp_path):
 
 def test_two_batches_of_one_model_are_two_arms(tmp_path):
     for name in ("old", "new"):
-        shutil.copytree(BATCH, tmp_path / name)
+        for path in shutil.copytree(BATCH, tmp_path / name).glob("*/*.traj.json"):
+            path.write_text(path.read_text().replace("chatcmpl", name))
     assert len(as_json("compare", tmp_path)["arms"]) == 2
 
 

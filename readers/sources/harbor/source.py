@@ -1,5 +1,6 @@
 """Finds Harbor jobs, their trials, and ATIF trajectories that stand alone."""
 
+import posixpath
 from collections.abc import Iterator
 from functools import partial
 from itertools import compress
@@ -7,6 +8,7 @@ from itertools import compress
 from supervise.base.measured import Unavailable
 from supervise.parse.lines import read_document
 from supervise.readers.kit.artifacts import join, read_artifact
+from supervise.readers.kit.copies import joined_batches, nearest_first
 from supervise.readers.source import ReadOptions, Run, Source
 from supervise.readers.sources.harbor.files import (
     TRAJECTORY,
@@ -65,6 +67,7 @@ class HarborSource(Source):
         return self._trials(store, [folder]) if is_copy else None
 
     def _trials(self, store: Store, jobs: list[str]) -> list[Run]:
+        from supervise.readers.sources.harbor.copies import copied_trials
         from supervise.readers.sources.harbor.jobs import cells_of
 
         trials = {
@@ -75,6 +78,9 @@ class HarborSource(Source):
             ]
             for job in jobs
         }
+        # Before the cells are given out, so that a copy of a job does not pass for a second arm.
+        copies = copied_trials(store, nearest_first(folder for folders in trials.values() for folder in folders))
+        trials = joined_batches(trials, copies, posixpath.basename)
         return [Run(self.name, folder, cell=cell) for folder, cell in cells_of(store, trials).items()]
 
     def runs_in_files(self, store: Store, paths: list[str], options: ReadOptions) -> list[Run]:
@@ -83,6 +89,16 @@ class HarborSource(Source):
             jobs = sorted({path.rpartition("/")[0] for path in job_files})
             found = [run for run in each(partial(self._run_of_file, store), paths) if run]
         return (self._trials(store, jobs) if jobs else []) + _without_parts(found)
+
+    def copies_among(self, store: Store, runs: list[Run]) -> list[Run]:
+        from supervise.readers.sources.harbor.copies import copied_trajectories, copied_trials
+
+        alone = [run for run in runs if run.cell is None and store.stamp(run.path)]
+        files = {run.path: sum(store.stamp(part) is not None for part in run.members) for run in alone}
+        # Of two alike, the one in a job stays, since it has a place in the round.
+        trials = [run.path for run in sorted(runs, key=lambda run: run.cell is None) if run.path not in files]
+        copies = {*copied_trials(store, trials), *copied_trajectories(store, files, trials)}
+        return [run for run in runs if run.path in copies]
 
     def read(self, store: Store, run: Run, options: ReadOptions) -> Bundle:
         from supervise.readers.sources.harbor.reader import read_trajectory

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from supervise.parse.lines import as_utf8, decode_or
+from supervise.readers.kit.copies import Holding, find_copies, namesakes, nearest_first
 from supervise.readers.source import Run
 from supervise.readers.sources.opencode.homes import holds_json_store
 from supervise.readers.sources.opencode.records import OpencodeMessage, OpencodeSession, Part, Sessions
@@ -64,17 +65,19 @@ def children_by_parent(sessions: Sessions) -> dict[str | None, list[OpencodeSess
     return children
 
 
-def fullest_copies(store: Store, copies: list[list[Run]]) -> list[Run]:
-    """One of each session's copies. A backup of a store holds its sessions as they once were."""
+def copied_sessions(store: Store, runs: list[Run]) -> dict[Run, Run]:
+    """A backup of a store holds its sessions as they once were, and so do the files that a database took over."""
     contested: dict[str, list[Run]] = defaultdict(list)
-    for run in (run for same in copies if len(same) > 1 for run in same):
+    for run in namesakes({run: run.session for run in runs}):
         contested[run.path].append(run)
-    progress: dict[Run, tuple[int, int]] = {}
-    for path, runs in contested.items():
+    held: dict[Run, Holding] = {}
+    for path in nearest_first(contested):
+        held |= {run: Holding({run.session}) for run in contested[path]}
         with suppress(OSError), open_sessions(store, path) as sessions:
             children = children_by_parent(sessions)
-            progress |= {run: _progress(sessions, children, run.session or "") for run in runs}
-    return [max(same, key=lambda run: progress.get(run, (0, 0))) for same in copies]
+            for run in contested[path]:
+                held[run] = Holding({run.session}, _progress(sessions, children, run.session or ""))
+    return find_copies(held)
 
 
 def _progress(sessions: Sessions, children: dict[str | None, list[OpencodeSession]], root: str) -> tuple[int, int]:

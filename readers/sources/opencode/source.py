@@ -1,7 +1,7 @@
 """How opencode's stores, and the sessions in them, are found."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from msgspec.structs import replace
 
@@ -57,15 +57,12 @@ class OpencodeSource(Source):
         named = [path for path in paths if is_opencode_database(path.rpartition("/")[2])]
         others = [path for path in paths if path not in named and is_sqlite(store, path)]
         runs = [run for path in (*named, *others) for run in self._root_sessions(store, path)]
-        copies: dict[str, list[Run]] = {}
-        for run in runs:
-            if run.session or run.path in named:
-                copies.setdefault(run.session or run.path, []).append(run)
-        if all(len(same) == 1 for same in copies.values()):
-            return [run for (run,) in copies.values()]
-        from supervise.readers.sources.opencode.opening import fullest_copies
+        return [run for run in runs if run.session or run.path in named]
 
-        return fullest_copies(store, list(copies.values()))
+    def copies_among(self, store: Store, runs: list[Run]) -> Collection[Run]:
+        from supervise.readers.sources.opencode.opening import copied_sessions
+
+        return copied_sessions(store, runs)
 
     def _root_sessions(self, store: Store, path: str) -> list[Run]:
         """A store that cannot be read stands as one run, whose report says why."""

@@ -58,6 +58,8 @@ class Cause(Struct):
 
 
 class Response(Struct):
+    id: str | None = None
+    created: float | None = None
     model: str | None = None
     usage: Usage | None = None
     choices: list[Choice] = []
@@ -134,6 +136,7 @@ class Info(Struct):
 
 class SweStep(Struct):
     action: str = ""
+    execution_time: float | None = None
 
 
 class Trajectory(Struct):

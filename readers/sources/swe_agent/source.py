@@ -40,14 +40,20 @@ class SweAgentSource(Source):
         return Run(self.name, path) if _is_trajectory(store, path) else None
 
     def runs_in_files(self, store: Store, paths: list[str], options: ReadOptions) -> list[Run]:
-        batches: dict[str, list[Run]] = defaultdict(list)
+        every: dict[str, list[str]] = defaultdict(list)
         for path in paths:
             if not path.endswith(PREDICTIONS) and _is_trajectory(store, path):
-                batches[batch_of(path)].append(Run(self.name, path))
+                every[batch_of(path)].append(path)
+        trajectories = every
+        if len(every) > 1:
+            from supervise.readers.sources.swe_agent.copies import without_copied_runs
+
+            trajectories = without_copied_runs(store, every)
+        batches = {folder: [Run(self.name, path) for path in own] for folder, own in trajectories.items()}
         found = set(paths)
         for folder, runs in batches.items():
             if (predictions := join(folder, PREDICTIONS)) in found:
-                started = {stem_of(run.path) for run in runs}
+                started = {stem_of(path) for path in (*every[folder], *trajectories[folder])}
                 runs += [Run(self.name, predictions, key) for key in predicted(store, predictions) - started]
         cells = _cells(list(batches))
         return [replace(run, cell=cells.get(folder)) for folder, runs in batches.items() for run in runs]
