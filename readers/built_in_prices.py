@@ -5,6 +5,8 @@ from datetime import UTC, date, datetime, time
 from functools import cache
 from typing import Any
 
+from msgspec.structs import replace
+
 from supervise.base.prices import ANTHROPIC_REGIONS, Price, Rates, Tariff, without_suffix
 from supervise.base.times import DAY_MS
 from supervise.readers.model_hosts import SHARED_APIS, has_own_prices, listed_name, names_at
@@ -16,6 +18,9 @@ _TIER_KEYS = {"service_tier", "speed", "processing"}
 _BEDROCK_NAME = r"([a-z-]+\.)?[a-z]+\.[a-z]"
 # Google's names for one model: `-001`, `-preview-06-05`, `-preview-customtools`. A word like `-lite` makes another.
 _GEMINI_RELEASE = r"(-(preview|exp|customtools|\d{2,4}))+$"
+# These makers halve every batch. The list says so only for their current models.
+_BATCH = {"batch": 0.5}
+_MULTIPLIERS = {"anthropic": _BATCH | ANTHROPIC_REGIONS, "google": _BATCH, "openai": _BATCH}
 _ALWAYS = date(1970, 1, 1)
 
 
@@ -58,9 +63,10 @@ def _along_route(path: list[str]) -> Price | None:
         rest = path[index + 1 :]
         provider = find_provider_by_id(get_snapshot().providers, listed_name(step))
         if provider and provider.id not in SHARED_APIS:
-            return next(filter(None, (_price_at(provider.id, name) for name in names_at(provider.id, rest))), None)
+            prices = (_price_at(provider.id, name) for name in names_at(provider.id, rest))
+            return next(filter(None, prices), Price(f"the list lacks it at {provider.id}", []))
         if has_own_prices(step):
-            return None
+            return Price(f"the list has no rates of {step}", [])
         if provider and (price := _price_at(provider.id, "/".join(rest))):
             return price
     return _price_at("aws" if re.match(_BEDROCK_NAME, path[-1]) else None, path[-1])
@@ -83,7 +89,7 @@ def _price_at(provider_id: str | None, name: str) -> Price | None:
                 f"genai-prices {genai_prices.__version__} ({provider.id}/{entry.id})",
                 tariffs,
                 variants={} if any(tariff.hours for tariff in tariffs) else _variants(entry),
-                multipliers=ANTHROPIC_REGIONS if provider.id == "anthropic" else {},
+                multipliers=_MULTIPLIERS.get(provider.id, {}),
                 search=None if search is None else _at(search, 0),
                 request=_at(request or 0, 0),
                 lacks=() if "output" in _listed_rates(latest) else ("output",),
@@ -136,7 +142,7 @@ def _variants(entry: Any) -> dict[str, list[Tariff]]:
         if key in _TIER_KEYS and tier != "default" and not other_conditions:
             days.setdefault((key, tier), set()).add(_first_day(variant.constraint))
     standard_days = {_first_day(constraint) for constraint, _ in _terms(entry)}
-    return {
+    variants = {
         tier: [
             Tariff(_by_size(entry.get_prices(datetime.combine(day, time(), UTC), {key: tier})), _ms(day, time()))
             for day in sorted(own_days | standard_days)
@@ -144,6 +150,11 @@ def _variants(entry: Any) -> dict[str, list[Tariff]]:
         ]
         for (key, tier), own_days in days.items()
     }
+    if batch := variants.get("batch"):
+        # The list dates batch rates by the day on which it checked them. They are as old as the standard ones.
+        starts = (_ms(day, time()) for day in standard_days)
+        batch[0] = replace(batch[0], since=max((start for start in starts if start <= batch[0].since), default=0))
+    return variants
 
 
 def _first_day(constraint: Any) -> date:

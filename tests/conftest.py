@@ -2,7 +2,9 @@ import gc
 import json
 import operator
 import os
+import runpy
 import signal
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -21,6 +23,11 @@ settings.load_profile("seeded")
 gc.set_threshold(50_000, 20, 20)
 # A script's background job ignores Ctrl-C, and so would the commands that the tests start and interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+# The frozen price list, for this process and for those that it starts.
+_FROZEN_PRICES = Path(__file__).with_name("frozen_prices")
+runpy.run_path(str(_FROZEN_PRICES / "sitecustomize.py"))
+os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(_FROZEN_PRICES), os.environ.get("PYTHONPATH")]))
 
 _USERS_OWN = ("XDG_", "CLAUDE", "CODEX", "OPENCODE", "AWS_", "AZURE_", "GOOGLE_", "STORAGE_", "SUPERVISE_", "NO_COLOR")
 

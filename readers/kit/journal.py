@@ -120,7 +120,7 @@ def _life(worker: Agent, session: Session, *, lacks_lines: bool) -> Iterator[Eve
     key, at, task = worker.id, iso_or_none(worker.started_at), excerpt(worker.task)
     label = shorten(excerpt(worker.label) or (task or "").partition("\n")[0] or key, 80)
     spawn = Event("spawned", key, at, parent=worker.parent, label=label, task=task, cwd=worker.cwd, model=worker.model)
-    spawn.agent_type = worker.agent_type
+    spawn.agent_type, spawn.provider = worker.agent_type, worker.provider
     yield spawn
     turns, steers = turns_and_steers(worker, records_turn_starts=session.records_turn_starts)
     for number, turn in enumerate(turns):

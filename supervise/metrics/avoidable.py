@@ -117,6 +117,10 @@ def input_rates(call: Event, node: Node, accountant: Accountant) -> InputRates:
         accountant.tally([replace(call, spend=Spend(some), searches=None)], node, "a call's row")
         for some in (tokens, replace(tokens, cache_read=size, cache_write=0, cache_write_1h=0))
     )
-    read_rate = all_read.all_in_usd / size
-    uncached_rate = (as_it_was.all_in_usd - read * read_rate) / max(1, size - read)
+    price = accountant.price_of(call, node)
+    if price and "cache_read" in price.lacks:
+        return InputRates(0.0, 0.0, all_read.why_partial(ALL_IN))
+    fee = price.request / 1000 if price and call.model else 0.0
+    read_rate = (all_read.all_in_usd - fee) / size
+    uncached_rate = (as_it_was.all_in_usd - fee - read * read_rate) / max(1, size - read)
     return InputRates(read_rate, uncached_rate, as_it_was.why_partial(ALL_IN))

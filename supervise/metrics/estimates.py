@@ -34,11 +34,20 @@ def needs_estimate(record: Event) -> bool:
 
 
 def priced_as(record: Event, node: Node) -> str | None:
-    """The name under which a record's price is looked up."""
+    """The model that a record is priced as."""
     if record.model:
-        return f"{record.provider}/{record.model}" if record.provider else record.model
+        return record.model
     named = record.provider_model.models if record.provider_model else []
     return (named[0] if len(named) == 1 else None) if named or record.completes else node.model
+
+
+def price_key(record: Event, node: Node) -> str | None:
+    """The name under which a record's price is looked up. A sum has the provider of its agent's model."""
+    model, provider = priced_as(record, node), record.provider
+    if not (provider or record.model):
+        rows = node.spawn, *node.records[:1]
+        provider = next((row.provider for row in rows if row.provider and row.model == model), None)
+    return f"{provider}/{model}" if provider and model else model
 
 
 def terms_of(record: Event) -> tuple[str | None, str | None]:
@@ -74,7 +83,7 @@ class Estimator:
         if model is None or spend is None or (tokens := spend.tokens) is None:
             # A sum's own reason may say where its model is to be found.
             return 0.0, missing(record.reason) if record.marker and record.reason else _NO_MODEL
-        if (price := self._prices.get(model)) is None:
+        if (price := self.price_of(record, model)) is None:
             return 0.0, _no_rate(model)
         if not price.tariffs:
             return 0.0, _no_rate(f"{model}, as {price.source}")
@@ -105,8 +114,11 @@ class Estimator:
             usd += record.searches * price.search / 1000
         return usd, doubt
 
-    def price_of(self, model: str | None) -> Price | None:
-        return self._prices.get(model or "")
+    def price_of(self, record: Event, model: str) -> Price | None:
+        if (price := self._prices.get(model)) or record.model:
+            return price
+        # A saved bundle may hold a sum's price under the model's name alone.
+        return self._prices.get(model.partition("/")[2] or model)
 
     def _when(self, record: Event) -> int | None:
         return instant(record.at) or self._started_at

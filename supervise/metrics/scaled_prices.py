@@ -9,7 +9,7 @@ from collections import defaultdict
 from msgspec.structs import replace
 
 from supervise.base.prices import ANTHROPIC_REGIONS, Price, Prices, Rates, Tariff, plain_model, rates_in
-from supervise.metrics.estimates import Estimator, cost_of, needs_estimate, priced_as, terms_of
+from supervise.metrics.estimates import Estimator, cost_of, needs_estimate, price_key, terms_of
 from supervise.schema.journal import Event, Spend, Tokens
 from supervise.schema.tree import Journal
 
@@ -25,7 +25,7 @@ def scaled_prices(prices: Prices, recorded: dict[str, Spend], journal: Journal, 
     calls: dict[str, list[Event]] = defaultdict(list)
     for node in journal.spenders:
         for record in node.records:
-            if needs_estimate(record) and (name := priced_as(record, node)):
+            if needs_estimate(record) and (name := price_key(record, node)):
                 calls[name].append(record)
     scaled = dict(prices)
     for model, records in calls.items():

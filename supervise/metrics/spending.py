@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from supervise.base.measured import Unavailable, is_not_applicable, or_none
 from supervise.base.prices import Price, Prices
-from supervise.metrics.estimates import Estimator, RatesUsed, needs_estimate, priced_as
+from supervise.metrics.estimates import Estimator, RatesUsed, needs_estimate, price_key, priced_as
 from supervise.metrics.scaled_prices import scaled_prices
 from supervise.metrics.step_scan import scan_steps
 from supervise.metrics.tally import (
@@ -51,7 +51,7 @@ class Spending(Struct):
 def models_to_price(tree: Tree) -> set[str]:
     """The models that have tokens with no recorded price."""
     journal = or_none(tree.journal)
-    names = {priced_as(call, _JUDGE) or "" for call in or_none(tree.judge_calls) or () if needs_estimate(call)}
+    names = {price_key(call, _JUDGE) or "" for call in or_none(tree.judge_calls) or () if needs_estimate(call)}
     nodes = journal.spenders if journal else ()
     for node in nodes:
         has_prices = False
@@ -59,12 +59,12 @@ def models_to_price(tree: Tree) -> set[str]:
             if record.spend and record.spend.usd:
                 has_prices = True
             elif (record.provider or not record.model or record.model not in names) and needs_estimate(record):
-                names.add(priced_as(record, node) or "")
+                names.add(price_key(record, node) or "")
         # Rates are also needed to say what a lost cache or a large result added to a call's recorded price.
         if node.has_steps and has_prices:
             scan = scan_steps(node, tree)
             calls = [miss.call for miss in scan.misses] + [growth.call for growth in scan.growths]
-            names |= {priced_as(scan.call(call), node) or "" for call in calls}
+            names |= {price_key(scan.call(call), node) or "" for call in calls}
     if journal and _recovered_spend(tree, journal):
         names.add(tree.account.state.worker_model or "")
     return names - {""}
@@ -123,7 +123,7 @@ def _tallies_by_model(node: Node, tree: Tree, accountant: Accountant) -> dict[st
         if record.marker and not record.spend:
             markers.append(record)
         else:
-            groups[record.model or priced_as(record, node)].append(record)
+            groups[priced_as(record, node)].append(record)
     tallies = {
         model: _mark_unmeasured(accountant.tally(records + markers, node, source), node, tree)
         for model, records in (groups.items() or [(node.model, [])])

@@ -7,7 +7,8 @@ from msgspec.structs import replace
 
 from supervise.base.measured import Measured, Reason, Unavailable, dollars, floored, not_applicable
 from supervise.base.money import cost_words
-from supervise.metrics.estimates import Estimator, needs_estimate, priced_as
+from supervise.base.prices import Price
+from supervise.metrics.estimates import Estimator, needs_estimate, price_key
 from supervise.schema.journal import Event, Spend, Tokens
 from supervise.schema.tree import Node
 
@@ -136,6 +137,9 @@ class Accountant:
             tally.mark_partial(lacking, _NO_SPLIT)
         return tally
 
+    def price_of(self, record: Event, node: Node) -> Price | None:
+        return self._estimator.price_of(record, price_key(record, node) or "")
+
     def _add_unpriced(self, tally: Tally, record: Event, node: Node, source: str) -> None:
         spend = record.spend or _NO_SPEND
         if not needs_estimate(record):
@@ -147,7 +151,7 @@ class Accountant:
         elif record.completes or not tally.partial & USD:
             # This reason is shown only where there is no other.
             tally.mark_partial(USD, _NO_DOLLARS)
-        usd, doubt = self._estimator.estimate(record, priced_as(record, node))
+        usd, doubt = self._estimator.estimate(record, price_key(record, node))
         tally.estimated_usd += usd
         if doubt is not None:
             tally.mark_partial(ALL_IN, doubt)

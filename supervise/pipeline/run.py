@@ -53,7 +53,7 @@ def prices_for(tree: Tree, settings: Settings) -> dict[str, Price]:
 
     saves = settings.execution.saves_rates
     listed = partial(listed_price, saves=saves) if tree.bundle.prices is None else tree.bundle.prices.get
-    return look_up(models_to_price(tree), settings.prices, listed)
+    return (tree.bundle.prices or {}) | look_up(models_to_price(tree), settings.prices, listed)
 
 
 def analyse(tree: Tree, settings: Settings) -> "Report":

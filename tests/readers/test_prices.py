@@ -1,4 +1,4 @@
-"""Estimates: each call at its own model's rates, against genai-prices' own arithmetic."""
+"""Estimates: each call at its own rates, which are those of tests/frozen_prices."""
 
 import genai_prices
 import pytest
@@ -129,3 +129,82 @@ def test_a_garbled_value_leaves_a_floor_under_the_truth(tmp_path, name):
     true = economics(tmp_path, [row])["allInUsd"]
     (row["spend"]["tokens"] if name in tokens else row)[name] = ["?"]
     assert economics(tmp_path, [row])["allInUsd"].get("atLeast", 0) < true
+
+
+@pytest.mark.parametrize(
+    "provider, model, usd",
+    [
+        ("groq", "openai/gpt-oss-120b", 0.00401),
+        (None, "groq/openai/gpt-oss-120b", 0.00401),
+        ("groq.chat", "llama-3.3-70b-versatile", 0.00669),
+        ("openai", "groq/llama-3.3-70b-versatile", 0.00669),
+        ("fireworks_ai", "gpt-oss-120b", 0.0021),
+        (None, "accounts/fireworks/models/gpt-oss-120b", 0.0021),
+        ("azure.ai.openai", "gpt-4o", 0.035),
+        ("openai", "azure/gpt-4o", 0.035),
+        ("aws.bedrock", "claude-sonnet-4-5-20250929", 0.0495),
+        ("my-gateway", "gpt-4o", 0.035),
+        ("http://localhost:11434/v1", "gpt-4o", 0.035),
+        ("openai", "deepseek-r1", 0.0019),
+        (None, "gemini-2.0-flash-001", 0.0014),
+        ("gemini", "models/gemini-3.1-pro-preview-customtools", 0.032),
+        (None, "gemini-2.5-pro-preview-06-05", 0.01125),
+        ("perplexity", "sonar", 0.023),
+    ],
+)
+def test_a_call_has_the_rates_of_its_provider(tmp_path, provider, model, usd):
+    assert priced(tmp_path, model, provider=provider)["allInUsd"] == usd
+
+
+@pytest.mark.parametrize(
+    "host", ["ollama", "ollama_chat", "hosted_vllm", "lm_studio", "hf", "fireworks", "openai/vllm"]
+)
+def test_another_hosts_model_does_not_have_its_makers_price(tmp_path, host):
+    in_the_name = priced(tmp_path, f"{host}/deepseek-r1")["allInUsd"]
+    assert list(in_the_name) == ["unavailable"]
+    assert f"no price is known for {host}/deepseek-r1" in in_the_name["unavailable"]
+    assert priced(tmp_path, "deepseek-r1", provider=host)["allInUsd"] == in_the_name
+
+
+def test_a_sum_has_the_provider_of_its_agent(tmp_path):
+    worker = {**spawn(0, 10), "model": "deepseek-r1", "provider": "ollama"}
+    rows = [call("deepseek-r1"), worker, settle(0, 50, spend=spent(1_000_000, 0, 0))]
+    assert economics(tmp_path, rows)["allInUsd"] == Unknown(0.00019, "ollama/deepseek-r1")
+
+
+def test_a_sum_does_not_say_how_many_fees_it_holds(tmp_path):
+    rows = [call("gpt-4o"), {**spawn(0, 10), "model": "perplexity/sonar"}, settle(0, 50, spend=spent(1_000_000, 0, 0))]
+    assert economics(tmp_path, rows)["allInUsd"] == Unknown(1.0035, "a fee for each call")
+
+
+@pytest.mark.parametrize("model", ["gemini-3.6-flash-lite", "gemini-2.5-pro-ultra-001", "gemini-3.6-flash-8b"])
+def test_a_new_gemini_is_not_a_release_of_an_older_one(tmp_path, model):
+    assert list(priced(tmp_path, model)["allInUsd"]) == ["unavailable"]
+
+
+@pytest.mark.parametrize("model, usd", [("gpt-4o", 0.0175), ("claude-opus-4-1", 0.1125)])
+def test_a_batch_was_half_price_before_the_list_said_so(tmp_path, model, usd):
+    assert priced(tmp_path, model, tier="batch", at="2026-01-01T00:00:00Z")["allInUsd"] == usd
+
+
+@pytest.mark.parametrize("output, usd", [(0, 0.002), (5, Unknown(0.002, "no output rate"))])
+def test_an_embedding_has_a_rate_for_input_only(tmp_path, output, usd):
+    row = call("openai/text-embedding-3-small", input=100_000, output=output)
+    assert economics(tmp_path, [row])["allInUsd"] == usd
+
+
+@pytest.mark.parametrize(
+    "rates, counts, usd",
+    [
+        ("input = 2", {}, 0.003),
+        ("input = 2\nrequest = 5", {}, 0.008),
+        ("input = 2", {"cacheRead": 500}, Unknown(0.002, "no cache_read rate")),
+        ("input = 2", {"cacheWrite": 500}, Unknown(0.003, "no cache_write rate")),
+        ("input = 2\ncache_write = 4", {"cacheWrite": 500, "cacheWrite1h": 1}, Unknown(0.004, "no cache_write_1h")),
+        ("input = 2\ncache_write_1h = 4", {"cacheWrite": 500, "cacheWrite1h": 500}, 0.004),
+        ("input = 0", {"cacheRead": 500, "cacheWrite": 100}, 0.001),
+    ],
+)
+def test_a_rate_that_the_user_left_out_is_not_made_up(tmp_path, rates, counts, usd):
+    write(tmp_path, {"prices.toml": f'[models."gpt-5"]\noutput = 10\n{rates}\n'})
+    assert economics(tmp_path, [call("gpt-5", **counts)], "--prices", tmp_path / "prices.toml")["allInUsd"] == usd
