@@ -16,7 +16,7 @@ def test_markdown_is_as_reviewed(name, model):
 
 
 def test_markdown_of_a_session_with_steps_is_as_reviewed(tmp_path):
-    rates = "input = 3\noutput = 15\ncache_read = 0.3\ncache_write = 3.75\n"
+    rates = "input = 3\noutput = 15\ncache_read = 0.3\ncache_write = 3.75\ncache_write_1h = 3.75\n"
     models = "claude-opus-5-6", "claude-haiku-5-5"
     (tmp_path / "prices.toml").write_text("".join(f'[models."{model}"]\n{rates}' for model in models))
     document = Report.model_validate(report(transcript(CLAUDE_SAMPLE), "--prices", tmp_path / "prices.toml"))
