@@ -27,7 +27,6 @@ def cost_words(amount: float, *, is_estimate: bool, is_floor: bool) -> str:
     return f"at least {'~' * is_estimate}{usd(rounded_down(amount))}" if amount > 0 else "an unknown amount"
 
 
-def left_out_words(unrecorded: Iterable[Iterable[str]]) -> str:
-    """The sentence that follows a cost, with its space, from each run's kinds of unrecorded call. Often empty."""
-    named = " and ".join(sorted({kind for kinds in unrecorded for kind in kinds}))
-    return named and f" The cost leaves out {shorten(one_line(named), 200)}, which are not recorded."
+def why_unrecorded(kinds: Iterable[str]) -> list[str]:
+    """Why a run's totals are floors, from the kinds of call that its harness never records."""
+    return [f"{shorten(one_line(kind), 200)} are not recorded" for kind in kinds]

@@ -5,11 +5,10 @@ from typing import Any
 
 import click
 
-from supervise.base.money import left_out_words
 from supervise.cli import options as shared
 from supervise.cli.gating import Gates
 from supervise.cli.showing import open_page, print_document
-from supervise.cli.streams import emit, emit_csv
+from supervise.cli.streams import emit
 from supervise.readers.stores import read_named
 from supervise.storage.files import save
 from supervise.storage.folders import pages_folder
@@ -69,7 +68,7 @@ def command(sources: tuple[str, ...], kind: str | None, opens: bool, quiet: bool
     if kind == "csv" and not quiet:
         from supervise.export.arms import arms_csv
 
-        emit_csv(arms_csv(result), left_out_words(arm.unrecorded_calls for arm in result.arms.values()))
+        emit(arms_csv(result), kind)
     elif kind == "latex" and not quiet:
         from supervise.export.arms import arms_latex
 

@@ -6,10 +6,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from supervise.base.measured import Unavailable, or_none
-from supervise.base.money import left_out_words
 from supervise.cli import options as shared
 from supervise.cli.showing import print_json_list, print_table
-from supervise.cli.streams import emit, emit_csv, warn
+from supervise.cli.streams import emit, warn
 from supervise.export.spreadsheet import write_csv
 
 if TYPE_CHECKING:
@@ -48,11 +47,10 @@ def command(kind: str | None, **wanted: Any) -> None:
     from supervise.pipeline.history import list_history
 
     rows = list_history(**wanted)
-    left_out = left_out_words(row.unrecorded_calls for row in rows)
     if kind == "json":
         print_json_list(rows)
     elif kind == "csv":
-        emit_csv(_as_csv(rows), left_out)
+        emit(_as_csv(rows), kind)
     elif kind == "html":
         from supervise.render.html import render_history
 
@@ -60,7 +58,7 @@ def command(kind: str | None, **wanted: Any) -> None:
     elif rows:
         from supervise.render.round_view import HISTORY_TERMS, history_table
 
-        print_table(history_table(rows), flexible=3, if_wide=("95% interval",), note=HISTORY_TERMS + left_out)
+        print_table(history_table(rows), flexible=3, if_wide=("95% interval",), note=HISTORY_TERMS)
     else:
         warn("No sweep matches. `supervise history` with no filter lists them all.")
 

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from supervise.base.money import left_out_words
 from supervise.base.text import counted
 from supervise.cli import options as shared
 from supervise.cli.showing import print_json_list
@@ -64,9 +63,8 @@ def _print_listing(rows: "list[RunUsage]", limit: int | None) -> None:
     screen.table(table, flexible=3, if_wide=("Harness", "Workers"))
     if len(shown) < len(rows):
         screen.say(f"and {len(rows) - len(shown):,} more: --limit {len(rows)} shows them all", "dim")
-    left_out = left_out_words(row.unrecorded_calls for row in rows)
     cost = cost_of([row.overview for row in rows])
-    screen.say(f"Total: {counted(len(rows), 'session')}, costing {cost}.{left_out}", "bold")
+    screen.say(f"Total: {counted(len(rows), 'session')}, costing {cost}.", "bold")
     screen.say(f"Times are on this machine's clock, now {datetime.now().astimezone():%Z (%z)}.", "dim")
     if on_terminal():
         screen.legend()

@@ -71,13 +71,6 @@ def emit(text: str, kind: str | None = None) -> bool:
     return True
 
 
-def emit_csv(text: str, note: str) -> None:
-    """CSV has no place for a note, so that goes to standard error."""
-    emit(text, "csv")
-    if note:
-        warn(note.strip())
-
-
 def warn(line: str) -> None:
     with suppress(OSError):
         _write(sys.stderr, one_line(line) + "\n", "text")

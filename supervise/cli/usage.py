@@ -4,10 +4,9 @@ from typing import Any
 
 import click
 
-from supervise.base.money import left_out_words
 from supervise.cli import options as shared
 from supervise.cli.showing import open_page
-from supervise.cli.streams import emit, emit_csv, terminal, warn
+from supervise.cli.streams import emit, terminal, warn
 from supervise.pipeline.sessions import no_session_words
 from supervise.pipeline.usage import GROUPINGS, UsageFilter, usage, write_page
 from supervise.stats.usage import usage_document
@@ -62,7 +61,7 @@ def command(
     elif kind == "csv":
         from supervise.export.usage import usage_csv
 
-        emit_csv(usage_csv(usage_document(found)), left_out_words([found.unrecorded_calls]))
+        emit(usage_csv(usage_document(found)), kind)
     elif kind == "html":
         from supervise.render.usage_page import render_usage_page
 

@@ -3,7 +3,6 @@
 import io
 
 from supervise.base.measured import Unavailable, or_none
-from supervise.base.money import left_out_words
 from supervise.base.text import one_line
 from supervise.export.spreadsheet import write_csv
 from supervise.models.base import camel
@@ -58,10 +57,9 @@ def arms_latex(result: Comparisons) -> str:
         [one_line(name).translate(_LATEX_TEXT), *(cell.text.translate(_LATEX_FIGURE) for cell in row[1:])]
         for name, row in zip(result.arms, table.rows, strict=True)
     ]
-    left_out = left_out_words(arm.unrecorded_calls for arm in result.arms.values())
     top, *body = (" & ".join(cells) + r" \\" for cells in (header, *rows))
     lines = [
-        r"% $\geq$ means at least, and $\sim$ marks an estimate." + left_out,
+        r"% $\geq$ means at least, and $\sim$ marks an estimate.",
         rf"\begin{{tabular}}{{l{'r' * (len(header) - 1)}}}",
         *(r"\hline", top, r"\hline", *body, r"\hline"),
         r"\end{tabular}",

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 
 from supervise.base.measured import NEVER_HAS, Unavailable, or_none
-from supervise.base.money import left_out_words
 from supervise.base.prices import Prices
 from supervise.base.times import iso_or_none
 from supervise.export.atif_steps import Json, atif_steps, present
@@ -44,8 +43,8 @@ def _own(facts: Facts, node: Node, root: Node, total: Tally, turns: list[ChatMes
     }
     notes = [f"Messages are left out: {turns}."] if isinstance(turns, str) else []
     notes += [_left_out(name, value) for name, value in figures.items() if isinstance(value, Unavailable)]
-    if node is root and (left_out := left_out_words([facts.unrecorded_calls])):
-        notes.append(left_out.strip())
+    if node is root:
+        notes += [f"The totals are floors: {reason}." for reason in facts.why_unrecorded]
     harness = node.transcripts[0].partition(":")[0] if node.transcripts else None
     return present(
         schema_version="ATIF-v1.7",

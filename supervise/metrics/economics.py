@@ -3,12 +3,12 @@
 from msgspec.structs import asdict
 
 from supervise.base.findings import Note
-from supervise.base.measured import Measured, Reason, derive, dollars, floored, measured, need, not_applicable
+from supervise.base.measured import Measured, derive, dollars, floored, measured, need, not_applicable
 from supervise.base.prices import Price
 from supervise.metrics.breakdowns import by_agent_type, by_model
 from supervise.metrics.estimates import RatesUsed
 from supervise.metrics.facts import Facts
-from supervise.metrics.overview import all_in_usd
+from supervise.metrics.overview import all_in_usd, why_beyond_records
 from supervise.metrics.tally import ALL_IN, CACHE_READ, CACHE_WRITE, TOKENS_IN, TOKENS_OUT, USD, Tally
 from supervise.metrics.worker_rows import per_worker, worker_wall_ms_distribution
 from supervise.models.base import trusted
@@ -22,17 +22,17 @@ _NO_TOTAL = not_applicable("no recorded total covers every call")
 def measure_economics(facts: Facts, decision: Decision, notes: list[Note]) -> Economics:
     tree, spending = facts.tree, facts.spending
     run = spending.run
-    unfinished: list[Reason] = ["the run has not finished"] if tree.account.status == "running" else []
-    total, source = floored(dollars(run.usd), run.why_partial(USD) + unfinished), SUM_OF_AGENTS
+    doubts = why_beyond_records(facts)
+    total, source = floored(dollars(run.usd), run.why_partial(USD) + doubts), SUM_OF_AGENTS
     all_in, estimated = all_in_usd(facts)
 
     unattributed: Measured[float] = _NO_TOTAL
     closing = tree.account.state.result
     if closing and closing.spent_usd:
-        unfinished += run.why_partial(ALL_IN) if closing.is_floor else []
-        total, source = floored(dollars(closing.spent_usd), unfinished), OWN_TOTAL
+        doubts += run.why_partial(ALL_IN) if closing.is_floor else []
+        total, source = floored(dollars(closing.spent_usd), doubts), OWN_TOTAL
         if closing.covers_every_call:
-            unattributed = floored(dollars(closing.spent_usd - run.all_in_usd), unfinished)
+            unattributed = floored(dollars(closing.spent_usd - run.all_in_usd), doubts)
             is_above = run.all_in_usd > closing.spent_usd and not closing.is_floor
             if is_above and not _agree(closing.spent_usd, run.all_in_usd):
                 message = (
@@ -43,7 +43,7 @@ def measure_economics(facts: Facts, decision: Decision, notes: list[Note]) -> Ec
         elif tree.known_workers and _agree(closing.spent_usd, spending.brain.usd):
             source = BRAIN_ONLY
         elif not _agree(closing.spent_usd, run.usd) and (
-            closing.spent_usd < run.usd or not (run.partial & USD or unfinished)
+            closing.spent_usd < run.usd or not (run.partial & USD or doubts)
         ):
             message = f"The run's total is ${dollars(closing.spent_usd)}, but its records add up to ${dollars(run.usd)}"
             notes.append(Note("spend-mismatch", message, where=tree.account.state_source))

@@ -3,6 +3,7 @@
 from typing import TypeVar
 
 from supervise.base.measured import Measured, Reason, Unavailable, unless
+from supervise.base.money import why_unrecorded
 from supervise.base.prices import Prices
 from supervise.metrics.avoidable import find_avoidable
 from supervise.metrics.concurrency import concurrency
@@ -31,6 +32,8 @@ class Facts:
             self.lost_lives = [*journal.lost_workers, *journal.lost_ends]
         self.lost_fates = self.lost_lives + ([*journal.lost_failures] if isinstance(journal, Journal) else [])
         self.unrecorded_calls = journal.unrecorded_calls if isinstance(journal, Journal) else []
+        # Those calls are no agent's, so they make floors only of the run's totals.
+        self.why_unrecorded = why_unrecorded(self.unrecorded_calls)
         # For figures that a missing row could move either way, and that so cannot be floors.
         self.all_workers = unless(self.lost_lives, tree.workers)
         self.exact_concurrency = unless(self.lost_lives, self.concurrency)

@@ -32,12 +32,17 @@ def workers_spawned(facts: Facts) -> Measured[int]:
     return floored(len(facts.tree.known_workers), facts.lost_workers)
 
 
+def why_beyond_records(facts: Facts) -> list[Reason]:
+    """Why the run may cost more than all that it has recorded."""
+    unfinished = ["the run has not finished"] if facts.tree.account.status == "running" else []
+    return [*unfinished, *facts.why_unrecorded]
+
+
 def all_in_usd(facts: Facts) -> tuple[Measured[float], Measured[float]]:
     """The run's cost, and the part of it that is an estimate."""
     run, account = facts.spending.run, facts.tree.account
-    unfinished: list[Reason] = ["the run has not finished"] if account.status == "running" else []
-    closing, doubts = account.state.result, run.why_partial(ALL_IN)
+    closing, doubts, beyond = account.state.result, run.why_partial(ALL_IN), why_beyond_records(facts)
     if closing and closing.spent_usd and closing.covers_every_call:
-        return floored(dollars(closing.spent_usd), unfinished + doubts if closing.is_floor else unfinished), 0.0
-    reasons = doubts + unfinished
+        return floored(dollars(closing.spent_usd), beyond + doubts if closing.is_floor else beyond), 0.0
+    reasons = doubts + beyond
     return floored(dollars(run.all_in_usd), reasons), floored(dollars(run.estimated_usd), reasons)

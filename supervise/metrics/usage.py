@@ -29,6 +29,9 @@ def run_usage(facts: Facts, cuts: Sequence[int] = ()) -> RunUsage:
     # A run folder's supervisor has an id too, but that is not what `report` finds it by.
     session = None if tree.traits.has_folder else overview.supervisor_id
     parts = list(ledger.parts.values()) or [ledger.last_part()]
+    for reason in facts.why_unrecorded:
+        for part in parts:
+            add_doubt(part, reason, bits.EVERY_FIGURE & ~(bits.WORKERS | bits.AVOIDABLE))
     return RunUsage(
         session or tree.bundle.run_ref,
         title(tree),

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 
 from supervise.base.errors import SuperviseError, reading
-from supervise.base.money import left_out_words
 from supervise.base.text import counted
 from supervise.models.comparison import Comparisons
 from supervise.models.rollup import Cell, Rollup
@@ -59,8 +58,6 @@ def compare_sources(
     compared, by_name = comparisons(instances, baseline), arms(totals, options.attempts)
     if len(by_name) > 1 and (ledger := settings.reading.ledger) and open_ledger(ledger).is_run_report:
         notes.append(f"{ledger} names no arm, so its verdicts went to the unjudged runs of every arm.")
-    if left_out := left_out_words(arm.unrecorded_calls for arm in by_name.values()):
-        notes.append(left_out.strip())
     by_name = {baseline: by_name[baseline], **by_name}
     return Comparisons(
         summary=" ".join(verdict_sentences(by_name, compared)),

@@ -6,7 +6,7 @@ from supervise.models.comparison import Arm, Comparison, Comparisons
 from supervise.models.diff import Diff
 from supervise.models.report import Report
 from supervise.models.rollup import Rollup
-from supervise.render.run_headline import as_headline, run_headline, unrecorded_lines, usd_text, value_text
+from supervise.render.run_headline import as_headline, run_headline, usd_text, value_text
 from supervise.render.sentences import verdict_sentences
 from supervise.render.values import UNAVAILABLE, plain
 
@@ -57,8 +57,7 @@ def _round(rollup: Rollup) -> list[str]:
     ]
     verdict = verdict_sentences(rollup.arms, rollup.comparisons) if rollup.comparisons else []
     first = f"ROUND-REPORT {rollup.title + ' ' if rollup.title else ''}runs={rollup.cells}"
-    unrecorded = unrecorded_lines(kind for arm in rollup.arms.values() for kind in arm.unrecorded_calls)
-    return [first, *map(" ".join, rows), *unrecorded, *_arms(rollup.arms, rollup.comparisons), *verdict]
+    return [first, *map(" ".join, rows), *_arms(rollup.arms, rollup.comparisons), *verdict]
 
 
 def _range(bounds: Measured[tuple[float, float]]) -> str:

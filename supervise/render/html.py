@@ -10,7 +10,6 @@ from jinja2 import Environment
 from markupsafe import Markup
 
 from supervise.base.errors import require_type
-from supervise.base.money import left_out_words
 from supervise.base.text import printable_lines
 from supervise.models.comparison import Comparisons
 from supervise.models.diff import Diff
@@ -78,6 +77,4 @@ def render_html(document: Report | Rollup | Comparisons | Diff) -> str:
 
 
 def render_history(rows: list[HistoryRow]) -> str:
-    page = history_page(rows)
-    left_out = left_out_words(row.unrecorded_calls for row in rows)
-    return render_template("history", page | {"sentence": page["sentence"] + left_out})
+    return render_template("history", history_page(rows))

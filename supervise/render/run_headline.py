@@ -1,7 +1,6 @@
 """The headline of one run, apart from the others so that a report loads no other document."""
 
 import re
-from collections.abc import Iterable
 
 from supervise.base.measured import Measured, Unavailable, known_part, or_none
 from supervise.base.text import duration, one_line, shorten
@@ -74,14 +73,9 @@ def _run(report: Report) -> list[str]:
         f"depth={value_text(orchestration.delegation_depth)}",
         verdicts,
         f"brain={usd_text(economics.brain.usd)} total={total} all-in={all_in}{judged}",
-        *unrecorded_lines(economics.unrecorded_calls),
         *_live(report),
         f"gaps({len(report.gaps)}): {' | '.join(gaps)}" if gaps else "gaps: none",
     ]
-
-
-def unrecorded_lines(kinds: Iterable[str]) -> list[str]:
-    return [f"not in the cost: {shorten(kind, 200)}" for kind in sorted(set(kinds))]
 
 
 def _live(report: Report) -> list[str]:

@@ -3,7 +3,6 @@
 from typing import TYPE_CHECKING
 
 from supervise.base.measured import Unavailable, known_part, or_none
-from supervise.base.money import left_out_words
 from supervise.base.text import counted, duration, one_line, shorten
 from supervise.models.report import Report
 from supervise.render.values import figure, percent, points
@@ -72,7 +71,7 @@ def run_sentence(report: Report) -> str:
         sentences.append(f"It {' and '.join(parts)}{with_workers}")
     if isinstance(cost, Unavailable) and not cost.at_least:
         sentences.append("Its cost is unknown")
-    return ". ".join(sentences) + "." + left_out_words([report.economics.unrecorded_calls])
+    return ". ".join(sentences) + "."
 
 
 def round_opening(rollup: "Rollup") -> list[str]:
@@ -91,7 +90,7 @@ def _round_sentence(rollup: "Rollup") -> str:
     if isinstance(cost, Unavailable) and not cost.at_least:
         return f"{outcome}. The cost is unknown."
     amount = figure(cost, "usd", estimated=rollup.estimated_usd_total > 0).replace("≥", "at least")
-    return f"{outcome}. The round cost {amount}.{left_out_words(arm.unrecorded_calls for arm in rollup.arms.values())}"
+    return f"{outcome}. The round cost {amount}."
 
 
 def verdict_sentences(arms: dict[str, "Arm"], comparisons: list["Comparison"]) -> list[str]:

@@ -7,7 +7,6 @@ from typing import Any
 from urllib.parse import quote
 
 from supervise.base.measured import Measured, known_part
-from supervise.base.money import left_out_words
 from supervise.base.text import counted, listed, shorten
 from supervise.base.times import instant
 from supervise.models.rollup import Cell, Rollup
@@ -102,8 +101,7 @@ def _opening(rollup: Rollup) -> str:
     dates = "" if not days else f", on {days[0]}," if days[0] == days[-1] else f", from {days[0]} to {days[-1]},"
     folders = {run.cwd for run in runs if run.cwd}
     projects = f" in {counted(len(folders), 'project')}" if folders else ""
-    left_out = left_out_words(run.unrecorded_calls for run in runs)
-    return f"{counted(len(runs), 'session')}{projects}{dates} cost {cost_of(runs)}.{left_out}"
+    return f"{counted(len(runs), 'session')}{projects}{dates} cost {cost_of(runs)}."
 
 
 def sessions_section(rollup: Rollup, most_projects: int) -> dict[str, Any]:

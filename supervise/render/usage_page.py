@@ -1,7 +1,7 @@
 """The page of `supervise usage`."""
 
 from supervise.base.measured import Measured, Unavailable, known_part
-from supervise.base.money import cost_words, left_out_words
+from supervise.base.money import cost_words
 from supervise.base.text import counted, shorten
 from supervise.base.usage_keys import UsageKey
 from supervise.models.base import metrics_of
@@ -92,7 +92,7 @@ def _sentence(usage: Usage, days: list[str]) -> str:
     is_floor = isinstance(total.all_in_usd, Unavailable)
     cost = cost_words(known_part(total.all_in_usd), is_estimate=total.estimated_usd > 0, is_floor=is_floor)
     dates = "" if not days else f" on {days[0]}" if days[0] == days[-1] else f" from {days[0]} to {days[-1]}"
-    return f"{counted(total.sessions, 'session')} cost {cost}{dates}.{left_out_words([usage.unrecorded_calls])}"
+    return f"{counted(total.sessions, 'session')} cost {cost}{dates}."
 
 
 def _share_of(part: Measured[float], whole: Measured[float], otherwise: str) -> str:

@@ -4,7 +4,6 @@ from itertools import count
 from typing import Literal
 
 from supervise.base.measured import NEVER_HAS, Unavailable, known_part
-from supervise.base.money import left_out_words
 from supervise.base.text import counted
 from supervise.render.screen import Screen, Terminal
 from supervise.render.values import TextCell, TextTable, cell, figure, percent
@@ -38,7 +37,7 @@ def usage_summary(usage: UsageTable, terminal: Terminal) -> str:
     widest = max(range(len(keys)), key=lambda at: (keys[at] == "title", max(len(row[at].text) for row in table.rows)))
     screen.table(table, flexible=widest, keeps_whole=keys[widest] != "title")
     screen.say()
-    screen.say(_total_sentence(usage.total) + left_out_words([usage.unrecorded_calls]))
+    screen.say(_total_sentence(usage.total))
     for sentence in _unknowns(usage.total):
         screen.say(sentence, "yellow")
     if {"day", "week", "month"} & set(keys):

@@ -8,7 +8,7 @@ from rich.text import Text
 
 from supervise.base.measured import Measured, Unavailable, known_part, or_none
 from supervise.base.money import usd
-from supervise.base.text import counted, one_line, shorten
+from supervise.base.text import counted, one_line
 from supervise.models.live import RoundSnapshot, RunSnapshot, Snapshot, WatchedAgent
 from supervise.models.report import Report
 from supervise.models.rows import WorkerRow
@@ -114,7 +114,6 @@ def _totals(snapshot: Snapshot, counts: str, terminal: Terminal) -> list[Text]:
     parts = [snapshot.status, "cost unknown" if cost == "?" else cost]
     if snapshot.usd_per_hour is not None:
         parts.append(f"{'~' * (snapshot.estimated_usd > 0)}{usd(snapshot.usd_per_hour)} an hour")
-    parts += [f"without {shorten(kind, 60)}" for kind in snapshot.unrecorded_calls]
     notes = [Text.assemble(("note", "yellow"), " ", one_line(note)) for note in snapshot.notes]
     return [*_wrapped(" · ".join([*parts, counts]), terminal), *_at_most(notes, 3, "more note")]
 

@@ -2,6 +2,7 @@
 
 from supervise.base import limits
 from supervise.base.measured import Measured, Unavailable, floored, known_part, or_none, reasons_of
+from supervise.base.money import why_unrecorded
 from supervise.models.base import trusted
 from supervise.models.report import Report
 from supervise.models.rollup import Cell
@@ -29,6 +30,7 @@ def cell_of(report: Report) -> Cell:
     brain, workers, diagnosis = economics.brain, economics.workers, report.diagnosis
     counts = (brain.tokens_in, brain.tokens_out, workers.tokens_in, workers.tokens_out)
     unfinished = reasons_of(economics.all_in_usd) if outcome.sup_status == "running" else []
+    why_more_tokens = [*(reasons_of(*counts) or unfinished), *why_unrecorded(economics.unrecorded_calls)]
     return trusted(Cell)(
         instance_id=report.instance_id,
         arm=report.arm,
@@ -47,7 +49,7 @@ def cell_of(report: Report) -> Cell:
         idle_pct=orchestration.idle_pct,
         accepted=report.decision.accepted,
         wall_ms=orchestration.supervisor_wall_ms,
-        tokens=floored(int(sum(map(known_part, counts))), reasons_of(*counts) or unfinished),
+        tokens=floored(int(sum(map(known_part, counts))), why_more_tokens),
         usd=economics.total_usd,
         usd_is_brain_only=economics.is_brain_only,
         all_in_usd=economics.all_in_usd,

@@ -1,10 +1,10 @@
-"""Every rendering of a cost says which calls it leaves out."""
+"""Calls that a harness never records make floors of a run's totals, and of no agent's figures."""
 
 import json
 
 import pytest
 
-from kit import report, supervise
+from kit import Unknown, as_json, check, report, supervise
 
 WORDS = "routing calls"
 
@@ -25,28 +25,26 @@ def round_of_two(tmp_path):
     return tmp_path / "round"
 
 
-def test_they_make_no_floor(round_of_two):
+def test_the_runs_totals_are_floors_and_each_agents_are_exact(round_of_two):
     economics = report(round_of_two / "runs/task/A")["economics"]
-    assert (economics["allInUsd"], economics["unrecordedCalls"]) == (0.5, [WORDS])
+    check(economics, allInUsd=Unknown(0.5, WORDS), totalUsd=Unknown(0.5, WORDS), unrecordedCalls=[WORDS])
+    check(economics["brain"], tokensIn=900, allInUsd=0.5)
 
 
-@pytest.mark.parametrize(
-    ("command", "formats"),
-    [
-        ("report RUN", "headline markdown json html"),
-        ("diff RUN RUN", "headline markdown html"),
-        ("round ROUND", "headline markdown json html"),
-        ("compare ROUND", "headline markdown json html latex csv"),
-        ("usage ROUND", "table csv json html"),
-        ("history", "table csv json html"),
-    ],
-)
-def test_each_format_names_them(round_of_two, command, formats):
-    supervise("round", round_of_two, "--record")
-    words = [{"RUN": round_of_two / "runs/task/A", "ROUND": round_of_two}.get(word, word) for word in command.split()]
-    for kind in formats.split():
-        done = supervise(*words, "--format", kind)
-        assert WORDS in " ".join((done.stdout + done.stderr).split()), kind
+def test_usage_has_floors(round_of_two):
+    usage = as_json("usage", round_of_two)
+    for figures in (usage["total"], *usage["rows"]):
+        check(figures, tokensIn=Unknown(1800, WORDS), allInUsd=Unknown(1.0, WORDS), workersUsd=0)
+
+
+def test_a_round_and_its_history_have_floors(round_of_two):
+    for cell in as_json("round", round_of_two, "--record")["perCell"]:
+        check(cell, tokens=Unknown(990, WORDS), allInUsd=Unknown(0.5, WORDS))
+    assert [row["meanUsd"] for row in as_json("history")] == [Unknown(0.5)] * 2
+
+
+def test_a_spending_gate_does_not_pass(round_of_two):
+    supervise("report", round_of_two / "runs/task/A", "--no-write", "--require", "economics.allInUsd < 5", code=3)
 
 
 @pytest.mark.parametrize("to", ["csv", "rollout", "perfetto"])
