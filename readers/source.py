@@ -89,6 +89,8 @@ class ReadOptions(Struct, frozen=True, kw_only=True):
     no_text: bool = False
     # No tool call will be shown, so a source may leave out their targets and errors' text.
     spend_only: bool = False
+    # A search also gives the spend that it finds outside runs, for a total.
+    with_loose_spend: bool = False
     # Where workers' sessions are on the machine that runs the command, which need not be the one that reads.
     user_stores: tuple[str, ...] = ()
     # How many processes one run may be read with, and the modules to import while waiting for them.
@@ -119,6 +121,8 @@ class _RunKeywords(Struct, frozen=True, array_like=True, kw_only=True):
     contents: bytes = b""
     # Its path holds other runs too, and none was asked for.
     is_one_of_many: bool = False
+    # It is no run, but spend outside them all. Only a search `with_loose_spend` gives it.
+    is_loose_spend: bool = False
 
 
 class Run(_RunKeywords, frozen=True):

@@ -26,7 +26,7 @@ def request(name, trace=1, span=1, parent=None, attributes=None):
 
 
 def kept(path):
-    """The spans in a file, which must consist of whole requests."""
+    """The senders' spans in a file, which must consist of whole requests."""
     data, spans = path.read_bytes(), []
     while data:
         end = 4 + int.from_bytes(data[:4])
@@ -34,7 +34,7 @@ def kept(path):
         resources = TracesData.FromString(data[4:end]).resource_spans
         spans += [span for resource in resources for scope in resource.scope_spans for span in scope.spans]
         data = data[end:]
-    return spans
+    return [span for span in spans if span.name != "supervise.loss"]
 
 
 def names(path):

@@ -5,7 +5,10 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from supervise.base.errors import SuperviseError, cause
+from supervise.base.measured import floored, known_part
 from supervise.base.text import counted, encodable
 from supervise.pipeline.settings import Settings
 from supervise.receiver.environment import notes_on, pointed_at
@@ -22,6 +25,7 @@ Warn = Callable[[str], None]
 
 # Exit codes as shells give them.
 _NOT_RUNNABLE, _NOT_FOUND, _KILLED = 126, 127, 128
+_LACKING = "the file lacks some of the spans that were sent"
 _MANUAL = "docs/tracing.md has the lines for each framework."
 
 
@@ -67,7 +71,13 @@ def collect_from(
 def report_on(intake: Intake, path: str, settings: Settings, warn: Warn) -> "Report | Rollup | None":
     """Of the runs that came just now, whatever else the file holds. If none came, it warns of the likely cause."""
     if lost := intake.refused + len(intake.unwritten):
-        warn(f"Warning: {counted(lost, 'request')} could not be kept, so the figures may be too low.")
+        warn(f"Warning: {counted(lost, 'request')} could not be kept, so the figures are floors.")
+    if intake.unrecorded_loss:
+        warn(f"Warning: {encodable(path)} could not be marked as lacking spans.")
+    if intake.was_moved:
+        warn(f"Warning: {encodable(path)} was moved or emptied, so it lacks the earlier spans.")
+    if intake.unrecorded_loss or intake.is_file_gone:
+        return None
     if not intake.spans:
         if not lost:
             warn(
@@ -77,12 +87,14 @@ def report_on(intake: Intake, path: str, settings: Settings, warn: Warn) -> "Rep
         return None
     from supervise.readers.discovery import find_runs
 
-    store, root, held = find_runs(path, settings.reading)
+    store, root, found = find_runs(path, replace(settings.reading, with_loose_spend=True))
+    held = [run for run in found if not run.is_loose_spend]
     runs = [run for run in held if run.session in intake.trace_ids]
     if not runs:
         warn(
             f"{counted(intake.spans, 'span')} came, but no agent among them, and no trace of several model calls. "
             f"The framework's instrumentation is probably off. {_MANUAL}"
+            + (" `supervise usage` counts its lone calls." if len(found) > len(held) and not lost else "")
         )
         return None
     if others := len(held) - len(runs):
@@ -93,10 +105,18 @@ def report_on(intake: Intake, path: str, settings: Settings, warn: Warn) -> "Rep
 
         return analyse(read_tree(store, runs[0], settings.reading), settings)
     from supervise.pipeline.jobs import Job
+    from supervise.pipeline.loose_spend import without_loose_spend
     from supervise.pipeline.results import cells_of
     from supervise.stats.instances import with_places
 
     cells = with_places(cells_of(Job(store, root, settings), runs)[0], store.ref(root))
     from supervise.stats.rollups import roll_up_cells
 
-    return roll_up_cells(cells, None, None)
+    # Lone calls are not told apart by when they came, so they count only where the summary is of the whole file.
+    loose = [] if others else without_loose_spend(Job(store, root, settings), found)[1]
+    rollup = roll_up_cells(cells, None, None, loose=loose)
+    if intake.was_moved or lost:
+        rollup = rollup.model_copy(
+            update={"all_in_usd_total": floored(known_part(rollup.all_in_usd_total), [_LACKING])}
+        )
+    return rollup

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from supervise.base.errors import SuperviseError
 from supervise.pipeline.jobs import Job
+from supervise.pipeline.loose_spend import without_loose_spend
 from supervise.pipeline.outputs import Finished, Outputs, protect
 from supervise.pipeline.results import cells_of
 from supervise.pipeline.settings import Settings
@@ -28,7 +29,10 @@ def report_round(
     out: str, settings: Settings, outputs: Outputs, title: str | None, baseline: str | None
 ) -> "Finished[Rollup]":
     settings = protect(settings, [outputs.log], [out])
-    store, root, runs = require_runs(out, replace(settings.searching, preload=_FOR_THE_ROLLUP))
+    store, root, found = require_runs(out, replace(settings.searching, preload=_FOR_THE_ROLLUP, with_loose_spend=True))
+    runs, loose = without_loose_spend(Job(store, root, settings), found)
+    if not runs:
+        store, root, runs = require_runs(out, settings.searching)
     in_place = outputs.writes and store.on_disk and any(run.owns_folder for run in runs)
     elsewhere = outputs.report_dir if outputs.writes else None
     if outputs.opens and not (in_place or elsewhere):
@@ -46,7 +50,7 @@ def report_round(
     from supervise.stats.instances import with_places
     from supervise.stats.rollups import roll_up_cells
 
-    rollup = roll_up_cells(with_places(cells, store.ref(root)), title, baseline, has_pages=html)
+    rollup = roll_up_cells(with_places(cells, store.ref(root)), title, baseline, has_pages=html, loose=loose)
     done = Finished(rollup, failures=failures or unusable)
     if writes:
         with done.noting_failure():

@@ -53,7 +53,7 @@ def usage(
     if source is None:
         job, runs = local_job(settings)
     else:
-        store, root, runs = require_runs(source, settings.searching)
+        store, root, runs = require_runs(source, replace(settings.searching, with_loose_spend=True))
         job = Job(store, root, settings, usage_only=True)
     found = list(_chosen(job, runs, wanted)) if runs else []
     return usage_table(found, [_KEYS[key] for key in dict.fromkeys(by or ["day"])], timezone)

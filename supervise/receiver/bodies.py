@@ -6,18 +6,23 @@ import io
 import json
 import zlib
 from http import HTTPStatus
-from typing import Any
+from typing import Any, TypeVar
 
 from google.protobuf import json_format
+from opentelemetry.proto.logs.v1.logs_pb2 import LogsData
 from opentelemetry.proto.trace.v1.trace_pb2 import Span, Status, TracesData
 
 from supervise.base import limits
 from supervise.base.errors import cause
 from supervise.base.text import shorten
+from supervise.schema.collected import EVALUATION_KEY
+
+T = TypeVar("T", TracesData, LogsData)
 
 PROTOBUF = "application/x-protobuf"
 JSON = "application/json"
 
+_URL_SAFE = str.maketrans("+/", "-_")
 _HEX_DIGITS = {"traceId": 32, "spanId": 16, "parentSpanId": 16, "trace_id": 32, "span_id": 16, "parent_span_id": 16}
 
 
@@ -56,13 +61,28 @@ def unpack(body: bytes, encoding: str) -> bytes:
 def decode(body: bytes, content_type: str) -> TracesData:
     """`TracesData` has the wire form of an export request, and needs no gRPC."""
     try:
-        traces = _from_json(body) if content_type == JSON else _from_protobuf(body)
+        traces = _from_json(body, TracesData()) if content_type == JSON else _from_protobuf(body)
         if any(len(span.trace_id) != 16 or len(span.span_id) != 8 for span in spans_of(traces)):
             raise ValueError("a span lacks a trace id of 16 bytes or a span id of 8")
     except Exception as error:
         # Protobuf's JSON parser lets out errors of many kinds, even SystemError.
         raise RefusedError(HTTPStatus.BAD_REQUEST, f"its body is not OTLP traces: {cause(error)}") from None
     return traces
+
+
+def evaluations_in(body: bytes, content_type: str) -> LogsData:
+    """The log records of a request that are evaluation results. No other is kept."""
+    kept = LogsData()
+    if EVALUATION_KEY.encode() not in body:
+        return kept
+    try:
+        logs = _from_json(body, LogsData()) if content_type == JSON else LogsData.FromString(body)
+    except Exception as error:
+        raise RefusedError(HTTPStatus.BAD_REQUEST, f"its body is not OTLP logs: {cause(error)}") from None
+    records = (record for group in logs.resource_logs for scope in group.scope_logs for record in scope.log_records)
+    if results := [record for record in records if any(pair.key == EVALUATION_KEY for pair in record.attributes)]:
+        kept.resource_logs.add().scope_logs.add().log_records.extend(results)
+    return kept
 
 
 def spans_of(traces: TracesData) -> list[Span]:
@@ -77,11 +97,11 @@ def _from_protobuf(body: bytes) -> TracesData:
     return traces
 
 
-def _from_json(body: bytes) -> TracesData:
+def _from_json(body: bytes, into: T) -> T:
     request = json.loads(body, object_hook=_as_protobuf_reads)
     if not isinstance(request, dict):
         raise ValueError("it is not a JSON object")
-    return json_format.ParseDict(request, TracesData(), ignore_unknown_fields=True)
+    return json_format.ParseDict(request, into, ignore_unknown_fields=True)
 
 
 def _as_protobuf_reads(fields: dict[str, Any]) -> dict[str, Any]:
@@ -90,7 +110,10 @@ def _as_protobuf_reads(fields: dict[str, Any]) -> dict[str, Any]:
             continue
         if len(value) == _HEX_DIGITS.get(key):
             # OTLP writes ids in hex. Protobuf's parser would take that for base64, and give other bytes.
-            fields[key] = base64.b64encode(bytes.fromhex(value)).decode()
+            fields[key] = base64.urlsafe_b64encode(bytes.fromhex(value)).decode()
+        elif key in _HEX_DIGITS or key == "bytesValue":
+            # The parser's decoder is the URL-safe one, which from Python 3.15 warns of `+` and `/`.
+            fields[key] = value.translate(_URL_SAFE)
         elif not value.isascii():
             # JavaScript can cut a text in the middle of a character, which protobuf refuses.
             fields[key] = value.encode(errors="replace").decode()

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from supervise.receiver.server import HOST, TRACES_PATH
 
 _OTLP = "OTEL_EXPORTER_OTLP_"
+_PROTOCOL = "http/protobuf"
 
 
 def pointed_at(url: str, given: Mapping[str, str]) -> dict[str, str]:
@@ -13,20 +14,28 @@ def pointed_at(url: str, given: Mapping[str, str]) -> dict[str, str]:
     if "OTEL_ATTRIBUTE_COUNT_LIMIT" not in given:
         # At the usual 128, a long conversation's messages push out a span's token counts.
         defaults["OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT"] = "100000"
-    for signal in ("METRICS", "LOGS"):
-        if f"{_OTLP}{signal}_ENDPOINT" in given and f"{_OTLP}PROTOCOL" in given:
-            defaults[f"{_OTLP}{signal}_PROTOCOL"] = given[f"{_OTLP}PROTOCOL"]
-    return {**defaults, **given, **_destination(url), **_past_proxies(given)}
-
-
-def _destination(url: str) -> dict[str, str]:
-    return {
+    destination = {
         "OTEL_TRACES_EXPORTER": "otlp",
-        f"{_OTLP}ENDPOINT": url,
         f"{_OTLP}TRACES_ENDPOINT": url + TRACES_PATH,
-        f"{_OTLP}PROTOCOL": "http/protobuf",
-        f"{_OTLP}TRACES_PROTOCOL": "http/protobuf",
+        f"{_OTLP}TRACES_PROTOCOL": _PROTOCOL,
     }
+    # Some programs read only the general variables. But those also direct metrics and logs.
+    if not _others_go_by("ENDPOINT", given):
+        destination[f"{_OTLP}ENDPOINT"] = url
+        if not _others_go_by("PROTOCOL", given):
+            destination[f"{_OTLP}PROTOCOL"] = _PROTOCOL
+    return {**defaults, **given, **destination, **_past_proxies(given)}
+
+
+def _others_go_by(setting: str, given: Mapping[str, str]) -> bool:
+    """Whether metrics or logs are sent somewhere, and take this setting from its general variable or its default."""
+    for signal in ("METRICS", "LOGS"):
+        exporter = given.get(f"OTEL_{signal}_EXPORTER", "").lower()
+        has_address = given.get(f"{_OTLP}{signal}_ENDPOINT") or given.get(f"{_OTLP}ENDPOINT")
+        is_sent = "otlp" in exporter if exporter else has_address
+        if is_sent and not given.get(f"{_OTLP}{signal}_{setting}"):
+            return True
+    return False
 
 
 def _past_proxies(given: Mapping[str, str]) -> dict[str, str]:

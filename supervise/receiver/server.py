@@ -12,13 +12,22 @@ import h11
 
 from supervise.base import limits
 from supervise.base.errors import SuperviseError, cause
-from supervise.receiver.bodies import JSON, PROTOBUF, RefusedError, answer_body, check_size, decode, unpack
+from supervise.receiver.bodies import (
+    JSON,
+    PROTOBUF,
+    RefusedError,
+    answer_body,
+    check_size,
+    decode,
+    evaluations_in,
+    unpack,
+)
 from supervise.receiver.intake import Intake
 
 HOST = "127.0.0.1"
 TRACES_PATH = "/v1/traces"
 # An exporter that is given one endpoint sends these there too, and would complain if they were refused.
-_DROPPED_PATHS = ("/v1/metrics", "/v1/logs")
+_METRICS_PATH, _LOGS_PATH = "/v1/metrics", "/v1/logs"
 _CLOSING_SECONDS = 2
 _READ_BYTES = 1 << 18
 
@@ -88,7 +97,7 @@ class _Connection(BaseRequestHandler):
         return bool(has_more)
 
     def _answer(self) -> None:
-        method, content_type, refusal = b"", PROTOBUF, None
+        method, path, content_type, refusal = b"", "", PROTOBUF, None
         try:
             request = self._next_event()
             assert isinstance(request, h11.Request)
@@ -96,13 +105,16 @@ class _Connection(BaseRequestHandler):
             method, content_type = request.method, headers.get("content-type", "").partition(";")[0].strip()
             path = request.target.decode().partition("?")[0]
             _check_head(method, path, content_type, headers)
-            body = self._read_body()
+            body, encoding = self._read_body(), headers.get("content-encoding", "")
             if path == TRACES_PATH:
-                self.server.intake.keep(decode(unpack(body, headers.get("content-encoding", "")), content_type))
+                self.server.intake.keep(decode(unpack(body, encoding), content_type))
+            elif path == _LOGS_PATH:
+                self.server.intake.keep_evaluations(evaluations_in(unpack(body, encoding), content_type))
         except RefusedError as error:
             refusal = error
             # Whatever is not posted holds no spans: a look from a browser, or a check that the port is open.
-            self.server.intake.note_refusal(error, may_hold_spans=method in (b"", b"POST"))
+            may_hold_spans = method in (b"", b"POST", b"PRI") and path not in (_METRICS_PATH, _LOGS_PATH)
+            self.server.intake.note_refusal(error, may_hold_spans=may_hold_spans)
         self._respond(JSON if content_type == JSON else PROTOBUF, refusal, has_body=method != b"HEAD")
 
     def _next_event(self) -> object:
@@ -151,7 +163,7 @@ def _check_head(method: bytes, path: str, content_type: str, headers: dict[str, 
     # How HTTP/2 opens a connection.
     if method == b"PRI":
         raise RefusedError(HTTPStatus.HTTP_VERSION_NOT_SUPPORTED, "it looks like gRPC. Use the OTLP exporter for HTTP")
-    if path not in (TRACES_PATH, *_DROPPED_PATHS):
+    if path not in (TRACES_PATH, _METRICS_PATH, _LOGS_PATH):
         raise RefusedError(HTTPStatus.NOT_FOUND, f"traces go to {TRACES_PATH}, not {path}")
     if method != b"POST":
         raise RefusedError(HTTPStatus.METHOD_NOT_ALLOWED, "it is not a POST")

@@ -1,6 +1,6 @@
 """The rollup of a round: each figure over the runs that measured it, with how many those were."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from math import fsum
 from typing import Any
 
@@ -48,7 +48,10 @@ def each_report(given: Iterable[Report] | Report) -> Iterator[Report]:
         yield one
 
 
-def roll_up_cells(cells: list[Cell], title: str | None, baseline: str | None, *, has_pages: bool = False) -> Rollup:
+def roll_up_cells(
+    cells: list[Cell], title: str | None, baseline: str | None, *, has_pages: bool = False, loose: Sequence[Cell] = ()
+) -> Rollup:
+    """`loose` is spend that is in no run."""
     cells = with_places(cells)
     figures: dict[str, Any] = dict.fromkeys(_FIGURES, missing("no run measured it"))
     coverage = {}
@@ -60,14 +63,15 @@ def roll_up_cells(cells: list[Cell], title: str | None, baseline: str | None, *,
 
     totals = totals_of_cells(cells)
     unknown = sum(isinstance(cell.all_in_usd, Unavailable) for cell in cells)
+    doubts = [f"{unknown:,} of {len(cells):,} runs have no exact all-in cost"] if unknown else []
+    doubts += ["spend outside the runs has no exact cost" for one in loose if isinstance(one.all_in_usd, Unavailable)][
+        :1
+    ]
     return Rollup(
         title=title,
         cells=len(cells),
-        all_in_usd_total=floored(
-            dollars(sum(known_part(cell.all_in_usd) for cell in cells)),
-            [f"{unknown:,} of {len(cells):,} runs have no exact all-in cost"] if unknown else [],
-        ),
-        estimated_usd_total=dollars(sum(cell.estimated_usd for cell in cells)),
+        all_in_usd_total=floored(dollars(sum(known_part(cell.all_in_usd) for cell in (*cells, *loose))), doubts),
+        estimated_usd_total=dollars(sum(cell.estimated_usd for cell in (*cells, *loose))),
         cells_with_unavailable_steers=len(cells) - coverage["steers_total"],
         coverage={camel(name): count for name, count in coverage.items()},
         arms=arms(totals),

@@ -14,7 +14,7 @@ from supervise.storage.files import cannot_write, make_folder, write_all
 from supervise.storage.guard import RefusedOutputError, refuse_place
 
 _LENGTH_BYTES = 4
-# The tag of `resource_spans`.
+# The tag of `resource_spans` or `resource_logs`.
 _BODY_START = b"\x0a"
 
 
@@ -23,6 +23,9 @@ class TraceFile:
         refuse_place(path)
         self._path = path
         self._file = self._open()
+        # Counts the files that have been at the path.
+        self.number = 1
+        self._least_size = 0
 
     def _open(self) -> FileIO:
         if os.path.exists(self._path) and not os.path.isfile(self._path):
@@ -43,10 +46,7 @@ class TraceFile:
 
     def append(self, body: bytes) -> None:
         """On the disk when this returns. If it raises, the file is as it was."""
-        if self._file.closed:
-            raise RefusedOutputError(self._path, "collecting has ended")
         try:
-            self._reopen_if_moved()
             with _locked(self._file):
                 size = self._file.seek(0, os.SEEK_END)
                 try:
@@ -55,14 +55,27 @@ class TraceFile:
                 except OSError:
                     self._file.truncate(size)
                     raise
+                self._least_size = size + _LENGTH_BYTES + len(body)
         except OSError as error:
             raise cannot_write(self._path, error) from None
 
-    def _reopen_if_moved(self) -> None:
-        """A program may begin by clearing its output folder."""
-        if not (os.path.exists(self._path) and os.path.samestat(os.stat(self._path), os.fstat(self._file.fileno()))):
+    def is_moved(self) -> bool:
+        """Whether what was written is gone from the path: removed, renamed, or copied away and emptied."""
+        try:
+            there = os.stat(self._path)
+        except OSError:
+            return True
+        return not os.path.samestat(there, os.fstat(self._file.fileno())) or there.st_size < self._least_size
+
+    def follow_path(self) -> int:
+        """Call it before `append`, as a log may be rotated or its folder cleared. Returns the file's number."""
+        if self._file.closed:
+            raise RefusedOutputError(self._path, "collecting has ended")
+        if self.is_moved():
             old, self._file = self._file, self._open()
             old.close()
+            self.number, self._least_size = self.number + 1, 0
+        return self.number
 
     def close(self) -> None:
         self._file.close()

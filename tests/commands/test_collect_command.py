@@ -13,6 +13,8 @@ import termios
 import pytest
 from collecting import kept, names
 
+from supervise.receiver.environment import pointed_at
+
 from kit import error_of, in_a_process, start
 
 TRACED = """
@@ -86,9 +88,30 @@ def test_the_rest_of_the_environment_is_the_users(monkeypatch):
     seen, said = environment_under(**own, OTEL_EXPORTER_OTLP_PROTOCOL="grpc", no_proxy="", NO_PROXY="intranet")
     assert own.items() <= seen.items() and "PYDANTIC_DISABLE_PLUGINS" not in seen
     assert seen["no_proxy"] == seen["NO_PROXY"] == "intranet,127.0.0.1"
-    assert seen["OTEL_EXPORTER_OTLP_METRICS_PROTOCOL"] == "grpc"
-    assert seen["OTEL_EXPORTER_OTLP_PROTOCOL"] == "http/protobuf"
+    assert seen["OTEL_EXPORTER_OTLP_PROTOCOL"] == "grpc"
+    assert seen["OTEL_EXPORTER_OTLP_TRACES_PROTOCOL"] == "http/protobuf"
     assert "OTEL_SDK_DISABLED is set" in said and "OTEL_TRACES_SAMPLER is set" in said
+
+
+@pytest.mark.parametrize(
+    ("given", "endpoint", "protocol"),
+    [
+        ({}, "ours", "http/protobuf"),
+        ({"OTEL_EXPORTER_OTLP_ENDPOINT": "theirs"}, "theirs", None),
+        ({"OTEL_EXPORTER_OTLP_METRICS_ENDPOINT": "theirs"}, "ours", None),
+        ({"OTEL_LOGS_EXPORTER": "console,otlp"}, None, None),
+        (
+            {"OTEL_EXPORTER_OTLP_ENDPOINT": "theirs", "OTEL_LOGS_EXPORTER": "none", "OTEL_METRICS_EXPORTER": "none"},
+            "ours",
+            "http/protobuf",
+        ),
+    ],
+)
+def test_metrics_and_logs_go_where_they_went(given, endpoint, protocol):
+    seen = pointed_at("ours", given)
+    assert seen["OTEL_EXPORTER_OTLP_TRACES_ENDPOINT"] == "ours/v1/traces"
+    assert seen.get("OTEL_EXPORTER_OTLP_ENDPOINT") == endpoint
+    assert seen.get("OTEL_EXPORTER_OTLP_PROTOCOL") == protocol
 
 
 @pytest.mark.parametrize(

@@ -102,7 +102,8 @@ class DirectorySource(Source):
             return None
         if not options.reader and _may_hold_traces(folder, listing):
             files = [join(folder, name) for name, is_folder in listing.items() if not (is_folder or name in CELL_FILES)]
-            if traces := built_in("otel").runs_in_files(store, files, options):
+            traces = built_in("otel").runs_in_files(store, files, options)
+            if not all(trace.is_loose_spend for trace in traces):
                 return traces
         return [self._run(folder, listing)]
 

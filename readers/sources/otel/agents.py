@@ -79,7 +79,8 @@ class AgentMaker:
             return
         if span.tokens and not self._may_repeat_calls(node):
             # With no model of its own, it is priced as a sum of calls.
-            agent.steps.append(ModelCall(ms(span.started_at), self._tokens(span), ended_at=ms(span.ended_at)))
+            total = ModelCall(ms(span.started_at), self._tokens(span), usd=span.usd, ended_at=ms(span.ended_at))
+            agent.steps.append(replace(total, incomplete=span.incomplete))
         else:
             agent.losses.append("an agent has no span for a model call")
 
@@ -100,12 +101,15 @@ class AgentMaker:
             status = "error" if span.error else "ok"
             return replace(span.tool, at=start, until=end, status=status, error=span.error)
         call = ModelCall(start, self._tokens(span), span.model, cut_off=bool(span.cut_off), ended_at=end)
-        call.tier, call.error = span.tier, span.error
-        if call.tokens is None and span.error:
+        call.provider, call.tier, call.usd = span.provider, span.tier, span.usd
+        call.error, call.incomplete = span.error, span.incomplete
+        if call.tokens is None and span.error and not span.usd:
             call.tokens = Tokens(0, 0, 0, 0) if self._has_cache_counts else Tokens(0, 0)
         elif call.tokens is None or None in (call.tokens.input, call.tokens.output):
             why = "had too many attributes, and lost its usage" if span.lost_attributes else "has no usage"
             call.incomplete = f"a model call's span {why}"
+            if span.usd:
+                call.tokens = call.tokens or Tokens()
         return call
 
     def _tokens(self, span: Span) -> Tokens | None:

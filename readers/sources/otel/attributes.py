@@ -1,8 +1,11 @@
 """An attribute's value as the type it should have. Any of them may come as text."""
 
 from collections.abc import Iterable
+from contextlib import suppress
+from typing import Any
 
 from supervise.base import limits
+from supervise.parse.lines import decode_or
 from supervise.readers.sources.otel.records import Attributes, Value
 
 # What OpenInference writes in place of content that is switched off.
@@ -15,6 +18,38 @@ def text_of(attributes: Attributes, keys: Iterable[str]) -> str | None:
     for key in keys:
         if (value := attributes.get(key)) and isinstance(value, str) and value != _HIDDEN:
             return value
+    return None
+
+
+def name_of(attributes: Attributes, keys: Iterable[str]) -> str | None:
+    """MLflow writes every value as JSON, so its names are in quotes."""
+    return (text_of(attributes, keys) or "").strip('"') or None
+
+
+def structure_of(attributes: Attributes, keys: Iterable[str]) -> Any:
+    """The first of several spellings, be it a map, a list, JSON text or other text."""
+    for key in keys:
+        if isinstance(value := attributes.get(key), dict | list):
+            return value
+        if value and isinstance(value, str) and value != _HIDDEN:
+            return decode_or(value.encode(errors="replace"), object, value) if value[0] in '{["' else value
+    return None
+
+
+def fields_of(attributes: Attributes, keys: Iterable[str]) -> Attributes:
+    """Of an attribute that holds an object. Those of an object within it go by `outer.inner`."""
+    if not isinstance(found := structure_of(attributes, keys), dict):
+        return {}
+    objects = {outer: value for outer, value in found.items() if isinstance(value, dict)}
+    return found | {f"{outer}.{name}": value for outer, inner in objects.items() for name, value in inner.items()}
+
+
+def amount_of(attributes: Attributes, keys: Iterable[str]) -> float | None:
+    """The first that is a number of dollars above zero."""
+    for value in map(attributes.get, keys):
+        with suppress(ValueError, OverflowError):
+            if isinstance(value, str | int | float) and value is not True and 0 < float(value) <= limits.DOLLARS:
+                return float(value)
     return None
 
 

@@ -20,7 +20,7 @@ def find_calls(nodes: list[Node], agents: set[Node]) -> list[Node]:
     owners = nearest_above(nodes, agents)
     # A span with a namespace ran in a graph, even if the graph's own span is missing.
     inside = {call for call in calls if owners[call] or call.span.namespace}
-    copies = _copies([call for call in calls if call not in inside], inside)
+    copies = copies_among([call for call in calls if call not in inside], inside)
     return sorted((call for call in calls if call not in copies), key=by_start)
 
 
@@ -36,14 +36,15 @@ def _innermost(nodes: list[Node], agents: set[Node]) -> list[Node]:
         elif len(kept) == 1:
             own, outer = kept[0].span, call.span
             cut_off = outer.cut_off if own.cut_off is None else own.cut_off
-            kept[0].span = replace(own, model=own.model or outer.model, cut_off=cut_off)
+            terms = {name: getattr(own, name) or getattr(outer, name) for name in ("model", "provider", "tier", "usd")}
+            kept[0].span = replace(own, cut_off=cut_off, **terms)
         around = above[call]
         inner[around if around and around.kind == "call" else None] += kept
     return inner[None]
 
 
-def _copies(outside: list[Node], inside: set[Node]) -> set[Node]:
-    """The calls outside every agent that lie, in time, within an agent's call with the same counts."""
+def copies_among(outside: list[Node], inside: set[Node]) -> set[Node]:
+    """The calls of `outside` that lie, in time, within one of `inside` with the same counts."""
     alike: dict[object, list[Node]] = defaultdict(list)
     for call in sorted(inside, key=by_start) if outside else ():
         alike[_counts(call)].append(call)

@@ -1,11 +1,8 @@
 """Excerpts of what a tool or an agent was given, and of what it gave back."""
 
-from typing import Any
-
 from supervise.base.text import excerpt
-from supervise.parse.lines import decode_or
 from supervise.readers.kit.tools import tool_use
-from supervise.readers.sources.otel.attributes import text_of
+from supervise.readers.sources.otel.attributes import structure_of, text_of
 from supervise.readers.sources.otel.records import Attributes
 from supervise.readers.sources.otel.spans import Span
 from supervise.schema.tool_calls import ToolUse
@@ -41,15 +38,10 @@ def add_tool(span: Span, name: str, attributes: Attributes) -> None:
 
 def add_task_and_result(span: Span, attributes: Attributes) -> object:
     """Returns the whole input."""
-    given = _arguments(_decoded(text_of(attributes, _GIVEN)))
+    given = _arguments(structure_of(attributes, _GIVEN))
     span.task = excerpt(_task(given))
-    returned = text_of(attributes, _RETURNED)
-    span.result = excerpt(_answer(_decoded(returned)) or returned)
+    span.result = excerpt(_answer(structure_of(attributes, _RETURNED)) or text_of(attributes, _RETURNED))
     return given
-
-
-def _decoded(text: str | None) -> Any:
-    return decode_or(text.encode(errors="replace"), object, text) if text and text[0] in '{["' else text
 
 
 def _arguments(given: object) -> object:

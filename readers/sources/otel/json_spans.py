@@ -1,8 +1,9 @@
 """Spans as OTLP JSON and the console exporter spell them. A span without ids raises ValueError."""
 
 import re
-from base64 import urlsafe_b64decode
+from base64 import b64decode
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 from typing import Any
@@ -10,17 +11,28 @@ from typing import Any
 from msgspec import Raw, Struct
 
 from supervise.parse.lines import decode_or, decoder
-from supervise.readers.sources.otel.records import Attributes, SentSpan, SpanEvent, Value
+from supervise.readers.sources.otel.records import Attributes, SentSpan, SpanEvent, Value, evaluation_record
 from supervise.readers.sources.otel.vocabulary import is_wanted
+from supervise.schema.collected import EVALUATION_KEY
 
 REMOTE_PARENT = 0x200
 TRACE_ID_BYTES, SPAN_ID_BYTES = 16, 8
 _ERROR = (2, "2", "STATUS_CODE_ERROR")
+_STANDARD_BASE64 = str.maketrans("-_", "+/")
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 class _Array(Struct, gc=False):
     values: "list[_AnyValue]" = []
+
+
+class _Pair(Struct, gc=False):
+    key: str = ""
+    value: "_AnyValue | None" = None
+
+
+class _Map(Struct, gc=False):
+    values: list[_Pair] = []
 
 
 class _AnyValue(Struct, rename="camel", gc=False):
@@ -29,6 +41,7 @@ class _AnyValue(Struct, rename="camel", gc=False):
     double_value: float | None = None
     bool_value: bool | None = None
     array_value: _Array | None = None
+    kvlist_value: _Map | None = None
 
 
 class _Attribute(Struct, gc=False):
@@ -77,6 +90,21 @@ class ResourceSpans(Struct, rename="camel", gc=False):
 
 class Request(Struct, rename="camel", gc=False):
     resource_spans: list[ResourceSpans] = []
+    resource_logs: Raw = Raw()
+
+
+class _LogRecord(_Event, gc=False):
+    trace_id: str = ""
+    span_id: str | None = None
+    observed_time_unix_nano: int | float | str | None = None
+
+
+class _ScopeLogs(Struct, rename="camel", gc=False):
+    log_records: list[_LogRecord] = []
+
+
+class _ResourceLogs(Struct, rename="camel", gc=False):
+    scope_logs: list[_ScopeLogs] = []
 
 
 _decode_value = decoder(_AnyValue).decode
@@ -96,6 +124,20 @@ def _camel(key: bytes) -> bytes:
 def spans_of_request(request: Request) -> Iterator[SentSpan]:
     for group in request.resource_spans:
         yield from spans_of_resource(group)
+    yield from evaluations_of(bytes(request.resource_logs))
+
+
+def evaluations_of(resource_logs: bytes) -> Iterator[SentSpan]:
+    """The evaluation results among a request's log records. No other log costs a trace anything, damaged or not."""
+    if EVALUATION_KEY.encode() not in resource_logs:
+        return
+    groups: list[_ResourceLogs] = decode_or(in_camel_case(resource_logs), list[_ResourceLogs], [])
+    for record in (record for group in groups for scope in group.scope_logs for record in scope.log_records):
+        with suppress(ValueError):
+            if EVALUATION_KEY in (attributes := attributes_of(record.attributes)):
+                ids = hex_id(record.trace_id, TRACE_ID_BYTES), _parent_id(record.span_id)
+                at = _whole(record.time_unix_nano) or _whole(record.observed_time_unix_nano)
+                yield evaluation_record(*ids, at, attributes)
 
 
 def spans_of_resource(group: ResourceSpans) -> list[SentSpan]:
@@ -141,6 +183,8 @@ def _plain(value: _AnyValue) -> Value:
         return _whole(value.int_value)
     if value.array_value is not None:
         return [_plain(item) for item in value.array_value.values]
+    if value.kvlist_value is not None:
+        return {pair.key: pair.value and _plain(pair.value) for pair in value.kvlist_value.values}
     if value.double_value is not None:
         return value.double_value
     return value.string_value if value.bool_value is None else value.bool_value
@@ -156,7 +200,7 @@ def _whole(number: int | float | str | None) -> int | None:
 def hex_id(text: str, size: int) -> str:
     """From hex of either case, or from base64, which has another length."""
     text = text.removeprefix("0x") if len(text) == 2 * size + 2 else text
-    raw = bytes.fromhex(text) if len(text) == 2 * size else urlsafe_b64decode(text + "==")
+    raw = bytes.fromhex(text) if len(text) == 2 * size else b64decode(text.translate(_STANDARD_BASE64) + "==")
     if len(raw) != size:
         raise ValueError("not an id")
     return raw.hex()
@@ -211,9 +255,7 @@ def spans_of_console(span: ConsoleSpan) -> Iterator[SentSpan]:
 
 
 def _wanted(holder: _Named) -> Attributes:
-    return {
-        key: value for key, value in (holder.attributes or {}).items() if is_wanted(key) and type(value) is not dict
-    }
+    return {key: value for key, value in (holder.attributes or {}).items() if is_wanted(key)}
 
 
 def _nanoseconds(time: datetime) -> int | None:

@@ -24,6 +24,7 @@ from supervise.readers.sources.otel.json_spans import (
     Resource,
     ResourceSpans,
     attributes_of,
+    evaluations_of,
     hex_id,
     in_camel_case,
     span_of_json,
@@ -46,7 +47,7 @@ _BLANK = re.compile(rb"\s*")
 _BETWEEN_RECORDS = re.compile(rb"[\s,\[\]\0\x1a\xef\xbb\xbf]*")
 _OPENING = re.compile(rb'\{\s*"\w+"')
 _REQUEST = re.compile(REQUEST_START)
-_SNAKE_CASE_REQUEST = re.compile(rb'\{\s*"resource_spans"')
+_SNAKE_CASE_REQUEST = re.compile(rb'\{\s*"resource_(?:spans|logs)"')
 _RECORD = re.compile(REQUEST_START + rb'|\{\s*"name"\s*:\s*"(?:[^"\\\n]|\\.)*"\s*,\s*"context"')
 _IDS = re.compile(rb'"trace(?:Id|_id)"\s*:\s*"([^"]+)"\s*,\s*"span(?:Id|_id)"\s*:\s*"([^"]+)"')
 _PART_OF_CONSOLE_SPAN = re.compile(rb'"(?:parent_id|context)": (?:"0x|\{\s*"trace_id")|\A\{\s*\n\s*"name"[^}]*\Z')
@@ -85,12 +86,22 @@ class JsonStream(Window):
         try:
             spans = list(spans_of_request(decoder(Request).decode(memoryview(self.data)[self.at : end])))
         except (ValueError, RecursionError):
-            for _ in self._objects_under("resourceSpans"):
-                yield from self._resource_spans()
+            yield from self._walked_request()
         else:
             # No line ends in it, so none need be counted.
             self.at = self._counted = end
             yield from spans
+
+    def _walked_request(self) -> Iterator[SentSpan]:
+        for key in self._keys():
+            if key == "resourceSpans":
+                for _ in self._items():
+                    yield from self._resource_spans()
+            elif key == "resource_spans":
+                # One request in two spellings. Passing over it in silence would lose its spans.
+                raise Unreadable
+            elif (value := self._value()) and key == "resourceLogs":
+                yield from evaluations_of(value)
 
     def _resource_spans(self) -> Iterator[SentSpan]:
         with suppress(ValueError, RecursionError):
@@ -152,9 +163,8 @@ class JsonStream(Window):
         for key in self._keys():
             if key == wanted:
                 yield from self._items()
-            elif self._value() and key == "resource_spans":
-                # One request in two spellings. Passing over it in silence would lose its spans.
-                raise Unreadable
+            else:
+                self._value()
 
     def _keys(self) -> Iterator[str]:
         for _ in self._members(b"{", b"}"):

@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator
 
 from google.protobuf.message import DecodeError
 from opentelemetry.proto.common.v1.common_pb2 import AnyValue, KeyValue
+from opentelemetry.proto.logs.v1.logs_pb2 import ResourceLogs
 from opentelemetry.proto.resource.v1.resource_pb2 import Resource
 from opentelemetry.proto.trace.v1.trace_pb2 import ResourceSpans, Span, Status
 
@@ -27,10 +28,11 @@ from supervise.readers.sources.otel.encodings import (
 )
 from supervise.readers.sources.otel.json_spans import REMOTE_PARENT, SPAN_ID_BYTES, TRACE_ID_BYTES
 from supervise.readers.sources.otel.json_stream import JsonStream
-from supervise.readers.sources.otel.records import Attributes, SentSpan, SpanEvent, Value
+from supervise.readers.sources.otel.records import Attributes, SentSpan, SpanEvent, Value, evaluation_record
 from supervise.readers.sources.otel.vocabulary import is_wanted
 from supervise.readers.sources.otel.window import Progress, Unreadable, Window
 from supervise.readers.stores.packing import unpacked_chunks
+from supervise.schema.collected import EVALUATION_KEY
 
 _LARGEST_AT_ONCE = 4 * limits.MIB
 # A request's first span starts within so many bytes.
@@ -86,8 +88,9 @@ class ProtobufStream(Window):
         is_other_signal = signal_at(self.data, self.at) == "other"
         _, size = self._header()
         if is_other_signal:
-            self._need(size)
+            evaluations = _evaluations(self._next(size))
             self.at += size
+            yield from evaluations
         elif size <= _LARGEST_AT_ONCE and self.has(size):
             group = ResourceSpans.FromString(self.data[self.at : self.at + size])
             resource = _attributes(group.resource.attributes)
@@ -168,6 +171,26 @@ def _spans_of_packed(record: bytes) -> Iterator[SentSpan]:
         raise Unreadable
 
 
+def _evaluations(group: bytes) -> list[SentSpan]:
+    """Those among a resource's log records. Metrics have none, but may have the same attribute."""
+    if EVALUATION_KEY.encode() not in group:
+        return []
+    try:
+        records = [record for scope in ResourceLogs.FromString(group).scope_logs for record in scope.log_records]
+    except DecodeError:
+        return []
+    return [
+        evaluation_record(
+            record.trace_id.hex(),
+            record.span_id.hex() or None,
+            record.time_unix_nano or record.observed_time_unix_nano or None,
+            attributes,
+        )
+        for record in records
+        if len(record.trace_id) == TRACE_ID_BYTES and EVALUATION_KEY in (attributes := _attributes(record.attributes))
+    ]
+
+
 def _sent(span: Span, resource: Attributes) -> SentSpan:
     trace_id, span_id, parent_id, status = span.trace_id, span.span_id, span.parent_span_id, span.status
     if len(trace_id) != TRACE_ID_BYTES or len(span_id) != SPAN_ID_BYTES:
@@ -202,4 +225,6 @@ def _plain(value: AnyValue) -> Value:
             return plain
         case "array_value":
             return [_plain(item) for item in value.array_value.values]
+        case "kvlist_value":
+            return {pair.key: _plain(pair.value) for pair in value.kvlist_value.values}
     return None

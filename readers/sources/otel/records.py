@@ -1,11 +1,15 @@
 """A span as it was sent, whatever its encoding."""
 
+from hashlib import blake2b
 from typing import TypeAlias
 
 from msgspec import Struct
 
-Value: TypeAlias = str | int | float | bool | list[object] | None
+Value: TypeAlias = str | int | float | bool | list[object] | dict[str, object] | None
 Attributes: TypeAlias = dict[str, Value]
+
+
+EVALUATION = "gen_ai.evaluation.result"
 
 
 class SpanEvent(Struct, gc=False):
@@ -32,3 +36,11 @@ class SentSpan(Struct, gc=False):
     status_message: str | None = None
     has_remote_parent: bool = False
     dropped_attributes: int = 0
+    is_log_record: bool = False
+
+
+def evaluation_record(trace_id: str, span_id: str | None, at: int | None, attributes: Attributes) -> SentSpan:
+    """An evaluation's log record, as a span below the one that it is about. A repeat gets the same id."""
+    key = blake2b(repr((span_id, at, attributes)).encode(), digest_size=8).hexdigest()
+    event = SpanEvent(EVALUATION, attributes, at)
+    return SentSpan(trace_id, key, span_id, EVALUATION, None, at, {}, {}, [event], is_log_record=True)

@@ -15,6 +15,7 @@ from supervise.readers.kit.streaming import FileFaults
 from supervise.readers.source import ReadOptions, Run
 from supervise.readers.sources.otel.encodings import Encoding
 from supervise.readers.sources.otel.files import TraceFile, keep, read_file
+from supervise.readers.sources.otel.lone_calls import LONE_CALLS, as_one_trace, unrepeated
 from supervise.readers.sources.otel.spans import Span
 from supervise.readers.sources.otel.trace import is_run, trace_bundle
 from supervise.readers.stores.base import Store
@@ -57,8 +58,21 @@ class Traces:
                 holders.setdefault(trace_id, []).append(file)
         self._traces = {key: _Trace(key, _spans_in(held, key), held) for key, held in holders.items()}
 
-    def runs(self) -> list[Run]:
-        return [self._run(trace) for trace in self._traces.values() if is_run(trace.spans.values())]
+    def runs(self, *, with_loose_spend: bool) -> list[Run]:
+        runs = {key: trace for key, trace in self._traces.items() if is_run(trace.spans.values())}
+        found = list(map(self._run, runs.values()))
+        return [*found, *self._loose_spend(runs)] if with_loose_spend else found
+
+    def _loose_spend(self, runs: dict[str, _Trace]) -> Iterator[Run]:
+        """For each file, its lone calls together."""
+        others = {key: trace.spans.values() for key, trace in self._traces.items() if key not in runs}
+        by_file: dict[TraceFile, list[str]] = {}
+        for key in unrepeated(others, (trace.spans.values() for trace in runs.values())):
+            by_file.setdefault(self._traces[key].files[0], []).append(key)
+        for file, keys in by_file.items():
+            faults = [(own.damage, own.failure)] if (own := file.progress.faults).loss else []
+            contents = msgspec.msgpack.encode(_Contents(as_one_trace(others[key] for key in keys), faults))
+            yield Run(self._source, file.path, LONE_CALLS, contents=contents, is_loose_spend=True)
 
     def run_meant(self, session: str | None, ref: str) -> Run | None:
         """The one named, or else the last to start. None if there is no run at all."""
@@ -78,7 +92,7 @@ class Traces:
     def why_no_run(self) -> str:
         why = "no agent or model call among its OpenTelemetry data"
         if self._traces:
-            why += " (a trace of one lone call is no run)"
+            why += " (a trace of one lone call is no run, but `supervise usage` counts it)"
         return "; ".join([why, *(file.progress.faults.loss or "" for file in self._faulty[:3])])
 
     def _run(self, trace: _Trace) -> Run:
@@ -130,5 +144,5 @@ def _goes_on_after(trace: _Trace, file: TraceFile) -> bool:
     """Whether a trace that spans files has a span that ended after all those in this one."""
     if len(trace.files) == 1:
         return False
-    ends = (span.ended_at or 0 for spans in file.traces.values() for span in spans.values())
-    return max(span.ended_at or 0 for span in trace.spans.values()) > max(ends, default=0)
+    ends = (span.ended_at or 0 for spans in file.traces.values() for span in spans.values() if not span.is_remark)
+    return max(span.ended_at or 0 for span in trace.spans.values() if not span.is_remark) > max(ends, default=0)

@@ -31,7 +31,8 @@ class OtelSource(Source):
         return run and replace(run, path=path, members=run.members or (run.path,), is_guess=True)
 
     def runs_in_files(self, store: Store, paths: list[str], options: ReadOptions) -> list[Run]:
-        return self._traces(store, files, options).runs() if (files := encodings_of(store, paths)) else []
+        files = encodings_of(store, paths)
+        return self._traces(store, files, options).runs(with_loose_spend=options.with_loose_spend) if files else []
 
     def why_no_run(self, store: Store, path: str, options: ReadOptions) -> str | None:
         files = trace_files_at(store, path, options)

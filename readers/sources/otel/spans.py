@@ -42,15 +42,29 @@ class Span(Struct, gc=False):
     agent_name: str | None = None
     model: str | None = None
     tokens: Tokens | None = None
+    # Why `tokens` is marked as a floor.
+    incomplete: str | None = None
+    usd: float | None = None
+    provider: str | None = None
     tier: str | None = None
+    reply_id: str | None = None
     # None if it has no finish reason.
     cut_off: bool | None = None
     tool: ToolUse | None = None
     # The worker that a tool call names, where the worker has no span.
     coworker: str | None = None
+    # An agent that is known to work for another.
+    is_worker: bool = False
+    # It is the running of its parent, a tool call.
+    is_tool_run: bool = False
     task: str | None = None
     result: str | None = None
     cell: Cell | None = None
     resource_cell: Cell | None = None
+    # It is no piece of work, but a remark on its trace: a loss, or a log record with the verdict on `parent_id`.
+    is_remark: bool = False
+    # Why the trace may lack spans, unless it has the one named.
+    loss: str | None = None
+    unless_has: str | None = None
     # Our own exports hold only excerpts, so their spans are kept whole.
     exported: SentSpan | None = None

@@ -111,6 +111,7 @@ def _supervisor(unparented: list[Member], nodes: list[Node], outside: Work) -> M
         is_cut_off = lost[node] is not None and lost[node] not in above_lead
         is_meanwhile = lead.is_missing or node.start <= first.spans[-1].end
         member.is_adopted = node.is_missing or (is_cut_off and is_meanwhile)
-    if lead.is_missing or (not outside.calls and all(member.is_adopted for member in others)):
+    is_alone = not outside.calls and all(member.is_adopted for member in others)
+    if lead.is_missing or (is_alone and not lead.span.is_worker):
         return first
     return Member()

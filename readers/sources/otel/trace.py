@@ -5,7 +5,8 @@ from collections.abc import Collection, Iterator
 from msgspec.structs import astuple, replace
 
 from supervise.base.findings import Note
-from supervise.readers.kit.agents import Agent, Session
+from supervise.parse.lines import Damage
+from supervise.readers.kit.agents import Agent, End, Session, Turn
 from supervise.readers.kit.attempts import Attempt, graded
 from supervise.readers.kit.journal import session_bundle
 from supervise.readers.kit.streaming import FileFaults
@@ -13,6 +14,7 @@ from supervise.readers.source import ReadOptions
 from supervise.readers.sources.otel.agents import AgentMaker
 from supervise.readers.sources.otel.exported import exported_bundle
 from supervise.readers.sources.otel.forest import Forest, Node, ancestors_of, forest_of, nearest_above
+from supervise.readers.sources.otel.harnesses import with_tool_errors
 from supervise.readers.sources.otel.ownership import Work, share_out
 from supervise.readers.sources.otel.spans import Cell, Span
 from supervise.readers.sources.otel.team import Member, team_of
@@ -20,10 +22,10 @@ from supervise.schema.bundle import Bundle
 
 
 def is_run(spans: Collection[Span]) -> bool:
-    """A lone call is none: it is most often a second span for a call in another trace."""
+    """A lone call is none, though it counts in totals."""
     if any(span.kind == "agent" for span in spans):
         return True
-    agents, outside = share_out(forest_of(spans).nodes)
+    agents, outside = share_out(forest_of([span for span in spans if not span.is_remark]).nodes)
     shares = [outside, *agents.values()]
     calls, tools = sum(len(work.calls) for work in shares), sum(len(work.tools) for work in shares)
     return any(not node.is_missing for node in agents) or calls > 1 or bool(calls and tools)
@@ -35,7 +37,12 @@ def trace_bundle(ref: str, spans: Collection[Span], faults: list[FileFaults], op
         # It counts its own spans, so damage elsewhere in the file costs it nothing.
         notes = tuple(note for file in faults for note in file.damage.notes())
         return replace(exported_bundle(ref, exported), notes=notes)
-    forest = forest_of(spans)
+    remarks = [span for span in spans if span.is_remark]
+    faults = [*faults, *_losses(remarks, spans)]
+    forest = forest_of(with_tool_errors([span for span in spans if not span.is_remark]))
+    if not forest.nodes:
+        nobody = Agent(remarks[0].trace_id, turns=[Turn(None, End(None, "done"))], has_steps=True)
+        return session_bundle(ref, Session("otel", [nobody], faults=[("", file) for file in faults]))
     work, outside = share_out(forest.nodes)
     team = team_of(forest.nodes, work, outside)
     maker = AgentMaker(forest.nodes[0].span.trace_id, team, work, outside)
@@ -51,11 +58,18 @@ def trace_bundle(ref: str, spans: Collection[Span], faults: list[FileFaults], op
         root.lost_lines += [file.damage.cut_off for file in faults if file.damage.torn]
     bundle = session_bundle(ref, session)
     bundle = replace(bundle, journal_name="the trace", notes=(*bundle.notes, *_notes(forest, agents)))
-    if (cell := _cell(forest.nodes)) == Cell():
+    if (cell := _cell(forest.nodes, remarks)) == Cell():
         return bundle
     attempt = Attempt(instance_id=cell.instance, arm=cell.arm, rep=cell.rep, score=cell.resolved)
     attempt.why_ungraded, attempt.judge_source = "the trace has no supervise.resolved", "the trace"
     return graded(bundle, attempt, options)
+
+
+def _losses(remarks: list[Span], spans: Collection[Span]) -> list[FileFaults]:
+    """Those that `collect` recorded."""
+    held = {span.span_id for span in spans} if remarks else set()
+    reasons = {remark.loss for remark in remarks if remark.loss and remark.unless_has not in held}
+    return [FileFaults(Damage(""), failure=reason) for reason in sorted(reasons)]
 
 
 def _has_finish_reasons(own_work: list[Work]) -> bool:
@@ -87,8 +101,10 @@ def _notes(forest: Forest, agents: dict[Member, Agent]) -> Iterator[Note]:
             yield Note("missing-parent", message, agent.id)
 
 
-def _cell(nodes: list[Node]) -> Cell:
-    """Each part from the outermost span that has it, or else from a resource."""
-    cells = filter(None, [*(node.span.cell for node in nodes), *(node.span.resource_cell for node in nodes)])
+def _cell(nodes: list[Node], remarks: list[Span]) -> Cell:
+    """Each part from the outermost span that has it, or else from a resource. A span's last log record is its own."""
+    logged = {one.parent_id: one.cell for one in sorted(remarks, key=lambda one: one.ended_at or 0) if one.cell}
+    own = [cell for node in nodes for cell in (node.span.cell, logged.get(node.span.span_id))]
+    cells = filter(None, [*own, *logged.values(), *(node.span.resource_cell for node in nodes)])
     parts = zip(*map(astuple, cells), strict=True)
     return Cell(*(next((value for value in values if value is not None), None) for values in parts))

@@ -1,44 +1,56 @@
-"""What one span says of itself, in the GenAI conventions, OpenInference or the AI SDK's older names."""
+"""What one span says of itself, in the GenAI conventions, OpenInference or the names of a few instruments."""
 
 from msgspec import Struct
 
-from supervise.base.text import error_excerpt
+from supervise.base.text import error_excerpt, excerpt
 from supervise.parse.lines import decode_or
 from supervise.readers.sources.otel.attributes import as_count, as_flag, text_of
 from supervise.readers.sources.otel.content import CONTENT_KEYS, add_task_and_result, add_tool
-from supervise.readers.sources.otel.records import Attributes, SentSpan, SpanEvent
+from supervise.readers.sources.otel.harnesses import CLAUDE_KINDS, GEMINI_KINDS, HARNESS_KEYS, add_harness_facts
+from supervise.readers.sources.otel.records import EVALUATION, Attributes, SentSpan, SpanEvent
 from supervise.readers.sources.otel.spans import Cell, Kind, Span
-from supervise.readers.sources.otel.usage import USAGE_KEYS, tokens_of
+from supervise.readers.sources.otel.terms import TERM_KEYS, model_of, provider_of, tier_of
+from supervise.readers.sources.otel.usage import USAGE_KEYS, dollars_in_span, tokens_in_span
+from supervise.schema.collected import EVALUATION_KEY, LOSS_SPAN, REASON_KEY, UNLESS_HAS_KEY
 from supervise.schema.exported import EXPORTED_KEYS, FORMAT, FORMAT_KEY
 
-_KIND = ("gen_ai.operation.name", "openinference.span.kind", "ai.operationId")
-_EMBEDDINGS = ("embeddings", "EMBEDDING", "ai.embed.doEmbed", "ai.embedMany.doEmbed")
+_KIND = (
+    *("gen_ai.operation.name", "openinference.span.kind", "ai.operationId"),
+    *("langfuse.observation.type", "mlflow.spanType", "llm.request.type"),
+)
+_EMBEDDINGS = ("embeddings", "embedding", "EMBEDDING", "ai.embed.doEmbed", "ai.embedMany.doEmbed")
 _AI_AGENTS = ("ai.generateText", "ai.streamText", "ai.generateObject", "ai.streamObject")
 _AI_CALLS = tuple(f"{agent}.{step}" for agent in _AI_AGENTS for step in ("doGenerate", "doStream"))
 _DECLARED: dict[Kind, tuple[str, ...]] = {
-    "agent": ("invoke_agent", "AGENT", *_AI_AGENTS),
-    "call": ("chat", "generate_content", "text_completion", "LLM", *_AI_CALLS, *_EMBEDDINGS),
-    "tool": ("execute_tool", "TOOL", "ai.toolCall"),
+    "agent": ("invoke_agent", "AGENT", "agent", *_AI_AGENTS),
+    "call": (
+        "chat",
+        "generate_content",
+        "text_completion",
+        "LLM",
+        "generation",
+        "CHAT_MODEL",
+        *_AI_CALLS,
+        *_EMBEDDINGS,
+    ),
+    "tool": ("execute_tool", "TOOL", "tool", "ai.toolCall"),
 }
-_KINDS = {name: kind for kind, names in _DECLARED.items() for name in names}
+_KINDS = {name: kind for kind, names in _DECLARED.items() for name in names} | CLAUDE_KINDS | GEMINI_KINDS
 
 _LABEL = ("gen_ai.agent.name", "agent.name", "graph.node.id", "ai.telemetry.functionId")
 _GRAPH_LABEL = ("traceloop.entity.name",)
 _NAMESPACE = ("traceloop.association.properties.langgraph_checkpoint_ns",)
-_MODEL = (
-    *("gen_ai.response.model", "llm.model_name", "ai.response.model", "gen_ai.request.model"),
-    *("embedding.model_name", "ai.model.id", "model_name"),
-)
-_TIER = ("openai.response.service_tier", "gen_ai.openai.response.service_tier")
 _FINISH = ("gen_ai.response.finish_reasons", "llm.finish_reason", "ai.response.finishReason")
+_REPLY_ID = "gen_ai.response.id"
+_LOSS = (REASON_KEY, UNLESS_HAS_KEY)
 _CELL = ("supervise.instance", "supervise.arm", "supervise.rep", "supervise.resolved")
 _ERROR = ("error.type", "exception.type", "exception.message")
-_EVALUATION = ("gen_ai.evaluation.name", "gen_ai.evaluation.score.value")
+_EVALUATION = (EVALUATION_KEY, "gen_ai.evaluation.score.value")
 # LangGraph raises these to hand control on.
 _CONTROL_FLOW = ("ParentCommand", "GraphInterrupt")
 
-_WANTED = frozenset((*_KIND, *_LABEL, *_GRAPH_LABEL, *_NAMESPACE, "metadata", *_MODEL, *_TIER, *_FINISH, *_CELL)).union(
-    _ERROR, _EVALUATION, USAGE_KEYS, CONTENT_KEYS, EXPORTED_KEYS
+_WANTED = frozenset((*_KIND, *_LABEL, *_GRAPH_LABEL, *_NAMESPACE, "metadata", *_FINISH, *_CELL, _REPLY_ID)).union(
+    _ERROR, _EVALUATION, _LOSS, TERM_KEYS, USAGE_KEYS, CONTENT_KEYS, HARNESS_KEYS, EXPORTED_KEYS
 )
 
 # Whether an attribute of a span, an event or a resource is read at all.
@@ -51,8 +63,24 @@ class _Metadata(Struct):
 
 def describe(sent: SentSpan) -> Span:
     found = sent.attributes
-    declared = next((name for key in _KIND if isinstance(name := found.get(key), str) and name in _KINDS), "")
-    kind = _KINDS.get(declared)
+    if sent.name == LOSS_SPAN or sent.is_log_record:
+        return _remark(sent)
+    names = (name.strip('"') for key in _KIND if isinstance(name := found.get(key), str))
+    declared = next((name for name in names if name in _KINDS), sent.name if sent.name in CLAUDE_KINDS else "")
+    span = _as_declared(sent, declared)
+    add_harness_facts(span, sent, declared)
+    return span
+
+
+def _remark(sent: SentSpan) -> Span:
+    span = Span(sent.trace_id, sent.span_id, sent.parent_id, None, sent.ended_at, None, "", is_remark=True)
+    span.loss, span.unless_has = (excerpt(text_of(sent.attributes, [key])) for key in _LOSS)
+    span.cell = _cell({}, sent.events)
+    return span
+
+
+def _as_declared(sent: SentSpan, declared: str) -> Span:
+    found, kind = sent.attributes, _KINDS.get(declared)
     span = Span(sent.trace_id, sent.span_id, sent.parent_id, sent.started_at, sent.ended_at, kind, "")
     span.has_remote_parent, span.lost_attributes = sent.has_remote_parent, sent.dropped_attributes > 0
     span.error = _error(sent) if sent.is_error else None
@@ -63,9 +91,14 @@ def describe(sent: SentSpan) -> Span:
     if kind == "tool":
         add_tool(span, sent.name, found)
         return span
-    span.model, span.tokens = text_of(found, _MODEL), tokens_of(found, is_embedding=declared in _EMBEDDINGS)
+    span.model = model_of(found, is_call=kind == "call")
+    span.tokens = tokens_in_span(found, span.model, is_embedding=declared in _EMBEDDINGS)
+    if span.tokens and not span.tokens.tokens_known:
+        span.incomplete = "a model call's span has a total that is more than its counts"
+    if kind or span.tokens:
+        span.provider, span.tier, span.usd = provider_of(found), tier_of(found), dollars_in_span(found)
+        span.reply_id = text_of(found, [_REPLY_ID])
     span.cut_off = _is_cut_off(found)
-    span.tier = tier if (tier := text_of(found, _TIER)) not in ("default", "auto") else None
     if kind == "agent" and not span.namespace:
         plain_name = sent.name.removeprefix("invoke_agent ").removesuffix(".run")
         span.label = text_of(found, (*_LABEL, *_GRAPH_LABEL)) or plain_name
@@ -107,7 +140,7 @@ def _cell(found: Attributes, events: list[SpanEvent]) -> Cell | None:
     cell = Cell(_name(instance), _name(arm), as_count(rep), as_flag(resolved))
     for event in reversed(events):
         name, score = map(event.attributes.get, _EVALUATION)
-        if cell.resolved is None and event.name == "gen_ai.evaluation.result" and name == "resolved":
+        if cell.resolved is None and event.name == EVALUATION and name == "resolved":
             cell.resolved = as_flag(score)
     return None if cell == Cell() else cell
 
