@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from supervise.base.prices import ANTHROPIC_REGIONS, Price, Rates, Tariff, without_suffix
+from supervise.base.prices import ANTHROPIC_REGIONS, Price, Rates, Tariff, no_price, without_suffix
 from supervise.base.times import DAY_MS
 from supervise.readers.model_hosts import SHARED_APIS, has_own_prices, listed_name, names_at
 
@@ -64,12 +64,19 @@ def _along_route(path: list[str]) -> Price | None:
         provider = find_provider_by_id(get_snapshot().providers, listed_name(step))
         if provider and provider.id not in SHARED_APIS:
             prices = (_price_at(provider.id, name) for name in names_at(provider.id, rest))
-            return next(filter(None, prices), Price(f"the list lacks it at {provider.id}", []))
+            return next(filter(None, prices), no_price(f"the list lacks it at {provider.id}"))
         if has_own_prices(step):
-            return Price(f"the list has no rates of {step}", [])
+            return no_price(f"the list has no rates for {step}")
         if provider and (price := _price_at(provider.id, "/".join(rest))):
             return price
-    return _price_at("aws" if re.match(_BEDROCK_NAME, path[-1]) else None, path[-1])
+    return _price_at(_provider_by_name(path[-1]), path[-1])
+
+
+def _provider_by_name(name: str) -> str | None:
+    """For the names whose provider the list cannot tell."""
+    if re.match(_BEDROCK_NAME, name):
+        return "aws"
+    return "openai" if name.startswith("text-embedding-") else None
 
 
 def _price_at(provider_id: str | None, name: str) -> Price | None:

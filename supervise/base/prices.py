@@ -76,7 +76,7 @@ def rates_in(tariffs: list[Tariff], at: int | None, tokens_in: int) -> Rates:
 
 
 class Price(Struct, frozen=True, rename="camel", omit_defaults=True):
-    """What one model costs. With no tariffs that is unknown, and `source` says why."""
+    """What one model costs."""
 
     source: str
     tariffs: list[Tariff]
@@ -92,6 +92,16 @@ class Price(Struct, frozen=True, rename="camel", omit_defaults=True):
     request: Rate = 0.0
     # The fields of `Rates` that are not known. They hold the least that such tokens can cost.
     lacks: tuple[str, ...] = ()
+    # It has no tariffs, and `source` says why.
+    is_unknown: bool = False
+
+    def __post_init__(self) -> None:
+        if not (self.tariffs or self.is_unknown):
+            raise ValueError("a price has no tariffs")
+
+
+def no_price(reason: str) -> Price:
+    return Price(reason, [], is_unknown=True)
 
 
 Prices: TypeAlias = Mapping[str, Price]

@@ -6,6 +6,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from supervise.base.measured import Measured, Reason, dollars, floored, not_applicable, or_none
+from supervise.metrics.estimates import is_one_call
 from supervise.metrics.spending import Spending
 from supervise.metrics.step_scan import FREE_ATTEMPTS, Loop, Miss, Scan, scan_steps, tokens_of
 from supervise.metrics.tally import ALL_IN, TOKENS_IN, Accountant, Tally, add_up
@@ -120,7 +121,7 @@ def input_rates(call: Event, node: Node, accountant: Accountant) -> InputRates:
     price = accountant.price_of(call, node)
     if price and "cache_read" in price.lacks:
         return InputRates(0.0, 0.0, all_read.why_partial(ALL_IN))
-    fee = price.request / 1000 if price and call.model else 0.0
+    fee = price.request / 1000 if price and is_one_call(call) else 0.0
     read_rate = (all_read.all_in_usd - fee) / size
     uncached_rate = (as_it_was.all_in_usd - fee - read * read_rate) / max(1, size - read)
     return InputRates(read_rate, uncached_rate, as_it_was.why_partial(ALL_IN))

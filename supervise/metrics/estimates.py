@@ -33,6 +33,11 @@ def needs_estimate(record: Event) -> bool:
     return bool(tokens.input or tokens.output or tokens.cache_read or tokens.cache_write or record.searches)
 
 
+def is_one_call(record: Event) -> bool:
+    """Any other record is a sum."""
+    return bool(record.model) and not record.marker
+
+
 def priced_as(record: Event, node: Node) -> str | None:
     """The model that a record is priced as."""
     if record.model:
@@ -85,10 +90,10 @@ class Estimator:
             return 0.0, missing(record.reason) if record.marker and record.reason else _NO_MODEL
         if (price := self.price_of(record, model)) is None:
             return 0.0, _no_rate(model)
-        if not price.tariffs:
+        if price.is_unknown:
             return 0.0, _no_rate(f"{model}, as {price.source}")
-        # A row that names its model is one call. Any other is a sum, to which no long-context rate applies.
-        size = tokens.input or 0 if record.model else 0
+        # No long-context rate applies to a sum.
+        size = tokens.input or 0 if is_one_call(record) else 0
         if record.tier or record.region:
             rates, doubt = self._on_own_terms(record, model, price, size)
         else:
@@ -104,7 +109,7 @@ class Estimator:
         if price.lacks and (lacking := next((name for name in price.lacks if _count_at(name, tokens)), None)):
             doubt = missing(f"no {lacking} rate is known for {model}: give one with --prices")
         if price.request:
-            if record.model:
+            if is_one_call(record):
                 usd += price.request / 1000
             else:
                 doubt = missing(f"{model} has a fee for each call, and a sum does not say how many it holds")

@@ -31,7 +31,7 @@ def scaled_prices(prices: Prices, recorded: dict[str, Spend], journal: Journal, 
     for model, records in calls.items():
         name = plain_model(model)
         price = prices.get(model)
-        if not (price and price.tariffs):
+        if price is None or price.is_unknown:
             price = _USUAL_FOR_CLAUDE if name.startswith("claude-") else None
         usable = name in totals and all(map(_is_whole, totals[name]))
         if price and not price.is_custom and usable and (fitted := _fitted(price, totals[name], records, started_at)):

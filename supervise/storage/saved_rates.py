@@ -14,7 +14,7 @@ import msgspec
 
 from supervise.base import prices
 from supervise.base.errors import SuperviseError
-from supervise.base.prices import Price
+from supervise.base.prices import Price, no_price
 from supervise.readers import built_in_prices, model_hosts
 from supervise.readers.stores.disk import DISK
 from supervise.storage.files import replace_file
@@ -36,7 +36,7 @@ def listed_price(model: str, *, saves: bool) -> Price | None:
         try:
             known[model] = built_in_prices.built_in_price(model)
         except built_in_prices.UnreadableListError as error:
-            return Price(f"the installed genai-prices cannot be read ({error})", [])
+            return no_price(f"the installed genai-prices cannot be read ({error})")
         if saves:
             _save(folder, _read(folder) | known)
     return known[model]

@@ -189,7 +189,7 @@ def test_a_batch_was_half_price_before_the_list_said_so(tmp_path, model, usd):
 
 @pytest.mark.parametrize("output, usd", [(0, 0.002), (5, Unknown(0.002, "no output rate"))])
 def test_an_embedding_has_a_rate_for_input_only(tmp_path, output, usd):
-    row = call("openai/text-embedding-3-small", input=100_000, output=output)
+    row = call("text-embedding-3-small", input=100_000, output=output)
     assert economics(tmp_path, [row])["allInUsd"] == usd
 
 
@@ -208,3 +208,8 @@ def test_an_embedding_has_a_rate_for_input_only(tmp_path, output, usd):
 def test_a_rate_that_the_user_left_out_is_not_made_up(tmp_path, rates, counts, usd):
     write(tmp_path, {"prices.toml": f'[models."gpt-5"]\noutput = 10\n{rates}\n'})
     assert economics(tmp_path, [call("gpt-5", **counts)], "--prices", tmp_path / "prices.toml")["allInUsd"] == usd
+
+
+def test_a_sum_that_names_its_model_is_not_one_long_call(tmp_path):
+    row = {**call("claude-sonnet-4-5", input=1_000_000, output=0), "marker": True}
+    assert economics(tmp_path, [row])["allInUsd"] == 3
