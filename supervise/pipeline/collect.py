@@ -116,7 +116,6 @@ def report_on(intake: Intake, path: str, settings: Settings, warn: Warn) -> "Rep
     loose = [] if others else without_loose_spend(Job(store, root, settings), found)[1]
     rollup = roll_up_cells(cells, None, None, loose=loose)
     if intake.was_moved or lost:
-        rollup = rollup.model_copy(
-            update={"all_in_usd_total": floored(known_part(rollup.all_in_usd_total), [_LACKING])}
-        )
+        floor = floored(known_part(rollup.all_in_usd_total), [_LACKING])
+        return rollup.model_copy(update={"all_in_usd_total": floor})
     return rollup

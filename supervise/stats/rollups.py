@@ -64,9 +64,8 @@ def roll_up_cells(
     totals = totals_of_cells(cells)
     unknown = sum(isinstance(cell.all_in_usd, Unavailable) for cell in cells)
     doubts = [f"{unknown:,} of {len(cells):,} runs have no exact all-in cost"] if unknown else []
-    doubts += ["spend outside the runs has no exact cost" for one in loose if isinstance(one.all_in_usd, Unavailable)][
-        :1
-    ]
+    if any(isinstance(cell.all_in_usd, Unavailable) for cell in loose):
+        doubts.append("spend outside the runs has no exact cost")
     return Rollup(
         title=title,
         cells=len(cells),

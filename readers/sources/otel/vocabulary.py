@@ -19,20 +19,12 @@ _KIND = (
     *("langfuse.observation.type", "mlflow.spanType", "llm.request.type"),
 )
 _EMBEDDINGS = ("embeddings", "embedding", "EMBEDDING", "ai.embed.doEmbed", "ai.embedMany.doEmbed")
+_CHATS = ("chat", "generate_content", "text_completion", "LLM", "generation", "CHAT_MODEL")
 _AI_AGENTS = ("ai.generateText", "ai.streamText", "ai.generateObject", "ai.streamObject")
 _AI_CALLS = tuple(f"{agent}.{step}" for agent in _AI_AGENTS for step in ("doGenerate", "doStream"))
 _DECLARED: dict[Kind, tuple[str, ...]] = {
     "agent": ("invoke_agent", "AGENT", "agent", *_AI_AGENTS),
-    "call": (
-        "chat",
-        "generate_content",
-        "text_completion",
-        "LLM",
-        "generation",
-        "CHAT_MODEL",
-        *_AI_CALLS,
-        *_EMBEDDINGS,
-    ),
+    "call": (*_CHATS, *_AI_CALLS, *_EMBEDDINGS),
     "tool": ("execute_tool", "TOOL", "tool", "ai.toolCall"),
 }
 _KINDS = {name: kind for kind, names in _DECLARED.items() for name in names} | CLAUDE_KINDS | GEMINI_KINDS
