@@ -16,7 +16,7 @@ from supervise.readers.kit.artifacts import join
 from supervise.readers.plugins import blaming
 from supervise.readers.private import home_endings, searchable
 from supervise.readers.source import BUILT_IN, ReadOptions, Run, Source
-from supervise.readers.stores.base import Listing, Store
+from supervise.readers.stores.base import LEFT_OUT, Listing, Store
 from supervise.readers.stores.disk import DISK, links_among
 from supervise.readers.stores.threads import concurrent_map
 
@@ -114,6 +114,9 @@ class _Walk:
     def visit(self, visit: _Visit) -> list[_Visit]:
         """Notes what a folder holds, and returns the folders to search next."""
         store, (folder, parent) = self._store, visit
+        if folder.endswith(LEFT_OUT):
+            self._runs.append(Run("directory", folder))
+            return []
         try:
             listing = store.list(folder)
         except OSError:

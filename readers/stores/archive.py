@@ -18,6 +18,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from functools import lru_cache
+from itertools import takewhile
 from pathlib import Path
 from typing import IO
 
@@ -27,7 +28,7 @@ from msgspec import Struct
 from supervise.base import limits
 from supervise.base.errors import StoreDownError, SuperviseError, cause
 from supervise.base.text import encodable
-from supervise.readers.stores.base import Listing, Store
+from supervise.readers.stores.base import LEFT_OUT, Listing, Store
 from supervise.readers.stores.copies import scratch_copy
 from supervise.readers.stores.disk import DISK, no_such_file, too_large
 from supervise.readers.stores.packing import unpacking
@@ -42,6 +43,7 @@ _DAMAGE = (
     ValueError,
     OSError,
 )
+_DATA_ENDINGS = (".json", ".jsonl", ".ndjson", ".jsonl.gz", ".jsonl.zst", ".eval", ".traj", ".db")
 
 
 def _parts(name: str) -> list[str]:
@@ -54,7 +56,10 @@ class _Index(Struct):
 
     def add(self, name: str, place: tuple[int, int] | None) -> None:
         parts = _parts(name)
-        if not parts or ".." in parts or parts[0] == "__MACOSX" or len(parts) > limits.FOLDER_DEPTH:
+        if not parts or parts[0] == "__MACOSX":
+            return
+        if ".." in parts or len(parts) > limits.FOLDER_DEPTH:
+            self.leave_out(name)
             return
         if place:
             self.files["/".join(parts)] = place
@@ -65,6 +70,12 @@ class _Index(Struct):
             if parts[depth] in siblings:
                 break
             siblings[parts[depth]] = place is None or depth < len(parts) - 1
+
+    def leave_out(self, name: str) -> None:
+        """Marks the nearest folder that can be searched, if the member may be a run's."""
+        if name.endswith(_DATA_ENDINGS):
+            folders = takewhile(lambda part: part != "..", _parts(name)[:-1][: limits.FOLDER_DEPTH - 1])
+            self.add("/".join([*folders, LEFT_OUT]), None)
 
 
 class ArchiveStore:
@@ -142,6 +153,8 @@ def unpack(store: Store, path: str, stamp: str) -> ArchiveStore:
             for member, target in links.items():
                 if not target.startswith("/") and (place := index.files.get("/".join(_parts(target)))):
                     index.add(member, place)
+                elif target not in links:
+                    index.leave_out(member)
             Path(scratch, "index").write_bytes(msgspec.msgpack.encode(index))
         except _DAMAGE as error:
             raise SuperviseError(f"Cannot unpack {name}: {cause(error).splitlines()[0].rstrip(':')}") from None

@@ -7,6 +7,8 @@ Listing: TypeAlias = dict[str, bool]
 
 # How a user names standard input, and what reports call it.
 STDIN, STDIN_REF = "-", "<stdin>"
+# An empty folder that a store lists in place of what it cannot read. A search takes it for one unreadable run.
+LEFT_OUT = "<left out>"
 
 
 class Store(Protocol):

@@ -16,7 +16,7 @@ from urllib.parse import quote
 
 from supervise.base import limits
 from supervise.base.errors import StoreDownError, SuperviseError
-from supervise.readers.stores.base import Listing
+from supervise.readers.stores.base import LEFT_OUT, Listing
 from supervise.readers.stores.bucket_clients import HOW_TO_SIGN, SCHEMES, Client, connect
 from supervise.readers.stores.copies import scratch_copy
 from supervise.readers.stores.disk import no_such_file, too_large
@@ -81,6 +81,7 @@ class BucketStore:
         folders = {prefix[start:]: True for prefix in page["common_prefixes"]}
         for name in ("", ".", ".."):
             if folders.pop(name, False):
+                folders[LEFT_OUT] = True
                 logging.getLogger("supervise").warning("Left out the keys under %r", f"{self.ref(folder)}/{name}/")
         return {**{name: False for name in files if name}, **folders} if files or folders else None
 

@@ -25,8 +25,11 @@ def no_such_file() -> FileNotFoundError:
     return FileNotFoundError(errno.ENOENT, "No such file")
 
 
-def stamp_of(status: os.stat_result) -> str:
-    return f"{status.st_size}:{status.st_mtime_ns}"
+def stamp_of(path: str, status: os.stat_result) -> str:
+    """A program can put a file's size and time back, as `cp -p` does, but not the time at which its inode changed."""
+    # Run by root, SQLite sets the owner of a `-wal` even to read it, which moves that time.
+    inode_changed = 0 if path.endswith("-wal") else status.st_ctime_ns
+    return f"{status.st_size}:{status.st_mtime_ns}:{inode_changed}:{status.st_ino}"
 
 
 def wal_of(store: Store, path: str) -> str:
@@ -83,7 +86,7 @@ class DiskStore:
             data = os.read(descriptor, size)
             while len(data) < size and (more := os.read(descriptor, size - len(data))):
                 data += more
-            return data, stamp_of(status)
+            return data, stamp_of(path, status)
         finally:
             os.close(descriptor)
 
@@ -92,7 +95,7 @@ class DiskStore:
             status = os.stat(path)
         except _NOT_THERE:
             return None
-        return stamp_of(status) if stat.S_ISREG(status.st_mode) else None
+        return stamp_of(path, status) if stat.S_ISREG(status.st_mode) else None
 
     def local_copy(self, path: str) -> AbstractContextManager[str]:
         if self.stamp(path) is None:

@@ -101,7 +101,7 @@ class FollowedStore(WatchedStore):
 
 
 def _changed_at(stamp: str) -> float:
-    return int(stamp.partition(":")[2]) / 1e9
+    return int(stamp.split(":")[1]) / 1e9
 
 
 def _settled_stamp(folder: str) -> str | None:
@@ -109,7 +109,7 @@ def _settled_stamp(folder: str) -> str | None:
         status = os.stat(folder)
     except OSError:
         return None
-    return stamp_of(status) if abs(time.time() - status.st_mtime) > _SETTLES_IN_SECONDS else None
+    return stamp_of(folder, status) if abs(time.time() - status.st_mtime) > _SETTLES_IN_SECONDS else None
 
 
 def remembered(read: Callable[[Store, str], T], store: Store, path: str) -> T:

@@ -48,7 +48,7 @@ def _amount(ctx: click.Context, param: click.Parameter, given: float | None) -> 
     type=float,
     callback=_amount,
     metavar="N",
-    help="Exit with 3 once the known cost is above this many dollars.",
+    help="Exit with 3 once the known cost is above this many dollars, or tokens have no price.",
 )
 @click.option(
     "--max-silence",
@@ -95,8 +95,10 @@ def command(source: str | None, once: bool, until_done: bool, kind: str | None, 
 
 def _noting_unknown_cost(look: "Look") -> "Look":
     cost = look.snapshot.all_in_usd
-    if isinstance(cost, Unavailable) and not cost.at_least:
-        note = f"--max-usd has nothing to check while the cost is unknown: {cost.unavailable}"
+    # Every live run's cost is a floor, so that is worth a note only at the end.
+    if isinstance(cost, Unavailable) and not look.snapshot.alarms and (look.snapshot.ended or not cost.at_least):
+        what = "checked only a floor" if cost.at_least else "has nothing to check while the cost is unknown"
+        note = f"--max-usd {what}: {cost.unavailable}"
         look.snapshot = look.snapshot.model_copy(update={"notes": [*look.snapshot.notes, note]})
     return look
 

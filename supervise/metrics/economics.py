@@ -6,10 +6,12 @@ from supervise.base.findings import Note
 from supervise.base.measured import Measured, derive, dollars, floored, measured, need, not_applicable
 from supervise.base.prices import Price
 from supervise.metrics.breakdowns import by_agent_type, by_model
+from supervise.metrics.days import usd_by_day
 from supervise.metrics.estimates import RatesUsed
 from supervise.metrics.facts import Facts
 from supervise.metrics.overview import all_in_usd, why_beyond_records
 from supervise.metrics.tally import ALL_IN, CACHE_READ, CACHE_WRITE, TOKENS_IN, TOKENS_OUT, USD, Tally
+from supervise.metrics.unpriced import unpriced_models
 from supervise.metrics.worker_rows import per_worker, worker_wall_ms_distribution
 from supervise.models.base import trusted
 from supervise.models.blocks import BRAIN_ONLY, OWN_TOTAL, SUM_OF_AGENTS, Decision, Economics, RoleSpend
@@ -66,6 +68,8 @@ def measure_economics(facts: Facts, decision: Decision, notes: list[Note]) -> Ec
         by_model=by_model(facts),
         by_agent_type=by_agent_type(facts),
         unrecorded_calls=facts.unrecorded_calls,
+        unpriced_models=unpriced_models(facts, all_in),
+        usd_by_day=usd_by_day(facts),
     )
 
 

@@ -17,6 +17,7 @@ T = TypeVar("T")
 class Facts:
     def __init__(self, tree: Tree, prices: Prices) -> None:
         self.tree, journal = tree, tree.journal
+        self.prices = prices
         self.wall = find_wall(tree)
         self.wall_ms, self.wall_source = wall_time(tree, self.wall)
         self.concurrency = self.if_supervised(concurrency(tree))

@@ -263,6 +263,13 @@ class Economics(Document):
         WRITTEN_DIRECTLY,
     ] = _NOT_IN_REPORT
     unrecorded_calls: UnrecordedCalls = Field(default_factory=no_calls)
+    unpriced_models: Annotated[
+        list[str], Metric("Unpriced models", "detail", "The models whose tokens have no recorded or listed price.")
+    ] = Field(default_factory=list)
+    usd_by_day: Annotated[
+        dict[str, Measured[float]],
+        Metric("By day", "detail", "The all-in cost of each day in UTC. It is empty for a run within one day."),
+    ] = Field(default_factory=dict)
 
     @property
     def is_brain_only(self) -> bool:

@@ -36,6 +36,7 @@ class Snapshot(Document):
     # The limits that have been passed.
     alarms: list[str]
     unrecorded_calls: UnrecordedCalls = Field(default_factory=no_calls)
+    unpriced_models: list[str] = Field(default_factory=list)
 
 
 class RunSnapshot(Snapshot):

@@ -11,6 +11,8 @@ from supervise.models.rows import LiveAgent
 
 # A crash or an empty delivery is the arm's own failure. Only a fault of the judge or of the recording leaves no grade.
 GRADES = {"passed": True, "rubric_miss": False, "agent_runtime": False, "no_patch": False}
+# The arm of runs that name neither an arm nor a harness.
+NO_ARM = "runs"
 
 
 class Cell(Document):
@@ -56,6 +58,8 @@ class Cell(Document):
     avoidable_usd: Measured[float] = NOT_STORED
     live: Measured[list[LiveAgent]] = NOT_STORED
     unrecorded_calls: UnrecordedCalls = Field(default_factory=no_calls)
+    unpriced_models: list[str] = Field(default_factory=list)
+    usd_by_day: dict[str, Measured[float]] = Field(default_factory=dict)
 
     @property
     def is_pending(self) -> bool:
@@ -69,7 +73,7 @@ class Cell(Document):
     @property
     def arm_name(self) -> str:
         """Runs under different tags are different arms."""
-        arm = self.arm or self.harness or "runs"
+        arm = self.arm or self.harness or NO_ARM
         return f"{self.tag}/{arm}" if self.tag else arm
 
     @property

@@ -6,17 +6,17 @@ from typing import TypeAlias
 
 from msgspec.structs import asdict, replace
 
-from supervise.base.errors import StoreDownError, cause, reading
+from supervise.base.errors import StoreDownError, SuperviseError, cause, reading
 from supervise.base.findings import Note
 from supervise.base.measured import broken, or_none
 from supervise.parse.run import add_stored_sessions, parse_tree
 from supervise.pipeline.outputs import existing_outputs, refuse_files_read
 from supervise.pipeline.settings import Settings, path_text
-from supervise.readers.kit.places import place_of
+from supervise.readers.kit.places import Place, place_of
 from supervise.readers.plugins import accept_bundle, blaming, source_named
 from supervise.readers.recognition import find_run
 from supervise.readers.source import BUILT_IN, PathLike, Reader, ReadOptions, Run
-from supervise.readers.stores.base import STDIN_REF, Store
+from supervise.readers.stores.base import LEFT_OUT, STDIN_REF, Store
 from supervise.readers.stores.watched import WatchedStore, report_fault
 from supervise.schema.bundle import Bundle
 from supervise.schema.tree import Tree
@@ -55,6 +55,8 @@ def read_tree(store: Store, run: Run, options: ReadOptions) -> Tree:
 
 def _read(store: Store, runs: list[Run], options: ReadOptions) -> Iterator[Bundle]:
     name = runs[0].source
+    if runs[0].path.endswith(LEFT_OUT):
+        raise SuperviseError("files here have //, /./ or /../ in their paths, lie too deep, or link out of the archive")
     with blaming(name, runs[0].ref(store)):
         for run, bundle in zip(runs, source_named(name).read_many(store, runs, options), strict=True):
             yield _in_its_cell(bundle if name in BUILT_IN else accept_bundle(bundle, run), run)
@@ -93,7 +95,8 @@ def read_each(store: Store, runs: list[Run], options: ReadOptions) -> Iterator[B
 def unreadable_run(store: Store, run: Run, why: str) -> Bundle:
     """Stands in for a run, with nothing measured."""
     report_fault(store)
-    reason, place = broken(f"the run is unreadable ({why})"), run.cell or place_of(run.path)
+    reason = broken(f"the run is unreadable ({why})")
+    place = run.cell or (Place() if run.path.endswith(LEFT_OUT) else place_of(run.path))
     return Bundle(
         run_ref=run.ref(store),
         instance_id=place.instance_id,

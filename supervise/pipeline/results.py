@@ -17,6 +17,7 @@ from supervise.base.errors import StoreDownError
 from supervise.base.preload import preload
 from supervise.pipeline.batches import in_batches
 from supervise.pipeline.jobs import Job, RunTask
+from supervise.pipeline.ledgers import refuse_shared_verdicts
 from supervise.pipeline.outputs import existing_outputs, refuse_files_read
 from supervise.pipeline.settings import ExecutionOptions
 from supervise.readers.kit.artifacts import join
@@ -66,6 +67,9 @@ def results(job: Job, runs: list[Run], *, with_reports: bool = False) -> Iterato
     name = "usage of " * job.usage_only + job.store.ref(job.root)
     cache = SavedResults(name, _fingerprint(job, runs), writable=execution.saves_results)
     earlier = cache.load()
+    # Runs that all have saved results passed this check together.
+    if not job.usage_only and (execution.force or not earlier.keys() >= set(refs)):
+        refuse_shared_verdicts(job, runs, {})
 
     def task_for(index: int) -> RunTask:
         saved = None if execution.force else earlier.get(refs[index])

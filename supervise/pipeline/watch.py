@@ -6,7 +6,9 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from supervise.base.errors import SuperviseError, UsageError
+from supervise.base.measured import Unavailable
 from supervise.base.money import usd
+from supervise.base.text import listed
 from supervise.base.times import instant, iso
 from supervise.models.live import RoundSnapshot, RunSnapshot, WatchedAgent
 from supervise.models.report import Report
@@ -94,9 +96,7 @@ def _as_run(source: str, settings: Settings) -> WatchedRun | None:
 def _at(seen: RunSnapshot | RoundSnapshot, now: int, options: WatchOptions) -> RunSnapshot | RoundSnapshot:
     """With the figures that follow from the clock."""
     live = [_agent_at(agent, now) for agent in seen.live]
-    alarms = []
-    if options.max_usd is not None and seen.known_usd > options.max_usd:
-        alarms.append(f"The known cost, {usd(seen.known_usd)}, is over the limit of {usd(options.max_usd)}.")
+    alarms = [] if options.max_usd is None else _cost_alarms(seen, options.max_usd)
     if (limit := options.max_silence_ms) is not None:
         # One that waits for workers is silent only when they are, and they are the ones to name.
         alarms += [
@@ -106,6 +106,17 @@ def _at(seen: RunSnapshot | RoundSnapshot, now: int, options: WatchOptions) -> R
             if (agent.silent_ms or 0) > limit and not agent.waits_for
         ]
     return seen.model_copy(update={"at": iso(now), "live": live, "alarms": alarms})
+
+
+def _cost_alarms(seen: RunSnapshot | RoundSnapshot, limit: float) -> list[str]:
+    if seen.known_usd > limit:
+        return [f"The known cost, {usd(seen.known_usd)}, is over the limit of {usd(limit)}."]
+    unchecked = f"The limit of {usd(limit)} cannot be checked"
+    if seen.unpriced_models:
+        return [f"{unchecked}: no price is known for {listed(seen.unpriced_models)}. Give one with --prices."]
+    if seen.ended and isinstance(seen.all_in_usd, Unavailable) and not seen.known_usd:
+        return [f"{unchecked}: the cost is unknown ({seen.all_in_usd.unavailable})."]
+    return []
 
 
 def _agent_at(agent: WatchedAgent, now: int) -> WatchedAgent:

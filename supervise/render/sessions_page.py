@@ -4,6 +4,7 @@ from collections import Counter
 from typing import Any
 from urllib.parse import quote
 
+from supervise.base.measured import Measured
 from supervise.base.text import listed, shorten
 from supervise.models.rollup import Cell, Rollup
 from supervise.render import sessions_view as view
@@ -16,9 +17,13 @@ def sessions_page(rollup: Rollup) -> dict[str, Any]:
     runs, section = view.newest_first(rollup), view.sessions_section(rollup, 0)
     names = view.project_names(run.cwd for run in runs)
     numbers = {name: at for at, name in enumerate(sorted({names[run.cwd] for run in runs}))}
-    spends = [Spend(_day(run), names[run.cwd], run.all_in_usd, run.estimated_usd > 0) for run in runs]
+    spends = [
+        Spend(day, names[run.cwd], usd, run.estimated_usd > 0 or len(run.usd_by_day) > 1)
+        for run in runs
+        for day, usd in _by_day(run).items()
+    ]
     days = column_chart([spend for spend in spends if spend.name], "day")
-    projects = bar_chart([spend._replace(name=spend.part) for spend in spends])
+    projects = bar_chart([Spend(names[run.cwd], names[run.cwd], run.all_in_usd, run.estimated_usd > 0) for run in runs])
     for stack in days["stacks"] if days else ():
         stack["link"] = f"#day={stack['name']}"
     for stack in projects["stacks"] if projects else ():
@@ -31,7 +36,7 @@ def sessions_page(rollup: Rollup) -> dict[str, Any]:
         facts = {
             "instance": shorten(run.instance_name, 200),
             "project": numbers[names[run.cwd]],
-            "day": _day(run),
+            "day": " ".join(_by_day(run)),
             "status": cells[view.SESSION_HEADER.index("Status")].text,
             "finding": " ".join(run.findings),
         }
@@ -53,9 +58,10 @@ def sessions_page(rollup: Rollup) -> dict[str, Any]:
     }
 
 
-def _day(run: Cell) -> str:
-    moment = view.last_active(run)
-    return f"{moment:%Y-%m-%d}" if moment else ""
+def _by_day(run: Cell) -> dict[str, Measured[float]]:
+    """The day is empty where it is not known, as for a session of several days in an older report."""
+    days = {stamp[:10] for stamp in (run.started_at, run.ended_at) if stamp}
+    return run.usd_by_day or {days.pop() if len(days) == 1 else "": run.all_in_usd}
 
 
 def _tiles(rollup: Rollup, statuses: Counter[str]) -> list[tuple[str, TextCell, str]]:

@@ -5,8 +5,10 @@ from collections.abc import Iterable
 from math import fsum, sqrt
 
 from supervise.base import limits
-from supervise.base.measured import Measured, Unavailable, derive, floored, half_up, missing, not_applicable
+from supervise.base.measured import Measured, Unavailable, derive, floored, half_up, missing, not_applicable, or_none
+from supervise.base.text import counted
 from supervise.models.comparison import Arm, Association, Successes
+from supervise.models.rollup import NO_ARM
 from supervise.stats.bounds import interval, pass_bounds, reward_bounds, six
 from supervise.stats.statistics import effective_size, pass_chances, wilson
 from supervise.stats.totals import ArmTotals, Counts
@@ -19,7 +21,19 @@ _WHAT = {"usd": "cost", "tokens": "token count", "wall_ms": "wall time", "wasted
 
 def arms(totals: dict[str, ArmTotals], most: int | None = None) -> dict[str, Arm]:
     """By name. `most` is the largest k of pass@k."""
-    return {name: _arm(sums, most or max(sums.instances).attempts) for name, sums in sorted(totals.items())}
+    found = {name: _arm(sums, most or max(sums.instances).attempts) for name, sums in sorted(totals.items())}
+    if doubt := _why_incomplete(found):
+        for name, arm in found.items():
+            if not isinstance(arm.total_usd, Unavailable):
+                found[name] = arm.model_copy(update={"total_usd": floored(arm.total_usd, [doubt])})
+    return found
+
+
+def _why_incomplete(found: dict[str, Arm]) -> str | None:
+    """An unreadable run that names no arm may hold attempts of any."""
+    findings = or_none(found[NO_ARM].findings) if NO_ARM in found else None
+    count = (findings or {}).get("unreadable-run")
+    return f"{counted(count, 'unreadable run')} may belong to any arm" if count else None
 
 
 def _graded_counts(instances: dict[Counts, int]) -> list[tuple[int, int, int]]:

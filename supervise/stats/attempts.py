@@ -84,8 +84,8 @@ def at_threshold(attempts: pl.DataFrame, threshold: float | None) -> pl.DataFram
 
 
 def join_sources(frames: list[pl.DataFrame], names: list[str | None]) -> pl.DataFrame:
-    """A source that was given a name is all one arm. The same attempt twice is refused."""
-    frames = [rows.with_columns(arm=pl.lit(name)) if name else rows for name, rows in zip(names, frames, strict=True)]
+    """A named source is all one arm, unless its arms would collide. The same attempt twice is refused."""
+    frames = [_named(rows, name) if name else rows for name, rows in zip(names, frames, strict=True)]
     attempts = pl.concat(frames)
     if attempts.is_empty():
         raise SuperviseError("The sources hold no attempt, so there is nothing to compare.")
@@ -100,8 +100,16 @@ def join_sources(frames: list[pl.DataFrame], names: list[str | None]) -> pl.Data
         raise SuperviseError(
             f"{clash[0]}, arm {clash[1]}, repetition {clash[2]} is there twice: {clash[3]}. "
             "Remove one, or give it another repetition."
+            + " To compare the sources, name them: old=SOURCE new=SOURCE."
+            * (len(frames) > 1 and not all(names))
         )
     return attempts
+
+
+def _named(rows: pl.DataFrame, name: str) -> pl.DataFrame:
+    """Two arms that made the same attempt stay apart, as `name/A` and `name/B`."""
+    collide = rows.unique(["instance", "rep", "arm"]).select("instance", "rep").is_duplicated().any()
+    return rows.with_columns(arm=pl.lit(f"{name}/") + pl.col("arm") if collide else pl.lit(name))
 
 
 def _first_clash(attempts: pl.DataFrame) -> tuple[str, str, str | None, str] | None:

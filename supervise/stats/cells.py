@@ -68,4 +68,6 @@ def cell_of(report: Report) -> Cell:
         avoidable_usd=diagnosis.avoidable_usd,
         live=report.live,
         unrecorded_calls=economics.unrecorded_calls,
+        unpriced_models=economics.unpriced_models,
+        usd_by_day=economics.usd_by_day,
     )

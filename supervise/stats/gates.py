@@ -12,7 +12,7 @@ from supervise.base.measured import Unavailable
 from supervise.base.text import counted, listed
 from supervise.models.comparison import Comparison, Comparisons
 from supervise.models.report import Report
-from supervise.models.rollup import Rollup
+from supervise.models.rollup import NO_ARM, Rollup
 from supervise.stats.paths import PATH, QUOTED, follow, is_unavailable
 
 _NUMBER = r"[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d{1,3})?"
@@ -25,6 +25,8 @@ _BOUNDS = {
     "passAtK": "passAtKBounds",
     "passAllK": "passAllKBounds",
 }
+# An arm's and a comparison's figures that leave them out too, with no such field.
+_UNBOUNDED = ("interval95", "usdPerSuccess", "delta", "verdict")
 
 
 class _Operator(NamedTuple):
@@ -128,19 +130,32 @@ def _side(text: str, document: dict[str, Any], allow_ungraded: bool) -> _Side:
     if parent is document and (covered := document.get("coverage", {}).get(key, inf)) < document.get("cells", 0):
         shown = f"{value} (over only {covered} of {document['cells']} runs)"
         return _Side(shown, None if key.endswith("Mean") else (value, inf))
-    if not allow_ungraded and (bounded := _over_ungraded(trail, value)):
+    if not allow_ungraded and (bounded := _over_unreadable(trail, value) or _over_ungraded(trail, value)):
         return bounded
     return _Side(f'"{value}"' if isinstance(value, str) else str(value).lower(), (value, value))
+
+
+def _over_unreadable(trail: list[tuple[Any, str]], value: Any) -> _Side | None:
+    """An unreadable run that names no arm may hold any number of any arm's attempts."""
+    document, top = trail[0]
+    armless = document["arms"].get(NO_ARM, {}) if top in ("arms", "comparisons") else {}
+    if "unreadable-run" not in armless.get("findings", ()):
+        return None
+    return _Side(f"{value} without unreadable runs that may belong to any arm (see --allow-ungraded)", None)
 
 
 def _over_ungraded(trail: list[tuple[Any, str]], value: Any) -> _Side | None:
     """The span of an arm's figure, if the arm has ungraded attempts that could move it."""
     keys = [key for _, key in trail]
-    if keys[0] != "arms" or keys[2] not in _BOUNDS or (arm := trail[2][0])["graded"] == arm["attempts"]:
+    if keys[0] not in ("arms", "comparisons") or keys[2] not in (*_BOUNDS, *_UNBOUNDED, "successes"):
         return None
-    ungraded = f"{counted(arm['attempts'] - arm['graded'], 'ungraded attempt')} (see --allow-ungraded)"
-    bounds = arm[_BOUNDS[keys[2]]]
-    if is_unavailable(bounds):
+    row = trail[2][0]
+    sides = [row] if keys[0] == "arms" else [trail[0][0]["arms"][row[side]] for side in ("baseline", "candidate")]
+    if not (count := sum(arm["attempts"] - arm["graded"] for arm in sides)):
+        return None
+    ungraded = f"{counted(count, 'ungraded attempt')} (see --allow-ungraded)"
+    bounds = (value, value + count) if keys[2] == "successes" else row.get(_BOUNDS.get(keys[2]))
+    if bounds is None or is_unavailable(bounds):
         return _Side(f"{value} without {ungraded}", None)
     low, high = bounds[keys[3]] if keys[3:] else bounds
     return _Side(f"between {low} and {high}, depending on {ungraded}", (low, high))

@@ -18,7 +18,7 @@ from supervise.readers.kit.places import place_of
 from supervise.readers.source import RunCell
 from supervise.readers.stores import is_url
 from supervise.readers.stores.base import Store
-from supervise.readers.stores.disk import DISK, stamp_of
+from supervise.readers.stores.disk import DISK
 from supervise.schema.steps import RunDetail
 from supervise.storage.files import cannot_write, make_folder, remove_stale_drafts, replace_file
 from supervise.storage.guard import refuse_place
@@ -54,10 +54,11 @@ class Destination(Struct, frozen=True):
         """Returns each new file's stamp by its name."""
         return {stem + ending: self._write(stem + ending, data) for ending, data in files.items()}
 
-    def _write(self, name: str, data: bytes) -> str:
+    def _write(self, name: str, data: bytes) -> str | None:
         path = join(self.folder, name)
         if self.bucket is None:
-            return stamp_of(replace_file(path, data))
+            replace_file(path, data)
+            return DISK.stamp(path)
         try:
             return self.bucket.write(path, data)
         except OSError as error:

@@ -10,7 +10,7 @@ import pytest
 
 from supervise.readers.stores.bucket_clients import connect
 
-from kit import as_json, check, error_of, supervise, tool
+from kit import Unknown, as_json, check, error_of, supervise, tool
 from loopback import S3_KEYS
 from runs import plain, write
 
@@ -79,7 +79,8 @@ def test_endless_throttling_is_named(server, few_retries):
 @pytest.mark.parametrize("key", ["out//notes", "out/./notes", "out/runs/../notes", "out/runs/shop-1/SUP//notes"])
 def test_a_key_that_is_no_path_is_left_out_and_named(server, key, caplog):
     server.objects[key] = b"x"
-    check(as_json("round", URL), cells=1, usdTotal=0.04)
+    # Runs may lie under such a key, unless it is inside one.
+    assert as_json("round", URL)["allInUsdTotal"] == (0.04 if "SUP" in key else Unknown(0.04))
     assert f"s3://runs/{key.removesuffix('notes')}" in caplog.text
 
 

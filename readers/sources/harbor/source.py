@@ -101,9 +101,12 @@ class HarborSource(Source):
         return [run for run in runs if run.path in copies]
 
     def read(self, store: Store, run: Run, options: ReadOptions) -> Bundle:
+        from supervise.readers.sources.harbor.plan import is_missing, read_missing
         from supervise.readers.sources.harbor.reader import read_trajectory
         from supervise.readers.sources.harbor.trial import read_trial
 
+        if is_missing(store, run.path):
+            return read_missing(store, run, options)
         return (
             read_trajectory(store, run.path) if store.list(run.path) is None else read_trial(store, run.path, options)
         )
