@@ -63,7 +63,7 @@ _SET_TO_A_VALUE = r"""
         | (?! (?<==) (?:key|token) = ) (?=[^END]{6}) [^\dEND]{0,199}+ \d )
 """.replace("END", r"""\s"'`\\&;,<>(){}\[\]""")
 # In capitals, those two words alone tell enough.
-_VARIABLES = ("KEY(?P<sign>=)(?!>)", "TOKEN(?P<sign>=)(?!>)")
+_VARIABLES = (r"KEY(?P<sign>=)(?![> \t])", r"TOKEN(?P<sign>=)(?![> \t])")
 _OPTION = r"""(?ax)
     -- (?<![\w-]--) (?= [\w-]{0,38}? (?:key|token|secret|pass|pwd) ) [\w-]{3,80}+ (?P<sign>[ ]) (?![ \t]{0,7}[=:])
     (?= \\?["'] | [^\s\d]{0,199}+ \d )

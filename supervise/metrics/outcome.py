@@ -1,6 +1,7 @@
 """Whether the run worked, and if not, why."""
 
 from supervise.base.measured import Measured, Unavailable, broken, derive, is_broken, not_applicable, or_none
+from supervise.base.secrets import mask
 from supervise.models.base import trusted
 from supervise.models.blocks import FailureCategory, Outcome
 from supervise.models.rows import PatchStats
@@ -72,5 +73,5 @@ def patch_stats(data: bytes, name: str) -> Measured[PatchStats]:
         files=len(paths),
         lines_added=sum(change.added for change in changes),
         lines_removed=sum(change.removed for change in changes),
-        test_files_touched=sorted(filter(is_test_file, paths)),
+        test_files_touched=sorted(map(mask, filter(is_test_file, paths))),
     )

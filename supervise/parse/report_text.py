@@ -4,17 +4,18 @@ import json
 from typing import Any
 
 from supervise.base.measured import NEVER_HAS
-from supervise.base.secrets import mask
+from supervise.base.secrets import mask, mask_path
 from supervise.models.report import Report
 from supervise.parse.placeholders import path_placeholder, placeholder
 
 # Ids, names and our own words. Every other string counts as run text.
 _NOT_TEXT = frozenset({
-    "schema", "runRef", "instanceId", "arm", "tag", "supervisorId", "harness", "models", "model", "startedAt",
+    "schema", "harness", "models", "model", "startedAt",
     "endedAt", "generatedAt", "spawnedAt", "workerId", "parentId", "nodeId", "status", "supStatus", "source",
     "supervisorWallSource", "totalUsdSource", "failureCategory", "code", "severity", "name", "agentType", "tier",
     "region",
 })  # fmt: skip
+_NAMES_OF_RUN = ("runRef", "instanceId", "arm", "tag", "supervisorId")
 _PATHS = ("cwd", "filesChanged", "path")
 
 
@@ -29,6 +30,8 @@ def with_safe_text(report: Report, *, no_text: bool) -> Report:
     def rewritten(key: str, value: Any) -> Any:
         if isinstance(value, list):
             return [rewritten(key, inner) for inner in value]
+        if key in _NAMES_OF_RUN and isinstance(value, str):
+            return mask_path(value)
         if not isinstance(value, dict):
             return text(key, value) if isinstance(value, str) and key not in _NOT_TEXT else value
         if key == "settledVerdicts" and not isinstance(value.get("unavailable"), str):

@@ -13,6 +13,7 @@ from supervise.parse.lines import read_lines
 from supervise.parse.loops.account import read_account
 from supervise.parse.loops.steers import gather_steers
 from supervise.parse.loops.worker_files import LOG, PATCH, evidence_bytes, match_files, read_worker_files
+from supervise.parse.masked_names import with_masked_names
 from supervise.parse.own_spend import assign_journal_spend, assign_stored_sessions, mark_short_spend
 from supervise.parse.repeats import drop_repeats, may_repeat
 from supervise.parse.secrets_seen import places_of_secrets, secrets_seen
@@ -32,7 +33,7 @@ def parse_tree(bundle: Bundle) -> Tree:
     Secrets in its text are masked. The raw artifacts may still hold some.
     """
     require_type(bundle, Bundle, "bundle", "a Bundle, as `read` gives")
-    tree = _parse(bundle)
+    tree = _parse(with_masked_names(bundle))
     if places := places_of_secrets(tree):
         if any(secret_spans(text or "") for _, _, text in places):
             from supervise.parse.masking import Masker

@@ -11,6 +11,7 @@ from supervise.export.tables import TABLES
 from supervise.metrics.facts import Facts
 from supervise.models.report import Report
 from supervise.parse.bundle_file import dump_bundle
+from supervise.parse.masked_names import with_masked_transcripts
 from supervise.pipeline.atif import export_atif, export_atif_folder
 from supervise.pipeline.jobs import Job
 from supervise.pipeline.loading import RunLike, by_path, load, parse, read_each
@@ -33,7 +34,7 @@ from supervise.storage.sqlite_export import export_sqlite, refuse_foreign_databa
 
 def write_bundle(given: RunLike, output: str, settings: Settings) -> None:
     settings = _writing(settings, output, given)
-    save(output, dump_bundle(self_contained(given, settings)), private=True)
+    save(output, dump_bundle(with_masked_transcripts(self_contained(given, settings))), private=True)
 
 
 def write_export(

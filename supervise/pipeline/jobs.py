@@ -44,8 +44,9 @@ class Job(Struct, frozen=True):
         """The folder and stem of a run's files."""
         if self.writes and self.report_dir:
             return self.report_dir, task.stem
-        in_place = self.writes and task.run.owns_folder and self.store.on_disk
-        return (Destination(task.run.path), RUN_STEM) if in_place else None
+        if not (self.writes and task.run.owns_folder and self.store.on_disk):
+            return None
+        return (Destination(self.root), task.stem) if task.stem else (Destination(task.run.path), RUN_STEM)
 
     def settle(self, task: RunTask, result: SavedResult, inputs: Inputs, outputs: Stamps) -> None:
         """Gives a task its new result, with the manifest that a later round checks it by."""
@@ -59,7 +60,7 @@ class Job(Struct, frozen=True):
 
     def round_link(self, task: RunTask) -> str:
         """The way from a run's page to the round's."""
-        up = "." if self.report_dir else posixpath.relpath(self.root, task.run.path)
+        up = "." if task.stem else posixpath.relpath(self.root, task.run.path)
         return f"{up}/{ROUND_STEM}.html"
 
     @property

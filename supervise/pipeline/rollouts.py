@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any, BinaryIO
 
 from supervise.base.errors import StoreDownError, SuperviseError
-from supervise.base.secrets import mask
+from supervise.base.secrets import mask_path
 from supervise.export.messages import messages_and_steps
 from supervise.export.rollout import RolloutOptions, bare_rows
 from supervise.models.rollout import Message, RolloutRow, Step
@@ -37,10 +37,10 @@ def _with_transcript(
     except StoreDownError:
         raise
     except SuperviseError as error:
-        gap = mask(str(error))
+        gap = str(error)
     changes: dict[str, Any] = {"provenance": row.provenance.model_copy(update={"gap": gap})}
     if gap is None:
-        location = references[0].partition(":")[2].removesuffix("#")
+        location = mask_path(references[0].partition(":")[2].removesuffix("#"))
         changes |= {"steps": steps, "artifacts": row.artifacts.model_copy(update={"transcript_ref": location})}
     return row.model_copy(update=changes)
 

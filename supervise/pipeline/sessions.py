@@ -8,6 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from supervise.base.errors import SuperviseError
+from supervise.base.secrets import mask, mask_path
 from supervise.base.times import iso_or_none
 from supervise.pipeline.jobs import Job
 from supervise.pipeline.results import results
@@ -62,7 +63,7 @@ def is_inside(project: str | None, folder: str, settings: Settings) -> bool:
 def _as_recorded(folder: str, settings: Settings) -> Path:
     real = os.path.realpath(folder)
     if not settings.reading.no_text:
-        return Path(real)
+        return Path(mask(real))
     from supervise.parse.placeholders import path_placeholder
 
     return Path(path_placeholder(real))
@@ -81,7 +82,7 @@ def session_rows(sessions: list[tuple[Run, RunUsage]]) -> "list[SessionRow]":
         SessionRow(
             harness=usage.harness,
             session_id=usage.overview.supervisor_id,
-            path=DISK.ref(run.path),
+            path=mask_path(DISK.ref(run.path)),
             cwd=usage.project,
             title=usage.title,
             started_at=iso_or_none(usage.overview.started_at),

@@ -3,6 +3,7 @@
 from functools import cache
 
 from supervise.base.errors import SuperviseError
+from supervise.base.secrets import mask_path
 from supervise.models.listings import Status
 from supervise.models.rollup import Cell
 from supervise.pipeline.settings import Settings
@@ -22,7 +23,7 @@ def status_of(out: str, report_dir: str | None, settings: Settings) -> Status:
     except SuperviseError as error:
         raise SuperviseError(f"{error}. Run `supervise round` first.") from None
     saved = SavedResults(store.ref(root), None, writable=False).load()
-    cells = {cell.run_ref: cell.model_copy(update={"report": None}) for cell in rollup.per_cell}
+    cells = {mask_path(cell.run_ref): cell.model_copy(update={"report": None}) for cell in rollup.per_cell}
     stamp_now = cache(named_stamp)
 
     def is_current(result: SavedResult) -> bool:
@@ -34,11 +35,12 @@ def status_of(out: str, report_dir: str | None, settings: Settings) -> Status:
     new, changed, unchecked = [], [], []
     for run in runs:
         ref = run.ref(store)
-        if (cell := cells.pop(ref, None)) is None:
-            new.append(ref)
+        shown = mask_path(ref)
+        if (cell := cells.pop(shown, None)) is None:
+            new.append(shown)
         elif ref not in saved:
-            unchecked.append(ref)
+            unchecked.append(shown)
         # `compare` and `export` renew saved results, but not the rollup.
         elif not is_current(saved[ref]) or Cell.model_validate_json(saved[ref].summary) != cell:
-            changed.append(ref)
+            changed.append(shown)
     return Status(new=new, changed=changed, gone=list(cells), unchecked=unchecked, rollup=rollup)

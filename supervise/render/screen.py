@@ -10,7 +10,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from supervise.base.text import one_line
+from supervise.base.text import one_line, shorten
 from supervise.render.legend import marks_in
 from supervise.render.values import TextTable
 
@@ -155,7 +155,8 @@ def _padded(text: str, width: int, *, right: bool) -> str:
     text = one_line(text)
     room = width - cell_len(text)
     if room < 0:
-        return set_cell_size(text, width - 1) + "…"
+        shorter = shorten(text, width)
+        return shorter if cell_len(shorter) == width else set_cell_size(text, width - 1) + "…"
     return " " * room + text if right else text + " " * room
 
 

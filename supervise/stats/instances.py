@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from itertools import takewhile
 
+from supervise.base.secrets import mask_path
 from supervise.models.rollup import Cell
 
 # These folders name an arm or a repetition, and so are no part of an instance's name.
@@ -13,7 +14,7 @@ _NOT_THE_INSTANCE = re.compile(r"/(arm-runs(/[^/]+)?|rep-?\d{1,9})(?=/|$)")
 def places(refs: Sequence[str], root: str | None = None) -> list[str]:
     """Each run's path below the round. With no `root`, the round is the deepest folder that holds them all."""
     paths = [_parts(ref) for ref in refs]
-    folders = [path[:-1] for path in paths] + ([_parts(root)] if root else [])
+    folders = [path[:-1] for path in paths] + ([_parts(mask_path(root))] if root else [])
     depth = len(list(takewhile(lambda names: len(set(names)) == 1, zip(*folders, strict=False))))
     return ["/".join(path[depth:]) or ref for path, ref in zip(paths, refs, strict=True)]
 
