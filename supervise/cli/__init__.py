@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import os
 import signal
 import sys
@@ -70,8 +71,8 @@ def run(arguments: list[str], environment: dict[str, str] | None = None) -> int:
         return int(commands.main(arguments, "supervise", standalone_mode=False, obj=environment) or 0)
     except click.ClickException as error:
         # It may quote an argument.
-        error.message = printable_lines(mask(error.message))
-        error.show()
+        error.show(words := io.StringIO())
+        click.echo(printable_lines(mask(words.getvalue())), err=True, nl=False)
         return error.exit_code
     except (click.Abort, KeyboardInterrupt):
         warn("Interrupted.")
