@@ -209,3 +209,12 @@ def test_a_long_path_keeps_its_end(start, depth):
 
 def test_other_text_keeps_its_start():
     assert shorten("/review the change and say yes/no", 12) == "/review the…"
+
+
+def test_an_arm_that_is_named_after_its_file_is_masked(tmp_path):
+    tables = [tmp_path / f"{token}.csv" for token in (TOKEN, OTHER_TOKEN)]
+    for table in tables:
+        table.write_text("instance_id,resolved\nshop-1,true\nshop-2,\n")
+    compared = as_json("compare", *tables)
+    assert len(compared["arms"]) == 2
+    assert_masked(json.dumps(compared))
