@@ -3,6 +3,7 @@
 import codecs
 import json
 import os
+import re
 import shutil
 import sys
 from collections.abc import Callable, Iterator
@@ -10,6 +11,7 @@ from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, TextIO
 
 from supervise.base.errors import SuperviseError, cause
+from supervise.base.secrets import mask
 from supervise.base.text import one_line
 
 if TYPE_CHECKING:
@@ -23,6 +25,8 @@ _IN_ASCII = {
     "→": "->",
 }
 _FEW_RUNS = 20
+# All that can move a cursor or reorder a line, but for tabs and line breaks.
+_CONTROL = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]"
 
 
 def _stand_in(error: UnicodeError) -> tuple[str, int]:
@@ -39,13 +43,22 @@ codecs.register_error("supervise.text", _stand_in)
 codecs.register_error("supervise.json", _json_escape)
 
 
+def _without_controls(text: str, kind: str) -> str:
+    """JSON and HTML spell them out. Plain text may have our own colours."""
+    if kind == "json":
+        return re.sub(_CONTROL, lambda found: f"\\u{ord(found[0]):04x}", text)
+    if kind == "html":
+        return re.sub(_CONTROL, lambda found: f"&#{ord(found[0])};", text)
+    return re.sub(rf"(?!\x1b\[[\d;]*m){_CONTROL}" if kind == "text" else _CONTROL, " ", text)
+
+
 def _write(stream: TextIO | None, text: str, kind: str) -> None:
     """Files and pipes get UTF-8. On a terminal that has not, JSON and HTML lose nothing, and text gets ASCII."""
     if stream is None:
         return
     encoding = codecs.lookup(stream.encoding or "ascii").name if stream.isatty() else "utf-8"
-    if kind == "csv" and stream.isatty():
-        text = "\n".join(map(one_line, text.split("\n")))
+    if stream.isatty():
+        text = _without_controls(text, kind)
     if encoding != "utf-8" and kind in ("json", "html"):
         data = text.encode("ascii", "supervise.json" if kind == "json" else "xmlcharrefreplace")
     else:
@@ -73,7 +86,7 @@ def emit(text: str, kind: str | None = None) -> bool:
 
 def warn(line: str) -> None:
     with suppress(OSError):
-        _write(sys.stderr, one_line(line) + "\n", "text")
+        _write(sys.stderr, one_line(mask(line)) + "\n", "text")
 
 
 def on_terminal() -> bool:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 
 from supervise.base.errors import SuperviseError, reading
+from supervise.base.secrets import mask, mask_path
 from supervise.base.text import counted
 from supervise.models.comparison import Comparisons
 from supervise.models.rollup import Cell, Rollup
@@ -51,7 +52,7 @@ def compare_sources(
 
     attempts = join_sources(frames, [name for name, _ in sources])
     if options.expected:
-        attempts = with_expected(attempts, options.expected)
+        attempts = with_expected(attempts, list(map(mask_path, options.expected)))
     baseline = options.baseline or sources[0][0] or str(frames[0]["arm"].min() or attempts["arm"].min())
     instances = by_instance(attempts)
     totals = totals_of_table(attempts, instances)
@@ -65,7 +66,7 @@ def compare_sources(
         comparisons=with_behaviour(compared, attempts),
         changes=changes(attempts, compared),
         by_finding=associations(totals),
-        notes=notes,
+        notes=list(map(mask, notes)),
     )
 
 

@@ -3,6 +3,7 @@
 import re
 
 from supervise.base.measured import Measured, Unavailable, known_part, or_none
+from supervise.base.secrets import mask
 from supervise.base.text import duration, one_line, shorten
 from supervise.models.report import Report
 from supervise.render.legend import WHERE_ALL_ARE
@@ -24,7 +25,7 @@ def as_headline(lines: list[str]) -> str:
 def failure_line(source: str, why: str) -> str:
     # A URL may have been refused for the very key or signature in it.
     source = re.sub(r"(?<=://).*@|\?.*", "", source) if "://" in source else source
-    return one_line(f"RUN-REPORT failed for {source}: {why}") + "\n"
+    return one_line(f"RUN-REPORT failed for {mask(source)}: {mask(why)}") + "\n"
 
 
 def value_text(value: Measured[object], prefix: str = "") -> str:
