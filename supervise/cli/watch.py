@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from supervise.base.measured import Unavailable
+from supervise.base.secrets import mask_path
 from supervise.cli import options as shared
 from supervise.cli.streams import emit, on_terminal, terminal, warn
 
@@ -120,7 +121,7 @@ def _frame(look: "Look", source: str, size: "Terminal") -> list["Text"]:
     from supervise.render.watch_screen import round_frame, run_frame
 
     if look.snapshot.schema_id == "supervise.watch-round@1":
-        return round_frame(look.snapshot, source, size)
+        return round_frame(look.snapshot, mask_path(source), size)
     assert look.report
     return run_frame(look.snapshot, look.report, size)
 

@@ -26,7 +26,7 @@ from supervise.readers.source import BUILT_IN, Run
 from supervise.readers.stores.disk import DISK
 from supervise.readers.stores.threads import concurrent_map
 from supervise.readers.stores.watched import WatchedStore
-from supervise.storage.reports import RUN_STEM, distinct_stems
+from supervise.storage.reports import RUN_STEM, distinct_stems, stems_in_place
 from supervise.storage.saved_results import SavedResult, SavedResults, decode_manifest, target_of
 
 if TYPE_CHECKING:
@@ -63,7 +63,10 @@ def results(job: Job, runs: list[Run], *, with_reports: bool = False) -> Iterato
     job = replace(job, settings=replace(job.settings, execution=ExecutionOptions(saves_rates=execution.saves_results)))
     job = replace(job, needs_reports=job.writes or with_reports or execution.saves_results)
     refs = [run.ref(job.store) for run in runs]
-    stems = distinct_stems(refs, [run.cell for run in runs]) if job.report_dir else [""] * len(runs)
+    if job.report_dir:
+        stems = distinct_stems(refs, [run.cell for run in runs])
+    else:
+        stems = stems_in_place(refs, job.store.ref(job.root)) if job.writes else [""] * len(runs)
     name = "usage of " * job.usage_only + job.store.ref(job.root)
     cache = SavedResults(name, _fingerprint(job, runs), writable=execution.saves_results)
     earlier = cache.load()

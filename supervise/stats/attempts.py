@@ -4,6 +4,7 @@ import polars as pl
 
 from supervise.base.errors import SuperviseError
 from supervise.base.measured import Unavailable, known_part, or_none
+from supervise.base.secrets import mask_path, secret_spans
 from supervise.models.comparison import Behaviour
 from supervise.models.rollup import Cell
 from supervise.stats.instances import with_places
@@ -47,7 +48,13 @@ def conform(given: pl.DataFrame) -> pl.DataFrame:
             return pl.col(amount).is_not_null().alias(name)
         return pl.lit(False if amount != name or name in ("unscored", "pending") else None, kind).alias(name)
 
-    return given.select(column(name, kind) for name, kind in SCHEMA.items())
+    attempts = given.select(column(name, kind) for name, kind in SCHEMA.items())
+    return attempts.with_columns(_masked(attempts[name]) for name in ("instance", "arm", "source"))
+
+
+def _masked(names: pl.Series) -> pl.Series:
+    distinct = names.drop_nulls().unique().to_list()
+    return names.replace(distinct, list(map(mask_path, distinct))) if secret_spans("\n".join(distinct)) else names
 
 
 def attempts_of_cells(cells: list[Cell], threshold: float | None = None) -> pl.DataFrame:

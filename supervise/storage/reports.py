@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 
 from supervise.base.errors import SuperviseError
+from supervise.base.secrets import mask_path, secret_spans
 from supervise.base.text import file_safe
 from supervise.parse.lines import decode_or
 from supervise.readers.kit.artifacts import join
@@ -85,9 +86,10 @@ def page_of_run(report: "Report", detail: RunDetail, round_link: str | None = No
 
 def stem_of(ref: str, cell: RunCell | None = None, *, shared: bool = False) -> str:
     """`<tag>.<rep-N>.<iid>.<arm>`, with a hash of the path if that would be empty or is shared."""
+    ref = mask_path(ref)
     place = cell or place_of(ref)
     parts = [place.tag, None if place.rep is None else f"rep-{place.rep}", place.instance_id, place.arm]
-    stem = file_safe(".".join(filter(None, parts)))
+    stem = file_safe(".".join(map(mask_path, filter(None, parts))))
     if stem and not shared and len(stem) <= _LONGEST_STEM:
         return stem
     stem = stem or file_safe(re.split("[/#]", ref)[-1].removesuffix(".jsonl")).lstrip(".") or "run"
@@ -102,6 +104,11 @@ def distinct_stems(refs: list[str], cells: list[RunCell | None]) -> list[str]:
         stem_of(ref, cell, shared=True) if uses[stem.lower()] > 1 else stem
         for ref, cell, stem in zip(refs, cells, stems, strict=True)
     ]
+
+
+def stems_in_place(refs: list[str], root: str) -> list[str]:
+    """Empty for a run whose files go into its own folder. Where a link to that would hold a secret, they do not."""
+    return [stem_of(ref, shared=True) if secret_spans(ref.removeprefix(root)) else "" for ref in refs]
 
 
 def write_run(
