@@ -95,7 +95,7 @@ class Rollup(Document):
     resolved_count: Annotated[Measured[int], Metric("Resolved", "count", "Runs that the judge found resolved.")]
     all_in_usd_total: Annotated[
         Measured[float],
-        Metric("All-in cost", "usd", "What all runs cost. It is a floor if the cost of any is unknown."),
+        Metric("All-in cost", "usd", "What all runs and any lone calls cost. It is a floor if a part is unknown."),
     ]
     estimated_usd_total: Annotated[
         float, Metric("Estimated part", "usd", "The part of `allInUsdTotal` that is an estimate.")

@@ -15,6 +15,7 @@ from supervise.models.rollup import Cell
 from supervise.models.rows import Finding, LiveAgent
 from supervise.pipeline.following import Follower
 from supervise.pipeline.jobs import Job
+from supervise.pipeline.loose_spend import without_loose_spend
 from supervise.pipeline.results import cells_of
 from supervise.pipeline.run import analyse
 from supervise.pipeline.settings import Settings
@@ -88,7 +89,8 @@ class WatchedRound:
     def __init__(self, source: str, settings: Settings, baseline: str | None) -> None:
         self._source, self._settings, self._baseline = source, settings, baseline
         self._cells: list[Cell] = []
-        self._snapshot = self._settled = _round_snapshot([], None)
+        self._loose: list[Cell] = []
+        self._snapshot = self._settled = _round_snapshot([], [], None)
         self._rest = self._next_search = 0.0
         # A file that grows is not read from its start each time.
         self._file = FollowedStore() if os.path.isfile(source) and locate(source)[0].on_disk else None
@@ -119,31 +121,33 @@ class WatchedRound:
             and not (file.faulted or file.may_be_behind or file.has_changed())
         ):
             return
-        store, root, runs = self._find()
+        store, root, found = self._find()
+        runs, loose = without_loose_spend(Job(store, root, self._settings), found)
         if not runs and (gone := nothing_there(store, root)):
             raise gone
         cells = with_places(cells_of(Job(store, root, self._settings), runs)[0], store.ref(root)) if runs else []
-        if cells == self._cells:
+        if (cells, loose) == (self._cells, self._loose):
             self._rest = 0 if self._file else _REST_FACTOR * (time.process_time() - began)
         else:
-            self._cells, self._settled = cells, _round_snapshot(cells, self._baseline)
+            self._cells, self._loose, self._settled = cells, loose, _round_snapshot(cells, loose, self._baseline)
             # Once polars has started its threads, worker processes can no longer be forked.
             self._settings = replace(self._settings, execution=replace(self._settings.execution, jobs=1))
         if store.remote:
             self._rest = max(self._rest, _SHORTEST_REST_OF_A_BUCKET)
 
     def _find(self) -> tuple[Store, str, list[Run]]:
+        options = replace(self._settings.reading, with_loose_spend=True)
         if self._file is None:
-            return find_runs(self._source, self._settings.reading)
+            return find_runs(self._source, options)
         store, path = locate_file(self._source)
         self._file.begin_reading()
         try:
-            return store, path, runs_of_file(self._file, path, self._settings.reading)
+            return store, path, runs_of_file(self._file, path, options)
         finally:
             self._file.end_reading()
 
 
-def _round_snapshot(cells: list[Cell], baseline: str | None) -> RoundSnapshot:
+def _round_snapshot(cells: list[Cell], loose: list[Cell], baseline: str | None) -> RoundSnapshot:
     pending = [cell.arm_name for cell in cells if cell.live != []]
     cost: Measured[float] = missing("the round has no run yet")
     arms, comparisons, estimated, notes = {}, [], 0.0, []
@@ -154,7 +158,7 @@ def _round_snapshot(cells: list[Cell], baseline: str | None) -> RoundSnapshot:
         baseline = baseline or names[0]
         if baseline not in names:
             notes.append(f"The baseline {baseline} has no run yet. The arms so far: {listed(names)}.")
-        rollup = roll_up_cells(cells, None, baseline if baseline in names and len(names) > 1 else None)
+        rollup = roll_up_cells(cells, None, baseline if baseline in names and len(names) > 1 else None, loose=loose)
         arms = {name: arm.model_copy(update={"pending": pending.count(name)}) for name, arm in rollup.arms.items()}
         comparisons, cost, estimated = rollup.comparisons, rollup.all_in_usd_total, rollup.estimated_usd_total
     if unreadable := [cell.run_ref for cell in cells if "unreadable-run" in cell.findings]:
@@ -169,7 +173,7 @@ def _round_snapshot(cells: list[Cell], baseline: str | None) -> RoundSnapshot:
         all_in_usd=cost,
         estimated_usd=estimated,
         unrecorded_calls=sorted({kind for cell in cells for kind in cell.unrecorded_calls}),
-        unpriced_models=sorted({model for cell in cells for model in cell.unpriced_models}),
+        unpriced_models=sorted({model for cell in (*cells, *loose) for model in cell.unpriced_models}),
         usd_per_hour=_per_hour(cost, max(times) - min(times) if times else 0),
         live=[agent for cell in cells for agent in _watched(cell.live, cell.run_ref)],
         notes=notes,

@@ -10,7 +10,8 @@ from supervise import Report, Rollup, render_headline, render_html, render_markd
 from kit import FIXTURES, as_json, supervise
 from runs import two_arms
 
-pytestmark = pytest.mark.parametrize("stored", sorted((FIXTURES / "stored").iterdir()), ids=lambda path: path.name)
+RELEASES = sorted(path.parent for path in FIXTURES.glob("stored/*/history.db"))
+pytestmark = pytest.mark.parametrize("stored", RELEASES, ids=lambda path: path.name)
 
 
 def holds(new, old):

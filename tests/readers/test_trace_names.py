@@ -181,3 +181,12 @@ def test_a_file_of_lone_calls_has_usage_and_no_run(traced):
     path = traced(chat(1, 0), chat(1, 0, trace=2))
     assert as_json("usage", path)["total"]["tokensIn"] == 2000
     assert "`supervise usage` counts it" in supervise("round", path, "--no-write", code=1).stderr
+
+
+def test_a_watched_round_counts_its_lone_calls(traced):
+    paid = {"llm.cost.total": 1.0}
+    runs = [
+        one for trace in (1, 2) for one in (operation(1, 0, "invoke_agent", trace=trace), chat(2, 1, paid, trace=trace))
+    ]
+    path = traced(*runs, chat(1, 0, paid | usage(input_tokens=50), trace=3))
+    check(json.loads(supervise("watch", path, "--once").stdout), runs=2, allInUsd=3)

@@ -54,14 +54,20 @@ class _Metadata(Struct):
 
 
 def describe(sent: SentSpan) -> Span:
-    found = sent.attributes
     if sent.name == LOSS_SPAN or sent.is_log_record:
         return _remark(sent)
-    names = (name.strip('"') for key in _KIND if isinstance(name := found.get(key), str))
-    declared = next((name for name in names if name in _KINDS), sent.name if sent.name in CLAUDE_KINDS else "")
+    declared = _declared(sent)
     span = _as_declared(sent, declared)
     add_harness_facts(span, sent, declared)
     return span
+
+
+def _declared(sent: SentSpan) -> str:
+    """Its word for its kind, or "" if it has none that is known."""
+    for word in map(sent.attributes.get, _KIND):
+        if isinstance(word, str) and (word := word.strip('"')) in _KINDS:
+            return word
+    return sent.name if sent.name in CLAUDE_KINDS else ""
 
 
 def _remark(sent: SentSpan) -> Span:
@@ -87,7 +93,7 @@ def _as_declared(sent: SentSpan, declared: str) -> Span:
     span.tokens = tokens_in_span(found, span.model, is_embedding=declared in _EMBEDDINGS)
     if span.tokens and not span.tokens.tokens_known:
         span.incomplete = "a model call's span has a total that is more than its counts"
-    if kind or span.tokens:
+    if kind == "call" or span.tokens:
         span.provider, span.tier, span.usd = provider_of(found), tier_of(found), dollars_in_span(found)
         span.reply_id = text_of(found, [_REPLY_ID])
     span.cut_off = _is_cut_off(found)
