@@ -209,14 +209,22 @@ def _named_values(text: str, lower: str) -> Iterator[tuple[int, int]]:
         value = value_at(text, start, start + _VALUE_LOOKED_AT)
         if not value or not (group := value.lastindex):
             continue
-        if not is_secret(name, value[group], text[sign:start], quoted=group < 3):
+        if not _is_short_secret(name, value[group], text[sign:start], group < 3):
             continue
         end = value.end()
-        is_called = group == 3 and text.startswith(("(", "["), end) and not text.startswith(MASK, end)
-        if not is_called or name.isupper():
-            span = (value_at(text, start) or value).span(group)
-            reach = span[1]
-            yield span
+        if text[end : end + 1] in ("(", "[") and group == 3 and not (name.isupper() or text.startswith(MASK, end)):
+            # A call or a look-up, as in `password=read()`.
+            continue
+        if end + 1 >= start + _VALUE_LOOKED_AT:
+            value = value_at(text, start) or value
+        start, reach = value.span(group)
+        yield start, reach
+
+
+@lru_cache(maxsize=1024)
+def _is_short_secret(name: str, value: str, sign: str, quoted: bool) -> bool:
+    """Logs set the same names to the same values over and over."""
+    return is_secret(name, value, sign, quoted=quoted)
 
 
 def is_secret(name: str, value: str, sign: str, *, quoted: bool) -> bool:

@@ -94,11 +94,10 @@ def _is_running(process: int) -> bool:
     return True
 
 
-def replace_file(path: str, data: bytes) -> os.stat_result:
+def replace_file(path: str, data: bytes) -> None:
     """For a file of ours in a folder that exists."""
     with _drafting(path, path, private=False) as draft, open(draft, "wb") as file:
         file.write(data)
-    return os.stat(path)
 
 
 def write_all(descriptor: int, data: bytes) -> None:
