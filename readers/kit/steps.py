@@ -12,6 +12,7 @@ from supervise.base.text import error_excerpt
 from supervise.base.times import instant, iso_or_none
 from supervise.parse.lines import decode
 from supervise.readers.kit.agents import Agent, ModelCall, Session, Step
+from supervise.readers.kit.refusals import mark_refusals
 from supervise.schema.journal import Event, JournalRows, Spend, StepRow, Tokens
 from supervise.schema.tool_calls import ToolUse
 
@@ -21,6 +22,7 @@ def step_rows(session: Session, *, as_one_node: bool = False) -> JournalRows:
     root, journal = session.agents[0], JournalRows([], {}, [])
     shares: dict[str, list[list[StepRow]]] = defaultdict(list)
     for agent, steps in zip(session.agents, _calls_once(session.agents), strict=True):
+        mark_refusals(steps)
         payer = root.id if as_one_node else agent.parent or agent.id if agent.is_internal else agent.id
         if agent.is_internal or (as_one_node and agent is not root):
             steps = _as_internal(steps, keeps_tools=not agent.is_internal)

@@ -1,4 +1,4 @@
-"""What is kept of a tool call's input: what it was aimed at, and a digest to tell it from other calls."""
+"""What is kept of a tool call's input: what it was aimed at, what it does, and a digest to tell it from other calls."""
 
 from collections.abc import Sequence
 from hashlib import blake2b
@@ -6,6 +6,7 @@ from hashlib import blake2b
 import msgspec
 
 from supervise.base.text import excerpt, excerpts
+from supervise.readers.kit.shell import tags_of
 from supervise.schema.tool_calls import Stamp, ToolUse
 
 # The arguments that say most about a call, in any harness's spelling. The first that it has is taken.
@@ -26,15 +27,17 @@ def tool_use(name: str, at: Stamp, given: object, patched: Sequence[str] = ()) -
     tool = ToolUse(name, at)
     if whole := _whole(given):
         tool.target, tool.digest = excerpt(", ".join(patched) or _target(given, whole)), _digest(whole)
+        tool.does = tags_of(name, given)
     return tool
 
 
 def describe_all(tools: list[ToolUse], inputs: Sequence[object]) -> None:
     """Gives each tool call what `tool_use` would, in less time."""
     wholes = list(map(_whole, inputs))
-    for tool, whole, target in zip(tools, wholes, excerpts(list(map(_target, inputs, wholes))), strict=True):
+    targets = excerpts(list(map(_target, inputs, wholes)))
+    for tool, given, whole, target in zip(tools, inputs, wholes, targets, strict=True):
         if whole:
-            tool.target, tool.digest = target, _digest(whole)
+            tool.target, tool.digest, tool.does = target, _digest(whole), tags_of(tool.name, given)
 
 
 def digest_of(given: object) -> str | None:

@@ -46,7 +46,7 @@ KINDS = {
     ),
     "stuck-loop": Kind(
         "warning",
-        "An agent's tool call failed three times or more, without succeeding or a file being edited in between.",
+        "An agent's tool call failed three times or more, with no success, edit or command that may write in between.",
         "Fix what the error names, or tell the agent to stop and report after two failures.",
     ),
     "cache-miss": Kind(

@@ -130,6 +130,8 @@ def _tool(key: bytes, agent: Span, row: ToolUse) -> Span:
         target=excerpt(row.target),
         digest=row.digest,
         edited=list(map(mask, row.edited)),
+        does=list(row.does),
+        refused=row.refused,
         no_result=row.status is None,
         internal=row.internal,
     )

@@ -32,10 +32,16 @@ def workers_spawned(facts: Facts) -> Measured[int]:
     return floored(len(facts.tree.known_workers), facts.lost_workers)
 
 
+def has_own_total(facts: Facts) -> bool:
+    """Whether the harness gave a total of every call's dollars, even of those that it has no record of."""
+    closing = facts.tree.account.state.result
+    return bool(closing and closing.spent_usd and closing.covers_every_call)
+
+
 def why_beyond_records(facts: Facts) -> list[Reason]:
     """Why the run may cost more than all that it has recorded."""
     unfinished = ["the run has not finished"] if facts.tree.account.status == "running" else []
-    return [*unfinished, *facts.why_unrecorded]
+    return [*unfinished, *([] if has_own_total(facts) else facts.why_unrecorded)]
 
 
 def all_in_usd(facts: Facts) -> tuple[Measured[float], Measured[float]]:

@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from supervise.base.times import instant
 from supervise.schema.journal import Event, StepRow, Tokens
-from supervise.schema.tool_calls import ToolUse
+from supervise.schema.tool_calls import WRITE, ToolUse
 from supervise.schema.tree import Node, Tree
 
 FREE_ATTEMPTS = 2
@@ -88,8 +88,14 @@ def _find_loops(scan: Scan) -> None:
             continue
         if type(row) is not ToolUse:
             call = index if type(row) is Event else call
+        elif row.refused:
+            continue
         elif row.status == "error" and row.name:
-            loop = failing.get((row.name, row.digest)) or failing.setdefault((row.name, row.digest), Loop())
+            loop = failing.get((row.name, row.digest)) or Loop()
+            # A command can write and then fail. That is an edit for every loop but its own.
+            if WRITE in row.does:
+                failing.clear()
+            failing[row.name, row.digest] = loop
             loop.attempts.append(index)
             loop.calls.append(call)
             if len(loop.attempts) == FREE_ATTEMPTS + 1:
@@ -97,11 +103,10 @@ def _find_loops(scan: Scan) -> None:
                     scan.loops.append(loop)
                 else:
                     scan.doubts["failed tool calls have no digest to tell repeats by"] = None
+        elif WRITE in row.does or (row.edited and row.status == "ok"):
+            failing.clear()
         elif failing and row.status == "ok":
-            if row.edited:
-                failing.clear()
-            else:
-                failing.pop((row.name, row.digest), None)
+            failing.pop((row.name, row.digest), None)
 
 
 def _tools_between(rows: list[StepRow], first: int, last: int) -> list[int]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from supervise.base.measured import Unavailable, known_part, or_none
 from supervise.metrics.facts import Facts
-from supervise.metrics.overview import all_in_usd, ended_at, supervisor_id, title, workers_spawned
+from supervise.metrics.overview import all_in_usd, ended_at, has_own_total, supervisor_id, title, workers_spawned
 from supervise.metrics.usage_parts import Ledger, add_doubt
 from supervise.metrics.wall import started_at
 from supervise.schema import usage as bits
@@ -20,8 +20,9 @@ def run_usage(facts: Facts, cuts: Sequence[int] = ()) -> RunUsage:
         add_doubt(ledger.last_part(), tree.journal, bits.EVERY_FIGURE)
     else:
         ledger.add_journal(tree.journal)
-    closing, is_running = tree.account.state.result, tree.account.status == "running"
-    if closing and closing.spent_usd and closing.covers_every_call:
+    is_running, unharmed = tree.account.status == "running", bits.WORKERS | bits.AVOIDABLE
+    if has_own_total(facts):
+        unharmed |= bits.ALL_IN
         ledger.settle(known_part(overview.all_in_usd))
         recorded = or_none(overview.all_in_usd)
     if is_running:
@@ -31,7 +32,7 @@ def run_usage(facts: Facts, cuts: Sequence[int] = ()) -> RunUsage:
     parts = list(ledger.parts.values()) or [ledger.last_part()]
     for reason in facts.why_unrecorded:
         for part in parts:
-            add_doubt(part, reason, bits.EVERY_FIGURE & ~(bits.WORKERS | bits.AVOIDABLE))
+            add_doubt(part, reason, bits.EVERY_FIGURE & ~unharmed)
     return RunUsage(
         session or tree.bundle.run_ref,
         title(tree),

@@ -26,7 +26,7 @@ NOT_TEXT = frozenset({
     "id", "root", "parent", "ownedTreeRoot", "workerId", "agentId", "requestId", "operationId", "receiptId",
     "messageId", "profileDigest", "digest", "iid", "arm", "at", "until", "startedAt", "completedAt", "model",
     "models", "driverModel", "workerModel", "provider", "tier", "region", "agentType", "name", "kind", "type",
-    "status", "sup_status", "direction", "effect", "finish_reason", "records", "hides", "completes",
+    "status", "sup_status", "direction", "effect", "finish_reason", "records", "hides", "completes", "does",
 })  # fmt: skip
 
 

@@ -114,6 +114,8 @@ class ToolAttributes(Timed):
     target: str | None = field(default=None, name="input.value")
     digest: str | None = None
     edited: list[str] = []
+    does: list[str] = []
+    refused: bool = False
     no_result: bool = False
     internal: bool = False
 

@@ -132,6 +132,8 @@ class Event(Row):
     target: str | None = None
     digest: str | None = None
     error: str | None = None
+    does: list[str] | None = None
+    refused: bool | None = None
     # activity
     tool_calls: TokenCount | None = None
     tool_errors: TokenCount | None = None
@@ -153,7 +155,9 @@ def step_in(row: Event) -> ToolUse | Compaction:
     if row.kind == "compacted":
         return Compaction(row.at, bool(row.internal))
     status, edited = "error" if row.status in ("failed", "down") else row.status, tuple(row.edited or ())
-    return ToolUse(row.name, row.at, row.until, status, edited, row.target, row.digest, row.error, bool(row.internal))
+    tool = ToolUse(row.name, row.at, row.until, status, edited, row.target, row.digest, row.error, bool(row.internal))
+    tool.does, tool.refused = tuple(row.does or ()), bool(row.refused)
+    return tool
 
 
 def _row_of(agent: str, step: StepRow) -> Event:
@@ -163,7 +167,7 @@ def _row_of(agent: str, step: StepRow) -> Event:
         return Event("compacted", agent, step.at)
     row = Event("tool", agent, step.at, until=step.until, status=step.status, internal=step.internal or None)
     row.name, row.target, row.digest, row.error = step.name, step.target, step.digest, step.error
-    row.edited = list(step.edited) or None
+    row.edited, row.does, row.refused = list(step.edited) or None, list(step.does) or None, step.refused or None
     return row
 
 

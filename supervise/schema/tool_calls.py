@@ -7,6 +7,9 @@ from msgspec import Struct
 # A step's time stays as written, in any form that `instant` reads: parsing them all slows a long session by a tenth.
 Stamp: TypeAlias = str | float | None
 
+# A command that may change a file.
+WRITE = "write"
+
 
 class TaggedStep(Struct, gc=False, tag=True, array_like=True):
     """Tagged, so that a list of steps can go from one process to another as MessagePack."""
@@ -26,6 +29,10 @@ class ToolUse(TaggedStep):
     error: str | None = None
     # It was made outside the agent's own context.
     internal: bool = False
+    # The kinds of thing that its command does, such as `WRITE`.
+    does: tuple[str, ...] = ()
+    # Its error is that a person would not let it run.
+    refused: bool = False
 
 
 class Compaction(TaggedStep):

@@ -98,7 +98,9 @@ def test_avoidable_dollars_go_to_the_stuck_agent(tmp_path):
 def test_loops_are_the_reports_wherever_calls_fail_and_work(tmp_path, seed):
     rng, rows, late = random.Random(seed), [line("user", 0, {"content": "Go."})], []
     for n in range(1, 200):
-        tool, given = rng.choice(["Bash", "Read", "Grep"]), {"command": rng.choice("ab")}
+        tool, given = rng.choice(["Bash", "Read", "Grep"]), {"command": rng.choice(["ls a", "ls b"])}
+        if rng.random() < 0.03:
+            tool, given = "Bash", {"command": "rm a"}
         call, result = uses(9 * n, 9 * n + 1, tool, given, failed=rng.random() < n / 300, read=2000 * n)
         rows.append(call)
         # Some results come after later calls' results.

@@ -89,7 +89,8 @@ def journal():
 
 # Seams for the built-in sources, which are neither documented nor promised.
 INTERNAL = {
-    *(f"python Source.{member}" for member in ("copied_session", "names_for", "takes_any_name", "why_no_run")),
+    *(f"python Source.{member}" for member in ("copied_session", "copies_among", "names_for")),
+    *(f"python Source.{member}" for member in ("takes_any_name", "why_no_run")),
     *("python Run(*, contents=b'')", "python Run(*, is_one_of_many=False)"),
 }
 OFFERED = {*library(), *commands(), *documents(), *journal()} - INTERNAL

@@ -7,7 +7,7 @@ import pytest
 
 from tests.kit import FIXTURES, as_json, known
 
-JOB = FIXTURES / "harbor/edges/job"
+JOB = FIXTURES / "harbor/edges"
 BATCH = FIXTURES / "mini-swe-agent/batch"
 SOURCES = (
     "claude-code claude-stream codex codex-stream copilot-cli gemini-cli harbor inspect mini-swe-agent opencode otel pi"

@@ -9,7 +9,20 @@ from pathlib import Path
 
 import pytest
 
-from kit import FIXTURES, Unknown, check, error_of, figures, in_a_process, known, report, snapshot, tokens
+from kit import (
+    FIXTURES,
+    Unknown,
+    as_json,
+    check,
+    codes,
+    error_of,
+    figures,
+    in_a_process,
+    known,
+    report,
+    snapshot,
+    tokens,
+)
 from runs import live_opencode_store, write
 
 
@@ -120,3 +133,25 @@ def test_the_json_files_of_early_versions(tmp_path):
 
 def test_a_session_that_is_not_there():
     assert "no session ses_zzz" in error_of("report", SAMPLE, "--session", "ses_zzz")
+
+
+def test_version_2_has_the_title_call_in_its_total(tmp_path):
+    result, _ = opencode_case(FIXTURES / "opencode/2.2.5-subagents", tmp_path, "lead")
+    check(result["economics"], allInUsd=0.079624, unattributedUsd=0.000537)
+    assert result["economics"]["brain"]["allInUsd"] == 0.029922
+    total = as_json("usage", tmp_path)["total"]
+    assert total["allInUsd"] == 0.079624
+    assert total["tokensOut"] == Unknown(977, saying="title")
+
+
+def test_a_session_that_began_before_version_2_lacks_its_title_call(tmp_path):
+    result, _ = opencode_case(FIXTURES / "opencode/2.2.5-upgraded", tmp_path, "lead")
+    assert result["economics"]["allInUsd"] == Unknown(0.091956, saying="title")
+
+
+def test_dollars_that_charge_reasoning_twice_are_not_used(tmp_path):
+    prices = write(tmp_path, {"p.toml": "[models.demo-large]\ninput = 3\noutput = 15\ncache_read = 0.3\n"}) / "p.toml"
+    result = report(FIXTURES / "opencode/1.2.27-subagents/opencode.db", "--prices", prices)
+    assert "spend-mismatch" in codes(result)
+    assert known(result["economics"]["allInUsd"]) == pytest.approx(0.0698825, abs=1e-6)
+    assert "spend-mismatch" not in codes(report(SAMPLE))

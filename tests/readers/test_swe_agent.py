@@ -111,3 +111,80 @@ def test_other_files_with_these_names_are_no_runs(tmp_path):
     (tmp_path / "water.traj").write_bytes(b"\x01\x02 atoms")
     shutil.copy(BATCH / "preds.json", tmp_path)
     assert "holds no run" in error_of("round", tmp_path)
+
+
+def version_1(tmp_path, *turns, **info):
+    """Each turn is a reply's text and the message that answers it."""
+    messages = [{"role": "user", "content": "Answer like this:\n```bash\nls\n```"}]
+    for n, (said, answer) in enumerate(turns):
+        usage = {"prompt_tokens": 1000, "completion_tokens": 100}
+        response = {"model": "gpt-4o", "created": 1_780_000_000 + 10 * n, "usage": usage}
+        messages += [{"role": "assistant", "content": said, "extra": {"response": response}}]
+        messages += [{"role": "user", "content": answer}]
+    info |= {"exit_status": "Submitted", "mini_version": "1.15.0"}
+    info["model_stats"] = {"instance_cost": 0.5, "api_calls": len(turns)}
+    (path := tmp_path / "shop-1.traj.json").write_text(json.dumps({"info": info, "messages": messages}))
+    return path
+
+
+def test_the_commands_of_version_1_are_in_its_text(tmp_path):
+    path = version_1(
+        tmp_path,
+        ("Look.\n```bash\nls\n```", [{"type": "text", "text": "<returncode>0</returncode>\n<output>\na.py</output>"}]),
+        ("```bash\nls\n```\n```bash\npwd\n```", "Please always provide EXACTLY ONE action in triple backticks"),
+        ("```bash\npytest\n```", "<returncode>1</returncode>\n<output>\nNo module named 'pay'\n</output>"),
+        ("```bash\nmake\n```", "The last command <command>make</command> timed out and has been killed."),
+        ("```bash\necho COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT\n```", "diff --git a/a.py b/a.py"),
+    )
+    steps = report(path, "--worker", "supervisor")["steps"]
+    tools = [step for step in steps if step["kind"] == "tool"]
+    assert [(tool["target"][:4], tool["status"]) for tool in tools] == [
+        ("ls", "ok"),
+        ("pyte", "error"),
+        ("make", "error"),
+        ("echo", "ok"),
+    ]
+    assert tools[1]["error"] == "No module named 'pay'"
+    result = report(path)
+    assert known(result["orchestration"]["supervisorWallMs"]) == 40_000
+    assert result["economics"]["allInUsd"] == 0.5
+
+
+def test_a_reply_that_was_not_filed_was_paid_for(tmp_path):
+    def complain(trajectory):
+        trajectory["messages"].insert(2, {"role": "user", "content": "No.", "extra": {"interrupt_type": "FormatError"}})
+        trajectory["info"]["model_stats"]["api_calls"] += 1
+
+    cost = report(changed(tmp_path, complain))["economics"]["allInUsd"]
+    assert cost == Unknown(0.00907, saying="not filed")
+
+
+@pytest.mark.parametrize(
+    ("usage", "expected"),
+    [
+        (
+            {"prompt_tokens": 900, "completion_tokens": 9, "prompt_tokens_details": {"cache_write_tokens": 800}},
+            (900, 9, 800),
+        ),
+        (
+            {"input_tokens": 900, "output_tokens": 9, "cache_read_input_tokens": 0, "cache_creation_input_tokens": 800},
+            (1700, 9, 800),
+        ),
+        (
+            {
+                "prompt_tokens": 900,
+                "completion_tokens": 9,
+                "total_tokens": 914,
+                "completion_tokens_details": {"reasoning_tokens": 5},
+            },
+            (900, 14, 0),
+        ),
+    ],
+)
+def test_the_conventions_of_providers(tmp_path, usage, expected):
+    def one_reply(trajectory):
+        trajectory["messages"] = [{"role": "assistant", "extra": {"response": {"usage": usage}}}]
+        trajectory["info"]["model_stats"]["api_calls"] = 1
+
+    brain = report(changed(tmp_path, one_reply))["economics"]["brain"]
+    assert (brain["tokensIn"], brain["tokensOut"], brain["cacheWrite"]) == expected

@@ -13,7 +13,7 @@ from supervise.readers.sources.opencode.records import (
     own_messages,
 )
 from supervise.readers.sources.opencode.tools import tool_of
-from supervise.readers.sources.opencode.usage import DAMAGED_MESSAGE, calls_of
+from supervise.readers.sources.opencode.usage import DAMAGED_MESSAGE, Meter, calls_of
 from supervise.schema.tool_calls import Compaction
 
 _DELEGATION_TOOLS = ("task", "subagent")
@@ -32,17 +32,25 @@ class Delegation(Struct):
     end: End | None
 
 
+class Family(Struct):
+    """A root session and its descendants as their own messages describe them."""
+
+    agents: list[Agent]
+    delegations: list[Delegation]
+    meter: Meter
+
+
 def read_family(
     sessions: Sessions, root: OpencodeSession, children: dict[str | None, list[OpencodeSession]], ref: str
-) -> tuple[list[Agent], list[Delegation]]:
-    """The root and its descendants as their own messages describe them, and the delegations among their calls."""
-    family, delegations = [root], list[Delegation]()
-    for row in family:
-        family += [child for child in children.get(row.id, []) if child is not root]
-    return [_read_agent(sessions, row, ref, delegations) for row in family], delegations
+) -> Family:
+    rows, family = [root], Family([], [], Meter())
+    for row in rows:
+        rows += [child for child in children.get(row.id, []) if child is not root]
+        family.agents.append(_read_agent(sessions, row, ref, family))
+    return family
 
 
-def _read_agent(sessions: Sessions, row: OpencodeSession, ref: str, delegations: list[Delegation]) -> Agent:
+def _read_agent(sessions: Sessions, row: OpencodeSession, ref: str, family: Family) -> Agent:
     agent = Agent(row.id, row.parent_id, cwd=row.directory, started_at=row.created_at)
     agent.transcript, model = f"opencode:{ref}#{row.id}", None
     if sessions.has_lost_messages(row.id):
@@ -50,7 +58,7 @@ def _read_agent(sessions: Sessions, row: OpencodeSession, ref: str, delegations:
     for message in own_messages(sessions, row):
         if (loss := _loss_in(message)) and loss not in agent.lost_lines:
             agent.lost_lines.append(loss)
-        for call in calls_of(message, row.version):
+        for call in calls_of(message, row.version, family.meter):
             # A compaction row need not name its model.
             model = call.model = call.model or model
             agent.steps.append(call)
@@ -62,7 +70,7 @@ def _read_agent(sessions: Sessions, row: OpencodeSession, ref: str, delegations:
             _reply(agent, message)
             for part in message.parts:
                 if part.type == "tool" and part.state:
-                    _tool(agent, part, part.state, delegations)
+                    _tool(agent, part, part.state, family.delegations)
         else:
             continue
         agent.last_at = latest(agent.last_at, message.time.created, message.time.completed)

@@ -14,6 +14,7 @@ from pathlib import Path
 
 from sqlite_utils import Database
 
+from supervise.base import limits
 from supervise.base.times import instant
 from supervise.parse.lines import decode_or
 from supervise.readers.sources.opencode.records import OpencodeMessage, OpencodeSession, Part, Time, UnknownLayoutError
@@ -70,10 +71,14 @@ class DatabaseSessions:
             raise UnknownLayoutError(errno.EINVAL, "it has none of opencode's session tables")
         self.rows: dict[str, OpencodeSession] = {}
         for table in ["session"] * self._has_old + ["session_v2"] * self._has_new:
-            rows = self._query(f"select {_SESSION_TEXTS}, time_created, time_updated from {table} where id not null")
-            for key, parent, directory, title, version, created, updated in rows:
+            has_total = table == "session_v2" and "cost" in database.table(table).columns_dict
+            columns = f"{_SESSION_TEXTS}, time_created, time_updated, {'cost' if has_total else 'null'}"
+            for *texts, created, updated, cost in self._query(f"select {columns} from {table} where id not null"):
+                key, parent, directory, title, version = texts
                 time = Time(_instant(created), updated=_instant(updated))
                 self.rows[key] = OpencodeSession(key, parent, directory, title, version, time)
+                if isinstance(cost, int | float) and 0 <= cost <= limits.DOLLARS:
+                    self.rows[key].own_total = cost
 
     def messages(self, session: str) -> Iterator[OpencodeMessage]:
         frozen: set[str] = set()

@@ -4,9 +4,11 @@ import re
 from collections import defaultdict
 from itertools import pairwise
 
+from msgspec.structs import replace
+
 from supervise.base.errors import SuperviseError
 from supervise.base.text import listed
-from supervise.readers.kit.agents import Agent, Instruction, Session
+from supervise.readers.kit.agents import Agent, Instruction, Session, version_of
 from supervise.readers.kit.artifacts import unreadable
 from supervise.readers.kit.journal import session_bundle
 from supervise.readers.sources.opencode.agent import Delegation, read_family
@@ -15,6 +17,8 @@ from supervise.readers.sources.opencode.opening import children_by_parent, open_
 from supervise.readers.sources.opencode.records import OpencodeSession, Sessions, UnknownLayoutError
 from supervise.readers.stores.base import Store
 from supervise.schema.bundle import Bundle
+
+_ROUNDING = 1e-9
 
 
 def read_sessions(store: Store, path: str, wanted: list[str | None]) -> list[Bundle]:
@@ -38,11 +42,28 @@ def read_sessions(store: Store, path: str, wanted: list[str | None]) -> list[Bun
 def _bundle(
     sessions: Sessions, root: OpencodeSession, children: dict[str | None, list[OpencodeSession]], ref: str
 ) -> Bundle:
-    agents, delegations = read_family(sessions, root, children, ref)
-    _link(agents, delegations, sessions.rows)
+    family = read_family(sessions, root, children, ref)
+    agents = family.agents
+    _link(agents, family.delegations, sessions.rows)
     session = Session("opencode", agents, root.version, root.title or agents[0].task)
     session.unrecorded_calls = "opencode's title calls"
-    return session_bundle(f"{ref}#{root.id}", session)
+    session.total_usd = _own_total(agents, sessions.rows)
+    bundle = session_bundle(f"{ref}#{root.id}", session)
+    return replace(bundle, notes=(*bundle.notes, *family.meter.notes()))
+
+
+def _own_total(agents: list[Agent], rows: dict[str, OpencodeSession]) -> float | None:
+    """From 2.0 on, a session's own `cost` has its title call. None if it lacks any call, or any call's price."""
+    total = 0.0
+    for agent in agents:
+        row, calls = rows.get(agent.id), agent.calls
+        if row is None or row.own_total is None or version_of(row.version) < (2,):
+            return None
+        priced = [call.usd for call in calls if call.usd]
+        if agent.lost_lines or len(priced) < len(calls) or row.own_total < sum(priced) - _ROUNDING:
+            return None
+        total += row.own_total
+    return total
 
 
 def _choose(sessions: Sessions, roots: list[OpencodeSession], wanted: str | None, ref: str) -> OpencodeSession:

@@ -157,6 +157,8 @@ class OpencodeSession(Struct):
     title: str | None = None
     version: str | None = None
     time: Time = field(default_factory=Time)
+    # Of all its calls, in 2.x. Not read from JSON files.
+    own_total: float | None = None
 
     @property
     def created_at(self) -> int:

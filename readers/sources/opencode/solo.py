@@ -19,7 +19,7 @@ from supervise.readers.kit.streaming import FileFaults, stream_rows
 from supervise.readers.sources.opencode.chat import reply_turns
 from supervise.readers.sources.opencode.records import OpencodeMessage, Part
 from supervise.readers.sources.opencode.tools import tool_of
-from supervise.readers.sources.opencode.usage import tokens_of
+from supervise.readers.sources.opencode.usage import Meter
 from supervise.readers.stores.base import Store
 from supervise.schema.bundle import Artifact
 from supervise.schema.chat import ChatMessage
@@ -43,7 +43,8 @@ def solo_artifacts(stream: Artifact, run_ref: str, model: str | None, notes: lis
     agent = Agent(f"solo-{zlib.crc32(run_ref.encode()):08x}", label="solo", model=model)
     if parts:
         agent.started_at, agent.transcript = instant(parts[0][0]), f"opencode:{run_ref}#"
-    agent.steps, agent.last_at = list(_steps(current, model)), latest(*(instant(at) for at, _ in steps))
+    meter = Meter()
+    agent.steps, agent.last_at = list(_steps(current, model, meter)), latest(*(instant(at) for at, _ in steps))
     if not steps:
         reason = stream.unavailable if isinstance(stream, Unavailable) else f"{_NAME} has no usage"
         agent.steps.append(ModelCall(None, incomplete=reason))
@@ -52,7 +53,7 @@ def solo_artifacts(stream: Artifact, run_ref: str, model: str | None, notes: lis
     session = Session("opencode", [agent])
     session.faults += [(agent.id, FileFaults(lines.damage))] if lines.damage else []
     session.records_cut_offs = any(part.reason for _, part in steps)
-    notes += session_notes(session)
+    notes += session_notes(session) + meter.notes()
     return {
         "kind": "solo",
         "harness": "opencode",
@@ -62,13 +63,13 @@ def solo_artifacts(stream: Artifact, run_ref: str, model: str | None, notes: lis
     }
 
 
-def _steps(parts: list[tuple[Stamp, Part]], model: str | None) -> Iterator[Step]:
+def _steps(parts: list[tuple[Stamp, Part]], model: str | None, meter: Meter) -> Iterator[Step]:
     """A call's usage comes last, after the tool calls that it made."""
     began: Stamp = None
     tools: list[ToolUse] = []
     for at, part in parts:
         if part.tokens:
-            call = ModelCall(began or at, tokens_of(part.tokens), model, usd=part.cost or 0.0)
+            call = meter.call(ModelCall(began or at, None, model), part.tokens, part.cost, None)
             call.cut_off = part.reason == "length"
             call.ended_at = began and (latest(*(instant(tool.at) for tool in tools)) or at)
             yield call

@@ -45,7 +45,7 @@ def _sessions_within(store: Store, path: str, periods: dict[str, list[Period]]) 
         for row in children[None]:
             if not is_within(row.created_at, periods.get(same_folder(row.directory or ""))):
                 continue
-            agents, _ = read_family(sessions, row, children, store.ref(path))
+            agents = read_family(sessions, row, children, store.ref(path)).agents
             journal = stored_journal(Session("opencode", agents))
             found.append(StoredSession(row.directory or "", row.created_at, agents[0].transcript or "", journal))
     return found

@@ -122,4 +122,5 @@ def _tool(key: str, span: SentSpan) -> Event:
     row.at, row.until = times_of(span, own)
     row.status = None if own.no_result else "error" if span.is_error else "ok"
     row.error, row.internal = span.status_message or None, own.internal
+    row.does, row.refused = own.does or None, own.refused or None
     return row

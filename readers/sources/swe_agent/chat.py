@@ -4,7 +4,6 @@ import json
 from collections.abc import Iterator
 
 from supervise.base.errors import SuperviseError, reading
-from supervise.base.times import instant
 from supervise.readers.sources.swe_agent.records import Message, Response, Said, load, text_of
 from supervise.readers.stores.base import Store
 from supervise.schema.chat import ChatMessage, ChatToolCall
@@ -19,7 +18,7 @@ def turns(store: Store, path: str) -> Iterator[ChatMessage]:
     for message in trajectory.messages or histories:
         if message.role == "exit" or message.is_demo:
             continue
-        at = instant(message.extra.timestamp)
+        at = message.at
         if reply := message.reply:
             yield _assistant(message, reply, at)
             if message.role != "user":
@@ -38,7 +37,7 @@ def _assistant(message: Message, reply: Response, at: int | None) -> ChatMessage
         ChatToolCall(call.id, call.function.name, _json(call.function.arguments)) for call in said.tool_calls or ()
     ] or [
         ChatToolCall(action.tool_call_id, "bash", _json({"command": action.command}))
-        for action in message.extra.actions
+        for action in message.extra.actions or ()
         if action.tool_call_id
     ]
     return ChatMessage(

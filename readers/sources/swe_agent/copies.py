@@ -52,7 +52,7 @@ def _held_by(store: Store, path: str) -> Holding:
     except (OSError, SuperviseError):
         return Holding(set())
     marks: list[Hashable] = [
-        (reply.id, reply.model, reply.created, message.extra.timestamp, message.text)
+        (reply.id, reply.model, message.at, message.text)
         for message in trajectory.messages or ()
         if (reply := message.reply)
     ]

@@ -50,18 +50,20 @@ def read_trajectory(store: Store, run: Run, options: ReadOptions) -> Bundle:
 
 def _mini(agent: Agent, trajectory: Trajectory, info: Info) -> Session:
     messages, stats, has_submitted = trajectory.messages or [], info.model_stats, info.exit_status == "Submitted"
-    add_mini_steps(agent, messages, has_submitted=has_submitted)
+    add_mini_steps(agent, trajectory, has_submitted=has_submitted)
     detail = messages[-1].extra.exception_str if messages else None
     _end(agent, info.exit_status, detail, has_submitted=has_submitted)
     calls = agent.calls
-    # The request that stopped a run is counted, though it had no reply.
-    if (stats.api_calls or 0) - len(calls) > (not has_submitted) and not agent.lost_lines:
+    # The request that stopped a run is counted, though it had no reply. A run that is at a limit makes none.
+    unanswered = info.exit_status not in ("Submitted", "LimitsExceeded")
+    if (stats.api_calls or 0) - len(calls) > unanswered and not agent.lost_lines:
         agent.losses.append(f"the trajectory holds {len(calls)} of {stats.api_calls} model calls")
     priced = [call.usd for call in calls if call.usd]
+    is_unfiled = any(call.tokens is None for call in calls)
     lacks_dollars = bool(agent.losses or agent.lost_lines) or not priced
     # If only some calls have a price, the total leaves the others out.
     total = stats.instance_cost if lacks_dollars and len(priced) in (0, len(calls)) else None
-    return Session("mini-swe-agent", [agent], info.mini_version, total_usd=total)
+    return Session("mini-swe-agent", [agent], info.mini_version, total_usd=total, total_is_floor=is_unfiled)
 
 
 def _swe(agent: Agent, trajectory: Trajectory, info: Info) -> Session:

@@ -8,6 +8,7 @@ from msgspec import Struct, field
 from supervise.base.errors import SuperviseError
 from supervise.base.measured import Unavailable
 from supervise.base.text import paragraphs
+from supervise.base.times import instant
 from supervise.parse.lines import as_utf8, decode_or, read_document
 from supervise.readers.stores.base import Store
 from supervise.schema.journal import Amount, TokenCount
@@ -15,6 +16,8 @@ from supervise.schema.journal import Amount, TokenCount
 
 class TokenDetails(Struct):
     cached_tokens: TokenCount | None = None
+    cache_write_tokens: TokenCount | None = None
+    cache_creation_tokens: TokenCount | None = None
     reasoning_tokens: TokenCount | None = None
 
 
@@ -29,7 +32,12 @@ class Usage(Struct):
     output_tokens: TokenCount | None = None
     input_tokens_details: TokenDetails | None = None
     output_tokens_details: TokenDetails | None = None
+    total_tokens: TokenCount | None = None
     cache_creation_input_tokens: TokenCount | None = None
+    cache_read_input_tokens: TokenCount | None = None
+    prompt_cache_hit_tokens: TokenCount | None = None
+    # OpenRouter's.
+    cost: Amount | None = None
 
 
 class Function(Struct):
@@ -60,6 +68,7 @@ class Cause(Struct):
 class Response(Struct):
     id: str | None = None
     created: float | None = None
+    created_at: float | None = None
     model: str | None = None
     usage: Usage | None = None
     choices: list[Choice] = []
@@ -76,7 +85,9 @@ class Extra(Struct):
     response: Response | None = None
     cost: Amount | None = None
     timestamp: float | None = None
-    actions: list[Action] = []
+    # None before version 2.
+    actions: list[Action] | None = None
+    interrupt_type: str | None = None
     returncode: int | None = None
     exception_str: str | None = None
 
@@ -91,6 +102,8 @@ class Message(Response):
     tool_call_id: str | None = None
     call_id: str | None = None
     extra: Extra = field(default_factory=Extra)
+    # Where the last versions of 1.x have it.
+    timestamp: float | None = None
     # SWE-agent's.
     tool_call_ids: list[str] | None = None
     is_demo: bool = False
@@ -99,6 +112,12 @@ class Message(Response):
     def reply(self) -> Response | None:
         """A reply that had no tool call is filed on a `user` message."""
         return self.extra.response or (self if self.usage or self.role == "assistant" else None)
+
+    @property
+    def at(self) -> int | None:
+        """When it was filed, or else when the provider made the reply."""
+        reply = self.reply
+        return instant(self.extra.timestamp or self.timestamp or (reply and (reply.created or reply.created_at)))
 
     @property
     def text(self) -> str | None:
@@ -153,6 +172,13 @@ class Trajectory(Struct):
     @property
     def is_mini(self) -> bool:
         return self.trajectory is None
+
+    @property
+    def has_commands_in_text(self) -> bool:
+        """As in mini-swe-agent 1.x, which files no commands or results apart from the messages' text."""
+        version = (self.info and self.info.mini_version) or "1"
+        is_filed = any(message.extra.actions is not None for message in self.messages or ())
+        return version.startswith(("0", "1")) and not is_filed
 
     @property
     def model(self) -> str | None:
