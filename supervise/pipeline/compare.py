@@ -11,12 +11,13 @@ from supervise.base.text import counted
 from supervise.models.comparison import Comparisons
 from supervise.models.rollup import Cell, Rollup
 from supervise.pipeline.jobs import Job
+from supervise.pipeline.ledgers import Graded, refuse_shared_verdicts
 from supervise.pipeline.loading import read_tree
 from supervise.pipeline.results import cells_of
 from supervise.pipeline.settings import Settings
 from supervise.readers.discovery import require_runs, runs_of_file, why_no_run
-from supervise.readers.kit.ledger import open_ledger
 from supervise.readers.results.recognition import opens_as_table
+from supervise.readers.source import Run
 from supervise.readers.stores import locate_file, open_if_archive, read_named
 from supervise.readers.stores.base import is_sqlite
 from supervise.render.sentences import verdict_sentences
@@ -43,7 +44,8 @@ def compare_sources(
 ) -> Comparisons:
     """Each source comes with the arm name that it was given, if any."""
     notes: list[str] = []
-    frames = [_attempts(source, settings, options, notes) for _, source in sources]
+    graded: Graded = {}
+    frames = [_attempts(source, settings, options, notes, graded) for _, source in sources]
 
     # Only now: once polars has started its threads, worker processes can no longer be forked.
     from supervise.stats.attempts import by_instance, join_sources, totals_of_table, with_expected
@@ -53,12 +55,11 @@ def compare_sources(
     attempts = join_sources(frames, [name for name, _ in sources])
     if options.expected:
         attempts = with_expected(attempts, list(map(mask_path, options.expected)))
-    baseline = options.baseline or sources[0][0] or str(frames[0]["arm"].min() or attempts["arm"].min())
+    first_arm = attempts["arm"].head(frames[0].height).min()
+    baseline = options.baseline or str(first_arm or sources[0][0] or attempts["arm"].min())
     instances = by_instance(attempts)
     totals = totals_of_table(attempts, instances)
     compared, by_name = comparisons(instances, baseline), arms(totals, options.attempts)
-    if len(by_name) > 1 and (ledger := settings.reading.ledger) and open_ledger(ledger).is_run_report:
-        notes.append(f"{ledger} names no arm, so its verdicts went to the unjudged runs of every arm.")
     by_name = {baseline: by_name[baseline], **by_name}
     return Comparisons(
         summary=" ".join(verdict_sentences(by_name, compared)),
@@ -71,13 +72,13 @@ def compare_sources(
 
 
 def _attempts(
-    source: "str | Rollup | pl.DataFrame", settings: Settings, options: CompareOptions, notes: list[str]
+    source: "str | Rollup | pl.DataFrame", settings: Settings, options: CompareOptions, notes: list[str], graded: Graded
 ) -> "pl.DataFrame":
     if not isinstance(source, str | Rollup):
         from supervise.readers.results.files import attempts_of_frame
 
         return attempts_of_frame(source, options.threshold)
-    cells = source.per_cell if isinstance(source, Rollup) else _cells(source, settings, options.history)
+    cells = source.per_cell if isinstance(source, Rollup) else _cells(source, settings, options.history, graded)
     if cells is None:
         from supervise.readers.results.files import attempts_of_file
 
@@ -92,7 +93,7 @@ def _attempts(
     return attempts_of_cells(cells, options.threshold)
 
 
-def _cells(source: str, settings: Settings, history: str | None) -> list[Cell] | None:
+def _cells(source: str, settings: Settings, history: str | None, graded: Graded) -> list[Cell] | None:
     """None for a file of results."""
     if source.startswith(_HISTORY):
         from supervise.storage.history import history_path, recorded_cells
@@ -104,7 +105,7 @@ def _cells(source: str, settings: Settings, history: str | None) -> list[Cell] |
         if not settings.reading.reader and opens_as_table(store, path):
             return None
     if runs := runs_of_file(store, path, settings.searching):
-        cells = cells_of(Job(store, path, settings), runs)[0]
+        cells = _cells_of_runs(Job(store, path, settings), runs, graded)
         if all("unreadable-run" in cell.findings for cell in cells):
             # Nothing is left to compare, so reading it again gives the error itself.
             read_tree(store, runs[0], settings.reading)
@@ -118,4 +119,10 @@ def _cells(source: str, settings: Settings, history: str | None) -> list[Cell] |
         if "[Content_Types].xml" in (store.list(path) or {}):
             raise SuperviseError(f"{source} is a spreadsheet's own format. Save it as CSV.")
     store, root, runs = require_runs(source, settings.searching)
-    return with_places(cells_of(Job(store, root, settings), runs)[0], store.ref(root))
+    return with_places(_cells_of_runs(Job(store, root, settings), runs, graded), store.ref(root))
+
+
+def _cells_of_runs(job: Job, runs: list[Run], graded: Graded) -> list[Cell]:
+    """Nor may two sources share a verdict."""
+    refuse_shared_verdicts(job, runs, graded)
+    return cells_of(job, runs)[0]

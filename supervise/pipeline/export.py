@@ -14,6 +14,7 @@ from supervise.parse.bundle_file import dump_bundle
 from supervise.parse.masked_names import with_masked_transcripts
 from supervise.pipeline.atif import export_atif, export_atif_folder
 from supervise.pipeline.jobs import Job
+from supervise.pipeline.ledgers import refuse_shared_verdicts
 from supervise.pipeline.loading import RunLike, by_path, load, parse, read_each
 from supervise.pipeline.outputs import existing_outputs, protect, refuse_files_read
 from supervise.pipeline.results import results
@@ -97,6 +98,7 @@ def _trees(source: str, job: Job, runs: list[Run]) -> Iterator[Tree]:
     settings = job.settings
     if not runs:
         yield load(source, settings)[0]
+    refuse_shared_verdicts(job, runs, {})
     for same in by_path(runs):
         store = WatchedStore(job.store)
         for run, bundle in zip(same, read_each(store, same, settings.reading), strict=True):

@@ -43,7 +43,7 @@ def looks(source: str, settings: Settings, options: WatchOptions) -> Iterator[Lo
         raise UsageError("watch cannot follow standard input. Save it with `tee`, and watch that file.")
     watched = _open(source, settings, options)
     seen: RunSnapshot | RoundSnapshot | None = None
-    second = None
+    second, changed_at = None, settings.now()
     while True:
         if isinstance(watched, WatchedRound) and seen is not None and watched.is_empty_folder:
             # It may yet turn out to be one run.
@@ -57,8 +57,9 @@ def looks(source: str, settings: Settings, options: WatchOptions) -> Iterator[Lo
             watched = WatchedRound(source, settings, options.baseline)
             seen = watched.look()
         is_new = seen is not before and seen != before
+        changed_at = changed_at if seen is before else settings.now()
         if is_new or second != int(time.monotonic()):
-            second, snapshot = int(time.monotonic()), _at(seen, settings.now(), options)
+            second, snapshot = int(time.monotonic()), _at(seen, settings.now(), changed_at, options)
             yield Look(snapshot, watched.report, is_new or bool(snapshot.alarms))
             if snapshot.alarms or (options.until_done and snapshot.ended):
                 return
@@ -93,7 +94,9 @@ def _as_run(source: str, settings: Settings) -> WatchedRun | None:
         return None
 
 
-def _at(seen: RunSnapshot | RoundSnapshot, now: int, options: WatchOptions) -> RunSnapshot | RoundSnapshot:
+def _at(
+    seen: RunSnapshot | RoundSnapshot, now: int, changed_at: int, options: WatchOptions
+) -> RunSnapshot | RoundSnapshot:
     """With the figures that follow from the clock."""
     live = [_agent_at(agent, now) for agent in seen.live]
     alarms = [] if options.max_usd is None else _cost_alarms(seen, options.max_usd)
@@ -105,6 +108,12 @@ def _at(seen: RunSnapshot | RoundSnapshot, now: int, options: WatchOptions) -> R
             for agent in live
             if (agent.silent_ms or 0) > limit and not agent.waits_for
         ]
+        # Where a run records no times, only its files can show that it is still at work.
+        is_untimed = isinstance(seen, RunSnapshot) and not seen.ended and all(one.silent_ms is None for one in live)
+        if is_untimed and (quiet := now - changed_at) > limit:
+            alarms.append(
+                f"The run has written nothing for {elapsed(quiet)}, which is over the limit of {elapsed(limit)}."
+            )
     return seen.model_copy(update={"at": iso(now), "live": live, "alarms": alarms})
 
 

@@ -1,7 +1,7 @@
 """A report cut down to what a round needs of it."""
 
 from supervise.base import limits
-from supervise.base.measured import Measured, Unavailable, floored, known_part, or_none, reasons_of
+from supervise.base.measured import Measured, Reason, Unavailable, floored, known_part, or_none, reasons_of
 from supervise.base.money import why_unrecorded
 from supervise.models.base import trusted
 from supervise.models.report import Report
@@ -30,7 +30,7 @@ def cell_of(report: Report) -> Cell:
     brain, workers, diagnosis = economics.brain, economics.workers, report.diagnosis
     counts = (brain.tokens_in, brain.tokens_out, workers.tokens_in, workers.tokens_out)
     unfinished = reasons_of(economics.all_in_usd) if outcome.sup_status == "running" else []
-    why_more_tokens = [*(reasons_of(*counts) or unfinished), *why_unrecorded(economics.unrecorded_calls)]
+    why_more_tokens: list[Reason] = [*(reasons_of(*counts) or unfinished), *why_unrecorded(economics.unrecorded_calls)]
     return trusted(Cell)(
         instance_id=report.instance_id,
         arm=report.arm,

@@ -154,7 +154,7 @@ def _over_ungraded(trail: list[tuple[Any, str]], value: Any) -> _Side | None:
     if not (count := sum(arm["attempts"] - arm["graded"] for arm in sides)):
         return None
     ungraded = f"{counted(count, 'ungraded attempt')} (see --allow-ungraded)"
-    bounds = (value, value + count) if keys[2] == "successes" else row.get(_BOUNDS.get(keys[2]))
+    bounds: Any = (value, value + count) if keys[2] == "successes" else row.get(_BOUNDS.get(keys[2]))
     if bounds is None or is_unavailable(bounds):
         return _Side(f"{value} without {ungraded}", None)
     low, high = bounds[keys[3]] if keys[3:] else bounds

@@ -57,13 +57,15 @@ def missing_trials(store: Store, job: str, found: list[Trial]) -> list[Trial]:
         raise SuperviseError(f"{store.ref(job)} lacks more than the limit of {_MOST_MISSING:,} of its planned trials")
     if planned <= len(found):
         return []
-    agents = {_key(trial.config.agent): trial.config.agent for trial in found if trial.config.agent}
+    agents: dict[bytes, AgentConfig | None] = {
+        _key(trial.config.agent): trial.config.agent for trial in found if trial.config.agent
+    }
     if len(agents) < len(config.agents):
         agents |= {_key(agent): agent for agent in config.agents}
     each = max(config.n_attempts, 1)
     tasks = _tasks(found, locked, max(planned // (each * (len(agents) or 1)), 1))
     tried = Counter((trial.config.task, _key(trial.config.agent)) for trial in found)
-    pairs = [(task, agent) for task in tasks for agent in list(agents.values()) or [None]]
+    pairs = [(task, agent) for task in tasks for agent in [*agents.values()] or [None]]
     due = (pair for pair in pairs for _ in range(each - tried[pair[0], _key(pair[1])]))
     # The count holds even where the job's files do not agree on whose they are.
     lacking = islice(chain(due, cycle(pairs)), planned - len(found))
