@@ -2,6 +2,8 @@
 
 from urllib.parse import quote
 
+from msgspec.structs import replace
+
 from supervise.base.times import instant
 from supervise.readers.kit.agents import Agent, End, Turn, latest
 from supervise.readers.sources.inspect_ai.chat import answer
@@ -33,7 +35,7 @@ def _complete_root(root: Agent, sample: Sample, cast: Cast) -> None:
     elif events:
         root.started_at, root.last_at = instant(events[0].timestamp), _last_seen(events)
     if not sample.events:
-        root.steps = [metered(None, model, usage) for model, usage in sample.model_usage.items()]
+        root.steps = [replace(metered(None, model, usage), is_sum=True) for model, usage in sample.model_usage.items()]
         root.lost_lines += [] if root.steps else ["the sample has neither events nor usage"]
     elif cast.is_broken:
         root.lost_lines.append("some of the sample's events are damaged")

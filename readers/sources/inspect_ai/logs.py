@@ -3,6 +3,7 @@
 import io
 import os
 import re
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import IO, NamedTuple, TypeVar
@@ -42,6 +43,7 @@ class Index(Struct):
     samples: dict[Key, Part | None]
     summaries: list[Part]
     content: bytes | None = None
+    rerun: set[Key] | None = None
 
 
 class Log(Struct):
@@ -60,6 +62,16 @@ class Log(Struct):
         if not self.index.summaries:
             for part in filter(None, self.index.samples.values()):
                 yield decode_or(read_part(self.file, part), Identity, Identity())
+
+    def rerun_samples(self) -> set[Key]:
+        """Those that the summaries list under more than one uuid. The log keeps only the last try of each."""
+        if self.index.rerun is None:
+            tries = set[tuple[Key | None, str]]()
+            if self.index.summaries:
+                with suppress(OSError):
+                    tries.update((_key(one), one.uuid) for one in self.identities() if one.uuid)
+            self.index.rerun = {key for key, count in Counter(key for key, _ in tries).items() if key and count > 1}
+        return self.index.rerun
 
 
 # The last log's index. A round opens a log once for each batch, and indexing it each time would take quadratic time.

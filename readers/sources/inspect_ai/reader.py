@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from supervise.base.errors import SuperviseError, cause, reading
 from supervise.base.findings import Note
+from supervise.base.prices import plain_model
 from supervise.parse.lines import Damage
 from supervise.readers.kit.agents import Agent, ModelCall, Session
 from supervise.readers.kit.attempts import Attempt, graded
@@ -19,11 +20,11 @@ from supervise.readers.source import ReadOptions, Run
 from supervise.readers.sources.inspect_ai.agents import RETRIED, agents_of
 from supervise.readers.sources.inspect_ai.chat import question, transcript
 from supervise.readers.sources.inspect_ai.logs import Index, Key, Log, open_log
-from supervise.readers.sources.inspect_ai.records import Sample
+from supervise.readers.sources.inspect_ai.records import Plan, Sample
 from supervise.readers.sources.inspect_ai.scores import verdict_of
 from supervise.readers.sources.inspect_ai.search import chosen
 from supervise.readers.sources.inspect_ai.spans import cast_of
-from supervise.readers.sources.inspect_ai.steps import model_call, split_model
+from supervise.readers.sources.inspect_ai.steps import apply_tier, model_call, split_model
 from supervise.readers.stores.base import Store
 from supervise.schema.bundle import Bundle
 from supervise.schema.chat import ChatMessage
@@ -32,16 +33,15 @@ from supervise.schema.documents import State
 _USAGE_ONLY = Note("usage-only", "The sample has no events, so its spend may include a grader's and its workers'")
 
 
-def sample_meant(store: Store, path: str, session: str | None) -> str:
-    with reading(store.ref(path)), open_log(store, path) as log:
-        return str(chosen(log, session, store.ref(path)))
-
-
 def read_samples(store: Store, runs: list[Run], options: ReadOptions) -> Iterator[Bundle]:
     file = store.ref(runs[0].path)
     with reading(file), open_log(store, runs[0].path) as log:
         for run in runs:
-            bundle, attempt = _read(log, chosen(log, run.session, file), run.ref(store), file)
+            key = chosen(log, run.session, file)
+            bundle, attempt = _read(log, key, run.ref(store), file)
+            if key in log.index.samples and (run.members or key in log.rerun_samples()):
+                attempt.losses.append(RETRIED)
+                attempt.judge_calls += [ModelCall(None, incomplete=RETRIED)] * bool(attempt.judge_calls)
             yield graded(bundle, attempt, options)
 
 
@@ -88,6 +88,7 @@ def _describe(sample: Sample, index: Index, session: Session, attempt: Attempt, 
     cast, root = cast_of(sample.events), session.agents[0]
     root.task = session.title = question(sample)
     session.agents = agents_of(sample, cast, root, transcript)
+    _apply_task_tiers(sample, index, session)
     if cast.unknown_kinds:
         session.faults = [(root.id, FileFaults(Damage("the sample"), Counter(cast.unknown_kinds)))]
     scorer, attempt.score, attempt.why_ungraded = verdict_of(sample, index.header)
@@ -98,3 +99,19 @@ def _describe(sample: Sample, index: Index, session: Session, attempt: Attempt, 
     attempt.started_at, attempt.ended_at = root.started_at, root.last_at
     if sample.limit and not sample.error:
         attempt.reason = f"it reached its {sample.limit.type or 'own'} limit"
+
+
+def _apply_task_tiers(sample: Sample, index: Index, session: Session) -> None:
+    """What only the header tells: the model's service tier, and whether totals without events were batched."""
+    spec = index.spec
+    config = (spec.model_generate_config or {}) | ((index.header.plan or Plan()).config or {})
+    tier, is_batched = (spec.model_args or {}).get("service_tier"), not sample.events and config.get("batch")
+    if not (tier or is_batched):
+        return
+    provider, model = split_model(spec.model)
+    for call in (call for agent in session.agents for call in agent.calls):
+        is_main = call.provider == provider and plain_model(call.model or "") == plain_model(model or "")
+        if is_batched:
+            apply_tier(call, "batch")
+        elif tier in ("flex", "priority") and is_main and not call.tier:
+            apply_tier(call, tier)

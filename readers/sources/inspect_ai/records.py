@@ -1,5 +1,6 @@
 """The fields of an Inspect log that are read. All others are skipped unparsed."""
 
+import re
 from typing import Annotated, Any
 
 from msgspec import Meta, Raw, Struct, field
@@ -7,6 +8,15 @@ from msgspec import Meta, Raw, Struct, field
 from supervise.schema.journal import Amount, TokenCount
 
 Epoch = Annotated[int, Meta(ge=1)]
+# Inspect puts up to 200 lines of the request before a provider's error, and may log the `repr` of the whole.
+_REQUEST = re.compile(r"\nRequest:\n.*?\n\n(.+)", re.DOTALL)
+_QUOTED_REQUEST = re.compile(r"""\w+\(['"]\\nRequest:\\n.*?\\n\\n(.+)['"]\)""", re.DOTALL)
+
+
+def _cause(error: str | None) -> str | None:
+    if quoted := _QUOTED_REQUEST.fullmatch(error or ""):
+        return re.sub(r"\\(['\\])", r"\1", quoted[1])
+    return plain[1] if (plain := _REQUEST.match(error or "")) else error
 
 
 class Dataset(Struct):
@@ -17,11 +27,17 @@ class Config(Struct):
     epochs: Epoch | None = None
     message_limit: Any = None
     token_limit: Any = None
+    token_limit_type: Any = None
+    turn_limit: Any = None
     time_limit: Any = None
+    working_limit: Any = None
+    cost_limit: Any = None
 
 
 class Role(Struct):
     model: str | None = None
+    config: dict[str, Any] | None = None
+    args: dict[str, Any] | None = None
 
 
 class Spec(Struct):
@@ -29,13 +45,17 @@ class Spec(Struct):
 
     task: str = ""
     task_id: str = ""
+    task_version: int | str | None = None
+    task_file: str | None = None
     created: str | None = None
     model: str | None = None
     solver: str | None = None
     solver_args: dict[str, Any] | None = None
     task_args: dict[str, Any] | None = None
+    task_args_passed: dict[str, Any] | None = None
+    model_args: dict[str, Any] | None = None
     model_generate_config: dict[str, Any] | None = None
-    model_roles: dict[str, Role] | None = None
+    model_roles: dict[str, Role | list[Role]] | None = None
     dataset: Dataset = field(default_factory=Dataset)
     config: Config = field(default_factory=Config)
     packages: dict[str, str] = {}
@@ -46,7 +66,14 @@ class Named(Struct):
     name: str | None = None
 
 
+class PlanStep(Struct):
+    solver: str | None = None
+    params: dict[str, Any] | None = None
+    params_passed: dict[str, Any] | None = None
+
+
 class Plan(Struct):
+    steps: list[PlanStep] = []
     config: dict[str, Any] | None = None
 
 
@@ -73,10 +100,17 @@ class Header(Struct):
     results: Results | None = None
 
 
+class Failure(Struct, gc=False):
+    type: str | None = None
+    message: str | None = None
+
+
 class Identity(Struct, gc=False):
     id: str | int | None = None
     epoch: Epoch = 1
     uuid: str | None = None
+    error: Failure | str | None = None
+    invalidation: Any = None
 
 
 class Usage(Struct, gc=False):
@@ -92,6 +126,9 @@ class Usage(Struct, gc=False):
         # Without its cached part, the input would all be priced as fresh.
         if names & {"input_tokens_cache_read", "input_tokens_cache_write"}:
             self.total_tokens = None
+        # Without either of these, reasoning that lies outside the output would be taken for input.
+        if "reasoning_tokens" in names or ("input_tokens" in names and self.reasoning_tokens):
+            self.total_tokens = None
 
 
 class Choice(Struct, gc=False):
@@ -99,14 +136,21 @@ class Choice(Struct, gc=False):
     message: Raw = Raw()
 
 
+class Fallback(Struct, gc=False):
+    fallback_model: str | None = None
+
+
 class Output(Struct, gc=False):
     choices: list[Choice] = []
     usage: Usage | None = None
+    # The one that answered.
+    model: str | None = None
+    fallback: Fallback | None = None
 
 
-class Failure(Struct, gc=False):
-    type: str | None = None
-    message: str | None = None
+class CallConfig(Struct, gc=False):
+    # True, a size, or the settings of the batches.
+    batch: Any = None
 
 
 class Event(Struct, gc=False):
@@ -127,6 +171,7 @@ class Event(Struct, gc=False):
     action: str | None = None
     # Model calls.
     model: str | None = None
+    config: CallConfig | None = None
     origin: str | None = None
     cache: str | None = None
     input: Raw = Raw()
@@ -148,7 +193,7 @@ class Event(Struct, gc=False):
 
     @property
     def error_text(self) -> str | None:
-        return self.error.message or self.error.type if isinstance(self.error, Failure) else self.error
+        return _cause(self.error.message or self.error.type if isinstance(self.error, Failure) else self.error)
 
     @property
     def was_cancelled(self) -> bool:
@@ -177,7 +222,6 @@ class Sample(Identity):
     transcript: OldTranscript | None = None
     scores: dict[str, Score] | None = None
     model_usage: dict[str, Usage] = {}
-    error: Failure | str | None = None
     error_retries: list[Raw] | None = None
     limit: Limit | None = None
     input: Raw = Raw()
@@ -190,7 +234,8 @@ class Sample(Identity):
 
     @property
     def error_text(self) -> str | None:
-        return self.error.message or "the sample raised an error" if isinstance(self.error, Failure) else self.error
+        error = self.error
+        return _cause(error.message or "the sample raised an error" if isinstance(error, Failure) else error)
 
     def resolved(self, value: Any, levels: int = 100) -> Any:
         """With the long texts in place of their references. It stops `levels` deep, well short of the stack's end."""

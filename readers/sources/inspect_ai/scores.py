@@ -19,6 +19,8 @@ class Verdict(NamedTuple):
 def verdict_of(sample: Sample, header: Header) -> Verdict:
     scores, headline = sample.scores or {}, _headline(header)
     scorer = headline.scorer or next(iter(scores), None)
+    if sample.invalidation is not None:
+        return Verdict(scorer, None, "the sample was invalidated")
     if scorer not in scores:
         why = "the sample raised an error before it had a score" if sample.error else "the sample has no score"
         return Verdict(scorer, None, why)

@@ -24,9 +24,9 @@ class InspectSource(Source):
     def recognise(self, store: Store, path: str, options: ReadOptions) -> Run | None:
         if not (_is_log(store, path) and store.stamp(path)):
             return None
-        from supervise.readers.sources.inspect_ai.reader import sample_meant
+        from supervise.readers.sources.inspect_ai.search import run_meant
 
-        return Run(self.name, path, sample_meant(store, path, options.session))
+        return run_meant(self.name, store, path, options.session)
 
     def runs_in_files(self, store: Store, paths: list[str], options: ReadOptions) -> list[Run]:
         if not (logs := [path for path in paths if _is_log(store, path)]):

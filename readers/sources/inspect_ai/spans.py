@@ -11,6 +11,7 @@ _SCORING = ("scorers", "scorer")
 _OTHER_KINDS = {
     *("anchor", "approval", "branch", "checkpoint", "error", "info", "input", "interrupt", "logger", "review"),
     *("sample_init", "sandbox", "score", "score_edit", "state", "step", "store", "subtask"),
+    *("communication", "sentinel", "swarm"),
 }
 
 

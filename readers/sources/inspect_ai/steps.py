@@ -2,14 +2,20 @@
 
 from collections.abc import Iterator
 
+from supervise.base.prices import plain_model
 from supervise.base.text import error_excerpt
 from supervise.readers.kit.agents import UNFINISHED_REPLY, ModelCall, Step
+from supervise.readers.kit.tokens import tokens_of
 from supervise.readers.kit.tools import tool_use
 from supervise.readers.sources.inspect_ai.records import Event, Sample, Usage
 from supervise.schema.journal import Tokens
 from supervise.schema.tool_calls import Compaction, Stamp, ToolUse
 
 _EDITS = ("create", "str_replace", "insert", "undo_edit")
+# Other providers ignore the `batch` setting.
+_HAVE_BATCHES = ("anthropic", "google", "grok", "openai", "together")
+# After these may come the service that runs the model, as in `openai/azure/gpt-4o`.
+_HAVE_SERVICES = ("anthropic", "google", "mistral", "openai", "openai-api")
 
 
 def steps_of(events: list[Event], sample: Sample) -> Iterator[Step]:
@@ -27,12 +33,34 @@ def model_call(event: Event) -> ModelCall | None:
     reply = event.reply
     if event.cache == "read" or (event.error and not event.was_cancelled and not reply.usage):
         return None
-    call = metered(event.timestamp, event.model, reply.usage)
+    call = metered(event.timestamp, _served_by(event), reply.usage)
+    if event.config and event.config.batch not in (None, False):
+        apply_tier(call, "batch")
     call.id, call.ended_at, call.is_internal = event.uuid, event.completed, event.origin == "compaction"
     call.cut_off = any(choice.stop_reason == "max_tokens" for choice in reply.choices)
     if not reply.usage and event.was_cancelled:
         call.incomplete = UNFINISHED_REPLY
     return call
+
+
+def _served_by(event: Event) -> str | None:
+    """The event names the model that was asked for. A fallback, a router or a deployment may answer with another."""
+    reply, (provider, asked) = event.reply, split_model(event.model)
+    served = (reply.fallback and reply.fallback.fallback_model) or reply.model
+    if not (served and provider and asked) or f"/{event.model}".endswith(f"/{served}"):
+        return event.model
+    service, slash, _ = asked.partition("/")
+    if "bedrock" in (provider, service) and plain_model(served) == plain_model(asked):
+        # Only the name that was asked for has the region, which changes the price.
+        return event.model
+    route = f"{provider}/{service}" if slash and provider in _HAVE_SERVICES else provider
+    return f"{route}/{served.removeprefix('models/')}"
+
+
+def apply_tier(call: ModelCall, tier: str) -> None:
+    """Inspect's own dollars are at standard rates on every tier, so they are dropped."""
+    if tier != "batch" or call.provider in _HAVE_BATCHES:
+        call.tier, call.usd = tier, None
 
 
 def metered(at: Stamp, model: str | None, usage: Usage | None) -> ModelCall:
@@ -41,15 +69,30 @@ def metered(at: Stamp, model: str | None, usage: Usage | None) -> ModelCall:
     if usage is None:
         call.incomplete = "a model call has no usage"
         return call
-    total, output = usage.total_tokens, usage.output_tokens
-    read, written = usage.input_tokens_cache_read or 0, usage.input_tokens_cache_write or 0
-    # Whether `input_tokens` holds the cached ones depends on the version and the provider. The total always does.
-    given = total - output if total is not None and output is not None and total - output >= read + written else None
-    call.tokens = Tokens(given, output, read, written, reasoning=usage.reasoning_tokens)
-    call.usd = usage.total_cost or None
-    if given is None:
+    call.tokens, call.usd = _tokens(usage), usage.total_cost or None
+    if call.tokens.input is None:
         call.incomplete = "a model call's token counts are unreadable"
     return call
+
+
+def _tokens(usage: Usage) -> Tokens:
+    """Where the cache and reasoning lie depends on the version and the provider, and only the total tells."""
+    total, read, written = usage.total_tokens, usage.input_tokens_cache_read or 0, usage.input_tokens_cache_write or 0
+    tokens = tokens_of(
+        usage.input_tokens,
+        usage.output_tokens,
+        total=total,
+        cache_read=read,
+        cache_write=written,
+        reasoning=usage.reasoning_tokens,
+    )
+    if total is None or tokens.output is None:
+        tokens.input = None
+    else:
+        # The total may hold more input, such as the results of a provider's own tools.
+        given = max(total - tokens.output, tokens.input or 0)
+        tokens.input = given if given >= read + written else None
+    return tokens
 
 
 def split_model(model: str | None) -> tuple[str | None, str | None]:
