@@ -20,6 +20,7 @@ from kit import (
     tokens,
     transcript,
 )
+from runs import write
 
 JOBS = FIXTURES / "harbor"
 CLAUDE, CODEX = "harnesses/shop__mkYgAqP", "harnesses/shop__Pu6pnzg"
@@ -217,12 +218,96 @@ def test_damage_gives_no_wrong_figure(name, tmp_path):
             r = report(trial)
             # A step whose dollars are garbled is priced, and rightly shows as an estimate.
             wrong = {key: pair for key, pair in wrong_figures(whole, r).items() if not key.endswith("estimatedUsd")}
-            if path.name == "result.json":
-                # The wall then comes from the steps' times.
+            if path.name == "result.json" or name == CLAUDE:
+                # The wall then comes from the other clock. In the Claude trial the two disagree.
                 wrong = {key: pair for key, pair in wrong.items() if not key.endswith(("Ms", "Pct", "Utilization"))}
-            elif name == CLAUDE and not known(r["orchestration"]["workersSpawned"]):
+            if name == CLAUDE and not known(r["orchestration"]["workersSpawned"]):
                 # With no steps at all, the whole of Harbor's total is the supervisor's.
                 wrong = {key: pair for key, pair in wrong.items() if not key.startswith("economics.brain.")}
                 assert tokens(r) == tokens(whole)
             assert wrong == {}, (path.name, what)
             path.write_bytes(data)
+
+
+def call(minute, **metrics):
+    metrics = {"prompt_tokens": 1000 * minute, "completion_tokens": 10 * minute} | metrics
+    return {"source": "agent", "message": "ok", "timestamp": f"2026-07-01T10:0{minute}:00Z", "metrics": metrics}
+
+
+def atif(steps, writer="mine", **fields):
+    agent = {"name": writer, "model_name": "openai/gpt-4o"}
+    return {"schema_version": "ATIF-v1.8", "agent": agent, "steps": steps, **fields}
+
+
+def usage(tokens_in, tokens_out=0, usd=None, **fields):
+    return {"n_input_tokens": tokens_in, "n_output_tokens": tokens_out, "n_cache_tokens": 0, "cost_usd": usd, **fields}
+
+
+def trial_of(folder, stages, **agent):
+    """Each stage is its steps, or None for no trajectory, and Harbor's sums."""
+    config = {"trial_name": "shop", "agent": {"name": "mine", "model_name": "openai/gpt-4o", **agent}}
+    results = [{"step_name": str(n), "agent_result": sums} for n, (_, sums) in enumerate(stages)]
+    results[0]["agent_execution"] = {"started_at": "2026-07-01T10:01:30Z", "finished_at": "2026-07-01T10:09:00Z"}
+    files = {f"steps/{n}/agent/trajectory.json": steps and atif(steps) for n, (steps, _) in enumerate(stages)}
+    return write(folder, {"config.json": config, "result.json": {"config": config, "step_results": results}, **files})
+
+
+@pytest.mark.parametrize("minutes", [[(1,), (1, 2), (1, 2, 3)], [(1,), (2,), (3,)], [(1, 2), (2, 3)], [(1, 2, 3)] * 2])
+def test_stages_that_resume_a_session_count_each_call_once(tmp_path, minutes):
+    stages = [(list(map(call, own)), usage(1000 * sum(own), 10 * sum(own))) for own in minutes]
+    check(report(trial_of(tmp_path, stages))["economics"]["brain"], tokensIn=6000, tokensOut=60)
+
+
+def test_the_dollars_of_a_resumed_stage_are_not_taken_for_the_whole_session(tmp_path):
+    stages = [([call(1)], usage(1000, 10, 0.0026)), ([call(1), call(2)], usage(3000, 30, 0.0052))]
+    check(report(trial_of(tmp_path, stages, resume_trajectory=True))["economics"], allInUsd=0.0078)
+
+
+def test_resumed_totals_with_no_trajectory_are_not_added_up(tmp_path):
+    r = report(trial_of(tmp_path, [(None, usage(1000, 10)), (None, usage(3000, 30))], resume_trajectory=True))
+    assert tokens(r) == (3000, 30)
+    assert is_floor(r)
+
+
+def test_a_loaded_session_adds_only_its_new_calls(tmp_path):
+    trial = trial_of(tmp_path, [([call(1), call(2)], usage(3000, 30))], load_trajectory="earlier.json")
+    check(report(trial)["economics"]["brain"], tokensIn=2000, tokensOut=20)
+
+
+@pytest.mark.parametrize(
+    ("sums", "floor"),
+    [
+        (usage(110_000, model_usage={"gpt-4o": usage(10_000), "gpt-4o-mini": usage(100_000)}), 0.04),
+        (usage(110_000, model_usage={"gpt-4o": usage(10_000)}), 0.025),
+        (usage(10_000, model_usage={"gpt-4o": usage(20_000)}), 0.025),
+        (usage(110_000, usd=0.015), 0.015),
+        (usage(110_000), 0),
+    ],
+)
+def test_a_trial_with_no_trajectory_is_priced_model_by_model(tmp_path, sums, floor):
+    r = report(trial_of(tmp_path, [(None, sums)]))
+    assert r["economics"]["allInUsd"].get("atLeast", 0) == pytest.approx(floor)
+    assert tokens(r)[0] == sums["n_input_tokens"]
+
+
+@pytest.mark.parametrize(
+    ("writer", "expected"),
+    [("opencode-v2", (105, 12)), ("mimo", (105, 12)), ("openclaw", (105, 10)), ("pi", (100, 10))],
+)
+def test_each_writers_counts_are_completed(tmp_path, writer, expected):
+    path = trajectory(tmp_path / "t.json", writer=writer, extra={"cache_write_tokens": 5, "reasoning_tokens": 2})
+    assert tokens(report(path)) == expected
+
+
+def test_a_total_gives_the_input_that_the_steps_lack(tmp_path):
+    steps = [call(1, prompt_tokens=None), call(2, prompt_tokens=None)]
+    total = {"total_prompt_tokens": 30_000, "total_completion_tokens": 30, "total_cached_tokens": 20_000}
+    write(tmp_path, {"whole.json": atif(steps, final_metrics=total), "open.json": atif(steps)})
+    economics = report(tmp_path / "whole.json")["economics"]
+    check(economics["brain"], tokensIn=30_000, tokensOut=30, cacheRead=20_000)
+    check(economics, allInUsd=0.0503)
+    check(report(tmp_path / "open.json")["economics"]["brain"], tokensIn=Unknown())
+
+
+def test_steps_that_took_longer_than_harbors_clock_give_the_wall():
+    assert report(JOBS / CLAUDE)["orchestration"]["supervisorWallMs"] == 17_125

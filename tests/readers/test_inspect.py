@@ -235,3 +235,79 @@ def test_garbled_counts_give_the_truth_or_a_floor(tmp_path, seed):
         for key in ("tokensIn", "tokensOut"):
             got, true = r["economics"][role][key], whole["economics"][role][key]
             assert got == true or (isinstance(got, dict) and (known(got) or 0) <= true)
+
+
+def one_call(tmp_path, name="log", model="openai/gpt-4o", spec=None, plan=None, call=None, output=None, **fields):
+    """A log of one sample with one call, which costs $0.035 on gpt-4o."""
+    output = {"usage": {"input_tokens": 10_000, "output_tokens": 1000, "total_tokens": 11_000}} | (output or {})
+    event = {"event": "model", "timestamp": "2026-07-01T10:00:00Z", "model": model, "output": output} | (call or {})
+    own = {"id": 1, "scores": {"match": {"value": "C"}}, "events": [event]} | fields
+    spec = {"task": "shop", "task_id": name, "model": model} | (spec or {})
+    log = {"version": 2, "status": "success", "eval": spec, "plan": plan, "samples": [own]}
+    (tmp_path / f"{name}.json").write_text(json.dumps(log))
+    return tmp_path / f"{name}.json"
+
+
+@pytest.mark.parametrize(
+    ("setup", "label"),
+    [
+        ({"spec": {"config": {"turn_limit": 5}}}, " turn_limit=5"),
+        ({"spec": {"config": {"cost_limit": 0.5}}}, " cost_limit=0.5"),
+        ({"spec": {"model_args": {"revision": "b"}}}, " revision=b"),
+        ({"spec": {"task_version": 2}}, " task_version=2"),
+        ({"spec": {"model_roles": {"critic": [{"model": "a"}, {"model": "b"}]}}}, " critic=a+b"),
+        ({"plan": {"steps": [{"solver": "react", "params_passed": {"attempts": 3}}]}}, " attempts=3 plan=react"),
+        ({"plan": {"config": {"timeout": 60, "batch": True}}}, ""),
+        ({"spec": {"task_version": 0, "config": {"token_limit_type": "all"}}}, ""),
+    ],
+)
+def test_arms_follow_inspects_task_identity(tmp_path, setup, label):
+    one_call(tmp_path, "a")
+    one_call(tmp_path, "b", **setup)
+    assert {cell["arm"] for cell in cells(tmp_path)} == {"openai/gpt-4o", "openai/gpt-4o" + label}
+
+
+@pytest.mark.parametrize(
+    ("setup", "usd"),
+    [
+        (
+            {"model": "anthropic/claude-opus-4-1", "output": {"fallback": {"fallback_model": "claude-sonnet-4-5"}}},
+            0.045,
+        ),
+        ({"model": "openai/azure/my-gpt-4o-mini", "output": {"model": "gpt-4o-mini"}}, 0.0021),
+        ({"call": {"config": {"batch": {"size": 5}}}}, 0.0175),
+        ({"call": {"config": {"batch": False}}}, 0.035),
+    ],
+)
+def test_a_call_is_priced_as_it_was_served(tmp_path, setup, usd):
+    check(report(one_call(tmp_path, **setup))["economics"], allInUsd=usd)
+
+
+@pytest.mark.parametrize(("total", "expected"), [(1100, (1000, 100)), (1150, (1000, 150)), (1130, (1030, 100))])
+def test_the_total_tells_where_reasoning_lies(tmp_path, total, expected):
+    usage = {"input_tokens": 1000, "output_tokens": 100, "reasoning_tokens": 50, "total_tokens": total}
+    assert tokens(report(one_call(tmp_path, output={"usage": usage}))) == expected
+
+
+def test_an_invalidated_sample_is_ungraded(tmp_path):
+    r = report(one_call(tmp_path, invalidation={"reason": "the answer leaked"}))
+    assert r["outcome"]["judgeResolved"] is None
+
+
+def test_a_crash_is_told_by_its_cause_and_not_by_the_request():
+    reason = sample("trees", "worker-crash")[0]["diagnosis"]["failureReason"]
+    assert "BadRequestError('Error code: 400 - scripted failure')" in reason
+    assert "Request:" not in reason
+
+
+def test_samples_that_were_run_again_are_floors(tmp_path):
+    folder = INSPECT / "killed-and-retried/logs"
+    for source in (folder, shutil.copy(max(folder.iterdir()), tmp_path)):
+        assert [isinstance(cell["tokens"], dict) for cell in cells(source)] == [False, True, False, True]
+
+
+def test_an_older_log_beside_this_one_shows_an_earlier_try(tmp_path):
+    last = one_call(tmp_path, "tuesday_shop_t1", spec={"task_id": "t1", "created": "2026-07-02T00:00:00Z"}, uuid="b")
+    assert not is_floor(report(last))
+    one_call(tmp_path, "monday_shop_t1", spec={"task_id": "t1", "created": "2026-07-01T00:00:00Z"}, uuid="a")
+    assert is_floor(report(last))

@@ -4,10 +4,10 @@ from supervise.base.findings import Note
 from supervise.base.measured import Measured, Unavailable, broken
 from supervise.base.text import shorten
 from supervise.base.times import instant
-from supervise.readers.kit.agents import Agent, End, Ending, Turn, latest
+from supervise.readers.kit.agents import Agent, End, Ending, Rest, Turn, latest
 from supervise.readers.sources.harbor.files import inside
 from supervise.readers.sources.harbor.sidechains import UNNAMED, split_sidechains
-from supervise.readers.sources.harbor.steps import add_steps, split_model
+from supervise.readers.sources.harbor.steps import add_steps, counts_all_tokens, split_model
 from supervise.readers.sources.harbor.totals import Tally, close_with, is_whole, lacks_usage
 from supervise.readers.sources.harbor.trajectory import NEWEST_MINOR, Call, Reference, Step, Total, Trajectory, load
 from supervise.readers.stores.base import Store
@@ -29,13 +29,17 @@ class Family:
         self.notes: list[Note] = []
         # The closing dollars of each trajectory of the root; None where they cannot stand for all its calls.
         self.closing_usd: list[float | None] = []
+        self.rests: list[Rest] = []
+        # Whether some stage's spend is not accounted for.
+        self.has_gap = False
         self._has_unpriced_step = False
         self.root = self._new_agent(root_id, None)
 
     def add(self, trajectory: Trajectory, path: str, total: Total | None = None) -> None:
         """Adds a trajectory of the root. `total` outranks the trajectory's own."""
         self._files.add(path)
-        _, total = self._read(self.root, trajectory, path, total, 0)
+        tally, total = self._read(self.root, trajectory, path, total, 0)
+        self.has_gap |= tally.has_gap
         self.closing_usd.append(total.cost_usd if total and not self._has_unpriced_step else None)
 
     def _new_agent(self, key: str, parent: Agent | None, call: Call | None = None) -> Agent:
@@ -49,10 +53,12 @@ class Family:
         self.without_status.add(agent.id)
         return agent
 
-    def _add_steps(self, agent: Agent, steps: list[Step], dialect: str | None, tally: Tally) -> None:
+    def _add_steps(self, agent: Agent, steps: list[Step], dialect: str | None, tally: Tally, *, are_own: bool) -> None:
         before = len(agent.calls)
         add_steps(agent, steps, dialect)
-        tally.add_calls(agent.calls[before:])
+        tally.add_calls(agent.calls[before:], are_own=are_own)
+        # Such a total cannot stand for a step that lacks its usage.
+        tally.has_gap |= not counts_all_tokens(dialect) and (bool(tally.half_counted) or lacks_usage(agent))
         agent.transcript = self._transcript + agent.id.replace("#", "-")
         self.steps.setdefault(agent.id, []).extend(steps)
         self._has_unpriced_step |= any(
@@ -69,15 +75,16 @@ class Family:
         for trajectory, file in chain:
             self._check(agent, trajectory, file)
             steps = [step for step in trajectory.steps if not step.is_copied_context]
-            self._add_steps(agent, self._without_sidechains(agent, steps, first, tally), first.dialect, tally)
+            own = self._without_sidechains(agent, steps, first, tally)
+            self._add_steps(agent, own, first.dialect, tally, are_own=True)
             unread += self._add_others(agent, trajectory, steps, file, tally, depth)
         if not is_whole(total):
             # Totals are cumulative along a chain.
             total = chain[-1][0].final_metrics if is_complete else None
         may_hold_others = first.dialect == "codex" and (agent is not self.root or tally.input > 0)
-        if not close_with(total, agent, tally, may_hold_others=may_hold_others):
+        if not close_with(total, agent, tally, self.rests, may_hold_others=may_hold_others):
             agent.losses += unread
-            tally.has_gap |= bool(unread or agent.lost_lines) or lacks_usage(agent)
+            tally.has_gap |= bool(unread or agent.lost_lines or tally.half_counted) or lacks_usage(agent)
         if exported := first.exported:
             self.without_status.discard(agent.id)
             agent.started_at = instant(exported.spawned_at) or agent.started_at
@@ -133,7 +140,7 @@ class Family:
             worker.parent = workers[chain.parent].id if chain.parent else agent.id
             worker.transcript_missing = not chain.steps
             if chain.steps:
-                self._add_steps(worker, chain.steps, first.dialect, tally)
+                self._add_steps(worker, chain.steps, first.dialect, tally, are_own=False)
             if key == UNNAMED:
                 worker.lost_lines.append("the workers' steps do not say whose they are")
             tally.has_gap |= worker.transcript_missing or lacks_usage(worker)
@@ -191,7 +198,8 @@ def _index_of(reference: Reference, embedded: list[Trajectory]) -> int | None:
 def _describe(agent: Agent, trajectory: Trajectory) -> None:
     writer, exported = trajectory.agent, trajectory.exported
     if writer.model_name:
-        agent.provider, agent.model = split_model(writer.model_name)
+        provider, agent.model = split_model(writer.model_name)
+        agent.provider = provider or agent.provider
     if writer.extra:
         agent.cwd = writer.extra.cwd
         agent.label = agent.label or (writer.extra.agent_path or "").rpartition("/")[2] or None

@@ -59,6 +59,10 @@ def family_bundle(
     is_whole = is_whole and not any(agent.losses or agent.lost_lines or agent.transcript_missing for agent in agents)
     if (is_whole or is_export) and all(family.closing_usd):
         session.total_usd = sum(filter(None, family.closing_usd))
+    session.rests = family.rests
+    if not is_whole or family.has_gap:
+        for rest in session.rests:
+            rest.tokens.tokens_known, rest.reason = False, "the recorded total may lack some calls"
     if root.id in family.without_status:
         root.turns = [Turn(root.started_at, End(root.last_at, "done"))]
     bundle = session_bundle(ref, session)

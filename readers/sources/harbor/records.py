@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from msgspec import Struct, field
+from msgspec import UNSET, Struct, UnsetType, field
 
 from supervise.base.measured import Measured, Unavailable, or_none
 from supervise.base.text import encodable
@@ -23,20 +23,18 @@ _VERIFIER_ERRORS = ("Reward", "Verifier", "AddTestsDir", "DownloadVerifierDir")
 
 class ModelUsage(Struct):
     n_input_tokens: TokenCount | None = None
-    cost_usd: Amount | None = None
-
-
-class AgentResult(Struct):
-    n_input_tokens: TokenCount | None = None
     n_output_tokens: TokenCount | None = None
     n_cache_tokens: TokenCount | None = None
     cost_usd: Amount | None = None
-    # It adds up only one file's steps, so it is no total.
-    model_usage: dict[str, ModelUsage | None] | None = None
 
     def mark_garbled(self, names: set[str]) -> None:
         if "n_cache_tokens" in names:
             self.n_input_tokens = None
+
+
+class AgentResult(ModelUsage):
+    # It adds up only one file's steps, so it is no total.
+    model_usage: dict[str, ModelUsage | None] | None = None
 
     @property
     def total(self) -> Total:
@@ -59,6 +57,12 @@ class AgentConfig(Struct):
     kwargs: dict[str, Any] | None = None
     skills: Any = None
     mcp_servers: Any = None
+    resume_trajectory: bool | UnsetType | None = UNSET
+    load_trajectory: str | UnsetType | None = UNSET
+
+    def __post_init__(self) -> None:
+        # Settings are compared by their JSON, in which one that is off must equal one that an older version lacks.
+        self.resume_trajectory, self.load_trajectory = self.resume_trajectory or UNSET, self.load_trajectory or UNSET
 
 
 class Config(Struct):

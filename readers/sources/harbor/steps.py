@@ -4,6 +4,7 @@ from supervise.base.text import error_excerpt, excerpt
 from supervise.base.times import instant
 from supervise.readers.kit.agents import UNFINISHED_REPLY, Agent, ModelCall, latest
 from supervise.readers.kit.edits import patched_paths
+from supervise.readers.kit.tokens import tokens_of
 from supervise.readers.kit.tools import tool_use
 from supervise.readers.sources.harbor.trajectory import Call, Metrics, MetricsExtra, Result, Step, text_of
 from supervise.schema.journal import Tokens
@@ -11,6 +12,10 @@ from supervise.schema.tool_calls import Compaction, ToolUse
 
 NO_USAGE = "a step has no usage"
 _EDITORS = {"edit", "multiedit", "write", "notebookedit"}
+# The writers whose counts leave out cache writes, and reasoning. A step has no total that would show it.
+_OPENCODE = {"opencode", "opencode-v2", "mimo"}
+_WRITES_OUTSIDE = _OPENCODE | {"openclaw", "rovodev-cli"}
+_REASONING_OUTSIDE = _OPENCODE | {"qwen-code", "qwen-coder"}
 
 
 def split_model(name: str | None) -> tuple[str | None, str | None]:
@@ -54,22 +59,30 @@ def _model_call(step: Step, agent: Agent, dialect: str | None) -> ModelCall:
     return call
 
 
+def counts_all_tokens(dialect: str | None) -> bool:
+    return dialect not in _WRITES_OUTSIDE | _REASONING_OUTSIDE
+
+
 def _tokens(metrics: Metrics, extra: MetricsExtra, dialect: str | None) -> Tokens:
-    tokens = Tokens(metrics.prompt_tokens, metrics.completion_tokens, metrics.cached_tokens)
     writes = extra.cache_creation_input_tokens, extra.cache_write_input_tokens, extra.cache_write_tokens
-    tokens.cache_write = next((count for count in writes if count is not None), None)
+    written = next((count for count in writes if count is not None), None)
+    given, read = metrics.prompt_tokens, metrics.cached_tokens or 0
+    # ATIF puts cache reads inside the count, and says nothing of writes.
+    if given is not None and (dialect in _WRITES_OUTSIDE or 0 < read <= given < read + (written or 0)):
+        given += written or 0
+    tokens = tokens_of(
+        given,
+        metrics.completion_tokens,
+        cache_read=metrics.cached_tokens,
+        cache_write=written,
+        reasoning=extra.reasoning_output_tokens or extra.reasoning_tokens or extra.thoughts_tokens,
+        reasoning_is_outside=dialect in _REASONING_OUTSIDE,
+    )
     tokens.cache_write_1h = extra.cache_creation.ephemeral_1h_input_tokens if extra.cache_creation else None
-    tokens.reasoning = extra.reasoning_output_tokens or extra.reasoning_tokens
     if tokens.input is None and extra.prompt_tokens_at_least is not None:
         tokens.input, tokens.tokens_known = extra.prompt_tokens_at_least, False
     if tokens.output is None and extra.completion_tokens_at_least is not None:
         tokens.output, tokens.output_known = extra.completion_tokens_at_least, False
-    if dialect == "opencode":
-        # Its two counts leave these out.
-        if tokens.input is not None:
-            tokens.input += extra.cache_write_tokens or 0
-        if tokens.output is not None:
-            tokens.output += extra.reasoning_tokens or 0
     return tokens
 
 

@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from supervise.readers.kit.agents import Agent, ModelCall
+from supervise.readers.kit.agents import Agent, ModelCall, Rest
 from supervise.readers.sources.harbor.steps import NO_USAGE
 from supervise.readers.sources.harbor.trajectory import Total
 from supervise.schema.journal import Tokens
@@ -18,6 +18,8 @@ class Tally(Struct):
     usd: float | None = 0.0
     # Some spend is unknown and is not this agent's, or is only partly known. The rest of a total then has no owner.
     has_gap: bool = False
+    # The models of the agent's own calls that give only their input or their output.
+    half_counted: set[str | None] = set()
 
     def add(self, other: "Tally") -> None:
         self.input += other.input
@@ -26,10 +28,16 @@ class Tally(Struct):
         self.usd = None if self.usd is None or other.usd is None else self.usd + other.usd
         self.has_gap |= other.has_gap
 
-    def add_calls(self, calls: list[ModelCall]) -> None:
+    def add_calls(self, calls: list[ModelCall], *, are_own: bool) -> None:
         for call in calls:
             if tokens := call.tokens:
                 is_partial = tokens.input is None or tokens.output is None
+                # A total would pay again for what the call's dollars, cache or reasoning already hold.
+                overlaps = call.usd or (tokens.reasoning and tokens.output is None)
+                overlaps = overlaps or (tokens.input is None and (tokens.cache_read or tokens.cache_write))
+                if is_partial and are_own and not overlaps:
+                    self.half_counted.add(call.model)
+                    is_partial = False
                 self.add(Tally(tokens.input or 0, tokens.output or 0, tokens.cache_read or 0, call.usd, is_partial))
 
 
@@ -41,7 +49,7 @@ def lacks_usage(agent: Agent) -> bool:
     return any(call.incomplete == NO_USAGE for call in agent.calls)
 
 
-def close_with(total: Total | None, agent: Agent, tally: Tally, *, may_hold_others: bool) -> bool:
+def close_with(total: Total | None, agent: Agent, tally: Tally, rests: list[Rest], *, may_hold_others: bool) -> bool:
     """Gives the agent what the total has beyond the tally, and says whether its spend is then accounted for.
 
     With `may_hold_others`, the total may include tokens that were counted elsewhere, so it only shows a floor.
@@ -50,6 +58,8 @@ def close_with(total: Total | None, agent: Agent, tally: Tally, *, may_hold_othe
         return False
     more_in, more_out = total.prompt_tokens - tally.input, total.completion_tokens - tally.output
     rest = Tally(max(more_in, 0), max(more_out, 0))
+    if tally.half_counted and min(more_in, more_out) < 0:
+        return False
     if rest.input or rest.output:
         rest.cached = min(max((total.cached_tokens or 0) - tally.cached, 0), rest.input)
         if total.cost_usd and tally.usd is not None and total.cost_usd > tally.usd:
@@ -61,8 +71,13 @@ def close_with(total: Total | None, agent: Agent, tally: Tally, *, may_hold_othe
             agent.losses.append("an agent's total is above the sum of its steps")
             return False
         tokens = Tokens(rest.input, rest.output, None if total.cached_tokens is None else rest.cached)
-        agent.steps.append(ModelCall(None, tokens, agent.model, agent.provider, rest.usd, is_internal=True))
-    if more_in < 0 or more_out < 0:
+        if models := tally.half_counted:
+            rests.append(Rest(agent.id, None, models.pop() if len(models) == 1 else None, tokens))
+            models.clear()
+        else:
+            call = ModelCall(None, tokens, agent.model, agent.provider, rest.usd, is_internal=True, is_sum=True)
+            agent.steps.append(call)
+    if more_in < 0 or more_out < 0 or tally.half_counted:
         return False
     agent.steps = [step for step in agent.steps if not (type(step) is ModelCall and step.incomplete == NO_USAGE)]
     return True

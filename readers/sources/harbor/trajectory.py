@@ -34,6 +34,7 @@ class MetricsExtra(Struct):
     cache_write_tokens: TokenCount | None = None
     reasoning_output_tokens: TokenCount | None = None
     reasoning_tokens: TokenCount | None = None
+    thoughts_tokens: TokenCount | None = None
     # Our own export writes a floor here, in place of the count.
     prompt_tokens_at_least: TokenCount | None = None
     completion_tokens_at_least: TokenCount | None = None
@@ -43,7 +44,9 @@ class MetricsExtra(Struct):
     is_garbled: bool = False
 
     def mark_garbled(self, names: set[str]) -> None:
-        self.is_garbled = any(name.startswith("cache") or name == "reasoning_tokens" for name in names)
+        self.is_garbled = any(
+            name.startswith("cache") or name in ("reasoning_tokens", "thoughts_tokens") for name in names
+        )
 
 
 class Metrics(Struct):

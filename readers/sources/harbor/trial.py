@@ -5,33 +5,38 @@ from itertools import pairwise
 from msgspec.structs import replace
 
 from supervise.base.findings import Note
-from supervise.base.measured import Measured, Unavailable, broken, or_none
+from supervise.base.measured import Unavailable, or_none
 from supervise.base.text import listed
 from supervise.base.times import instant
-from supervise.readers.kit.agents import ModelCall
+from supervise.parse.lines import read_document
+from supervise.readers.kit.agents import ModelCall, latest
 from supervise.readers.kit.artifacts import files_under, join
 from supervise.readers.kit.attempts import Attempt, graded
 from supervise.readers.kit.journal import with_rows
 from supervise.readers.source import ReadOptions, harnesses
 from supervise.readers.sources.harbor.family import Family
-from supervise.readers.sources.harbor.files import TRAJECTORY, inside
+from supervise.readers.sources.harbor.files import inside
 from supervise.readers.sources.harbor.reader import family_bundle, without_status
 from supervise.readers.sources.harbor.records import (
     NEWEST_RESULT,
-    Stage,
     Trial,
     TrialResult,
     read_trial_records,
     why_retried,
 )
-from supervise.readers.sources.harbor.totals import Tally, close_with
-from supervise.readers.sources.harbor.trajectory import Trajectory, load
+from supervise.readers.sources.harbor.stages import parts_of, stages_of, trajectory_in
+from supervise.readers.sources.harbor.steps import split_model
+from supervise.readers.sources.harbor.summary import add_summary
+from supervise.readers.sources.harbor.trajectory import Trajectory
 from supervise.readers.stores.base import Store
 from supervise.schema.bundle import Bundle
+from supervise.schema.documents import State
 from supervise.schema.journal import Event, Tokens
 
 _STOPPED_MID_CALL = ("AgentTimeoutError", "CancelledError")
 _SESSIONS_DEPTH = 8
+# Some writers give whole seconds.
+_ROUNDING_MS = 1000
 
 
 def read_trial(store: Store, folder: str, options: ReadOptions) -> Bundle:
@@ -85,26 +90,12 @@ def _reward(result: TrialResult) -> tuple[float | None, str | None]:
     return (reward, None) if isinstance(reward, int | float) else (None, "the reward is not a number")
 
 
-def _stages(store: Store, trial: Trial) -> list[tuple[str, Stage]]:
-    """Each with its folder inside the trial's."""
-    if result := or_none(trial.result):
-        return [(f"steps/{stage.step_name}/" if result.step_results else "", stage) for stage in result.stages]
-    names = sorted(name for name, is_folder in (store.list(join(trial.folder, "steps")) or {}).items() if is_folder)
-    folders = [f"steps/{name}/" for name in names]
-    # The step that is under way writes to the trial's own `agent/`.
-    is_under_way = not folders or store.stamp(join(trial.folder, TRAJECTORY)) is not None
-    return [(folder, Stage()) for folder in folders + [""] * is_under_way]
-
-
-def _trajectory(store: Store, trial: Trial, stage_folder: str) -> Measured[Trajectory]:
-    path = inside(store, trial.folder, stage_folder + TRAJECTORY)
-    return load(store, path) if path else broken("trajectory.json leads outside the trial's folder")
-
-
 def _from_sessions(store: Store, trial: Trial, attempt: Attempt, options: ReadOptions) -> Bundle | None:
     """The harness's own files have the steers, cancels and failures that ATIF drops."""
-    (stage_folder, _), *later = _stages(store, trial)
-    folder = None if later else inside(store, trial.folder, f"{stage_folder}agent/sessions")
+    (stage_folder, _), *later = stages_of(store, trial)
+    # A session that was loaded holds the calls of an earlier run, which only its trajectory is rid of.
+    is_loaded = trial.config.agent and trial.config.agent.load_trajectory
+    folder = None if later or is_loaded else inside(store, trial.folder, f"{stage_folder}agent/sessions")
     files = (
         [path for path in files_under(store, folder, _SESSIONS_DEPTH) if inside(store, folder, path[len(folder) + 1 :])]
         if folder
@@ -120,11 +111,23 @@ def _from_sessions(store: Store, trial: Trial, attempt: Attempt, options: ReadOp
     if not found:
         return None
     if len(found) > 1:
-        main = (or_none(_trajectory(store, trial, stage_folder)) or Trajectory()).session_id
+        main = (or_none(trajectory_in(store, trial, stage_folder)) or Trajectory()).session_id
         found.sort(key=lambda pair: (pair[0].session_id(pair[1]) != main, -len(pair[1].members)))
         attempt.losses.append("the trial kept several sessions, and only the main one is counted")
     source, run = found[0]
-    return replace(source.read(store, run, options), run_ref=store.ref(trial.folder))
+    bundle = source.read(store, run, options)
+    if state := or_none(read_document(bundle.state, "state.json", State)):
+        _drop_contradicted_times(attempt, instant(state.started_at), instant(state.completed_at))
+    return replace(bundle, run_ref=store.ref(trial.folder))
+
+
+def _drop_contradicted_times(attempt: Attempt, first: int | None, last: int | None) -> None:
+    """Harbor's clock gives way to the steps' own if they took longer, or lie wholly outside its span."""
+    start, end = attempt.started_at, attempt.ended_at
+    if start is None or end is None or first is None or last is None:
+        return
+    if last - first > end - start + _ROUNDING_MS or last < start - _ROUNDING_MS or first > end + _ROUNDING_MS:
+        attempt.started_at = attempt.ended_at = None
 
 
 def trial_family(store: Store, trial: Trial) -> tuple[Family, str | None, list[str]]:
@@ -132,19 +135,23 @@ def trial_family(store: Store, trial: Trial) -> tuple[Family, str | None, list[s
     family, dialect, unread = Family(store, trial.folder, trial.name or "root"), None, []
     root, result = family.root, or_none(trial.result)
     root.model = (trial.agent.model_info and trial.agent.model_info.name) or None
-    for folder, stage in _stages(store, trial):
-        trajectory, total = _trajectory(store, trial, folder), stage.agent_result.total if stage.agent_result else None
+    root.provider = split_model(trial.config.agent.model_name if trial.config.agent else None)[0]
+    for part in parts_of(store, trial):
+        stage, trajectory = part.stage, part.trajectory
         if not isinstance(trajectory, Unavailable):
-            family.add(trajectory, join(trial.folder, folder + TRAJECTORY), total)
+            family.add(trajectory, part.path, part.usage.total if part.usage else None)
             dialect = trajectory.dialect
-        elif result and result.agent_failure and result.environment_setup and not (stage.agent_execution or total):
+        elif (
+            result
+            and result.agent_failure
+            and result.environment_setup
+            and not (stage.agent_execution or stage.agent_result)
+        ):
             # Setup failed, so the agent never ran.
             root.steps.append(ModelCall(None, Tokens(0, 0), usd=0.0))
         else:
             unread.append(trajectory.unavailable)
-            family.closing_usd.append(total.cost_usd if total else None)
-            if not close_with(total, root, Tally(), may_hold_others=False):
-                root.losses.append(trajectory.unavailable)
+            add_summary(family, part.usage, trial.agent.name, trajectory.unavailable)
     if result:
         root.waits = [(last[1], following[0]) for last, following in pairwise(_spans(result))]
     return family, dialect, unread
@@ -153,6 +160,7 @@ def trial_family(store: Store, trial: Trial) -> tuple[Family, str | None, list[s
 def _from_trajectories(store: Store, trial: Trial, attempt: Attempt) -> Bundle:
     family, dialect, unread = trial_family(store, trial)
     root, agent = family.root, trial.agent
+    _drop_contradicted_times(attempt, root.started_at, latest(*(one.last_at for one in family.agents.values())))
     root.started_at = attempt.started_at or root.started_at
     bundle = family_bundle(
         store.ref(trial.folder), family, agent.name, agent.version, dialect, is_whole=not attempt.losses
