@@ -7,8 +7,8 @@ from bisect import bisect_left, bisect_right
 
 from msgspec import Struct
 
-from supervise.base.measured import Measured, Unavailable, missing
-from supervise.metrics.wall import Span, Wall
+from supervise.base.measured import Measured, Unavailable, broken, missing
+from supervise.metrics.wall import Span, Wall, length
 from supervise.schema.tree import Node, Tree
 
 _CLOSE, _INSTANT, _OPEN = range(3)
@@ -85,3 +85,13 @@ def worker_wall_ms(worker: Node) -> int | None:
     if worker.outcome is None or worker.periods is None:
         return None
     return sum([end - start for start, end in worker.periods if end is not None])
+
+
+def unless_outlasted(wall: Measured[Wall], workers: list[Node]) -> Measured[Wall]:
+    """A run cannot take less time than one of its workers."""
+    if isinstance(wall, Unavailable):
+        return wall
+    took = wall.end - wall.start - length(wall.away)
+    if any((worker_wall_ms(worker) or 0) > took for worker in workers):
+        return broken("a worker took longer than the whole run, so their clocks disagree")
+    return wall

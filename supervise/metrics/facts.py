@@ -6,7 +6,7 @@ from supervise.base.measured import Measured, Reason, Unavailable, unless
 from supervise.base.money import why_unrecorded
 from supervise.base.prices import Prices
 from supervise.metrics.avoidable import find_avoidable
-from supervise.metrics.concurrency import concurrency
+from supervise.metrics.concurrency import concurrency, unless_outlasted
 from supervise.metrics.spending import spending
 from supervise.metrics.wall import find_wall, wall_time
 from supervise.schema.tree import NO_SUPERVISOR, Journal, Tree
@@ -18,7 +18,7 @@ class Facts:
     def __init__(self, tree: Tree, prices: Prices) -> None:
         self.tree, journal = tree, tree.journal
         self.prices = prices
-        self.wall = find_wall(tree)
+        self.wall = unless_outlasted(find_wall(tree), tree.known_workers)
         self.wall_ms, self.wall_source = wall_time(tree, self.wall)
         self.concurrency = self.if_supervised(concurrency(tree))
         self.spending = spending(tree, prices)

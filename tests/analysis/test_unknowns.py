@@ -89,3 +89,8 @@ def test_a_closing_zero_does_not_hide_the_journal(tmp_path):
 def test_a_bad_token_count_is_unknown(tmp_path, bad):
     journal = [*JOURNAL, meter(95, spent(bad, 50, 0.005))]
     assert report(plain(tmp_path, {"@journal.jsonl": journal}))["economics"]["brain"]["tokensIn"] == Unknown(1000)
+
+
+def test_a_run_is_never_shorter_than_one_of_its_workers(tmp_path):
+    r = report(plain(tmp_path, {"@state.json": state(0, 30)}))
+    check(r["orchestration"], supervisorWallMs=Unknown(), idlePct=Unknown(), workersSpawned=3)

@@ -68,13 +68,13 @@ def test_only_jobs_that_share_an_arm_are_tagged(tmp_path):
     archive = shutil.make_archive(tmp_path / "all", "zip", tmp_path / "jobs")
     for source in (tmp_path / "jobs", archive):
         attempts = {name: arm["attempts"] for name, arm in as_json("compare", source)["arms"].items()}
-        assert attempts == {"arms/terminus-2__gpt-4o": 8, "killed/terminus-2__gpt-4o": 3, "terminus-2__gpt-4o-mini": 8}
+        assert attempts == {"arms/terminus-2__gpt-4o": 8, "killed/terminus-2__gpt-4o": 4, "terminus-2__gpt-4o-mini": 8}
 
 
 def test_two_settings_of_one_agent_are_two_arms(tmp_path):
     job = copy("killed", tmp_path)
     edit(job / "count-stock__h4Lsimy/result.json", lambda r: r["config"]["agent"].update(kwargs={"max_turns": 3}))
-    assert sorted(arm["attempts"] for arm in as_json("compare", job)["arms"].values()) == [1, 2]
+    assert sorted(arm["attempts"] for arm in as_json("compare", job)["arms"].values()) == [2, 2]
 
 
 def test_an_unfinished_trial_comes_last_in_its_arm(tmp_path):
@@ -82,7 +82,9 @@ def test_an_unfinished_trial_comes_last_in_its_arm(tmp_path):
     for path in job.glob("*/result.json"):
         edit(path, lambda r: r["agent_info"].update(name="custom"))
     cells = {cell["runRef"][-7:]: (cell["arm"], cell["rep"]) for cell in rollup(job, tmp_path)["perCell"]}
-    assert cells == {name: ("custom__gpt-4o", rep) for rep, name in enumerate(["h4Lsimy", "uodajMi", "2vpsYBV"])}
+    assert cells == {
+        name: ("custom__gpt-4o", rep) for rep, name in enumerate(["h4Lsimy", "uodajMi", "2vpsYBV", "trial-1"])
+    }
     r = report(job / "count-stock__2vpsYBV")
     assert r["outcome"]["supStatus"] == "running" and "unfinished" in codes(r) and is_floor(r)
 

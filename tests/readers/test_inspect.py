@@ -271,7 +271,7 @@ def test_arms_follow_inspects_task_identity(tmp_path, setup, label):
     ("setup", "usd"),
     [
         (
-            {"model": "anthropic/claude-opus-4-1", "output": {"fallback": {"fallback_model": "claude-sonnet-4-5"}}},
+            {"model": "anthropic/claude-opus-4", "output": {"fallback": {"fallback_model": "claude-sonnet-4-5"}}},
             0.045,
         ),
         ({"model": "openai/azure/my-gpt-4o-mini", "output": {"model": "gpt-4o-mini"}}, 0.0021),

@@ -59,7 +59,9 @@ def _last_seen(events: list[Event]) -> int | None:
 
 
 def _name_model(agent: Agent, events: list[Event]) -> None:
-    if model := next((event.model for event in events if event.model), None):
+    if call := next((call for call in agent.calls if call.model and not call.is_internal), None):
+        agent.provider, agent.model = call.provider, call.model
+    elif model := next((event.model for event in events if event.model), None):
         agent.provider, agent.model = split_model(model)
 
 
