@@ -78,8 +78,17 @@ def _price_used(used: RatesUsed, price: Price) -> PriceUsed:
     # A caller's own prices may be whole numbers.
     amounts = {name: float(rate) for name, rate in asdict(rates).items() if name != "above"}
     search = None if price.search is None else float(price.search)
+    unknown = [str(PriceUsed.model_fields[name].alias) for name in price.lacks]
     return trusted(PriceUsed)(
-        model=model, source=price.source, above_tokens=rates.above, **amounts, search=search, tier=tier, region=region
+        model=model,
+        source=price.source,
+        above_tokens=rates.above,
+        **amounts,
+        search=search,
+        tier=tier,
+        region=region,
+        request=float(price.request),
+        unknown=unknown,
     )
 
 

@@ -2,6 +2,8 @@
 
 from typing import Annotated, Literal, TypeAlias
 
+from pydantic import Field
+
 from supervise.base.findings import Severity
 from supervise.base.measured import Measured
 from supervise.models.base import Document, Metric
@@ -149,6 +151,10 @@ class PriceUsed(Document):
     # Null for the standard tier, and for any region.
     tier: str | None = None
     region: str | None = None
+    # Dollars per thousand calls.
+    request: float = 0.0
+    # The rates that are not known, such as `cacheRead`. Each holds the least that such tokens can cost.
+    unknown: list[str] = Field(default_factory=list)
 
 
 class SharedFile(Document):

@@ -260,10 +260,13 @@ def _prices_table(report: Report) -> TextTable:
     rows = []
     for used in report.economics.prices[:20]:
         size = f"over {used.above_tokens:,} tokens" if used.above_tokens else None
-        terms = ", ".join(filter(None, (used.tier, used.region, size)))
+        fee = f"plus ${plain(used.request)} per 1,000 calls" if used.request else None
+        terms = ", ".join(filter(None, (used.tier, used.region, size, fee)))
         model = f"{used.model} ({terms})" if terms else used.model
         rates = (used.input, used.output, used.cache_read, used.cache_write, used.cache_write_1h)
-        rows.append([TextCell(text) for text in (model, used.source, *map(plain, rates))])
+        names = ("input", "output", "cacheRead", "cacheWrite", "cacheWrite1h")
+        shown = ["unknown" if name in used.unknown else plain(rate) for name, rate in zip(names, rates, strict=True)]
+        rows.append([TextCell(text) for text in (model, used.source, *shown)])
     header = ["Model", "Source", "Input", "Output", "Cache read", "Cache write", "1-hour write"]
     return TextTable(header, rows, 2, len(report.economics.prices) - len(rows))
 

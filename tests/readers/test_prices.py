@@ -3,6 +3,8 @@
 import genai_prices
 import pytest
 
+from supervise import Report, render_markdown
+
 from kit import Unknown, check, error_of, report
 from make_round import EPOCH
 from runs import meter, plain, root, settle, spawn, spent, state, write
@@ -213,3 +215,13 @@ def test_a_rate_that_the_user_left_out_is_not_made_up(tmp_path, rates, counts, u
 def test_a_sum_that_names_its_model_is_not_one_long_call(tmp_path):
     row = {**call("claude-sonnet-4-5", input=1_000_000, output=0), "marker": True}
     assert economics(tmp_path, [row])["allInUsd"] == 3
+
+
+def test_the_report_shows_a_fee_and_which_rates_are_unknown(tmp_path):
+    write(tmp_path, {"prices.toml": '[models."shop"]\ninput = 2\noutput = 10\ncache_write = 4\nrequest = 5\n'})
+    run = write(tmp_path, {"journal.jsonl": [root(), call("shop")]})
+    document = report(run, "--prices", tmp_path / "prices.toml")
+    check(document["economics"]["prices"][0], request=5, unknown=["cacheRead", "cacheWrite1h"])
+    text = render_markdown(Report.model_validate(document))
+    assert "5 per 1,000 calls" in text
+    assert "| 2 | 10 | unknown | 4 | unknown |" in text
