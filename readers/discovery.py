@@ -165,7 +165,7 @@ class _Search:
                 offered = named + [path for path in files if path.endswith(source.file_endings)]
             if paths := sorted(set(offered) - taken):
                 with blaming(source.name, self._store.ref(root)):
-                    self._runs += self._without_parts(source, source.runs_in_files(self._store, paths, self._options))
+                    self._runs += source.runs_in_files(self._store, paths, self._options)
         for source in self._sources:
             with blaming(source.name, self._store.ref(root)):
                 self._drop_copies(source)
@@ -173,15 +173,17 @@ class _Search:
 
     def _drop_copies(self, source: Source) -> None:
         own = [run for run in self._runs if run.source == source.name]
-        if len(own) > 1 and (copies := set(source.copies_among(self._store, own))):
+        copies = set(source.copies_among(self._store, own) if len(own) > 1 else ())
+        copies.update(self._told_by_sessions(source, own))
+        if copies:
             self._runs = [run for run in self._runs if run not in copies]
 
     def _finders(self) -> Iterator[Source]:
         return map(source_named, {run.source for run in self._runs})
 
-    def _without_parts(self, source: Source, runs: list[Run]) -> list[Run]:
+    def _told_by_sessions(self, source: Source, runs: list[Run]) -> list[Run]:
         if not runs or type(source).copied_session is Source.copied_session:
-            return runs
+            return []
         keepers = {one.name: one for one in harnesses()}
         ids = {keepers[run.source].session_id(run) for run in self._runs if run.source in keepers}
-        return [run for run in runs if source.copied_session(self._store, run) not in ids] if ids else runs
+        return [run for run in runs if source.copied_session(self._store, run) in ids] if ids else []

@@ -74,7 +74,7 @@ def joined_batches(
             if path not in homes:
                 homes[path] = folder if name_of(path) in taken else home
                 joined[homes[path]].append(path)
-    return {folder: joined[folder] for folder in batches if joined.get(folder)}
+    return {folder: joined[folder] for folder, runs in batches.items() if joined[folder] or not runs}
 
 
 def one_run_per_session(source: str, store: Store, sessions: Mapping[str, Hashable]) -> list[Run]:

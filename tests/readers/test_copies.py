@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from tests.kit import FIXTURES, as_json, known
+from kit import FIXTURES, as_json, known, supervise, transcript
 
 JOB = FIXTURES / "harbor/edges"
 BATCH = FIXTURES / "mini-swe-agent/batch"
@@ -53,6 +53,12 @@ def test_a_trial_or_its_trajectory_copied_out_of_its_job(tmp_path):
     shutil.copytree(trajectory.parent.parent, tmp_path / "interesting")
     shutil.copy(trajectory, tmp_path / "look.json")
     assert rows(tmp_path) == once
+
+
+def test_a_trajectory_gives_way_to_the_session_that_it_was_made_from(tmp_path):
+    sample = shutil.copytree(FIXTURES / "claude-code/full-2.1.358", tmp_path / "live")
+    supervise("export", transcript(sample), "--to", "atif", "-o", tmp_path / "look.json")
+    assert [row["runRef"] for row in as_json("runs", tmp_path)] == [str(transcript(sample))]
 
 
 def test_trials_of_one_name_and_two_ids_stay_apart(tmp_path):

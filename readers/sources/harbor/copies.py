@@ -64,15 +64,16 @@ def copied_trajectories(store: Store, files: dict[str, int], trials: list[str]) 
     # Of two alike, a trial's own stays, since the trial has the verdict.
     paths = [*(join(folder, TRAJECTORY) for folder in trials), *nearest_first(files)]
     with concurrent_map(_READS_AT_ONCE, store.remote) as each:
-        alike = namesakes(dict(zip(paths, each(partial(_session_id, store), paths), strict=True)))
+        alike = namesakes(dict(zip(paths, each(partial(session_of, store), paths), strict=True)))
         marks = zip(alike, each(partial(_steps_in, store), alike), strict=True)
         held = {path: Holding(own, (path not in files, files.get(path, 0))) for path, own in marks}
     return find_copies(held).keys() & files.keys()
 
 
-def _session_id(store: Store, path: str) -> bytes | None:
+def session_of(store: Store, path: str) -> str | None:
+    """Empty if the trajectory does not begin with its session's id, and None if there is no such file."""
     start = head(store, path)
-    return found[1] if (found := _SESSION_ID.search(start)) else b"" if start else None
+    return found[1].decode(errors="replace") if (found := _SESSION_ID.search(start)) else "" if start else None
 
 
 def _steps_in(store: Store, path: str) -> set[Hashable]:

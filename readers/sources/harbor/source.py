@@ -100,6 +100,12 @@ class HarborSource(Source):
         copies = {*copied_trials(store, trials), *copied_trajectories(store, files, trials)}
         return [run for run in runs if run.path in copies]
 
+    def copied_session(self, store: Store, run: Run) -> str | None:
+        """A trajectory that stands alone may have been converted from a session. A trial has more to tell."""
+        from supervise.readers.sources.harbor.copies import session_of
+
+        return session_of(store, run.path) if run.cell is None and store.stamp(run.path) else None
+
     def read(self, store: Store, run: Run, options: ReadOptions) -> Bundle:
         from supervise.readers.sources.harbor.plan import is_missing, read_missing
         from supervise.readers.sources.harbor.reader import read_trajectory

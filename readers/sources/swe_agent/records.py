@@ -117,7 +117,8 @@ class Message(Response):
     def at(self) -> int | None:
         """When it was filed, or else when the provider made the reply."""
         reply = self.reply
-        return instant(self.extra.timestamp or self.timestamp or (reply and (reply.created or reply.created_at)))
+        made = (reply.created or reply.created_at) if reply else None
+        return instant(self.extra.timestamp or self.timestamp or made)
 
     @property
     def text(self) -> str | None:
