@@ -8,7 +8,7 @@ from contextlib import closing
 import pytest
 
 from damage import damaged_forms, wrong_figures
-from kit import FIXTURES, as_json, figures, report
+from kit import FIXTURES, as_json, figures, known, report
 from runs import live_opencode_store, write
 
 SAMPLE = FIXTURES / "opencode/1.19.5-subagents/opencode.db"
@@ -40,7 +40,8 @@ def test_a_session_in_two_copies_counts_once_from_the_fuller(tmp_path, stale):
     with opened(tmp_path / stale / "opencode.db") as database:
         database.execute("delete from message where id = (select max(id) from message)")
     both = as_json("round", tmp_path, "--no-write")
-    assert (both["cells"], both["allInUsdTotal"]) == (1, report(SAMPLE)["economics"]["allInUsd"])
+    assert both["cells"] == 1
+    assert known(both["allInUsdTotal"]) == known(report(SAMPLE)["economics"]["allInUsd"])
 
 
 def harms(database, table, seed, each):
