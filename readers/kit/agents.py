@@ -14,6 +14,7 @@ from supervise.schema.tool_calls import Compaction, Stamp, TaggedStep, ToolUse
 Ending: TypeAlias = Literal["done", "down", "cancelled"]
 
 UNFINISHED_REPLY = "a reply was dropped or unfinished, so its usage is missing"
+UNKNOWN_USAGE = "a line of unknown type has usage"
 
 
 @final

@@ -1,5 +1,6 @@
 """The files of one session: its transcript, that one's copies, and the workers and teammates beside it."""
 
+import re
 from collections import defaultdict
 from contextlib import suppress
 from functools import cache
@@ -28,6 +29,8 @@ from supervise.schema.journal import Row
 
 # By each session's transcript, its other files. Where the transcript is gone, a worker's file stands for it.
 Families: TypeAlias = dict[str, list[str]]
+
+_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
 class _Hire(Row, rename=None):
@@ -115,6 +118,16 @@ def orphans_in(store: Store, folder: str, listing: Listing, parent: Listing | No
             if any(transcript_at(store, f"{join(projects, other)}/{name}") for other in store.list(projects) or ()):
                 return []
     return found
+
+
+def session_of(store: Store, path: str) -> str:
+    """The id of the session that a file stands for. The program names a transcript for it, but a person may not."""
+    if _UUID.fullmatch(name := name_of(path)):
+        return name
+    found = None
+    with suppress(OSError):
+        found = header(store, path)
+    return (found and found.session_id) or (_home(path, found).rpartition("/")[2] if agent_of(path) else name)
 
 
 def _transcripts_in(store: Store, folder: str) -> list[str]:

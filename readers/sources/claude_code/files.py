@@ -10,6 +10,9 @@ from supervise.readers.kit.sniffing import first_rows
 from supervise.readers.stores.base import Store
 from supervise.schema.journal import Row
 
+# How the ids begin of the agents that the program starts for itself.
+SIDE_AGENTS = ("acompact", "aprompt_suggestion", "aside_question")
+
 
 class _Line(Row):
     type: str | None = None

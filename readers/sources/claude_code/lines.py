@@ -141,6 +141,11 @@ class ClaudeLine(Row):
     total_cost: Amount | None = field(default=None, name="totalCostUSD")
     model_usage: Raw = NOTHING
     has_unknown_model_cost: bool | None = None
+    usage: ClaudeUsage | None = None
+
+    @property
+    def has_usage(self) -> bool:
+        return bool(self.usage or (self.message and self.message.usage))
 
 
 class ToolInput(Struct):

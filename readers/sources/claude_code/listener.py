@@ -8,7 +8,7 @@ from msgspec import Raw
 from supervise.base.text import error_excerpt, excerpt
 from supervise.base.times import instant
 from supervise.parse.lines import decode_many, decode_or
-from supervise.readers.kit.agents import Agent, End, Ending, Turn, latest, version_of
+from supervise.readers.kit.agents import UNKNOWN_USAGE, Agent, End, Ending, Turn, latest, version_of
 from supervise.readers.kit.tools import describe_all
 from supervise.readers.sources.claude_code.calls import model_totals
 from supervise.readers.sources.claude_code.lines import (
@@ -69,6 +69,8 @@ class Listener:
                 self.user(line)
             elif not self.other(line):
                 unknown.append(line.type or "(none)")
+                if line.has_usage:
+                    self._agent.losses.append(UNKNOWN_USAGE)
         return unknown
 
     def finish(self) -> AgentLog:

@@ -4,6 +4,7 @@
 - A forked session opens with a copy of its parent's history, stamped before the file's first stamped line.
 - A branch marks the lines that it copied with `forkedFrom`. Some come again unmarked.
 - A fork worker opens with a copy of the reply that spawned it.
+- A side agent, such as a compaction, is sent lines that follow those of the session's own file.
 - Any line may be repeated, and counts once.
 """
 
@@ -25,6 +26,7 @@ class Ownership(Struct):
     """Takes a file's lines in any number of batches. The file's own agent is `OWN`."""
 
     is_root: bool
+    is_side_agent: bool = False
     # Whether it took lines from another agent or session.
     has_copies: bool = False
     _is_fork: bool = False
@@ -70,7 +72,9 @@ class Ownership(Struct):
                     continue
                 if (parent := line.parent_uuid) and parent not in seen:
                     # A copy may begin anywhere in the history that it was taken from.
-                    self._unseen.update([] if line.forked_from or (self._copying and not seen) else [parent])
+                    is_copy = line.forked_from or (self._copying and not seen)
+                    if not (is_copy or (self.is_side_agent and line.type != "assistant")):
+                        self._unseen.add(parent)
                 seen[uuid] = gist
             if line.forked_from and self.is_root:
                 self._branched.add(uuid)

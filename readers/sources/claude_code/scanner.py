@@ -9,6 +9,7 @@ from supervise.parse.lines import Damage
 from supervise.readers.kit.agents import Agent
 from supervise.readers.kit.resuming import scan
 from supervise.readers.kit.streaming import FileFaults, Scanner, stream_rows
+from supervise.readers.sources.claude_code.files import SIDE_AGENTS, agent_of
 from supervise.readers.sources.claude_code.lines import ClaudeLine
 from supervise.readers.sources.claude_code.listener import Listener
 from supervise.readers.sources.claude_code.logs import AgentLog
@@ -29,7 +30,7 @@ class FileLog(Struct):
 class ClaudeScanner(Scanner[ClaudeLine, FileLog]):
     def __init__(self, name: str, *, is_root: bool, spend_only: bool = False) -> None:
         super().__init__(name, ClaudeLine)
-        self._ownership = Ownership(is_root)
+        self._ownership = Ownership(is_root, is_side_agent=(agent_of(name) or "").startswith(SIDE_AGENTS))
         self._listener_type = SpendListener if spend_only else Listener
         self._listeners: dict[str, Listener] = {OWN: self._listener_type()}
         self._only_in_copies: set[str | None] = set()

@@ -7,8 +7,9 @@ from typing import Any
 
 from supervise.readers.kit.compression import TRANSCRIPT_ENDINGS
 from supervise.readers.source import ReadOptions, Run, Source, home_folder
-from supervise.readers.sources.claude_code.family import families, family_of, orphans_in
+from supervise.readers.sources.claude_code.family import families, family_of, orphans_in, session_of
 from supervise.readers.stores.base import Listing, Store
+from supervise.readers.stores.disk import DISK
 from supervise.schema.bundle import Bundle
 from supervise.schema.chat import ChatMessage
 
@@ -42,6 +43,9 @@ class ClaudeCodeSource(Source):
 
     def homes(self) -> list[str]:
         return [os.path.join(home_folder("CLAUDE_CONFIG_DIR", "~/.claude"), "projects")]
+
+    def session_id(self, run: Run) -> str:
+        return session_of(DISK, run.path)
 
     def messages(self, store: Store, path: str, agent: str) -> Iterator[ChatMessage]:
         from supervise.readers.sources.claude_code.chat import turns

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from supervise.base.secrets import mask
 from supervise.readers.kit.agents import Agent, End, Instruction, version_of
+from supervise.readers.sources.claude_code.files import SIDE_AGENTS
 from supervise.readers.sources.claude_code.lines import AgentMeta, ToolInput, ToolResult
 from supervise.readers.sources.claude_code.listener import POLLED_ENDINGS, SPAWN_TOOLS
 from supervise.readers.sources.claude_code.logs import AgentLog, TrackedCall
@@ -23,11 +24,7 @@ def _is_internal(agent: str, log: AgentLog) -> bool:
     """Warm-up, compaction and suggestion agents are the program's own doing."""
     # Some 2.0 versions write a warm-up's reply without its prompt.
     is_bare_reply = not log.agent.task and len(log.agent.calls) <= 1 and version_of(log.version)[:2] == (2, 0)
-    return (
-        is_bare_reply
-        or log.agent.task == "Warmup"
-        or agent.startswith(("acompact", "aprompt_suggestion", "aside_question"))
-    )
+    return is_bare_reply or log.agent.task == "Warmup" or agent.startswith(SIDE_AGENTS)
 
 
 def find_workers(root: str, logs: dict[str, AgentLog], metas: dict[str, AgentMeta]) -> dict[str, Agent]:

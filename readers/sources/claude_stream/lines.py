@@ -2,13 +2,14 @@
 
 from msgspec import Raw, Struct, field
 
-from supervise.readers.sources.claude_code.lines import NOTHING, ClaudeLine, ClaudeUsage
+from supervise.readers.sources.claude_code.lines import NOTHING, ClaudeLine
 from supervise.schema.journal import Amount, TokenCount
 
 # Messages that say nothing about the tree or its cost.
 OTHER_TYPES = {
     *("stream_event", "rate_limit_event", "tool_progress", "tool_use_summary", "auth_status", "prompt_suggestion"),
-    *("control_request", "control_response", "keep_alive"),
+    *("control_request", "control_response", "control_cancel_request", "keep_alive", "transcript_mirror"),
+    *("active_goal", "conversation_reset"),
 }
 
 
@@ -44,7 +45,6 @@ class StreamLine(ClaudeLine, rename=None):
     subagent_type: str | None = None
     status: str | None = None
     # result
-    usage: ClaudeUsage | None = None
     model_usage_since_last_result: Raw = NOTHING
     total_cost: Amount | None = field(default=None, name="total_cost_usd")
     is_error: bool | None = None
@@ -53,6 +53,11 @@ class StreamLine(ClaudeLine, rename=None):
     errors: list[str] | None = None
     result_index: int | None = None
     subagent_stats: WorkerStats | None = None
+
+    @property
+    def has_error_subtype(self) -> bool:
+        """Older versions write `is_error: false` beside one."""
+        return (self.subtype or "").startswith("error")
 
 
 class Owners:

@@ -35,6 +35,8 @@ def read_stream(source: str, store: Store, path: str) -> Bundle:
         doubts = _describe_result(session, results)
         has_workers = session.worker_counts is None or session.worker_counts.spawned != 0
     doubts.whole = doubts.whole or printed.faults.loss
+    if results.has_crashed:
+        doubts.whole = "a result's totals are zero, as after a crash"
     if results.lacks_usd:
         doubts.whole = doubts.whole or "a result's totals are unreadable"
     found = rests(results, session.agents, doubts, has_workers=has_workers)

@@ -44,6 +44,7 @@ class Results(Struct):
     lacks_usage: bool = False
     lacks_models: bool = False
     lacks_usd: bool = False
+    has_crashed: bool = False
     # Whether they say what was spent since the one before. The versions that do print one for every turn.
     tell_what_is_new: bool = False
     # Of the last one.
@@ -59,6 +60,10 @@ class Results(Struct):
         own = _own_usage(line)
         self.root, self.lacks_usage = added([self.root, own]), self.lacks_usage or own is None
         running, new = _by_model(line.model_usage), _by_model(line.model_usage_since_last_result)
+        if line.has_error_subtype and line.total_cost == 0 and not _has_tokens(own, running):
+            # A crash zeroes the totals, whatever was spent.
+            self.has_crashed = True
+            return
         if new is not None:
             self.tell_what_is_new = True
             self.usd += sum(spend.usd or 0.0 for spend in new.values())
@@ -92,6 +97,10 @@ class Results(Struct):
                 return True
         now, then = (added(spend.tokens for spend in one.values()).input or 0 for one in (running, self._running))
         return now - then < max(input_since, (own.input or 0) if own else 0)
+
+
+def _has_tokens(own: Tokens | None, running: dict[str, Spend] | None) -> bool:
+    return bool(added([own, *(spend.tokens for spend in (running or {}).values())]).input)
 
 
 def _own_usage(line: StreamLine) -> Tokens | None:

@@ -74,6 +74,9 @@ class StreamScanner(Scanner[StreamLine, Printed]):
                 self._result(line, at)
             else:
                 self.faults.unknown_types[line.type or "(none)"] += 1
+                if line.has_usage:
+                    # Only a later result can cover it.
+                    self._inputs.setdefault(None, 0)
         printed.goes_on = bool(self._inputs)
 
     def _listener(self, owner: str) -> Listener:
@@ -131,7 +134,7 @@ class StreamScanner(Scanner[StreamLine, Printed]):
         printed.results.add(line, 0 if self._had_live_workers else sum(self._inputs.values()))
         self._inputs, self._had_live_workers = {}, bool(self._live_workers)
         self._task_ends, self._root_waits = set(), False
-        is_error = (line.subtype or "").startswith("error") if line.is_error is None else line.is_error
+        is_error = line.is_error or line.has_error_subtype
         how: Ending = (
             "cancelled" if (line.terminal_reason or "").startswith("aborted") else "down" if is_error else "done"
         )

@@ -31,6 +31,12 @@ class CodexUsage(Struct, frozen=True, gc=False):
     cached_input_tokens: TokenCount | UnsetType | None = UNSET
     cache_write_input_tokens: TokenCount | UnsetType | None = UNSET
     reasoning_output_tokens: TokenCount | None = None
+    total_tokens: TokenCount | None = None
+
+    @property
+    def is_zero(self) -> bool:
+        """Codex writes zeros where the provider sent no counts."""
+        return self.input_tokens == self.output_tokens == 0
 
     @property
     def is_whole(self) -> bool:

@@ -7,7 +7,7 @@ from msgspec import Struct, field
 
 from supervise.base.text import error_excerpt, excerpt
 from supervise.base.times import instant
-from supervise.readers.kit.agents import UNFINISHED_REPLY, Agent, End, ModelCall, Turn
+from supervise.readers.kit.agents import UNFINISHED_REPLY, UNKNOWN_USAGE, Agent, End, ModelCall, Turn
 from supervise.readers.kit.streaming import FileFaults, Scanner
 from supervise.readers.sources.codex.delegation import WORKER_TOOLS, Delegations
 from supervise.readers.sources.codex.header import ThreadHeader
@@ -23,7 +23,7 @@ from supervise.readers.sources.codex.lines import (
 from supervise.readers.sources.codex.ownership import History, OwnLines, may_hold_a_copy
 from supervise.readers.sources.codex.sequence import Sequence
 from supervise.readers.sources.codex.tools import calls_first, error_in, tool_of
-from supervise.readers.sources.codex.usage import Meter
+from supervise.readers.sources.codex.usage import ZERO_USAGE, Meter
 from supervise.readers.stores.base import Store
 from supervise.schema.documents import error_text
 from supervise.schema.journal import Tokens
@@ -79,6 +79,8 @@ class CodexScanner(Scanner[CodexLine, Rollout]):
         self._edits: dict[str, list[str]] = {}
         self._error: str | None = None
         self._replying = self._compacted = False
+        # The counters stood still for the reply under way, so the next reply's count does not pay for it.
+        self._was_counted_as_zero = False
         self._has_spare_call = self._awaits_compaction_usage = self._called_a_tool = False
 
     def read_all_but_last(self, store: Store, paths: list[str]) -> Self:
@@ -139,7 +141,7 @@ class CodexScanner(Scanner[CodexLine, Rollout]):
             self._has_spare_call = not (self._called_a_tool or self._awaits_compaction_usage)
             self._awaits_compaction_usage = self._called_a_tool = False
             self._meter.reply = None
-        self._replying = False
+        self._replying = self._was_counted_as_zero = False
 
     def _close_compaction(self) -> None:
         if self._awaits_compaction_usage:
@@ -167,6 +169,8 @@ class CodexScanner(Scanner[CodexLine, Rollout]):
                 self._meter.total = None
             elif line.type not in KNOWN_TYPES:
                 self.faults.unknown_types[line.type or "(none)"] += 1
+                if payload.usage or payload.info:
+                    self._agent.losses.append(UNKNOWN_USAGE)
             return
         if payload.type != "thread_settings_applied":
             self._last_stamp = line.timestamp or self._last_stamp
@@ -178,6 +182,8 @@ class CodexScanner(Scanner[CodexLine, Rollout]):
             case "token_count" if payload.info:
                 if self._meter.count(line, payload.info, is_replying=self._replying):
                     self._paid(is_record=False)
+                elif self._replying and (last := payload.info.last_token_usage):
+                    self._was_counted_as_zero = last.is_zero
             case "task_started":
                 if self._agent.turns and not self._agent.end:
                     # The program was killed in the turn before.
@@ -228,6 +234,9 @@ class CodexScanner(Scanner[CodexLine, Rollout]):
             self._message(text_of(payload.content), payload.author, instant(line.timestamp))
 
     def _reply(self, line: CodexLine) -> None:
+        if self._replying and self._was_counted_as_zero:
+            self._agent.losses.append(ZERO_USAGE)
+        self._was_counted_as_zero = False
         began = self._meter.reply[0] if self._replying and self._meter.reply else self._asked_at
         self._meter.reply = began or line.timestamp, line.timestamp
         if not self._replying:

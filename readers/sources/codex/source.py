@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -43,7 +44,12 @@ class CodexSource(Source):
         return [os.path.join(home_folder("CODEX_HOME", "~/.codex"), name) for name in HOMES]
 
     def session_id(self, run: Run) -> str:
-        return thread_in_name(run.path) or super().session_id(run)[-_UUID_LENGTH:]
+        if named := thread_in_name(run.path):
+            return named
+        with suppress(OSError):
+            if meta := read_meta(DISK, run.path):
+                return meta.id
+        return super().session_id(run)[-_UUID_LENGTH:]
 
     def messages(self, store: Store, path: str, agent: str) -> Iterator[ChatMessage]:
         from supervise.readers.sources.codex.chat import turns

@@ -6,12 +6,14 @@ from msgspec import UNSET, Struct, UnsetType
 from msgspec.structs import astuple
 
 from supervise.readers.kit.agents import Agent, ModelCall
+from supervise.readers.kit.tokens import tokens_of
 from supervise.readers.sources.codex.lines import CodexLine, CodexUsage, Counters
-from supervise.schema.journal import Tokens
 from supervise.schema.tool_calls import Stamp
 
+ZERO_USAGE = "a reply's recorded usage is all zeros"
+
 _Count = int | UnsetType | None
-_ZERO = CodexUsage(0, 0, 0, 0, 0)
+_ZERO = CodexUsage(0, 0, 0, 0, 0, 0)
 _UNKNOWN = CodexUsage(None, None, None, None, None)
 
 
@@ -81,23 +83,28 @@ class Meter(Struct):
 
     def _add(self, line: CodexLine, usage: CodexUsage, model: str | None, key: str | None = None) -> None:
         read, written = usage.cached_input_tokens, usage.cache_write_input_tokens
-        tokens = Tokens(
+        tokens = tokens_of(
             usage.input_tokens,
             usage.output_tokens,
-            None if read is UNSET else read,
-            None if written is UNSET else written,
+            total=usage.total_tokens,
+            cache_read=None if read is UNSET else read,
+            cache_write=None if written is UNSET else written,
             reasoning=usage.reasoning_output_tokens,
-            cache_breakdown_known=read is not None and written is not None,
         )
+        tokens.cache_breakdown_known = read is not None and written is not None
         at, until = self.reply or (line.timestamp, None)
-        self.agent.steps.append(ModelCall(at, tokens, model, self.provider, id=key, tier=self.tier, ended_at=until))
+        call = ModelCall(at, tokens, model, self.provider, id=key, tier=self.tier, ended_at=until)
+        if usage.is_zero and (self.reply or self.has_records):
+            call.tokens, call.incomplete = None, ZERO_USAGE
+        self.agent.steps.append(call)
 
 
 def _agree(total: CodexUsage, before: CodexUsage) -> bool:
     """Whether they differ only where one cannot be read, or is not kept."""
     if total.input_tokens and before.input_tokens and total.input_tokens != before.input_tokens:
         return False
-    pairs = [pair for pair in zip(astuple(total), astuple(before), strict=True) if None not in pair]
+    # `total_tokens` also moves with no call, as when the context is full.
+    pairs = [pair for pair in zip(astuple(total)[:-1], astuple(before)[:-1], strict=True) if None not in pair]
     return any(now is not UNSET for now, _ in pairs) and all((now or 0) == (then or 0) for now, then in pairs)
 
 
@@ -105,10 +112,10 @@ def _difference(total: CodexUsage, before: CodexUsage, last: CodexUsage) -> Code
     """`last` stands in for a count that cannot be read, and for all of them if the counters started again."""
     try:
         steps = list(map(sub, astuple(total), astuple(before)))
-        has_fallen = min(steps) < 0
+        has_fallen = min(steps[:-1]) < 0
     except TypeError:
         steps = list(map(_step, astuple(total), astuple(before), astuple(last)))
-        has_fallen = any(step and step < 0 for step in steps)
+        has_fallen = any(step and step < 0 for step in steps[:-1])
     return last if has_fallen else CodexUsage(*steps)
 
 

@@ -4,7 +4,7 @@ from supervise.readers.kit.agents import Agent, ModelCall, Session
 from supervise.readers.kit.journal import session_bundle
 from supervise.readers.source import Run
 from supervise.readers.sources.codex_stream.scanner import Process, scan_stream
-from supervise.readers.sources.codex_stream.totals import by_thread, is_whole, latest_total, since
+from supervise.readers.sources.codex_stream.totals import by_thread, has_a_free_turn, is_whole, latest_total, since
 from supervise.readers.sources.codex_stream.workers import has_silent_tools, workers_of
 from supervise.readers.stores.base import Store
 from supervise.schema.bundle import Bundle
@@ -34,8 +34,11 @@ def read_stream(store: Store, run: Run) -> Bundle:
 
 
 def _add_usage(root: Agent, processes: list[Process], earlier: list[Process], see: str) -> None:
+    before = latest_total(earlier)
+    if has_a_free_turn(processes, before):
+        root.losses.append("a turn's recorded usage is all zeros")
     if total := latest_total(processes):
-        tokens = since(total, before) if (before := latest_total(earlier)) else total
+        tokens = since(total, before) if before else total
         lacks = "the stream names no model" if None not in (total.input, total.output) else "a total is unreadable"
         root.steps.append(ModelCall(None, tokens, incomplete=lacks + see, is_sum=True))
     if not is_whole(processes):

@@ -31,6 +31,12 @@ def is_whole(processes: list[Process]) -> bool:
     return end is not None and end.how == "done" and is_readable
 
 
+def has_a_free_turn(processes: list[Process], before: Tokens | None) -> bool:
+    """Whether a turn completed and left the total where it was. Codex counts zeros if the provider sends no usage."""
+    inputs = [total.input for process in processes for total in process.totals if total.input is not None]
+    return 0 in inputs or len(set(inputs)) < len(inputs) or bool(before and inputs and max(inputs) == before.input)
+
+
 def since(total: Tokens, earlier: Tokens) -> Tokens:
     """A count that the earlier version did not print was zero."""
     rest = Tokens()

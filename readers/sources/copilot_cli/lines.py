@@ -7,7 +7,13 @@ from msgspec import Struct, field
 from supervise.schema.journal import Amount, Row, TokenCount, Tokens
 
 # The families of types that the program is known to write.
-KNOWN_TYPES = ("system.", "hook.", "model.", "permission.", "subagent.", "session.", "assistant.", "tool.", "skill.")
+KNOWN_TYPES = (
+    *("system.", "hook.", "model.", "permission.", "subagent.", "session.", "assistant.", "tool.", "skill."),
+    *("tool_search.", "instruction.", "human_response.", "external_tool.", "mcp.", "mcp_app.", "sampling."),
+    *("user_input.", "elicitation.", "exit_plan_mode.", "auto_mode_switch.", "pending_messages."),
+    *("command.", "commands.", "capabilities."),
+)
+_NANO_AIU_PER_USD = 1e11
 
 
 class Usage(Row):
@@ -90,6 +96,15 @@ class Data(Struct, rename="camel"):
     model_metrics: dict[str, ModelMetrics] | None = None
     agent_metrics: dict[str, AgentMetrics] | None = None
     total_nano_aiu: float | None = None
+    info_type: str | None = None
+    summary: Any = None
+    is_user_requested: bool | None = None
+    is_autopilot_continuation: bool | None = None
+
+    @property
+    def usd(self) -> float:
+        """GitHub's charge so far. Zero means unpriced."""
+        return (self.total_nano_aiu or 0) / _NANO_AIU_PER_USD
 
     @property
     def has_failed(self) -> bool:

@@ -4,13 +4,30 @@ from msgspec import Struct
 
 from supervise.base.text import error_excerpt, excerpt
 from supervise.base.times import instant
-from supervise.readers.kit.agents import UNFINISHED_REPLY, Agent, End, Ending, Instruction, ModelCall, Session, Turn
+from supervise.readers.kit.agents import (
+    UNFINISHED_REPLY,
+    UNKNOWN_USAGE,
+    Agent,
+    End,
+    Ending,
+    Instruction,
+    ModelCall,
+    Session,
+    Turn,
+)
 from supervise.readers.kit.streaming import Scanner
 from supervise.readers.kit.tools import tool_use
 from supervise.readers.sources.copilot_cli.lines import KNOWN_TYPES, Data, Line, Repeats, Usage, argument
+from supervise.readers.sources.copilot_cli.ownership import Copies
 from supervise.readers.sources.copilot_cli.totals import NO_USAGE, Totals
 from supervise.schema.journal import Tokens
 from supervise.schema.tool_calls import Compaction, Stamp, ToolUse
+
+_REWOUND = "a rewind took model calls out of the session's file"
+_OF_THE_PROGRAM = {
+    *("session.start", "session.resume", "session.shutdown", "session.model_change"),
+    *("session.usage_checkpoint", "session.info", "session.snapshot_rewind"),
+}
 
 
 class _OpenTool(Struct):
@@ -27,6 +44,8 @@ class _Progress(Struct):
     asked_at: Stamp = None
     model: str | None = None
     tools: dict[str, _OpenTool] = {}
+    # The tool calls of its last reply, which may not have begun.
+    requested: list[str] = []
     # A usage record comes just before its reply.
     has_paid: bool = False
     # The last reply, if it asked for no tool.
@@ -52,31 +71,57 @@ class _Progress(Struct):
 class CopilotScanner(Scanner[Line, Session]):
     def __init__(self, name: str, session_id: str) -> None:
         super().__init__(name, Line)
-        self._root = _Progress(Agent(session_id))
+        self._session = Session("copilot-cli", [])
+        self._repeats, self._copies = Repeats(), Copies()
+        self._has_start = False
+        # Tool calls whose result is no step: the user's own commands, and those that a kill left open.
+        self._not_awaited: set[str] = set()
+        self._begin(_Progress(Agent(session_id)), Totals())
+
+    def _begin(self, root: _Progress, totals: Totals) -> None:
+        self._root, self._totals = root, totals
         # By `agentId`, which the root's lines lack.
         self._agents = {"": self._root}
         # Those with a line since the program last started. No other can be live.
         self._heard: dict[str, _Progress] = {}
-        self._session = Session("copilot-cli", [])
-        self._repeats, self._totals = Repeats(), Totals()
         # The workers that `task` calls have asked for, by the call's id.
         self._asked_for: dict[str, Agent] = {}
         self._records = 0
-        self._has_start = False
+
+    def _drop_copy(self, at: Stamp) -> None:
+        self._give_up_tools()
+        root, self._session.title = self._root.agent, None
+        own = _Progress(Agent(root.id, cwd=root.cwd, started_at=instant(at)), model=self._root.model)
+        self._begin(own, self._totals.forked())
+
+    def _give_up_tools(self) -> None:
+        for own in self._heard.values():
+            self._not_awaited.update(own.tools, own.requested)
+            own.tools, own.requested = {}, []
 
     def _take(self, rows: list[Line]) -> None:
-        for line in rows:
+        for line in filter(self._repeats.is_new, rows):
+            if self._copies.ends_before(line):
+                self._drop_copy(line.timestamp)
             if hear := _HEARD.get(line.type):
-                if self._repeats.is_new(line):
+                if self._is_an_agents(line):
                     own = self._heard.get(line.agent_id or "") or self._first_heard(line)
                     hear(self, own, line.data, line.timestamp)
                     own.last_stamp = line.timestamp or own.last_stamp
                     own.agent.started_at = own.agent.started_at or instant(line.timestamp)
-            elif line.type in ("session.start", "session.resume", "session.shutdown", "session.model_change"):
-                if self._repeats.is_new(line):
-                    self._of_the_program(line, line.data)
+            elif line.type in _OF_THE_PROGRAM:
+                self._of_the_program(line, line.data)
+            elif line.type == "tool.user_requested":
+                self._not_awaited.add(line.data.tool_call_id)
             elif not line.type.startswith(KNOWN_TYPES):
                 self.faults.unknown_types[line.type or "(none)"] += 1
+                if line.data.usage or line.data.output_tokens:
+                    self._agents.get(line.agent_id or "", self._root).agent.losses.append(UNKNOWN_USAGE)
+
+    def _is_an_agents(self, line: Line) -> bool:
+        if line.type == "tool.execution_complete":
+            return not (line.data.is_user_requested or line.data.tool_call_id in self._not_awaited)
+        return not line.data.is_user_requested
 
     def _found(self) -> Session:
         session, root = self._session, self._root.agent
@@ -98,7 +143,11 @@ class CopilotScanner(Scanner[Line, Session]):
                 agent.losses.append("the total at an exit counts calls that have no usage record")
         has_unrecorded = any(call.incomplete == NO_USAGE for agent in session.agents for call in agent.calls)
         session.records_cut_offs = bool(self._records) and not has_unrecorded
-        session.total_usd = self._totals.usd
+        if self._totals.charges_every_call:
+            session.total_usd = self._totals.usd
+        elif has_unrecorded or _REWOUND in root.losses:
+            # Otherwise every call has its tokens, and an estimate from them says more than a floor.
+            session.total_usd, session.total_is_floor = self._totals.usd, True
         # A damaged line may have been any agent's.
         session.faults = [(root.id if not self.faults.damage.reason else "", self.faults)]
         return session
@@ -128,13 +177,19 @@ class CopilotScanner(Scanner[Line, Session]):
             root.agent.id, root.agent.started_at = data.session_id or root.agent.id, instant(at)
         elif line.type == "session.shutdown":
             self._totals.shut_down(at, data)
+        elif line.type == "session.usage_checkpoint":
+            self._totals.checkpoint(data)
+        elif line.type == "session.snapshot_rewind" or data.info_type == "rewind":
+            self._totals.rewind()
+            root.agent.losses.append(_REWOUND)
+            root.agent.unrecorded[_REWOUND] = ("workers", "activity")
         elif line.type == "session.resume":
             self._totals.resume()
             for own in self._heard.values():
                 # The program was killed.
                 if own.is_live:
                     own.end(own.last_stamp if own is root else at, "cancelled")
-                own.tools.clear()
+            self._give_up_tools()
             self._heard.clear()
 
     def _prompt(self, own: _Progress, data: Data, at: Stamp) -> None:
@@ -153,7 +208,7 @@ class CopilotScanner(Scanner[Line, Session]):
         else:
             own.agent.task = own.agent.task or text
         if not own.is_live:
-            own.begin(at)
+            own.begin(at, has_prompt=not data.is_autopilot_continuation)
 
     def _call_begins(self, own: _Progress, data: Data, at: Stamp) -> None:
         own.asked_at, own.has_paid, own.answer = at, False, None
@@ -178,6 +233,7 @@ class CopilotScanner(Scanner[Line, Session]):
             own.agent.steps.append(call)
             self._totals.add_call(call)
         own.has_paid, own.asked_at = False, None
+        own.requested = [request.tool_call_id for request in data.tool_requests or ()]
         own.answer = None if data.tool_requests else excerpt(data.content) or ""
         if own is self._root and own.answer is not None and not own.agent.end:
             own.end(at, "done", own.answer)
@@ -191,6 +247,7 @@ class CopilotScanner(Scanner[Line, Session]):
         name, given = data.tool_name or "", data.arguments
         tool = own.tools[data.tool_call_id] = _OpenTool(tool_use(name, at, given))
         own.agent.steps.append(tool.step)
+        self._not_awaited.discard(data.tool_call_id)
         if name in ("create", "edit"):
             tool.edits = argument(given, "path")
         elif name == "task":
@@ -215,6 +272,13 @@ class CopilotScanner(Scanner[Line, Session]):
             worker, refused = tool.steers
             worker.instructions = [sent for sent in worker.instructions if sent is not refused]
 
+    def _task_ends(self, own: _Progress, data: Data, at: Stamp) -> None:
+        """On autopilot, a tool call takes the place of an answer."""
+        if data.success is not False:
+            own.answer = excerpt(data.summary) if isinstance(data.summary, str) else ""
+            if own is self._root:
+                own.end(at, "done", own.answer)
+
     def _worker_starts(self, own: _Progress, data: Data, at: Stamp) -> None:
         own.asked_at = at
 
@@ -231,7 +295,8 @@ class CopilotScanner(Scanner[Line, Session]):
             own.end(at, "down", error_excerpt(data.text))
 
     def _abort(self, own: _Progress, data: Data, at: Stamp) -> None:
-        if own is self._root or own.is_live:
+        is_cancelled = own.agent.end and own.agent.end.how == "cancelled"
+        if own.is_live or (own is self._root and not is_cancelled):
             own.end(at, "cancelled")
 
     def _compaction(self, own: _Progress, data: Data, at: Stamp) -> None:
@@ -252,6 +317,7 @@ _HEARD = {
     "assistant.turn_end": CopilotScanner._call_ends,
     "tool.execution_start": CopilotScanner._tool_begins,
     "tool.execution_complete": CopilotScanner._tool_ends,
+    "session.task_complete": CopilotScanner._task_ends,
     "subagent.started": CopilotScanner._worker_starts,
     "subagent.completed": CopilotScanner._worker_ends,
     "subagent.failed": CopilotScanner._worker_fails,

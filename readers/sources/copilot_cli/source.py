@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from msgspec import Struct
@@ -13,6 +14,7 @@ from supervise.readers.kit.copies import one_run_per_session
 from supervise.readers.kit.sniffing import first_rows
 from supervise.readers.source import ReadOptions, Run, Source, home_folder
 from supervise.readers.stores.base import Store
+from supervise.readers.stores.disk import DISK
 from supervise.schema.bundle import Bundle
 from supervise.schema.chat import ChatMessage
 
@@ -46,12 +48,18 @@ class CopilotSource(Source):
     def read(self, store: Store, run: Run, options: ReadOptions) -> Bundle:
         from supervise.readers.sources.copilot_cli.reader import read_session
 
-        return read_session(store, run.path, self.session_id(run))
+        return read_session(store, run.path, self._id_in_path(run))
 
     def homes(self) -> list[str]:
         return [os.path.join(home_folder("COPILOT_HOME", "~/.copilot"), _HOME)]
 
     def session_id(self, run: Run) -> str:
+        with suppress(OSError):
+            if (recorded := _session_in(DISK, run.path)) and recorded != run.path:
+                return recorded
+        return self._id_in_path(run)
+
+    def _id_in_path(self, run: Run) -> str:
         folder, name = os.path.split(run.path)
         return (name.startswith(_EVENTS) and os.path.basename(folder)) or super().session_id(run)
 

@@ -2,61 +2,94 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from typing import TypeAlias
 
 from msgspec.structs import replace
 
 from supervise.base import limits
 from supervise.readers.kit.agents import UNFINISHED_REPLY, Agent, ModelCall, Rest
-from supervise.readers.sources.copilot_cli.lines import Data, ModelMetrics
+from supervise.readers.sources.copilot_cli.exits import ByModel, Counts, counts_at_exit
+from supervise.readers.sources.copilot_cli.lines import Data
 from supervise.schema.journal import Tokens
 from supervise.schema.tool_calls import Stamp
 
 NO_USAGE = "a reply has no usage record, and no total at an exit covers it"
 _IN_TOTAL = "this version of Copilot CLI records tokens only as totals"
-_NANO_AIU_PER_USD = 1e11
+
+_Dated: TypeAlias = list[tuple[Stamp, ByModel]]
 
 
 class Totals:
-    def __init__(self) -> None:
-        # The exits whose counts add up to the session's.
-        self._exits: list[tuple[Stamp, Data]] = []
+    def __init__(self, inherited: Counts | None = None) -> None:
+        # What each exit added, and where the program's counts stood at the last one.
+        self._exits: list[tuple[Stamp, Counts]] = []
+        self._running = inherited or Counts()
         # The calls since the program last started or exited, and those that an exit has counted.
         self._open: list[ModelCall] = []
         self._covered: list[ModelCall] = []
         self._misses_calls = self._has_compacted = False
+        # The program's running charge, while no call has followed it.
+        self._charge: float | None = self._running.usd
+        self._usd_at_checkpoint = 0.0
 
     def add_call(self, call: ModelCall) -> None:
         self._open.append(call)
+        self._charge = None
 
     def add_compaction(self) -> None:
-        self._has_compacted = True
+        self._has_compacted, self._charge = True, None
 
     def resume(self) -> None:
         self._misses_calls |= bool(self._open) or self._has_compacted
         self._open = []
 
+    def rewind(self) -> None:
+        """It takes calls out of the file, and the counts may start again."""
+        self._misses_calls, self._open = True, []
+
+    def forked(self) -> "Totals":
+        """For a fork that has copied the lines so far. Its counts may go on from theirs."""
+        running = replace(self._running, requests=self._running.requests + len(self._open), usd=self._charge)
+        return Totals(replace(running, models=None) if self._open else running)
+
+    def checkpoint(self, data: Data) -> None:
+        self._charge, before = data.usd, self._running.usd
+        if before is not None and data.usd > before:
+            self._usd_at_checkpoint = max(self._usd_at_checkpoint, self._usd_at_exits + data.usd - before)
+
     def shut_down(self, at: Stamp, data: Data) -> None:
-        if data.model_metrics is None or not all(map(_is_whole, data.model_metrics.values())):
+        if (counts := counts_at_exit(data)) is None:
             return
-        if self._exits:
-            # After a resume some versions count from zero and some go on, and no field says which.
-            excess, previous = _requests(data) - len(self._open), _requests(self._exits[-1][1])
-            if abs(excess) >= abs(excess - previous):
-                self._exits.pop()
-        self._exits.append((at, data))
-        self._covered += self._open
+        # After a resume some versions count from zero and some go on, and no field says which.
+        excess, previous = counts.requests - len(self._open), self._running.requests
+        goes_on = previous and abs(excess) >= abs(excess - previous)
+        added = counts.since(self._running) if goes_on else counts
+        self._exits.append((at, added))
+        if added.models is not None:
+            self._covered += self._open
+        self._running, self._charge = counts, counts.usd
         self._open, self._has_compacted = [], False
 
     @property
+    def _usd_at_exits(self) -> float:
+        return sum(added.usd or 0.0 for _, added in self._exits)
+
+    @property
     def usd(self) -> float | None:
-        """The charge, if it is for every call. Zero means unpriced."""
-        charges = [(data.total_nano_aiu or 0) / _NANO_AIU_PER_USD for _, data in self._exits if _requests(data)]
-        is_whole = not (self._open or self._misses_calls or self._has_compacted) and all(usd > 0 for usd in charges)
-        return sum(charges) if is_whole and 0 < sum(charges) <= limits.DOLLARS else None
+        """As much of the charge as is known."""
+        usd = max(self._usd_at_exits, self._usd_at_checkpoint)
+        return usd if 0 < usd <= limits.DOLLARS else None
+
+    @property
+    def charges_every_call(self) -> bool:
+        if self._misses_calls or not all(added.usd for _, added in self._exits if added.requests):
+            return False
+        is_checkpointed = bool(self._charge) and self._usd_at_checkpoint > self._usd_at_exits
+        return is_checkpointed or not (self._open or self._has_compacted)
 
     @property
     def requests(self) -> int:
-        return sum(_requests(data) for _, data in self._exits)
+        return sum(added.requests for _, added in self._exits)
 
     def share_out(self, agents: dict[str, Agent], damage: str | None) -> list[Rest]:
         """The rests of the totals, and rests that make floors of those that leave something out."""
@@ -73,7 +106,7 @@ class Totals:
 
     def _beyond_replies(self, agents: dict[str, Agent]) -> list[Rest]:
         """What the totals have beyond the replies' own counts. The root's key is empty."""
-        whole = [(at, data.model_metrics or {}) for at, data in self._exits]
+        whole = [(at, added.models or {}) for at, added in self._exits]
         if not self.requests:
             return []
         calls = [call for agent in agents.values() for call in agent.calls if not call.is_internal]
@@ -97,9 +130,8 @@ class Totals:
                 agent.steps.append(ModelCall(None, incomplete=_IN_TOTAL))
         return rests
 
-    def _share_of(self, key: str) -> list[tuple[Stamp, dict[str, ModelMetrics]]]:
-        own = ((at, (data.agent_metrics or {}).get(key)) for at, data in self._exits)
-        return [(at, one.model_metrics) for at, one in own if one and all(map(_is_whole, one.model_metrics.values()))]
+    def _share_of(self, key: str) -> _Dated:
+        return [(at, added.agents[key]) for at, added in self._exits if key in added.agents]
 
 
 def _left_out(agent: Agent, damage: str | None) -> Iterator[tuple[str, Tokens]]:
@@ -112,22 +144,11 @@ def _left_out(agent: Agent, damage: str | None) -> Iterator[tuple[str, Tokens]]:
         yield reason, Tokens()
 
 
-def _is_whole(metrics: ModelMetrics) -> bool:
-    tokens = metrics.usage.tokens
-    return None not in (metrics.requests.count, tokens.input, tokens.output)
+def _input(totals: _Dated) -> int:
+    return sum(tokens.input or 0 for _, models in totals for tokens in models.values())
 
 
-def _requests(data: Data) -> int:
-    return sum(metrics.requests.count or 0 for metrics in (data.model_metrics or {}).values())
-
-
-def _input(totals: list[tuple[Stamp, dict[str, ModelMetrics]]]) -> int:
-    return sum(one.usage.input_tokens or 0 for _, metrics in totals for one in metrics.values())
-
-
-def _rests(
-    totals: list[tuple[Stamp, dict[str, ModelMetrics]]], calls: Iterable[ModelCall], agent: str | None
-) -> list[Rest]:
+def _rests(totals: _Dated, calls: Iterable[ModelCall], agent: str | None) -> list[Rest]:
     counted = Counter[str | None]()
     for call in calls:
         counted[call.model] += call.tokens.output or 0 if call.tokens and not call.is_internal else 0
@@ -136,8 +157,7 @@ def _rests(
     stray = sum(count for model, count in counted.items() if model not in models)
     rests = []
     for at, metrics in totals:
-        for model, one in metrics.items():
-            tokens: Tokens = one.usage.tokens
+        for model, tokens in metrics.items():
             output = tokens.output or 0
             own = min(output, counted[model])
             other = min(output - own, stray)

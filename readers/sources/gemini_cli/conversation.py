@@ -59,7 +59,8 @@ class Conversation:
                 turns.append(Turn(entry.at, has_prompt=entry.kind == "prompt"))
             turn, last_at = turns[-1], entry.last_at or last_at
             if entry.kind == "reply":
-                turn.end = None if entry.tools else End(last_at, "done", entry.text)
+                # Tool calls are written when they return. Until then, a reply of calls alone is empty.
+                turn.end = End(last_at, "done", entry.text) if entry.text and not entry.tools else None
                 turn.end = End(last_at, "cancelled") if entry.has_cancelled_call else turn.end
             elif entry.kind == "error":
                 turn.end = End(last_at, "down", entry.text)

@@ -6,6 +6,7 @@ from typing import Any
 from msgspec import Raw, Struct, field
 
 from supervise.parse.lines import decode_or
+from supervise.readers.kit.tokens import tokens_of
 from supervise.schema.journal import TokenCount, Tokens
 
 NOTHING = Raw(b"null")
@@ -19,12 +20,21 @@ class Usage(Struct, gc=False):
     cached: TokenCount | None = 0
     thoughts: TokenCount | None = 0
     tool: TokenCount | None = 0
+    total: TokenCount | None = None
 
     def as_tokens(self) -> Tokens:
         # Without its cached part, the input would all be priced as fresh.
         sent = None if self.input is None or self.tool is None or self.cached is None else self.input + self.tool
-        written = None if self.output is None or self.thoughts is None else self.output + self.thoughts
-        return Tokens(sent, written, self.cached, 0, reasoning=self.thoughts)
+        written = None if self.thoughts is None else self.output
+        return tokens_of(
+            sent,
+            written,
+            total=self.total,
+            cache_read=self.cached,
+            cache_write=0,
+            reasoning=self.thoughts,
+            reasoning_is_outside=True,
+        )
 
 
 class Response(Struct, gc=False):
@@ -94,6 +104,11 @@ class Message(Struct, rename="camel", gc=False):
     @property
     def is_context(self) -> bool:
         return self.type == "user" and self.text.startswith("<session_context>")
+
+    @property
+    def is_shell_command(self) -> bool:
+        """The user ran it with `!`, and no model is called."""
+        return self.type == "user" and self.text.startswith("I ran the following shell command:\n```")
 
     @property
     def is_filler(self) -> bool:

@@ -147,7 +147,7 @@ def _entry(message: Message, *, is_copy: bool) -> Entry:
         return Entry("error", at, at, error_excerpt(text))
     if message.type == "info" and text.strip() == "Request cancelled.":
         return Entry("cancel", at, at)
-    if message.type != "user" or message.is_context:
+    if message.type != "user" or message.is_context or message.is_shell_command:
         return Entry("aside", at, None)
     answers = [part.function_response for part in parts(message.content) if part.function_response]
     if text and not answers:

@@ -33,7 +33,9 @@ class GeminiCliSource(Source):
         return read_session(store, run.path, run.members)
 
     def homes(self) -> list[str]:
-        return [os.path.join(home_folder("GEMINI_CLI_HOME", "~"), ".gemini", "tmp")]
+        home = home_folder("GEMINI_CLI_HOME", "~")
+        # The second is where it keeps them in the macOS sandbox.
+        return [os.path.join(home, ".gemini", "tmp"), os.path.join(home, ".cache", ".gemini", "tmp")]
 
     def session_id(self, run: Run) -> str:
         """A file's name has only the start of it."""

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from supervise.base.errors import SuperviseError
 from supervise.base.text import paragraphs
 from supervise.readers.kit.chat import chat_call, every_row
-from supervise.readers.sources.pi.delegation import WorkerIds, results_in
+from supervise.readers.sources.pi.delegation import WorkerIds, details_of, results_in
 from supervise.readers.sources.pi.lines import Message, PiLine
 from supervise.readers.sources.pi.ownership import OwnLines
 from supervise.readers.sources.pi.reader import required_header
@@ -28,7 +28,7 @@ def turns(store: Store, path: str, agent: str) -> Iterator[ChatMessage]:
 def _of_worker(wanted: str, messages: Iterable[Message], prefix: str) -> list[Message] | None:
     ids = WorkerIds(prefix)
     for message in messages:
-        for index, result in enumerate(results_in(message) or ()):
+        for index, result in enumerate(results_in(details_of(message)) or ()):
             key = ids.take(message.tool_call_id, index)
             if key == wanted:
                 return result.messages or []

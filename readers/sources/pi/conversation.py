@@ -3,9 +3,17 @@
 from msgspec import Struct
 
 from supervise.base.text import error_excerpt, excerpt
-from supervise.readers.kit.agents import UNFINISHED_REPLY, Agent, End, Ending, Turn, latest
+from supervise.readers.kit.agents import UNFINISHED_REPLY, UNKNOWN_USAGE, Agent, End, Ending, Turn, latest
 from supervise.readers.kit.tools import tool_use
-from supervise.readers.sources.pi.delegation import WORKER_TOOL, WorkerIds, WorkerResult, results_in, workers_asked_for
+from supervise.readers.sources.pi.delegation import (
+    WORKER_TOOL,
+    FileClues,
+    WorkerIds,
+    WorkerResult,
+    details_of,
+    results_in,
+    workers_asked_for,
+)
 from supervise.readers.sources.pi.lines import Block, Message, Usage
 from supervise.readers.sources.pi.usage import call_of_reply, model_call
 from supervise.schema.tool_calls import ToolUse
@@ -20,12 +28,15 @@ class _OpenCall(Struct):
     tool: ToolUse
     edits: tuple[str, ...] = ()
     # The agent and task of each.
-    workers: list[tuple[str, str]] = []
+    workers: list[tuple[str | None, str | None]] = []
+    is_background: bool = False
 
 
 class Conversation:
     def __init__(self, agent: Agent) -> None:
         self.agent = agent
+        self.clues: list[FileClues] = []
+        self._background_runs: set[str] = set()
         # Its workers and theirs, parents first.
         self._descendants: list[Agent] = []
         self._ids = WorkerIds(f"{agent.id}/" if agent.parent else "")
@@ -47,6 +58,8 @@ class Conversation:
         elif message.role is None:
             self.agent.lost_lines.append("a message is unreadable")
         elif message.role != "user":
+            if message.usage and not message.usage.is_zero:
+                self.agent.losses.append(UNKNOWN_USAGE)
             return
         self.agent.last_at = latest(self.agent.last_at, end)
 
@@ -90,6 +103,7 @@ class Conversation:
         self.agent.steps.append(call.tool)
         if block.name == WORKER_TOOL and is_run:
             call.workers = [(agent, excerpt(task) or "") for agent, task in workers_asked_for(block.arguments)]
+            call.is_background = isinstance(block.arguments, dict) and block.arguments.get("async") is True
         elif block.name in _EDITS and isinstance(block.arguments, dict):
             call.edits = (path,) if isinstance(path := block.arguments.get("path"), str) else ()
         if (earlier := self._open.get(block.id)) and earlier.workers:
@@ -99,22 +113,43 @@ class Conversation:
     def _result(self, message: Message, at: int | None) -> None:
         call = self._open.pop(message.tool_call_id, None)
         tool = self.agent.add_result(call.tool if call else None, at, message.text or "" if message.is_error else None)
-        results = results_in(message)
+        details = details_of(message)
+        results = results_in(details)
         if call and not message.is_error:
             tool.edited = call.edits
         elif call and call.workers and results is None:
             self._failed.append(call)
         for index, result in enumerate(results or ()):
-            self._descendants += self._worker(self._ids.take(message.tool_call_id, index), result, at)
+            key = self._ids.take(message.tool_call_id, index)
+            self._descendants += self._worker(key, result, at)
+            self.clues.append(FileClues(key, call.at if call else at, at, details.run_id, result.session_file))
+        if call and not (results or message.is_error) and (details.async_id or call.is_background):
+            self._add_background(call, details.async_id)
         if message.usage and not results:
             self.add_side_call(message.usage, at, message.model, message.provider)
 
+    def _add_background(self, call: _OpenCall, run_id: str | None) -> None:
+        # A later call may ask after the same run.
+        if run_id not in self._background_runs:
+            self._background_runs.update([run_id] if run_id else [])
+            call.workers = call.workers or [(None, None)]
+            for worker in self._add_asked_for(call, None, run_id):
+                worker.transcript_missing = True
+
     def _add_unrecorded(self, call: _OpenCall, end: End | None) -> None:
-        for index, (name, task) in enumerate(call.workers):
-            worker = Agent(self._ids.take(call.id, index), self.agent.id, name, task, agent_type=name, may_spawn=False)
-            worker.started_at, worker.turns = call.at, [Turn(call.at, end)]
+        for worker in self._add_asked_for(call, end, None):
+            worker.may_spawn = False
             worker.losses.append("pi records a worker's messages only when its call returns")
-            self._descendants.append(worker)
+
+    def _add_asked_for(self, call: _OpenCall, end: End | None, run_id: str | None) -> list[Agent]:
+        workers = []
+        for index, (name, task) in enumerate(call.workers):
+            worker = Agent(self._ids.take(call.id, index), self.agent.id, name, task, agent_type=name)
+            worker.started_at, worker.turns = call.at, [Turn(call.at, end)]
+            workers.append(worker)
+            self.clues.append(FileClues(worker.id, call.at, run_id=run_id))
+        self._descendants += workers
+        return workers
 
     def _worker(self, key: str, result: WorkerResult, returned_at: int | None) -> list[Agent]:
         worker = Agent(key, self.agent.id, result.agent, excerpt(result.task), agent_type=result.agent)

@@ -20,10 +20,27 @@ class WorkerResult(Struct, rename="camel"):
     model: str | None = None
     usage: Usage | None = None
     messages: list[Message] | None = None
+    session_file: str | None = None
 
 
-class _Details(Struct):
+class Details(Struct, rename="camel"):
     results: list[WorkerResult] | None = None
+    run_id: str | None = None
+    # The call returned at once, and its workers go on in the background.
+    async_id: str | None = None
+
+
+class FileClues(Struct):
+    """What may find the session file of a worker that has one."""
+
+    worker: str
+    asked_at: int | None
+    # None if the call did not wait for it.
+    returned_at: int | None = None
+    # One of the folders in the file's path.
+    run_id: str | None = None
+    # As it was on the machine that wrote it.
+    path: str | None = None
 
 
 class WorkerIds:
@@ -40,12 +57,13 @@ class WorkerIds:
         return key if self._uses[key] == 1 else f"{key}~{self._uses[key]}"
 
 
-def results_in(message: Message) -> list[WorkerResult] | None:
+def details_of(message: Message) -> Details:
+    return decode_or(message.details, Details, Details()) if message.tool_name == WORKER_TOOL else Details()
+
+
+def results_in(details: Details) -> list[WorkerResult] | None:
     """None if it is not in this extension's form."""
-    if message.tool_name != WORKER_TOOL:
-        return None
-    results = decode_or(message.details, _Details, _Details()).results
-    return results and [result for result in results if result.agent or result.messages]
+    return details.results and [result for result in details.results if result.agent or result.messages]
 
 
 def workers_asked_for(arguments: object) -> list[tuple[str, str]]:

@@ -30,6 +30,7 @@ class Usage(_Record):
     cache_read: TokenCount | UnsetType | None = UNSET
     cache_write: TokenCount | UnsetType | None = UNSET
     reasoning: TokenCount | None = None
+    total_tokens: TokenCount | None = None
     # A worker's sum has a bare number.
     cost: Cost | Amount | None = None
 

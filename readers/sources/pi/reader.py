@@ -1,10 +1,19 @@
-"""A pi session as a bundle. One file holds the root and all its workers."""
+"""A pi session as a bundle. A worker is read from its own file if it has one, and else from its parent's."""
+
+from collections import defaultdict
+from math import inf
 
 from msgspec.structs import replace
 
 from supervise.base.errors import SuperviseError
+from supervise.parse.lines import Damage
+from supervise.readers.kit.agents import Agent, Session
+from supervise.readers.kit.compression import fullest_first
 from supervise.readers.kit.journal import session_bundle
 from supervise.readers.kit.resuming import scan
+from supervise.readers.kit.streaming import FileFaults
+from supervise.readers.sources.pi.delegation import FileClues
+from supervise.readers.sources.pi.family import files_below, lies_in, own_folder
 from supervise.readers.sources.pi.header import Header, read_header
 from supervise.readers.sources.pi.scanner import PiScanner
 from supervise.readers.stores.base import Store
@@ -13,16 +22,11 @@ from supervise.readers.stores.watched import report_fault
 from supervise.schema.bundle import Bundle
 
 
-def read_session(store: Store, path: str) -> Bundle:
-    ref, header = store.ref(path), required_header(store, path)
-    found = scan(store, [path], lambda: PiScanner(ref.rpartition("/")[2], header), purpose="agents", given=header)
-    if any(file.failure for _, file in found.faults):
+def read_session(store: Store, path: str, copies: tuple[str, ...]) -> Bundle:
+    session = _read_tree(store, [path, *copies], required_header(store, path), None)
+    if any(file.failure for _, file in session.faults):
         report_fault(store)
-    agents = [
-        replace(agent, transcript=f"pi:{ref}#{agent.id if agent.parent else ''}") if agent.has_steps else agent
-        for agent in found.agents
-    ]
-    return session_bundle(ref, replace(found, agents=agents))
+    return session_bundle(store.ref(path), session)
 
 
 def required_header(store: Store, path: str) -> Header:
@@ -31,3 +35,95 @@ def required_header(store: Store, path: str) -> Header:
     # If it cannot be read at all, this says why.
     store.read(path, 1)
     raise SuperviseError(f"{store.ref(path)} no longer begins as a pi session does")
+
+
+def _read_tree(store: Store, copies: list[str], header: Header, prefix: str | None) -> Session:
+    """One file's agents and all below them. `prefix` keeps the ids in a worker's file apart from those in others."""
+    path, ref = copies[0], store.ref(copies[0])
+    found = scan(store, [path], lambda: PiScanner(ref.rpartition("/")[2], header), purpose="agents", given=header)
+    names = {
+        agent.id: f"{prefix}/{agent.id}" if prefix and agent.parent else agent.id for agent in found.session.agents
+    }
+    agents = {}
+    for agent in found.session.agents:
+        agents[agent.id] = own = replace(agent.copy(), id=names[agent.id], parent=agent.parent and names[agent.parent])
+        own.transcript = f"pi:{ref}#{agent.id if agent.parent else ''}" if agent.has_steps else None
+    session = replace(found.session, faults=list(found.session.faults))
+    root = next(iter(agents.values()))
+    files = _workers_files(store, copies, session, root.id)
+    linked = _link(found.clues, {file: tree.agents[0] for file, tree in files.items()})
+    for file, tree in files.items():
+        told = [agents[key] for key in linked[file]]
+        _as_worker(tree.agents[0], root, told)
+        replaced = tuple(f"{key}/" for key in linked[file])
+        agents = {key: agent for key, agent in agents.items() if not f"{key}/".startswith(replaced)}
+        session.faults += tree.faults
+    return replace(session, agents=[*agents.values(), *(agent for tree in files.values() for agent in tree.agents)])
+
+
+def _workers_files(store: Store, copies: list[str], session: Session, root: str) -> dict[str, Session]:
+    """By path, the earliest first. A file that cannot be read goes into the session's faults."""
+    below = files_below(store, copies)
+    folders = set(map(own_folder, below))
+    headers: dict[str, Header] = {}
+    same: dict[str | None, list[str]] = defaultdict(list)
+    for path in (path for path in below if not lies_in(path, folders)):
+        try:
+            if (header := remembered(read_header, store, path)) and not header.is_event_stream:
+                headers[path] = header
+                same[header.id].append(path)
+        except OSError as error:
+            session.faults.append((root, faults := FileFaults(Damage(store.ref(path)))))
+            faults.fail(error)
+    same.pop(root, None)
+    ranked = sorted(
+        (fullest_first(store, paths) for paths in same.values()), key=lambda one: headers[one[0]].timestamp or ""
+    )
+    return {one[0]: _read_tree(store, one, headers[one[0]], headers[one[0]].id) for one in ranked}
+
+
+def _link(clues: list[FileClues], files: dict[str, Agent]) -> dict[str, list[str]]:
+    """The workers that each file stands for. There are several if its session was resumed."""
+    linked: dict[str, list[str]] = {path: [] for path in files}
+    for fits in (_has_the_path, _is_of_the_run, _began_in_the_call):
+        left = []
+        for clue in clues:
+            free = (path for path in files if fits is _has_the_path or not linked[path])
+            if path := next((path for path in free if fits(clue, path, files[path])), None):
+                linked[path].append(clue.worker)
+            elif not clue.path:
+                left.append(clue)
+        clues = left
+    return linked
+
+
+def _has_the_path(clue: FileClues, path: str, worker: Agent) -> bool:
+    """The folders may have been moved, so only the end of the path counts."""
+    recorded = own_folder((clue.path or "").replace("\\", "/"))
+    return recorded.split("/")[-3:] == own_folder(path).split("/")[-3:]
+
+
+def _is_of_the_run(clue: FileClues, path: str, worker: Agent) -> bool:
+    return bool(clue.run_id and clue.run_id in path)
+
+
+def _began_in_the_call(clue: FileClues, path: str, worker: Agent) -> bool:
+    return (clue.asked_at or 0) <= (worker.started_at or 0) <= (clue.returned_at or inf)
+
+
+def _as_worker(worker: Agent, parent: Agent, told: list[Agent]) -> None:
+    """`told` is what the parent's file says of it."""
+    worker.parent = parent.id
+    if not told:
+        return
+    worker.label, worker.agent_type, worker.task = told[0].label, told[0].agent_type, told[0].task or worker.task
+    if not worker.turns:
+        worker.turns = told[-1].turns
+    elif not worker.end:
+        worker.turns[-1].end = told[-1].end
+    if sum(map(_output, told)) > _output(worker):
+        worker.lost_lines.append("a worker's file has less than its parent was told of")
+
+
+def _output(agent: Agent) -> int:
+    return sum(call.tokens.output or 0 for call in agent.calls if call.tokens)

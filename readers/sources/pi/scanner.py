@@ -1,17 +1,25 @@
 """What one session file says, gathered in a stream. Only excerpts of text are kept."""
 
+from msgspec import Struct
+
 from supervise.base.text import error_excerpt, excerpt
 from supervise.base.times import instant
-from supervise.readers.kit.agents import Agent, End, Session, Turn
+from supervise.readers.kit.agents import UNKNOWN_USAGE, Agent, End, Session, Turn
 from supervise.readers.kit.streaming import Scanner
 from supervise.readers.sources.pi.conversation import ENDINGS, Conversation
+from supervise.readers.sources.pi.delegation import FileClues
 from supervise.readers.sources.pi.header import Header
 from supervise.readers.sources.pi.lines import FORMAT_VERSION, SKIPPED, SUMMARIES, Message, PiLine
 from supervise.readers.sources.pi.ownership import OwnLines
 from supervise.schema.tool_calls import Compaction
 
 
-class PiScanner(Scanner[PiLine, Session]):
+class Scanned(Struct):
+    session: Session
+    clues: list[FileClues]
+
+
+class PiScanner(Scanner[PiLine, Scanned]):
     def __init__(self, name: str, header: Header) -> None:
         super().__init__(name, PiLine)
         self._header, self._own = header, OwnLines(header)
@@ -34,9 +42,9 @@ class PiScanner(Scanner[PiLine, Session]):
                 if line.message:
                     self._root.lost_lines.append("a line of unknown type has a message")
                 elif line.usage:
-                    self._root.losses.append("a line of unknown type has usage")
+                    self._root.losses.append(UNKNOWN_USAGE)
 
-    def _found(self) -> Session:
+    def _found(self) -> Scanned:
         root, version = self._root, self._header.version or 0
         signs = {
             "the session's first line is lost": self._header.is_lost,
@@ -51,7 +59,8 @@ class PiScanner(Scanner[PiLine, Session]):
         if root.turns and not root.end:
             root.losses.append("the last turn has no end, and a reply is recorded only once it is over")
         agents = self._conversation.finish()
-        return Session("pi", agents, title=self._title or root.task, faults=[(root.id, self.faults)])
+        session = Session("pi", agents, title=self._title or root.task, faults=[(root.id, self.faults)])
+        return Scanned(session, self._conversation.clues)
 
     def _side_call(self, line: PiLine) -> None:
         if line.usage:

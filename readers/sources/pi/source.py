@@ -8,6 +8,7 @@ from supervise.readers.altered import how_altered
 from supervise.readers.kit.compression import TRANSCRIPT_ENDINGS
 from supervise.readers.kit.copies import one_run_per_session
 from supervise.readers.source import ReadOptions, Run, Source, home_folder
+from supervise.readers.sources.pi.family import lies_in, own_folder
 from supervise.readers.sources.pi.header import header_in_name, read_header
 from supervise.readers.stores.base import Store
 from supervise.readers.stores.disk import DISK
@@ -33,7 +34,9 @@ class PiSource(Source):
                 header = header_in_name(path)
             if header and not header.is_event_stream:
                 sessions[path] = header.id, header.timestamp
-        return one_run_per_session(self.name, store, sessions)
+        folders = set(map(own_folder, sessions))
+        roots = {path: session for path, session in sessions.items() if not lies_in(path, folders)}
+        return one_run_per_session(self.name, store, roots)
 
     def why_no_run(self, store: Store, path: str, options: ReadOptions) -> str | None:
         header = read_header(store, path)
@@ -45,7 +48,7 @@ class PiSource(Source):
     def read(self, store: Store, run: Run, options: ReadOptions) -> Bundle:
         from supervise.readers.sources.pi.reader import read_session
 
-        return read_session(store, run.path)
+        return read_session(store, run.path, run.members)
 
     def homes(self) -> list[str]:
         usual = os.path.join(home_folder("PI_CODING_AGENT_DIR", "~/.pi/agent"), "sessions")

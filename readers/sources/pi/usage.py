@@ -2,8 +2,8 @@
 
 from supervise.base import limits
 from supervise.readers.kit.agents import UNFINISHED_REPLY, ModelCall
+from supervise.readers.kit.tokens import tokens_of
 from supervise.readers.sources.pi.lines import Cost, Message, Usage
-from supervise.schema.journal import Tokens
 from supervise.schema.tool_calls import Stamp
 
 
@@ -13,11 +13,17 @@ def model_call(usage: Usage | None, at: Stamp, model: str | None, provider: str 
         # pi writes zeros where the provider sent no counts.
         call.incomplete = "a call has no recorded usage"
         return call
-    read, written = usage.cache_read or 0, usage.cache_write or 0
-    call.tokens = Tokens(None, usage.output, read, written, reasoning=usage.reasoning)
-    if usage.input is not None and None not in (usage.cache_read, usage.cache_write):
-        whole = usage.input + read + written
-        call.tokens.input = whole if whole <= limits.TOKENS else None
+    call.tokens = tokens_of(
+        None if None in (usage.cache_read, usage.cache_write) else usage.input,
+        usage.output,
+        total=usage.total_tokens,
+        cache_read=usage.cache_read or 0,
+        cache_write=usage.cache_write or 0,
+        reasoning=usage.reasoning,
+        cache_is_outside=True,
+    )
+    if (call.tokens.input or 0) > limits.TOKENS:
+        call.tokens.input = None
     if call.tokens.input is None or usage.output is None:
         call.incomplete = "a call's usage is unreadable"
     # Zero beside tokens means that pi has no price for the model.
