@@ -54,6 +54,16 @@ class Results(Struct):
     _running_usd: float = 0.0
     _session: str | None = None
 
+    @property
+    def running_input(self) -> int:
+        """As the last result states it."""
+        return added(spend.tokens for spend in self._running.values()).input or 0
+
+    @property
+    def include_earlier_runs(self) -> bool:
+        """The versions that count workers go on counting after a resume, and a lone result does not say what is new."""
+        return self.stats is not None and not self.tell_what_is_new
+
     def add(self, line: StreamLine, input_since: int) -> None:
         """`input_since` is the least input that was spent since the result before."""
         self.count, self.stats, self.index = self.count + 1, line.subagent_stats, line.result_index

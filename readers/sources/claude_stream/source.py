@@ -53,4 +53,8 @@ def _without_copies(store: Store, paths: list[str]) -> list[str]:
         return paths
     from supervise.readers.sources.claude_stream.scanner import scan_stream
 
-    return without_copies({path: scan_stream(store, path).line_ids for path in paths})
+    scans = {path: scan_stream(store, path) for path in paths}
+    results = {path: printed.results for path, printed in scans.items()}
+    covered = max((own.running_input for own in results.values() if own.include_earlier_runs), default=0)
+    kept = (path for path in paths if not 0 < results[path].running_input < covered)
+    return without_copies({path: scans[path].line_ids for path in kept})

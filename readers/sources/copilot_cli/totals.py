@@ -27,7 +27,7 @@ class Totals:
         # The calls since the program last started or exited, and those that an exit has counted.
         self._open: list[ModelCall] = []
         self._covered: list[ModelCall] = []
-        self._misses_calls = self._has_compacted = False
+        self._misses_charges = self._has_compacted = False
         # The program's running charge, while no call has followed it.
         self._charge: float | None = self._running.usd
         self._usd_at_checkpoint = 0.0
@@ -40,12 +40,12 @@ class Totals:
         self._has_compacted, self._charge = True, None
 
     def resume(self) -> None:
-        self._misses_calls |= bool(self._open) or self._has_compacted
+        self._misses_charges |= bool(self._open) or self._has_compacted
         self._open = []
 
     def rewind(self) -> None:
         """It takes calls out of the file, and the counts may start again."""
-        self._misses_calls, self._open = True, []
+        self._misses_charges, self._open = True, []
 
     def forked(self) -> "Totals":
         """For a fork that has copied the lines so far. Its counts may go on from theirs."""
@@ -65,6 +65,7 @@ class Totals:
         goes_on = previous and abs(excess) >= abs(excess - previous)
         added = counts.since(self._running) if goes_on else counts
         self._exits.append((at, added))
+        self._misses_charges |= bool(added.requests) and (not counts.usd or added.usd is None)
         if added.models is not None:
             self._covered += self._open
         self._running, self._charge = counts, counts.usd
@@ -82,7 +83,7 @@ class Totals:
 
     @property
     def charges_every_call(self) -> bool:
-        if self._misses_calls or not all(added.usd for _, added in self._exits if added.requests):
+        if self._misses_charges or any(call.incomplete for call in self._open):
             return False
         is_checkpointed = bool(self._charge) and self._usd_at_checkpoint > self._usd_at_exits
         return is_checkpointed or not (self._open or self._has_compacted)
