@@ -19,8 +19,8 @@ def reply(second, usd, role="assistant", **fields):
     return line(second, role, **{"usage": usage, "model": "gpt-4o", "stopReason": "stop", **fields})
 
 
-def saved(path, key, *rows):
-    header = {"type": "session", "version": 3, "id": key, "timestamp": rows[0]["timestamp"]}
+def saved(path, key, *rows, **fields):
+    header = {"type": "session", "version": 3, "id": key, "timestamp": rows[0]["timestamp"], **fields}
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text("".join(json.dumps(row) + "\n" for row in (header, *rows)))
     return path
@@ -55,6 +55,13 @@ def test_a_worker_with_a_file_counts_once(tmp_path, details):
     result = report(delegating(tmp_path / "lead.jsonl", "lead", **details))
     assert result["orchestration"]["workersSpawned"] == 1
     check(result["economics"]["workers"], tokensIn=1000, allInUsd=2)
+    check(as_json("usage", tmp_path)["total"], sessions=1, allInUsd=2.5)
+
+
+def test_a_worker_that_was_forked_beside_its_parent_counts_once(tmp_path):
+    name = "2026-07-01T00-00-03-000Z_scout.jsonl"
+    saved(tmp_path / name, "scout", line(3, "user"), reply(4, 2), parentSession="/moved/lead.jsonl")
+    delegating(tmp_path / "lead.jsonl", "lead", results=[summed(sessionFile=f"/moved/{name}")])
     check(as_json("usage", tmp_path)["total"], sessions=1, allInUsd=2.5)
 
 

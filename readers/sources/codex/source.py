@@ -47,7 +47,7 @@ class CodexSource(Source):
         if named := thread_in_name(run.path):
             return named
         with suppress(OSError):
-            if meta := read_meta(DISK, run.path):
+            if (meta := read_meta(DISK, run.path)) and meta.id:
                 return meta.id
         return super().session_id(run)[-_UUID_LENGTH:]
 

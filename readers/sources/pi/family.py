@@ -12,6 +12,11 @@ def own_folder(path: str) -> str:
     return plain_name(path).removesuffix(".jsonl")
 
 
+def file_name(path: str) -> str:
+    """The same on any machine, and whether the file is packed or not."""
+    return plain_name(path).replace("\\", "/").rpartition("/")[2]
+
+
 def lies_in(path: str, folders: Collection[str]) -> bool:
     while path != (path := dirname(path)):
         if path in folders:

@@ -15,7 +15,7 @@ from supervise.readers.kit.streaming import FileFaults
 from supervise.readers.sources.pi.delegation import FileClues
 from supervise.readers.sources.pi.family import files_below, lies_in, own_folder
 from supervise.readers.sources.pi.header import Header, read_header
-from supervise.readers.sources.pi.scanner import PiScanner
+from supervise.readers.sources.pi.scanner import PiScanner, Scanned
 from supervise.readers.stores.base import Store
 from supervise.readers.stores.followed import remembered
 from supervise.readers.stores.watched import report_fault
@@ -37,10 +37,14 @@ def required_header(store: Store, path: str) -> Header:
     raise SuperviseError(f"{store.ref(path)} no longer begins as a pi session does")
 
 
+def scan_session(store: Store, path: str, header: Header) -> Scanned:
+    name = store.ref(path).rpartition("/")[2]
+    return scan(store, [path], lambda: PiScanner(name, header), purpose="agents", given=header)
+
+
 def _read_tree(store: Store, copies: list[str], header: Header, prefix: str | None) -> Session:
     """One file's agents and all below them. `prefix` keeps the ids in a worker's file apart from those in others."""
-    path, ref = copies[0], store.ref(copies[0])
-    found = scan(store, [path], lambda: PiScanner(ref.rpartition("/")[2], header), purpose="agents", given=header)
+    found, ref = scan_session(store, copies[0], header), store.ref(copies[0])
     names = {
         agent.id: f"{prefix}/{agent.id}" if prefix and agent.parent else agent.id for agent in found.session.agents
     }

@@ -8,7 +8,7 @@ from supervise.readers.altered import how_altered
 from supervise.readers.kit.compression import TRANSCRIPT_ENDINGS
 from supervise.readers.kit.copies import one_run_per_session
 from supervise.readers.source import ReadOptions, Run, Source, home_folder
-from supervise.readers.sources.pi.family import lies_in, own_folder
+from supervise.readers.sources.pi.family import file_name, lies_in, own_folder
 from supervise.readers.sources.pi.header import header_in_name, read_header
 from supervise.readers.stores.base import Store
 from supervise.readers.stores.disk import DISK
@@ -26,7 +26,7 @@ class PiSource(Source):
 
     def runs_in_files(self, store: Store, paths: list[str], options: ReadOptions) -> list[Run]:
         """A file that only its name shows to be one is an unreadable run."""
-        sessions = {}
+        sessions, parents = {}, set()
         for path in paths:
             try:
                 header = read_header(store, path)
@@ -34,8 +34,13 @@ class PiSource(Source):
                 header = header_in_name(path)
             if header and not header.is_event_stream:
                 sessions[path] = header.id, header.timestamp
+                parents.update([file_name(header.parent_session)] if header.parent_session else [])
         folders = set(map(own_folder, sessions))
-        roots = {path: session for path, session in sessions.items() if not lies_in(path, folders)}
+        # A worker that began as a fork may lie beside its parent, whose own file then has its spend.
+        forks = {name for path in sessions if file_name(path) in parents for name in _workers_files(store, path)}
+        roots = {
+            path: one for path, one in sessions.items() if not (lies_in(path, folders) or file_name(path) in forks)
+        }
         return one_run_per_session(self.name, store, roots)
 
     def why_no_run(self, store: Store, path: str, options: ReadOptions) -> str | None:
@@ -64,3 +69,14 @@ class PiSource(Source):
         from supervise.readers.sources.pi.chat import turns
 
         return turns(store, path, agent)
+
+
+def _workers_files(store: Store, path: str) -> set[str]:
+    """Only names with a session's id in them, since any file may have another."""
+    from supervise.readers.sources.pi.reader import scan_session
+
+    with suppress(OSError):
+        if header := read_header(store, path):
+            names = (file_name(clue.path) for clue in scan_session(store, path, header).clues if clue.path)
+            return {name for name in names if header_in_name(name)}
+    return set()
