@@ -13,7 +13,7 @@ from supervise.readers.source import ReadOptions, Run, built_in
 from supervise.readers.sources.inspect_ai.packing import Part, read_part
 from supervise.readers.stores.disk import DISK
 
-from kit import FIXTURES, Unknown, as_json, check, codes, error_of, known, report, tokens
+from kit import FIXTURES, Unknown, as_json, check, codes, error_of, known, report, supervise, tokens
 
 if sys.version_info >= (3, 14):
     import zipfile
@@ -311,3 +311,24 @@ def test_an_older_log_beside_this_one_shows_an_earlier_try(tmp_path):
     assert not is_floor(report(last))
     one_call(tmp_path, "monday_shop_t1", spec={"task_id": "t1", "created": "2026-07-01T00:00:00Z"}, uuid="a")
     assert is_floor(report(last))
+
+
+def test_a_model_that_declined_in_mid_reply_is_paid_too(tmp_path):
+    declined = {"type": "message", "input_tokens": 10_000, "output_tokens": 100}
+    answered = {"type": "fallback_message", "model": "claude-haiku-4-5", "input_tokens": 10_000, "output_tokens": 1000}
+    fallback = {"fallback_model": "claude-haiku-4-5", "metadata": {"iterations": [declined, answered]}}
+    r = report(one_call(tmp_path, model="anthropic/claude-sonnet-4-5", output={"fallback": fallback}))
+    assert tokens(r) == (20_000, 1100)
+    check(r["economics"], allInUsd=0.0465)
+
+
+def test_a_refused_call_is_a_failed_step_that_cost_nothing(tmp_path):
+    log = one_call(tmp_path, call={"error": "too long"}, output={"usage": None})
+    check(report(log)["economics"], allInUsd=0)
+    supervise("export", log, "--to", "csv", "--table", "steps", "-o", tmp_path / "steps.csv")
+    assert "too long" in (tmp_path / "steps.csv").read_text("utf-8")
+
+
+@pytest.mark.parametrize(("config", "attempts"), [({}, 5), ({"limit": 2, "epochs": 2}, 4), ({"limit": [3, 9]}, 2)])
+def test_a_log_that_names_no_planned_ids_still_counts_them(tmp_path, config, attempts):
+    assert len(cells(one_call(tmp_path, spec={"dataset": {"samples": 5}, "config": config}))) == attempts

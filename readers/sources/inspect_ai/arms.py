@@ -50,7 +50,7 @@ def _add_differences(
 
 def _settings(log: Found) -> Settings:
     spec, limits = log.spec, asdict(log.spec.config)
-    del limits["epochs"]
+    del limits["epochs"], limits["limit"]
     if limits["token_limit_type"] == "all":
         del limits["token_limit_type"]
     return _as_text(

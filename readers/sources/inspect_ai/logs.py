@@ -146,13 +146,26 @@ def _key(sample: Identity) -> Key | None:
     return None if sample.id is None else Key(str(sample.id), sample.epoch)
 
 
+def _planned_count(spec: Spec) -> int:
+    if spec.dataset.sample_ids is not None:
+        return len(spec.dataset.sample_ids)
+    size, limit = spec.dataset.samples or 0, spec.config.limit
+    first, last = limit if isinstance(limit, tuple) else (0, limit or size)
+    return max(min(last, size) - first, 0)
+
+
 def _index(header: Header, samples: dict[Key, Part | None], summaries: list[Part]) -> Index:
     if (header.version or 0) > _NEWEST_FORMAT:
         raise damaged(f"the log has format version {header.version}, which is newer than this program")
     if (spec := header.eval) is None:
         raise damaged("the log's header names no task")
     ids, epochs = spec.dataset.sample_ids or [], spec.config.epochs or 1
-    if len(ids) * epochs > limits.ARCHIVE_MEMBERS:
+    count = _planned_count(spec)
+    if count * epochs > limits.ARCHIVE_MEMBERS:
         raise damaged(f"the log plans more than the limit of {limits.ARCHIVE_MEMBERS:,} attempts")
+    if count and not ids:
+        # Older logs say only how many samples were planned.
+        held = list(dict.fromkeys(key.id for key in samples))
+        ids = [*held, *(f"missing-sample-{number + 1}" for number in range(count - len(held)))]
     planned = [Key(str(one), epoch + 1) for one in ids for epoch in range(epochs)]
     return Index(header, spec, {str(key): key for key in (*planned, *samples)}, samples, summaries)

@@ -24,7 +24,7 @@ from supervise.readers.sources.inspect_ai.records import Plan, Sample
 from supervise.readers.sources.inspect_ai.scores import verdict_of
 from supervise.readers.sources.inspect_ai.search import chosen
 from supervise.readers.sources.inspect_ai.spans import cast_of
-from supervise.readers.sources.inspect_ai.steps import apply_tier, model_call, split_model
+from supervise.readers.sources.inspect_ai.steps import apply_tier, model_calls, split_model
 from supervise.readers.stores.base import Store
 from supervise.schema.bundle import Bundle
 from supervise.schema.chat import ChatMessage
@@ -93,7 +93,7 @@ def _describe(sample: Sample, index: Index, session: Session, attempt: Attempt, 
         session.faults = [(root.id, FileFaults(Damage("the sample"), Counter(cast.unknown_kinds)))]
     scorer, attempt.score, attempt.why_ungraded = verdict_of(sample, index.header)
     attempt.judge_source = f"Inspect's scorer {scorer}" if scorer else None
-    attempt.judge_calls = list(filter(None, map(model_call, cast.judge_calls)))
+    attempt.judge_calls = [call for event in cast.judge_calls for call in model_calls(event)]
     if sample.error_retries and cast.judge_calls:
         attempt.judge_calls.append(ModelCall(None, incomplete=RETRIED))
     attempt.started_at, attempt.ended_at = root.started_at, root.last_at

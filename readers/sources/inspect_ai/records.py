@@ -21,10 +21,14 @@ def _cause(error: str | None) -> str | None:
 
 class Dataset(Struct):
     sample_ids: list[str | int] | None = None
+    # Its size before `limit`.
+    samples: int | None = None
 
 
 class Config(Struct):
     epochs: Epoch | None = None
+    # How many samples, or from which to which.
+    limit: int | tuple[int, int] | None = None
     message_limit: Any = None
     token_limit: Any = None
     token_limit_type: Any = None
@@ -136,8 +140,37 @@ class Choice(Struct, gc=False):
     message: Raw = Raw()
 
 
+class Served(Struct, gc=False):
+    model: str | None = None
+    usage: Usage | None = None
+
+
+class Iteration(Struct, gc=False):
+    """One model's try at a request, in Anthropic's terms."""
+
+    type: str | None = None
+    model: str | None = None
+    input_tokens: TokenCount | None = None
+    output_tokens: TokenCount | None = None
+    cache_read_input_tokens: TokenCount | None = None
+    cache_creation_input_tokens: TokenCount | None = None
+
+    @property
+    def usage(self) -> Usage:
+        given, output = self.input_tokens, self.output_tokens
+        read, written = self.cache_read_input_tokens, self.cache_creation_input_tokens
+        total = None if given is None or output is None else given + output + (read or 0) + (written or 0)
+        return Usage(given, output, total, read, written)
+
+
+class FallbackDetails(Struct, gc=False):
+    served_usage: list[Served] | None = None
+    iterations: list[Iteration] | None = None
+
+
 class Fallback(Struct, gc=False):
     fallback_model: str | None = None
+    metadata: FallbackDetails | None = None
 
 
 class Output(Struct, gc=False):

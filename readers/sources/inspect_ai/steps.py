@@ -7,7 +7,7 @@ from supervise.base.text import error_excerpt
 from supervise.readers.kit.agents import UNFINISHED_REPLY, ModelCall, Step
 from supervise.readers.kit.tokens import tokens_of
 from supervise.readers.kit.tools import tool_use
-from supervise.readers.sources.inspect_ai.records import Event, Sample, Usage
+from supervise.readers.sources.inspect_ai.records import Event, FallbackDetails, Sample, Usage
 from supervise.schema.journal import Tokens
 from supervise.schema.tool_calls import Compaction, Stamp, ToolUse
 
@@ -24,23 +24,43 @@ def steps_of(events: list[Event], sample: Sample) -> Iterator[Step]:
             yield _tool(event, sample)
         elif event.event == "compaction":
             yield Compaction(event.timestamp)
-        elif event.event == "model" and (call := model_call(event)):
-            yield call
+        elif event.event == "model":
+            yield from model_calls(event)
 
 
-def model_call(event: Event) -> ModelCall | None:
-    """None if it cost nothing: it was refused, or answered from Inspect's own cache."""
+def model_calls(event: Event) -> list[ModelCall]:
+    """One for each model that was paid for the request, and none for an answer from Inspect's own cache."""
+    if event.cache == "read":
+        return []
     reply = event.reply
-    if event.cache == "read" or (event.error and not event.was_cancelled and not reply.usage):
-        return None
-    call = metered(event.timestamp, _served_by(event), reply.usage)
-    if event.config and event.config.batch not in (None, False):
-        apply_tier(call, "batch")
-    call.id, call.ended_at, call.is_internal = event.uuid, event.completed, event.origin == "compaction"
+    calls = [metered(event.timestamp, model, usage) for model, usage in _shares(event)]
+    call = calls[-1]
+    for one in calls:
+        one.is_internal = one is not call or event.origin == "compaction"
+        if event.config and event.config.batch not in (None, False):
+            apply_tier(one, "batch")
+    call.id, call.ended_at = event.uuid, event.completed
     call.cut_off = any(choice.stop_reason == "max_tokens" for choice in reply.choices)
-    if not reply.usage and event.was_cancelled:
+    if event.error and not event.was_cancelled:
+        call.error = event.error_text or ""
+        if not reply.usage:
+            # A refused request costs nothing.
+            call.tokens, call.incomplete = Tokens(0, 0, 0, 0), None
+    elif not reply.usage and event.was_cancelled:
         call.incomplete = UNFINISHED_REPLY
-    return call
+    return calls
+
+
+def _shares(event: Event) -> list[tuple[str | None, Usage | None]]:
+    """A model that declines in mid-reply is paid too, beside the one that takes over."""
+    reply = event.reply
+    details = (reply.fallback and reply.fallback.metadata) or FallbackDetails()
+    shares = [(part.model, part.usage) for part in details.served_usage or ()]
+    tries = details.iterations or []
+    if not shares and any(one.type == "fallback_message" for one in tries):
+        paid = (one for one in tries if one.output_tokens or one.type != "message")
+        shares = [(f"anthropic/{one.model}" if one.model else event.model, one.usage) for one in paid]
+    return shares if len(shares) > 1 else [(_served_by(event), reply.usage)]
 
 
 def _served_by(event: Event) -> str | None:
