@@ -47,6 +47,10 @@ def by_model(facts: Facts) -> Measured[list[ModelSpend]]:
         del shares[None]
         for tallies in shares.values():
             tallies.append(unknown)
+    # The calls that a harness never records may have gone to any model too.
+    for reason in facts.why_unrecorded:
+        for tallies in shares.values():
+            tallies.append(Tally(reasons={reason: EVERYTHING}, partial=EVERYTHING))
     return [
         trusted(ModelSpend)(
             model=model,

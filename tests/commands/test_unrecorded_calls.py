@@ -29,6 +29,7 @@ def test_the_runs_totals_are_floors_and_each_agents_are_exact(round_of_two):
     economics = report(round_of_two / "runs/task/A")["economics"]
     check(economics, allInUsd=Unknown(0.5, WORDS), totalUsd=Unknown(0.5, WORDS), unrecordedCalls=[WORDS])
     check(economics["brain"], tokensIn=900, allInUsd=0.5)
+    assert economics["byModel"][0]["tokensIn"] == Unknown(900, WORDS)
 
 
 def test_usage_has_floors(round_of_two):
