@@ -41,7 +41,13 @@ def has_own_total(facts: Facts) -> bool:
 def why_beyond_records(facts: Facts) -> list[Reason]:
     """Why the run may cost more than all that it has recorded."""
     unfinished = ["the run has not finished"] if facts.tree.account.status == "running" else []
-    return [*unfinished, *([] if has_own_total(facts) else facts.why_unrecorded)]
+    return [*unfinished, *([] if has_own_total(facts) else facts.why_unrecorded), *why_earlier_spend(facts.tree)]
+
+
+def why_earlier_spend(tree: Tree) -> list[Reason]:
+    """A run that was started again has paid for its earlier supervisors too."""
+    has_others = any(note.code == "several-supervisors" for note in tree.notes)
+    return ["the run's earlier supervisors are not counted"] if has_others else []
 
 
 def all_in_usd(facts: Facts) -> tuple[Measured[float], Measured[float]]:

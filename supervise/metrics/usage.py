@@ -4,7 +4,15 @@ from collections.abc import Sequence
 
 from supervise.base.measured import Unavailable, known_part, or_none
 from supervise.metrics.facts import Facts
-from supervise.metrics.overview import all_in_usd, ended_at, has_own_total, supervisor_id, title, workers_spawned
+from supervise.metrics.overview import (
+    all_in_usd,
+    ended_at,
+    has_own_total,
+    supervisor_id,
+    title,
+    why_earlier_spend,
+    workers_spawned,
+)
 from supervise.metrics.usage_parts import Ledger, add_doubt
 from supervise.metrics.wall import started_at
 from supervise.schema import usage as bits
@@ -33,6 +41,8 @@ def run_usage(facts: Facts, cuts: Sequence[int] = ()) -> RunUsage:
     for reason in facts.why_unrecorded:
         for part in parts:
             add_doubt(part, reason, bits.EVERY_FIGURE & ~unharmed)
+    for earlier in why_earlier_spend(tree):
+        add_doubt(parts[0], earlier, bits.EVERY_FIGURE)
     return RunUsage(
         session or tree.bundle.run_ref,
         title(tree),

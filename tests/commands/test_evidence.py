@@ -10,7 +10,7 @@ from stuck_session import SESSION, line, reply
 import supervise as library
 
 from kit import FIXTURES, Unknown, as_json, check, error_of, known, report, supervise
-from runs import JOURNAL, plain, two_arms, write
+from runs import JOURNAL, ROOT, plain, root, two_arms, write
 
 ARM, CHEAP_ARM = "terminus-2__gpt-4o", "terminus-2__gpt-4o-mini"
 DAY = 86_400
@@ -125,3 +125,10 @@ def test_a_run_that_records_no_times_is_silent_while_its_file_stands_still(tmp_p
     monkeypatch.delenv("SOURCE_DATE_EPOCH", raising=False)
     write(tmp_path, {"exec.jsonl": [{"type": "thread.started", "thread_id": SESSION}, {"type": "turn.started"}]})
     assert "has written nothing" in error_of("watch", tmp_path / "exec.jsonl", "--max-silence", "0.1s", code=3)
+
+
+def test_a_run_with_an_earlier_supervisor_has_cost_more_than_its_last(tmp_path):
+    run = plain(tmp_path, {"ws/.loops/supervisor/sup-0-a/journal.jsonl": [{**root(-500), "id": "sup-0-a"}]})
+    assert report(run)["economics"]["allInUsd"] == Unknown(0.04, "earlier supervisors")
+    assert as_json("usage", tmp_path)["total"]["allInUsd"] == Unknown(0.04)
+    assert report(run, "--supervisor", ROOT)["economics"]["allInUsd"] == 0.04
