@@ -332,3 +332,10 @@ def test_a_refused_call_is_a_failed_step_that_cost_nothing(tmp_path):
 @pytest.mark.parametrize(("config", "attempts"), [({}, 5), ({"limit": 2, "epochs": 2}, 4), ({"limit": [3, 9]}, 2)])
 def test_a_log_that_names_no_planned_ids_still_counts_them(tmp_path, config, attempts):
     assert len(cells(one_call(tmp_path, spec={"dataset": {"samples": 5}, "config": config}))) == attempts
+
+
+def test_of_two_copies_of_a_log_the_fuller_one_counts(tmp_path):
+    for folder, samples in (("a", 1), ("backup", 0)):
+        (tmp_path / folder / "run.shards").mkdir(parents=True)
+        edited(tmp_path / folder / "run.shards", lambda log, n=samples: log.update(samples=log["samples"][:n]))
+    assert [cell["resolved"] for cell in cells(tmp_path)] == [True]

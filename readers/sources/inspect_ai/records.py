@@ -49,6 +49,7 @@ class Spec(Struct):
 
     task: str = ""
     task_id: str = ""
+    eval_id: str | None = None
     task_version: int | str | None = None
     task_file: str | None = None
     created: str | None = None

@@ -16,20 +16,29 @@ class Found(NamedTuple):
     header: Header
     spec: Spec
     keys: list[Key]
+    samples_held: int
 
     @property
     def task(self) -> str:
-        return self.path if ".shards/" in self.path else self.spec.task_id or self.path
+        """What its retries and copies share."""
+        task, (_, is_shard, name) = self.spec.task_id or self.spec.eval_id, self.path.rpartition(".shards/")
+        return f"{task}/{name}" if task and is_shard else task or self.path
 
     @property
-    def age(self) -> tuple[int, bool, bool, str]:
+    def age(self) -> tuple[int, bool, bool, int, str]:
         is_recovered = self.path.rpartition(".")[0].endswith("-recovered")
-        return instant(self.spec.created) or 0, is_recovered, self.header.status != "started", self.path
+        return (
+            instant(self.spec.created) or 0,
+            is_recovered,
+            self.header.status != "started",
+            self.samples_held,
+            self.path,
+        )
 
 
 def found_at(store: Store, path: str) -> Found:
     with open_log(store, path) as log:
-        return Found(path, log.index.header, log.index.spec, list(log.index.keys.values()))
+        return Found(path, log.index.header, log.index.spec, list(log.index.keys.values()), len(log.index.samples))
 
 
 def newest(logs: list[Found]) -> list[Found]:
