@@ -23,6 +23,7 @@ def test_a_job_that_was_killed_between_trials_fails_its_gate(tmp_path, requireme
     shutil.rmtree(job / "count-stock__2vpsYBV")
     result = as_json("compare", job, "--require", f"arms.{ARM}.{requirement}", code=3)
     check(result["arms"][ARM], instances=1, attempts=4, graded=2, pending=2, rateBounds=[0.25, 0.75])
+    check(report(job / "missing-trial-2"), instanceId="count-stock", arm=ARM, rep=3)
 
 
 @pytest.mark.parametrize("has_lock", [True, False])

@@ -11,6 +11,8 @@ from supervise.readers.private import has_harness_config
 from supervise.readers.stores.base import Listing, Store
 
 TRAJECTORY = "agent/trajectory.json"
+# How the name of a trial begins that its job planned and lacks.
+MISSING_TRIAL = "missing-trial-"
 _ATIF = re.compile(rb'"schema_version"\s*:\s*"ATIF-v')
 _JOB_KEYS = {"result.json": b'"n_total_trials"', "config.json": b'"job_name"'}
 _PARTS_OF_A_TRIAL = ("agent", "steps", "verifier", "trial.log")
@@ -63,6 +65,10 @@ def is_trial(store: Store, folder: str, listing: Listing) -> bool:
     if any(b'"trial_name"' in head(store, join(folder, name)) for name in records):
         return True
     return "agent" in listing and may_be_trajectory(store, join(folder, TRAJECTORY))
+
+
+def is_missing(store: Store, path: str) -> bool:
+    return path.rpartition("/")[2].startswith(MISSING_TRIAL) and store.stamp(path) is None and store.list(path) is None
 
 
 def inside(store: Store, folder: str, reference: str) -> str | None:

@@ -16,6 +16,7 @@ from supervise.readers.kit.artifacts import join, read_artifact
 from supervise.readers.kit.attempts import Attempt, graded
 from supervise.readers.kit.journal import session_bundle
 from supervise.readers.source import ReadOptions, Run
+from supervise.readers.sources.harbor.files import MISSING_TRIAL
 from supervise.readers.sources.harbor.records import AgentConfig, Config, Task, Trial
 from supervise.readers.stores.base import Store
 from supervise.schema.bundle import Bundle
@@ -24,7 +25,6 @@ from supervise.schema.documents import State
 T = TypeVar("T")
 
 _MOST_MISSING = 100_000
-_NAME = "missing-trial-"
 _WHY = "the trial was planned, but is not in the job"
 
 
@@ -69,7 +69,7 @@ def missing_trials(store: Store, job: str, found: list[Trial]) -> list[Trial]:
     due = (pair for pair in pairs for _ in range(each - tried[pair[0], _key(pair[1])]))
     # The count holds even where the job's files do not agree on whose they are.
     lacking = islice(chain(due, cycle(pairs)), planned - len(found))
-    return [Trial(join(job, f"{_NAME}{n}"), missing(_WHY), Config(*pair)) for n, pair in enumerate(lacking, 1)]
+    return [Trial(join(job, f"{MISSING_TRIAL}{n}"), missing(_WHY), Config(*pair)) for n, pair in enumerate(lacking, 1)]
 
 
 def _tasks(found: list[Trial], locked: list[Config], planned: int) -> list[Task]:
@@ -82,10 +82,6 @@ def _tasks(found: list[Trial], locked: list[Config], planned: int) -> list[Task]
 
 def _key(agent: AgentConfig | None) -> bytes:
     return msgspec.json.encode(agent, order="sorted")
-
-
-def is_missing(store: Store, path: str) -> bool:
-    return path.rpartition("/")[2].startswith(_NAME) and store.stamp(path) is None and store.list(path) is None
 
 
 def read_missing(store: Store, run: Run, options: ReadOptions) -> Bundle:

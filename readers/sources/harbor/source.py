@@ -16,6 +16,7 @@ from supervise.readers.sources.harbor.files import (
     inside,
     is_job,
     is_job_file,
+    is_missing,
     is_trial,
     may_be_trajectory,
 )
@@ -33,6 +34,8 @@ class HarborSource(Source):
     file_endings = (".json",)
 
     def recognise(self, store: Store, path: str, options: ReadOptions) -> Run | None:
+        if is_missing(store, path):
+            return next((run for run in self._trials(store, [path.rpartition("/")[0]]) if run.path == path), None)
         return self._trial(store, path) if store.stamp(path) is None else self._run_of_file(store, path)
 
     def _run_of_file(self, store: Store, path: str) -> Run | None:
@@ -107,7 +110,7 @@ class HarborSource(Source):
         return session_of(store, run.path) if run.cell is None and store.stamp(run.path) else None
 
     def read(self, store: Store, run: Run, options: ReadOptions) -> Bundle:
-        from supervise.readers.sources.harbor.plan import is_missing, read_missing
+        from supervise.readers.sources.harbor.plan import read_missing
         from supervise.readers.sources.harbor.reader import read_trajectory
         from supervise.readers.sources.harbor.trial import read_trial
 
