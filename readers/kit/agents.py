@@ -168,6 +168,8 @@ class Rest(Struct):
     tokens: Tokens
     # Why the total is a floor, if `tokens` is marked as one. What its agents' calls lack makes it none.
     reason: str | None = None
+    provider: str | None = None
+    usd: float | None = None
 
 
 class Session(Struct):

@@ -155,7 +155,9 @@ def _close(key: str, end: End) -> Event:
 
 def _rests(session: Session) -> Iterator[Event]:
     for rest in session.rests:
-        row = Event("metered", rest.agent or session.agents[0].id, rest.at, spend=Spend(rest.tokens), marker=True)
+        spend = Spend(rest.tokens) if rest.usd is None else Spend(rest.tokens, usd=rest.usd)
+        row = Event("metered", rest.agent or session.agents[0].id, rest.at, spend=spend, marker=True)
+        row.provider = rest.provider
         # With `model` it would be priced as one very long call.
         row.provider_model = ProviderModel([rest.model]) if rest.model else None
         row.reason, row.completes = rest.reason, "node" if rest.agent else "run"

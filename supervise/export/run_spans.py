@@ -149,6 +149,7 @@ def _run(facts: Facts, spans: int) -> RunAttributes:
     return RunAttributes(
         spans=spans,
         run=bundle.run_ref,
+        session=root.id if root else None,
         harness=bundle.harness,
         title=excerpt(account.state.title),
         instance=account.instance_id,

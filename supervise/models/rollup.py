@@ -60,6 +60,8 @@ class Cell(Document):
     unrecorded_calls: UnrecordedCalls = Field(default_factory=no_calls)
     unpriced_models: list[str] = Field(default_factory=list)
     usd_by_day: dict[str, Measured[float]] = Field(default_factory=dict)
+    # Those that the run recorded too little to rule out.
+    unchecked_findings: list[str] = Field(default_factory=list)
 
     @property
     def is_pending(self) -> bool:

@@ -52,6 +52,7 @@ class RunAttributes(Timed):
     # How many spans the trace has, so that a missing one shows.
     spans: int
     run: str | None = None
+    session: str | None = None
     harness: str | None = None
     title: str | None = None
     instance: str | None = None

@@ -146,12 +146,20 @@ def associations(totals: dict[str, ArmTotals]) -> Measured[dict[str, Association
     total, wins = sum(count for _, count in graded), sum(count for kind, count in graded if kind.success)
     seen = _tallied((code, count) for kind, count in graded for code in kind.findings.split())
     won = _tallied((code, count * bool(kind.success)) for kind, count in graded for code in kind.findings.split())
+    unchecked, unchecked_won = Counter[str](), Counter[str]()
+    for kind, count in graded:
+        for code in kind.unchecked.split():
+            unchecked[code] += count
+            unchecked_won[code] += count * bool(kind.success)
     return {
-        code: Association(present=_successes(won[code], count), absent=_successes(wins - won[code], total - count))
+        code: Association(
+            present=_successes(won[code], count),
+            absent=_successes(wins - won[code] - unchecked_won[code], total - count - unchecked[code]),
+        )
         for code, count in seen.items()
     }
 
 
 def _successes(won: int, graded: int) -> Successes:
-    rate = six(won / graded) if graded else missing("every graded run has this finding")
+    rate = six(won / graded) if graded else missing("no graded run is known to be without this finding")
     return Successes(successes=won, graded=graded, success_rate=rate)

@@ -28,6 +28,7 @@ SCHEMA = pl.Schema(
         # Null unless the attempt is a run.
         "category": pl.String(),
         "findings": pl.String(),
+        "unchecked": pl.String(),
         "unrecorded_calls": pl.String(),
         # Null too where the run has no exact figure.
         **{name: pl.Float64() for name in Behaviour.model_fields},
@@ -71,6 +72,7 @@ def attempts_of_cells(cells: list[Cell], threshold: float | None = None) -> pl.D
         "estimated_usd": [cell.estimated_usd for cell in cells],
         "category": [kind.category for kind in kinds],
         "findings": [kind.findings for kind in kinds],
+        "unchecked": [kind.unchecked for kind in kinds],
         "unrecorded_calls": ["\n".join(cell.unrecorded_calls) or None for cell in cells],
         "source": [cell.run_ref for cell in cells],
     }

@@ -6,6 +6,7 @@ from supervise.base.money import why_unrecorded
 from supervise.models.base import trusted
 from supervise.models.report import Report
 from supervise.models.rollup import Cell
+from supervise.stats.unchecked import unchecked_findings
 
 
 def reward_of(report: Report) -> float | None:
@@ -31,6 +32,12 @@ def cell_of(report: Report) -> Cell:
     counts = (brain.tokens_in, brain.tokens_out, workers.tokens_in, workers.tokens_out)
     unfinished = reasons_of(economics.all_in_usd) if outcome.sup_status == "running" else []
     why_more_tokens: list[Reason] = [*(reasons_of(*counts) or unfinished), *why_unrecorded(economics.unrecorded_calls)]
+    tokens = sum(map(known_part, counts))
+    if why_more_tokens:
+        # A model's tokens may be those of no known agent.
+        models = or_none(economics.by_model) or []
+        tokens = max(tokens, sum(known_part(one.tokens_in) + known_part(one.tokens_out) for one in models))
+    tool_errors = _tool_errors(report)
     return trusted(Cell)(
         instance_id=report.instance_id,
         arm=report.arm,
@@ -49,7 +56,7 @@ def cell_of(report: Report) -> Cell:
         idle_pct=orchestration.idle_pct,
         accepted=report.decision.accepted,
         wall_ms=orchestration.supervisor_wall_ms,
-        tokens=floored(int(sum(map(known_part, counts))), why_more_tokens),
+        tokens=floored(int(tokens), why_more_tokens),
         usd=economics.total_usd,
         usd_is_brain_only=economics.is_brain_only,
         all_in_usd=economics.all_in_usd,
@@ -64,10 +71,11 @@ def cell_of(report: Report) -> Cell:
         started_at=report.started_at,
         ended_at=report.ended_at,
         sup_status=or_none(outcome.sup_status),
-        tool_errors=_tool_errors(report),
+        tool_errors=tool_errors,
         avoidable_usd=diagnosis.avoidable_usd,
         live=report.live,
         unrecorded_calls=economics.unrecorded_calls,
         unpriced_models=economics.unpriced_models,
         usd_by_day=economics.usd_by_day,
+        unchecked_findings=unchecked_findings(report, tool_errors),
     )

@@ -28,6 +28,7 @@ class RunKind(NamedTuple):
     category: str | None
     # Their codes, with spaces between.
     findings: str
+    unchecked: str
     success: bool | None
 
 
@@ -54,7 +55,8 @@ class ArmTotals(Struct, kw_only=True):
 
 def kind_of(cell: Cell) -> RunKind:
     category = cell.failure_category
-    return RunKind(None if cell.has_only_reward else category, " ".join(cell.findings), GRADES.get(category or ""))
+    findings, unchecked = " ".join(cell.findings), " ".join(cell.unchecked_findings)
+    return RunKind(None if cell.has_only_reward else category, findings, unchecked, GRADES.get(category or ""))
 
 
 def counted_reward(cell: Cell) -> float | None:

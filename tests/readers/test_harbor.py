@@ -126,6 +126,17 @@ def test_claude_codes_sidechains_are_workers():
     assert r["economics"]["allInUsd"] != pytest.approx(0.000233, abs=1e-6)
 
 
+def models_tokens(r):
+    return tuple(sum(known(model[key]) for model in r["economics"]["byModel"]) for key in ("tokensIn", "tokensOut"))
+
+
+def test_a_total_with_no_trajectory_is_not_the_supervisors(tmp_path):
+    trial = copy(CLAUDE, tmp_path)
+    (trial / "agent/trajectory.json").unlink()
+    assert known(report(trial)["economics"]["brain"]["allInUsd"]) == 0
+    assert as_json("round", trial, "--no-write")["perCell"][0]["tokens"]["atLeast"] == 75_305 + 2391
+
+
 def test_a_total_that_counts_a_model_as_free_is_not_the_cost(tmp_path):
     trial = copy(CLAUDE, tmp_path)
     (trial / "agent/trajectory.json").unlink()
@@ -224,9 +235,7 @@ def test_damage_gives_no_wrong_figure(name, tmp_path):
                 # The wall then comes from the other clock. In the Claude trial the two disagree.
                 wrong = {key: pair for key, pair in wrong.items() if not key.endswith(("Ms", "Pct", "Utilization"))}
             if name == CLAUDE and not known(r["orchestration"]["workersSpawned"]):
-                # With no steps at all, the whole of Harbor's total is the supervisor's.
-                wrong = {key: pair for key, pair in wrong.items() if not key.startswith("economics.brain.")}
-                assert tokens(r) == tokens(whole)
+                assert models_tokens(r) == tokens(whole)
             assert wrong == {}, (path.name, what)
             path.write_bytes(data)
 
@@ -267,8 +276,8 @@ def test_the_dollars_of_a_resumed_stage_are_not_taken_for_the_whole_session(tmp_
 
 def test_resumed_totals_with_no_trajectory_are_not_added_up(tmp_path):
     r = report(trial_of(tmp_path, [(None, usage(1000, 10)), (None, usage(3000, 30))], resume_trajectory=True))
-    assert tokens(r) == (3000, 30)
-    assert is_floor(r)
+    assert as_json("round", tmp_path, "--no-write")["perCell"][0]["tokens"]["atLeast"] == 3030
+    assert "unavailable" in r["economics"]["allInUsd"]
 
 
 def test_a_loaded_session_adds_only_its_new_calls(tmp_path):
@@ -289,7 +298,7 @@ def test_a_loaded_session_adds_only_its_new_calls(tmp_path):
 def test_a_trial_with_no_trajectory_is_priced_model_by_model(tmp_path, sums, floor):
     r = report(trial_of(tmp_path, [(None, sums)]))
     assert r["economics"]["allInUsd"].get("atLeast", 0) == pytest.approx(floor)
-    assert tokens(r)[0] == sums["n_input_tokens"]
+    assert models_tokens(r)[0] == sums["n_input_tokens"]
 
 
 @pytest.mark.parametrize(

@@ -4,8 +4,10 @@ import json
 import random
 
 import pytest
+from msgspec.structs import replace
 
 import supervise
+from supervise.base.prices import Price, Rates, Tariff
 from supervise.readers.source import ReadOptions
 from supervise.readers.sources.otel.records import SentSpan, SpanEvent
 from supervise.readers.sources.otel.trace import is_run, trace_bundle
@@ -199,3 +201,15 @@ def test_any_shape_in_any_order_counts_no_call_twice(seed):
     parts = [report["economics"][side]["tokensIn"] for side in ("brain", "workers")]
     seen = sum(part if isinstance(part, int) else part.get("atLeast") or 0 for part in parts)
     assert 100 <= seen <= sum(one.tokens.input for one in spans if one.tokens)
+
+
+def test_a_floor_takes_input_with_no_cache_count_as_cached():
+    price = Price("list", [Tariff([Rates(2, 8, 0.5, 2, 2)])])
+
+    def floor(attributes):
+        spans = agent("boss", None, 0, 100), call("c1", "boss", 1, 9, 100_000, attributes), call("c2", "boss", 10, 19)
+        bundle = replace(trace_bundle("trace", spans, [], ReadOptions()), prices={"gpt-4.1": price})
+        return supervise.analyze(bundle).economics.all_in_usd.at_least
+
+    assert floor({}) == floor({"gen_ai.usage.cache_read.input_tokens": 100_000})
+    assert floor({}) < floor({"gen_ai.usage.cache_read.input_tokens": 0})

@@ -58,3 +58,9 @@ def test_csv_and_latex_mark_floors_and_keep_names_as_text(tmp_path):
     latex = supervise("compare", table, "--format", "latex").stdout
     assert r"={[}a{]}\_50\% \textbackslash{}input\{x\}\textasciitilde{} & 50\% &" in latex
     assert r"& $\geq$ \$1.50 &" in latex and latex.isascii()
+
+
+def test_a_run_that_cannot_tell_is_not_one_without_the_finding(tmp_path):
+    plain(two_arms(tmp_path, 3), {"result.json": None, "verify.log": None}, cell="runs/unverified/A")
+    assert as_json("compare", tmp_path)["byFinding"]["false-accept"]["absent"]["graded"] == 3
+    assert as_json("round", tmp_path)["byFinding"]["false-accept"]["absent"]["graded"] == 3

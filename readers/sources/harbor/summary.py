@@ -1,6 +1,6 @@
-"""The spend of a stage that has no trajectory, from Harbor's own sums."""
+"""The spend of a stage that has no trajectory, from Harbor's own sums. They include workers, so no agent has them."""
 
-from supervise.readers.kit.agents import ModelCall, Rest
+from supervise.readers.kit.agents import Rest
 from supervise.readers.sources.harbor.family import Family
 from supervise.readers.sources.harbor.records import AgentResult, ModelUsage
 from supervise.readers.sources.harbor.steps import counts_all_tokens, split_model
@@ -14,7 +14,7 @@ def add_summary(family: Family, usage: AgentResult | None, dialect: str | None, 
         root.losses.append(why)
         family.closing_usd.append(None)
         if usage and usage.cost_usd:
-            root.steps.append(_dollars_alone(usage.cost_usd))
+            family.rests.append(_dollars_alone(usage.cost_usd))
         family.has_gap = True
         return
     if not counts_all_tokens(dialect):
@@ -34,19 +34,19 @@ def add_summary(family: Family, usage: AgentResult | None, dialect: str | None, 
         provider, model = split_model(name)
         provider = provider or (root.provider if model == root.model else None)
         tokens = Tokens(one.n_input_tokens, one.n_output_tokens, one.n_cache_tokens)
-        root.steps.append(ModelCall(None, tokens, model, provider, one.cost_usd or None, is_internal=True, is_sum=True))
+        family.rests.append(Rest(None, None, model, tokens, provider=provider, usd=one.cost_usd or None))
     if any(rest) or not models:
         cached = None if usage.n_cache_tokens is None else rest[2]
-        family.rests.append(Rest(root.id, None, None, Tokens(rest[0], rest[1], cached)))
+        family.rests.append(Rest(None, None, None, Tokens(rest[0], rest[1], cached)))
         # The rest cost at least what Harbor's dollars have beyond the models'.
         paid = [one.cost_usd or 0.0 for one in models.values()]
         if all(paid) and (more := (usage.cost_usd or 0.0) - sum(paid)) > 0:
-            root.steps.append(_dollars_alone(more))
+            family.rests.append(_dollars_alone(more))
     family.closing_usd.append(usage.cost_usd if is_priced else None)
 
 
-def _dollars_alone(usd: float) -> ModelCall:
-    return ModelCall(None, Tokens(0, 0), usd=usd, is_internal=True, is_sum=True)
+def _dollars_alone(usd: float) -> Rest:
+    return Rest(None, None, None, Tokens(0, 0), usd=usd)
 
 
 def _counts(usage: ModelUsage) -> tuple[int, int, int]:

@@ -23,6 +23,7 @@ from supervise.readers.stores.threads import concurrent_map
 from supervise.schema.bundle import Bundle
 
 _FILES_AT_ONCE = 8
+_SESSION_KEY = "supervise.session"
 
 
 class _Contents(Struct, array_like=True):
@@ -124,6 +125,15 @@ class Traces:
 def bundle_of(ref: str, contents: bytes, options: ReadOptions) -> Bundle:
     held = _decode_contents(contents)
     return trace_bundle(ref, held.spans, [FileFaults(damage, failure=why) for damage, why in held.faults], options)
+
+
+def exported_session(contents: bytes) -> str | None:
+    """The session that our own export was made from."""
+    if _SESSION_KEY.encode() not in contents:
+        return None
+    roots = (span.exported for span in _decode_contents(contents).spans if span.parent_id is None)
+    session = next((root.attributes.get(_SESSION_KEY) for root in roots if root), None)
+    return session if isinstance(session, str) else None
 
 
 def _spans_in(files: list[TraceFile], trace_id: str) -> dict[str, Span]:

@@ -38,6 +38,11 @@ class OtelSource(Source):
         files = trace_files_at(store, path, options)
         return self._traces(store, files, options).why_no_run() if files else None
 
+    def copied_session(self, store: Store, run: Run) -> str | None:
+        from supervise.readers.sources.otel.search import exported_session
+
+        return exported_session(run.contents)
+
     def read(self, store: Store, run: Run, options: ReadOptions) -> Bundle:
         from supervise.readers.sources.otel.cells import in_its_cell
         from supervise.readers.sources.otel.search import bundle_of

@@ -56,6 +56,8 @@ def trace_bundle(ref: str, spans: Collection[Span], faults: list[FileFaults], op
     # Children are sent before their parents, so a torn last batch takes nothing from a trace that has its top.
     if root.end and any(node.is_missing for node in forest.nodes):
         root.lost_lines += [file.damage.cut_off for file in faults if file.damage.torn]
+    if _lacks_spend(session):
+        _doubt_cache_split(session.agents)
     bundle = session_bundle(ref, session)
     bundle = replace(bundle, journal_name="the trace", notes=(*bundle.notes, *_notes(forest, agents)))
     if (cell := _cell(forest.nodes, remarks)) == Cell():
@@ -63,6 +65,21 @@ def trace_bundle(ref: str, spans: Collection[Span], faults: list[FileFaults], op
     attempt = Attempt(instance_id=cell.instance, arm=cell.arm, rep=cell.rep, score=cell.resolved)
     attempt.why_ungraded, attempt.judge_source = "the trace has no supervise.resolved", "the trace"
     return graded(bundle, attempt, options)
+
+
+def _lacks_spend(session: Session) -> bool:
+    return any(file.failure or file.damage.reason for _, file in session.faults) or any(
+        agent.losses or agent.lost_lines or not agent.end or any(call.incomplete for call in agent.calls)
+        for agent in session.agents
+    )
+
+
+def _doubt_cache_split(agents: list[Agent]) -> None:
+    """An estimate takes input with no cache count as uncached. A floor cannot: it may all have been cached."""
+    for agent in agents:
+        for call in agent.calls:
+            if call.tokens and call.tokens.cache_read is None:
+                call.tokens = replace(call.tokens, cache_breakdown_known=False)
 
 
 def _losses(remarks: list[Span], spans: Collection[Span]) -> list[FileFaults]:
