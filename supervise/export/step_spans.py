@@ -70,7 +70,7 @@ def unmeasured_span(node: Node, agent: Span) -> Span:
 
 def _call(key: bytes, agent: Span, row: Event, node: Node, accountant: Accountant) -> Span:
     spend, tokens, floors = row.spend or Spend(), tokens_of(row), _floors(row, node)
-    model, provider = row.model or priced_as(row, node), row.provider if row.model else None
+    model, provider = row.model or priced_as(row, node), row.provider if row.model or row.completes else None
     own = CallAttributes(
         model=model,
         provider=provider or _usual_provider(model),

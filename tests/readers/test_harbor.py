@@ -280,6 +280,13 @@ def test_resumed_totals_with_no_trajectory_are_not_added_up(tmp_path):
     assert "unavailable" in r["economics"]["allInUsd"]
 
 
+def test_a_local_models_total_has_no_makers_price_even_when_exported(tmp_path):
+    trial = trial_of(tmp_path / "trial", [(None, usage(10_000, model_usage={"ollama/gpt-4o": usage(10_000)}))])
+    supervise("export", trial, "--to", "otlp", "-o", tmp_path / "run.pb")
+    assert known(report(trial)["economics"]["allInUsd"]) == 0
+    assert known(report(tmp_path / "run.pb")["economics"]["allInUsd"]) == 0
+
+
 def test_a_loaded_session_adds_only_its_new_calls(tmp_path):
     trial = trial_of(tmp_path, [([call(1), call(2)], usage(3000, 30))], load_trajectory="earlier.json")
     check(report(trial)["economics"]["brain"], tokensIn=2000, tokensOut=20)
