@@ -1,4 +1,4 @@
-"""Prints the figures of docs/performance.md: `make bench`, or `make bench ONLY="rounds sessions"`. Linux only.
+"""Prints the figures of the performance page: `make bench`, or `make bench ONLY="rounds sessions"`. Linux only.
 
 Each benchmark makes its own input, and times its yardstick in the same run.
 """

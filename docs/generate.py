@@ -8,20 +8,20 @@ import msgspec
 
 from supervise import cli
 from supervise.base.findings import KINDS
+from supervise.documents import blocks
+from supervise.documents.base import camel, metrics_of
+from supervise.documents.comparison import Arm, Behaviour, Comparison, Comparisons
+from supervise.documents.diff import Diff
+from supervise.documents.live import RoundSnapshot, RunSnapshot
+from supervise.documents.report import Report
+from supervise.documents.rollout import RolloutRow
+from supervise.documents.rollup import Rollup
+from supervise.documents.rows import WorkerRow
+from supervise.documents.usage import Usage
 from supervise.export.tables import TABLES
-from supervise.models import blocks
-from supervise.models.base import camel, metrics_of
-from supervise.models.comparison import Arm, Behaviour, Comparison, Comparisons
-from supervise.models.diff import Diff
-from supervise.models.live import RoundSnapshot, RunSnapshot
-from supervise.models.report import Report
-from supervise.models.rollout import RolloutRow
-from supervise.models.rollup import Rollup
-from supervise.models.rows import WorkerRow
-from supervise.models.usage import Usage
-from supervise.schema.journal import Event
+from supervise.record.journal import Event
 
-DOCS = Path(__file__).parent
+REFERENCE = Path(__file__).with_name("reference")
 MARK = "<!-- The rest of this page is written by `make docs`. -->\n"
 
 _SCHEMAS = {
@@ -97,12 +97,12 @@ def journal_schema() -> dict:
 def generated() -> dict[Path, str]:
     files = {}
     for write in (metrics, columns, commands):
-        page = DOCS / f"{write.__name__}.md"
+        page = REFERENCE / f"{write.__name__}.md"
         files[page] = f"{page.read_text('utf-8').partition(MARK)[0]}{MARK}\n{write()}"
     schemas = {name: model.model_json_schema() for name, model in _SCHEMAS.items()} | {"journal": journal_schema()}
     for name, body in schemas.items():
         schema = {"$schema": "https://json-schema.org/draft/2020-12/schema", **body}
-        files[DOCS / f"schemas/{name}.json"] = json.dumps(schema, indent=2, ensure_ascii=False) + "\n"
+        files[REFERENCE / f"schemas/{name}.json"] = json.dumps(schema, indent=2, ensure_ascii=False) + "\n"
     return files
 
 

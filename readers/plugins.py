@@ -13,7 +13,7 @@ from supervise.base.measured import Unavailable
 from supervise.readers.kit.places import place_of
 from supervise.readers.source import BUILT_IN, Reader, ReadOptions, Run, Source, built_in, built_in_sources
 from supervise.readers.stores.base import Listing, Store
-from supervise.schema.bundle import Bundle
+from supervise.record.bundle import Bundle
 
 
 class _FunctionSource(Source):

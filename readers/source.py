@@ -13,9 +13,9 @@ from msgspec.structs import replace
 from supervise.base.errors import SuperviseError
 from supervise.base.measured import Unavailable
 from supervise.readers.stores.base import Listing, Store
-from supervise.schema.bundle import Bundle, StoredSession
-from supervise.schema.chat import ChatMessage
-from supervise.schema.tree import Tree
+from supervise.record.bundle import Bundle, StoredSession
+from supervise.record.chat import ChatMessage
+from supervise.record.tree import Tree
 
 
 class Entry(NamedTuple):

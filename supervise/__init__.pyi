@@ -23,20 +23,20 @@ from .api import write_report_safely as write_report_safely
 from .base.errors import SuperviseError as SuperviseError
 from .base.measured import Measured as Measured
 from .base.measured import Unavailable as Unavailable
+from .documents.report import Report as Report
+from .documents.rollup import Rollup as Rollup
 from .metrics.report import analyze as analyze
 from .metrics.report import parse_patch as parse_patch
-from .models.report import Report as Report
-from .models.rollup import Rollup as Rollup
 from .parse.run import parse_tree as parse_tree
 from .readers.source import Reader as Reader
 from .readers.source import Run as Run
 from .readers.source import Source as Source
 from .readers.stores.base import Store as Store
+from .record.bundle import Bundle as Bundle
 from .render.headline import render_headline as render_headline
 from .render.html import render_html as render_html
+from .render.kit.values import show as show
 from .render.markdown import render_markdown as render_markdown
-from .render.values import show as show
-from .schema.bundle import Bundle as Bundle
 from .stats.rollups import rollup as rollup
 
 __version__: str

@@ -1,4 +1,4 @@
-"""The library's front door: whatever a command does, a function here does. docs/library.md shows them in use."""
+"""The library's front door: whatever a command does, a function here does."""
 
 import logging
 import os
@@ -11,37 +11,37 @@ from typing import TYPE_CHECKING, Literal, TypeAlias, Unpack
 from msgspec.structs import replace
 
 from supervise.base.errors import ArgumentError, UsageError, cause, reading, require_type
+from supervise.commands import export, runs, sessions
+from supervise.commands import history as sweeps
+from supervise.commands import round as rounds
+from supervise.commands import usage as spend
+from supervise.commands.compare import CompareOptions, compare_sources
+from supervise.commands.diff import diff_runs
+from supervise.commands.kit.loading import RunLike
+from supervise.commands.kit.outputs import Outputs
+from supervise.commands.kit.rollout_files import whole_rows
+from supervise.commands.kit.settings import ExecutionOptions, path_text, resolve_settings
+from supervise.commands.report import report_run, self_contained
+from supervise.commands.status import status_of
+from supervise.commands.watch import WatchOptions, looks
+from supervise.documents.comparison import Comparisons
+from supervise.documents.diff import Diff
+from supervise.documents.listings import HistoryRow, SessionRow, Status
+from supervise.documents.live import RoundSnapshot, RunSnapshot
+from supervise.documents.report import Report
+from supervise.documents.rollout import RolloutRow
+from supervise.documents.rollup import Cell, Rollup
+from supervise.documents.usage import Usage
 from supervise.export.cells import CELLS
 from supervise.export.rollout import parse_options
 from supervise.export.tables import TABLES, frame
-from supervise.models.comparison import Comparisons
-from supervise.models.diff import Diff
-from supervise.models.listings import HistoryRow, SessionRow, Status
-from supervise.models.live import RoundSnapshot, RunSnapshot
-from supervise.models.report import Report
-from supervise.models.rollout import RolloutRow
-from supervise.models.rollup import Cell, Rollup
-from supervise.models.usage import Usage
 from supervise.parse.run import parse_tree
-from supervise.pipeline import export, runs, sessions
-from supervise.pipeline import history as sweeps
-from supervise.pipeline import round as rounds
-from supervise.pipeline import usage as spend
-from supervise.pipeline.compare import CompareOptions, compare_sources
-from supervise.pipeline.diff import diff_runs
-from supervise.pipeline.loading import RunLike
-from supervise.pipeline.outputs import Outputs
-from supervise.pipeline.rollouts import whole_rows
-from supervise.pipeline.run import report_run, self_contained
-from supervise.pipeline.settings import ExecutionOptions, path_text, resolve_settings
-from supervise.pipeline.status import status_of
-from supervise.pipeline.watch import WatchOptions, looks
-from supervise.readers import discovery
+from supervise.readers.find import discovery
 from supervise.readers.source import HARNESS_NAMES, PathLike, RoundOptions, RunOptions
 from supervise.readers.sources.directory.layout import choose_supervisor, supervisor_folders
 from supervise.readers.stores import locate
-from supervise.render.run_headline import failure_line
-from supervise.schema.bundle import Bundle
+from supervise.record.bundle import Bundle
+from supervise.render.run.headline import failure_line
 from supervise.stats.usage import usage_document
 from supervise.storage.files import append_whole
 from supervise.storage.guard import RefusedOutputError
@@ -299,7 +299,7 @@ def to_polars(
 def rollout_rows(
     bundle: Bundle, options: Mapping[str, object] | None = None, *, mask_secrets: bool = True
 ) -> Iterator[RolloutRow]:
-    """One row for each node, root first, with its transcript where that can be read. docs/export.md has the options."""
+    """One row for each node, root first, with its transcript where that can be read. The manual lists the options."""
     settings = replace(resolve_settings({}), masks_transcripts=mask_secrets)
     return whole_rows(parse_tree(bundle), settings, parse_options(options or {}))
 

@@ -11,7 +11,7 @@ function shape(tag, attributes) {
   return element;
 }
 
-// The layout of a line is in render/agent_panels.py.
+// The layout of a line is in render/run/panels.py.
 function drawLine([index, style, ...places], texts) {
   const [when, name, target, repeats, took, ending, cost, error] = places.map((place) => texts[place]);
   const what = make("div", "what", make("b", "", name), " ", make("bdi", "", target));

@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
-from supervise.models import base as models
-from supervise.models.writing import compact_json
+from supervise.documents import base as models
+from supervise.documents.writing import compact_json
 
 pytest.register_assert_rewrite("kit")
 pytest_plugins = ["servers"]

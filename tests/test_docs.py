@@ -14,7 +14,7 @@ import pytest
 from generate import generated
 from kit import FIXTURES, PROJECT
 
-PAGES = {path: path.read_text("utf-8") for path in (PROJECT / "README.md", *sorted(PROJECT.glob("docs/*.md")))}
+PAGES = {path: path.read_text("utf-8") for path in (PROJECT / "README.md", *sorted(PROJECT.glob("docs/*/*.md")))}
 EXAMPLES = {
     page: blocks for page, text in PAGES.items() if (blocks := re.findall(r"(?ms)^```(sh|python|sql)\n(.*?)^```", text))
 }

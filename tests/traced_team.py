@@ -1,4 +1,4 @@
-"""A pydantic-ai supervisor and its workers on a scripted model, traced as docs/tracing.md says.
+"""A pydantic-ai supervisor and its workers on a scripted model, traced as docs/guide/tracing.md says.
 
 Run as a program, it does the job once for each argument, and then writes what the model sent to `sent.json`.
 """

@@ -7,9 +7,9 @@ from msgspec.structs import asdict, replace
 
 from supervise.base.text import error_excerpt
 from supervise.readers.kit.streaming import FileFaults
-from supervise.schema.documents import WorkerCounts
-from supervise.schema.journal import Spend, Tokens
-from supervise.schema.tool_calls import Compaction, Stamp, TaggedStep, ToolUse
+from supervise.record.journal import Spend, Tokens
+from supervise.record.run_files import WorkerCounts
+from supervise.record.steps import Compaction, Stamp, TaggedStep, ToolUse
 
 Ending: TypeAlias = Literal["done", "down", "cancelled"]
 

@@ -7,7 +7,7 @@ from supervise.base.measured import Unavailable, absent, broken
 from supervise.base.text import encodable
 from supervise.readers.stores.base import Listing, Store
 from supervise.readers.stores.threads import concurrent_map
-from supervise.schema.bundle import Artifact, Folder
+from supervise.record.bundle import Artifact, Folder
 
 _FETCHES_AT_ONCE = 16
 _FILES_HELD = 2000

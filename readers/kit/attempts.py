@@ -7,19 +7,19 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from supervise.base import limits
+from supervise.base.lines import read_document
 from supervise.base.measured import Unavailable, missing, or_none
 from supervise.base.text import error_excerpt
 from supervise.base.times import iso_or_none
-from supervise.parse.lines import read_document
 from supervise.readers.kit.agents import Agent, ModelCall, Session
 from supervise.readers.kit.journal import with_rows
 from supervise.readers.kit.ledger import find_verdict
 from supervise.readers.kit.places import Place
 from supervise.readers.kit.steps import step_rows
 from supervise.readers.source import ReadOptions
-from supervise.schema.bundle import Artifact, Bundle
-from supervise.schema.documents import Judge, State
-from supervise.schema.journal import Event
+from supervise.record.bundle import Artifact, Bundle
+from supervise.record.journal import Event
+from supervise.record.run_files import Judge, State
 
 _encoder = msgspec.json.Encoder()
 

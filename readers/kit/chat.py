@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from typing import TypeVar
 
 from supervise.base.errors import SuperviseError
-from supervise.parse.lines import Damage
+from supervise.base.lines import Damage
 from supervise.readers.kit.streaming import stream_rows
 from supervise.readers.stores.base import Store
-from supervise.schema.chat import ChatToolCall
+from supervise.record.chat import ChatToolCall
 
 T = TypeVar("T")
 

@@ -8,15 +8,15 @@ import msgspec
 from msgspec.structs import replace
 
 from supervise.base.findings import Note
+from supervise.base.lines import decode
 from supervise.base.text import counted, error_excerpt, excerpt, listed, shorten
 from supervise.base.times import iso_or_none
-from supervise.parse.lines import decode
 from supervise.readers.kit.agents import Agent, End, Ending, Session, latest
 from supervise.readers.kit.lifetimes import stops_before_its_answer, turns_and_steers
 from supervise.readers.kit.steps import step_rows
-from supervise.schema.bundle import Bundle
-from supervise.schema.documents import Closing, State
-from supervise.schema.journal import Event, JournalRows, ProviderModel, Spend
+from supervise.record.bundle import Bundle
+from supervise.record.journal import Event, JournalRows, ProviderModel, Spend
+from supervise.record.run_files import Closing, State
 
 _STATUS: dict[Ending | None, str] = {"done": "completed", "down": "failed", "cancelled": "cancelled", None: "running"}
 _encoder = msgspec.json.Encoder()

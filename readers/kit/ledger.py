@@ -9,11 +9,11 @@ from msgspec import UNSET, Struct, field
 
 from supervise.base.errors import SuperviseError
 from supervise.base.findings import Note
+from supervise.base.lines import Damage, as_utf8, decode_or, read_lines
 from supervise.base.measured import Unavailable, is_broken, missing
-from supervise.parse.lines import Damage, as_utf8, decode_or, read_lines
 from supervise.readers.kit.places import Place, place_of
 from supervise.readers.stores import locate, read_named
-from supervise.schema.bundle import Artifact
+from supervise.record.bundle import Artifact
 
 
 class _LedgerRow(Struct):

@@ -5,7 +5,7 @@ import re
 
 from msgspec import Raw
 
-from supervise.parse.lines import decode_or
+from supervise.base.lines import decode_or
 
 COLOUR = rb"\x1b\[[0-9;]*[mK]"
 # GitHub Actions and Jenkins begin each line with the time, and `gh run view --log` with the job and step before that.

@@ -3,7 +3,7 @@
 import re
 
 from supervise.readers.kit.agents import Step
-from supervise.schema.tool_calls import ToolUse
+from supervise.record.steps import ToolUse
 
 _REFUSAL = re.compile(
     r"(?:Error: |<tool_use_error>|\[Operation Cancelled\] Reason: )?(?:"

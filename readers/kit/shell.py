@@ -7,7 +7,7 @@ import re
 import shlex
 from collections.abc import Iterator
 
-from supervise.schema.tool_calls import WRITE
+from supervise.record.steps import WRITE
 
 # Every branch that begins to match goes on to match, so nothing is read twice.
 _TOKEN = re.compile(

@@ -5,7 +5,7 @@ from posixpath import splitext
 from typing import TypeVar
 
 from supervise.base import limits
-from supervise.parse.lines import as_utf8, decode_or
+from supervise.base.lines import as_utf8, decode_or
 from supervise.readers.kit.compression import start_of
 from supervise.readers.kit.printed import as_printed
 from supervise.readers.stores.base import Store

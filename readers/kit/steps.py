@@ -8,13 +8,13 @@ from msgspec import UNSET, json
 from msgspec.structs import replace
 
 from supervise.base import limits
+from supervise.base.lines import decode
 from supervise.base.text import error_excerpt
 from supervise.base.times import instant, iso_or_none
-from supervise.parse.lines import decode
 from supervise.readers.kit.agents import Agent, ModelCall, Session, Step
 from supervise.readers.kit.refusals import mark_refusals
-from supervise.schema.journal import Event, JournalRows, Spend, StepRow, Tokens
-from supervise.schema.tool_calls import ToolUse
+from supervise.record.journal import Event, JournalRows, Spend, StepRow, Tokens
+from supervise.record.steps import ToolUse
 
 
 def step_rows(session: Session, *, as_one_node: bool = False) -> JournalRows:

@@ -12,7 +12,7 @@ from msgspec import Struct, field
 
 from supervise.base import limits
 from supervise.base.errors import cause
-from supervise.parse.lines import Damage, decode_all, wide_encoding
+from supervise.base.lines import Damage, decode_all, wide_encoding
 from supervise.readers.kit.compression import chunks
 from supervise.readers.kit.printed import json_in
 from supervise.readers.stores.base import Store

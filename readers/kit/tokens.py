@@ -5,7 +5,7 @@ Writers differ on both, and one writer differs by provider and version. A record
 
 from itertools import product
 
-from supervise.schema.journal import Tokens
+from supervise.record.journal import Tokens
 
 # How often a part must be added to its count: it was left out, it is inside, or it was put in twice.
 _OUTSIDE, _INSIDE, _TWICE = 1, 0, -1

@@ -7,7 +7,7 @@ import msgspec
 
 from supervise.base.text import excerpt, excerpts
 from supervise.readers.kit.shell import tags_of
-from supervise.schema.tool_calls import Stamp, ToolUse
+from supervise.record.steps import Stamp, ToolUse
 
 # The arguments that say most about a call, in any harness's spelling. The first that it has is taken.
 _TARGETS = (

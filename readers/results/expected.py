@@ -5,7 +5,7 @@ import unicodedata
 from typing import Any
 
 from supervise.base.errors import SuperviseError
-from supervise.parse.lines import as_text, decode_or, read_lines
+from supervise.base.lines import as_text, decode_or, read_lines
 from supervise.readers.results.columns import NAMES, roles_named, roles_of
 from supervise.readers.results.delimited import read_delimited
 

@@ -7,8 +7,8 @@ from typing import Any
 import polars as pl
 
 from supervise.base.errors import SuperviseError
+from supervise.base.lines import as_text, decode_or, read_document, read_lines
 from supervise.base.measured import Unavailable
-from supervise.parse.lines import as_text, decode_or, read_document, read_lines
 from supervise.readers.results.columns import EXPECTED_HEADER, roles_of
 from supervise.readers.results.delimited import read_delimited
 from supervise.readers.results.published import attempts_of_ledger, attempts_of_swe_bench

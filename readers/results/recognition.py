@@ -2,7 +2,7 @@
 
 import re
 
-from supervise.parse.lines import as_utf8
+from supervise.base.lines import as_utf8
 from supervise.readers.kit.compression import start_of
 from supervise.readers.kit.sniffing import FIRST_LOOK
 from supervise.readers.results.columns import DELIMITERS, is_header

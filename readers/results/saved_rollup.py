@@ -3,8 +3,8 @@
 from pydantic import ValidationError
 
 from supervise.base.errors import SuperviseError
-from supervise.models.rollup import Rollup
-from supervise.parse.lines import as_utf8
+from supervise.base.lines import as_utf8
+from supervise.documents.rollup import Rollup
 
 
 def read_rollup(data: bytes, name: str) -> Rollup:

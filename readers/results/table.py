@@ -5,7 +5,7 @@ from pathlib import PurePosixPath
 import polars as pl
 
 from supervise.base.errors import SuperviseError
-from supervise.models.rollup import GRADES
+from supervise.documents.rollup import GRADES
 from supervise.readers.results.cells import TextColumn, arm_names, composed, numbers, verdicts
 from supervise.readers.results.columns import EXPECTED_HEADER, OPTIONAL_IN_EXPORT, roles_of
 from supervise.stats.attempts import at_threshold, conform

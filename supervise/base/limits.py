@@ -1,4 +1,4 @@
-"""How much input is accepted. Each limit is far above real use; docs/limits.md lists them."""
+"""How much input is accepted. Each limit is far above real use; docs/reference/limits.md lists them."""
 
 MIB = 1 << 20
 

@@ -1,4 +1,4 @@
-"""Finds secrets in text and masks them. docs/secrets.md lists the forms.
+"""Finds secrets in text and masks them. docs/guide/secrets.md lists the forms.
 
 - Time is linear: every repetition in a pattern is bounded, or is the last thing that its match needs.
 - A pattern is compiled and run only for text that holds one of its trigger words.

@@ -17,6 +17,6 @@ def command(run: str, output: str, **options: Any) -> None:
     RUN is anything that `supervise report` takes. The file holds the run's logs and patches, or excerpts of a session's
     text, with secrets masked. Masking can miss some, so read the file before you share it, or give --no-text.
     """
-    from supervise.pipeline.export import write_bundle
+    from supervise.commands.export import write_bundle
 
     write_bundle(run, output, shared.settings_from(options))

@@ -34,7 +34,7 @@ def command(environment: Mapping[str, str] | None, program: tuple[str, ...], out
     exit code. Without COMMAND it listens until Ctrl-C. Give FILE to `supervise report` afterwards, or to `supervise
     watch` meanwhile.
     """
-    from supervise.pipeline.collect import CannotRunError, collect_from, collect_until_stopped, report_on
+    from supervise.commands.collect import CannotRunError, collect_from, collect_until_stopped, report_on
 
     # In one process: the runs are all in one file, and the server's threads rule out a fork.
     settings = shared.settings_from({"jobs": 1}, saves_results=False)

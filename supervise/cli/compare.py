@@ -54,7 +54,7 @@ def command(sources: tuple[str, ...], kind: str | None, opens: bool, quiet: bool
     """
     how = {name: options.pop(name) for name in ("baseline", "threshold", "attempts", "history")}
     gates, expect = Gates(options, how["baseline"]), options.pop("expect")
-    from supervise.pipeline.compare import CompareOptions, compare_sources
+    from supervise.commands.compare import CompareOptions, compare_sources
 
     settings, expected = shared.settings_from(options, quiet=quiet), []
     if expect:

@@ -21,7 +21,7 @@ def command(a: str, b: str, kind: str | None, opens: bool, **options: Any) -> No
     A and B are each anything that `supervise report` takes, or a saved run-report.json. Options such as --prices apply
     to both. Nothing is written, except the page that --open shows.
     """
-    from supervise.pipeline.diff import diff_runs
+    from supervise.commands.diff import diff_runs
 
     diff = diff_runs(a, b, shared.settings_from(options, saves_results=False))
     print_document(diff, kind)

@@ -67,7 +67,7 @@ def command(source: str, kind: str, output: str, table: str | None, quiet: bool,
     for key in ("suite", "split"):
         if (value := options.pop(key)) is not None and given.setdefault(key, value) != value:
             raise click.UsageError(f"--{key} and --set {key} disagree.")
-    from supervise.pipeline.export import write_export
+    from supervise.commands.export import write_export
 
     settings = replace(shared.settings_from(options, quiet=quiet), masks_transcripts=masks)
     write_export(source, output, settings, kind, table, given)

@@ -9,15 +9,15 @@ import click
 
 from supervise.base.errors import SuperviseError, UsageError
 from supervise.cli.streams import warn
-from supervise.pipeline.outputs import Finished, protect
-from supervise.pipeline.settings import Settings
+from supervise.commands.kit.outputs import Finished, protect
+from supervise.commands.kit.settings import Settings
 from supervise.readers.stores.disk import DISK
 from supervise.storage.files import save
 
 if TYPE_CHECKING:
-    from supervise.models.comparison import Comparisons
-    from supervise.models.report import Report
-    from supervise.models.rollup import Rollup
+    from supervise.documents.comparison import Comparisons
+    from supervise.documents.report import Report
+    from supervise.documents.rollup import Rollup
     from supervise.stats.gates import Check
 
 _GATE_FAILED = 3
@@ -77,7 +77,7 @@ class Gates:
         for sentence in (failures := self._failures()):
             warn(sentence)
         if self.junit:
-            from supervise.render.junit import render_junit
+            from supervise.render.round.junit import render_junit
 
             save(self.junit, render_junit(click.get_current_context().info_name or "", self._checks))
         return _GATE_FAILED if failures else 0

@@ -12,7 +12,7 @@ from supervise.cli.streams import emit, warn
 from supervise.export.spreadsheet import write_csv
 
 if TYPE_CHECKING:
-    from supervise.models.listings import HistoryRow
+    from supervise.documents.listings import HistoryRow
 
 
 @click.command(
@@ -44,7 +44,7 @@ def command(kind: str | None, **wanted: Any) -> None:
     A row shows how far the success rate moved since that arm's last sweep, if both ran the same set of tasks (the
     suite). If exactly one setting changed between the two, the row is marked "controlled".
     """
-    from supervise.pipeline.history import list_history
+    from supervise.commands.history import list_history
 
     rows = list_history(**wanted)
     if kind == "json":
@@ -56,7 +56,7 @@ def command(kind: str | None, **wanted: Any) -> None:
 
         emit(render_history(rows), kind)
     elif rows:
-        from supervise.render.round_view import HISTORY_TERMS, history_table
+        from supervise.render.round.cells import HISTORY_TERMS, history_table
 
         print_table(history_table(rows), flexible=3, if_wide=("95% interval",), note=HISTORY_TERMS)
     else:

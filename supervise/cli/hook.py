@@ -12,7 +12,7 @@ from supervise.base.errors import SuperviseError, cause
 from supervise.cli import options as shared
 from supervise.cli.showing import print_document
 from supervise.cli.streams import emit, warn
-from supervise.readers.recognition import paths_in_payload
+from supervise.readers.find.recognition import paths_in_payload
 from supervise.storage.files import append_whole
 from supervise.storage.folders import hook_log
 from supervise.storage.guard import RefusedOutputError
@@ -35,7 +35,7 @@ def command(run: str | None, kind: str | None, quiet: bool, **options: Any) -> N
     or the last argument. It then prints nothing, and appends to --log, or else to hook.log in $XDG_STATE_HOME/supervise
     (by default ~/.local/state/supervise).
     """
-    from supervise.pipeline.run import report_run
+    from supervise.commands.report import report_run
 
     outputs, paths = shared.take_outputs(options), [run or ""]
     if _takes_payload(run):
@@ -65,7 +65,7 @@ def never_failing(arguments: list[str]) -> int:
 
 def _log_failure(arguments: list[str], error: BaseException) -> None:
     """Even when the arguments are what is wrong, as much of them as makes sense says where to log."""
-    from supervise.render.run_headline import failure_line
+    from supervise.render.run.headline import failure_line
 
     understood = command.make_context(
         "hook", list(arguments), resilient_parsing=True, ignore_unknown_options=True, allow_extra_args=True

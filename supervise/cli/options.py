@@ -10,8 +10,8 @@ import click
 
 from supervise.base.times import zone_named
 from supervise.cli.streams import progress_bar
-from supervise.pipeline.outputs import Outputs
-from supervise.pipeline.settings import ExecutionOptions, Settings, resolve_settings
+from supervise.commands.kit.outputs import Outputs
+from supervise.commands.kit.settings import ExecutionOptions, Settings, resolve_settings
 from supervise.readers.source import HARNESS_NAMES, built_in_sources, sources_with_options
 
 Command = TypeVar("Command", bound=Callable[..., Any])

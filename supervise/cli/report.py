@@ -11,12 +11,12 @@ from supervise.cli import options as shared
 from supervise.cli.gating import Gates
 from supervise.cli.showing import NO_PAGE, open_page, print_document
 from supervise.cli.streams import emit, on_terminal, terminal, warn
-from supervise.render.legend import WHERE_ALL_ARE
+from supervise.render.kit.legend import WHERE_ALL_ARE
 
 if TYPE_CHECKING:
-    from supervise.models.report import Report
-    from supervise.models.rows import WorkerRow
-    from supervise.schema.steps import RunDetail
+    from supervise.documents.report import Report
+    from supervise.documents.rows import WorkerRow
+    from supervise.record.detail import RunDetail
 
 
 @click.command(
@@ -54,12 +54,12 @@ def command(run: str | None, last: bool, worker: str | None, kind: str | None, q
     outputs, gates = shared.take_outputs(options), Gates(options)
     settings = shared.settings_from(options, quiet=quiet, saves_results=outputs.writes)
     if run is None:
-        from supervise.pipeline.sessions import last_session
+        from supervise.commands.sessions import last_session
 
         run, which = last_session(settings)
         if not quiet:
             warn(which)
-    from supervise.pipeline.run import report_run
+    from supervise.commands.report import report_run
 
     done = report_run(run, gates.protect(settings, [run]), outputs)
     detail = done.detail() if worker and done.detail else None
@@ -98,7 +98,7 @@ def _find_worker(report: "Report", root: "WorkerRow | None", wanted: str) -> "Wo
 
 
 def _print_worker(report: "Report", row: "WorkerRow", detail: "RunDetail", kind: str | None) -> None:
-    from supervise.render.agent_summary import AgentView, agent_json, agent_markdown, agent_summary
+    from supervise.render.run.agent import AgentView, agent_json, agent_markdown, agent_summary
 
     agent = AgentView(report, row, detail.steps.get(row.worker_id or "", missing("its log matches no worker")))
     if kind == "json":

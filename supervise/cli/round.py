@@ -44,7 +44,7 @@ def command(out: str, title: str | None, baseline: str | None, kind: str | None,
     if dim and not record:
         raise click.UsageError("--dim needs --record.")
     outputs, gates = shared.take_outputs(options), Gates(options, baseline)
-    from supervise.pipeline.round import report_round
+    from supervise.commands.round import report_round
 
     settings = shared.settings_from(options, quiet=quiet, saves_results=outputs.writes)
     done = report_round(out, gates.protect(settings, [out, history]), outputs, title, baseline)

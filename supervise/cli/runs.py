@@ -32,14 +32,14 @@ def command(out: str, sort: str | None, kind: str | None, **options: Any) -> Non
     FOLDER is anything that `supervise round` takes. No report is written. Give a run's path to `supervise report` or
     `supervise diff` to see more.
     """
-    from supervise.pipeline.runs import RunFilter, list_runs, sort_field
+    from supervise.commands.runs import RunFilter, list_runs, sort_field
 
     wanted = RunFilter(*map(options.pop, RunFilter.__struct_fields__))
     cells = list_runs(out, shared.settings_from(options), wanted, sort)
     if kind == "json":
         print_json_list(cells)
     elif cells:
-        from supervise.render.runs_list import runs_list
+        from supervise.render.round.runs_list import runs_list
 
         # A script that reads the rows would take a legend for one.
         emit(runs_list(cells, sort and sort_field(sort), terminal(), with_legend=on_terminal()))

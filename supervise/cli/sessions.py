@@ -12,7 +12,7 @@ from supervise.cli.showing import print_json_list
 from supervise.cli.streams import emit, on_terminal, terminal, warn
 
 if TYPE_CHECKING:
-    from supervise.schema.usage import RunUsage
+    from supervise.record.usage import RunUsage
 
 _ON_A_TERMINAL = 20
 _SHORTEST_ID = 8
@@ -42,7 +42,7 @@ def command(limit: int | None, kind: str | None, prices: str | None, no_text: bo
     A session is one conversation with a program such as Claude Code or Codex, with its subagents. They are looked for
     where each program keeps them. Give a session's id to `supervise report` to see more.
     """
-    from supervise.pipeline.sessions import SessionFilter, find_sessions, no_session_words, session_rows
+    from supervise.commands.sessions import SessionFilter, find_sessions, no_session_words, session_rows
 
     found = find_sessions(shared.settings_from({"prices": prices, "no_text": no_text}), SessionFilter(**wanted))
     if kind == "json":
@@ -55,8 +55,8 @@ def command(limit: int | None, kind: str | None, prices: str | None, no_text: bo
 
 
 def _print_listing(rows: "list[RunUsage]", limit: int | None) -> None:
-    from supervise.render.screen import Screen
-    from supervise.render.sessions_list import cost_of, listing_table
+    from supervise.render.kit.screen import Screen
+    from supervise.render.usage.sessions_list import cost_of, listing_table
 
     screen, shown = Screen(terminal()), rows[:limit]
     table = listing_table(shown, _shortest_ids([row.overview.supervisor_id or "?" for row in rows]))

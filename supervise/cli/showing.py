@@ -8,13 +8,13 @@ import supervise
 from supervise.cli.streams import emit, on_terminal, terminal, warn
 
 if TYPE_CHECKING:
-    from supervise.models.base import Document
-    from supervise.models.comparison import Comparisons
-    from supervise.models.diff import Diff
-    from supervise.models.report import Report
-    from supervise.models.rollup import Rollup
-    from supervise.render.values import TextTable
-    from supervise.schema.steps import RunDetail
+    from supervise.documents.base import Document
+    from supervise.documents.comparison import Comparisons
+    from supervise.documents.diff import Diff
+    from supervise.documents.report import Report
+    from supervise.documents.rollup import Rollup
+    from supervise.record.detail import RunDetail
+    from supervise.render.kit.values import TextTable
 
 NO_PAGE = "No page was written, since nothing is ever written into this kind of input. Use --report-dir or --open."
 
@@ -28,8 +28,8 @@ def print_document(
     if kind == "json":
         text = document.to_json().decode()
     elif kind == "markdown":
+        from supervise.render.kit.markdown_text import render_failed_gates
         from supervise.render.markdown import render_markdown
-        from supervise.render.markdown_text import render_failed_gates
 
         text = render_failed_gates(failed_gates) + render_markdown(document)
     elif kind == "html" and detail and document.schema_id == "tangle.supervisor-run@1":
@@ -41,7 +41,7 @@ def print_document(
     elif kind is None and on_terminal():
         text = _summary(document)
     elif document.schema_id == "tangle.supervisor-run@1":
-        from supervise.render.run_headline import run_headline
+        from supervise.render.run.headline import run_headline
 
         text = run_headline(document)
     else:
@@ -51,14 +51,14 @@ def print_document(
 
 def _summary(document: "Report | Rollup | Comparisons | Diff") -> str:
     if document.schema_id == "tangle.supervisor-run@1":
-        from supervise.render.run_summary import run_summary
+        from supervise.render.run.terminal import run_summary
 
         return run_summary(document, terminal())
     if document.schema_id == "supervise.diff@1":
-        from supervise.render.diff_summary import diff_summary
+        from supervise.render.diff.terminal import diff_summary
 
         return diff_summary(document, terminal())
-    from supervise.render.round_summary import comparison_summary, round_summary
+    from supervise.render.round.terminal import comparison_summary, round_summary
 
     if document.schema_id == "tangle.supervisor-run-rollup@1":
         return round_summary(document, terminal())
@@ -66,7 +66,7 @@ def _summary(document: "Report | Rollup | Comparisons | Diff") -> str:
 
 
 def print_table(table: "TextTable", *, flexible: int, if_wide: tuple[str, ...], note: str) -> None:
-    from supervise.render.screen import Screen
+    from supervise.render.kit.screen import Screen
 
     screen = Screen(terminal())
     screen.table(table, flexible=flexible, if_wide=if_wide, keeps_whole=True)

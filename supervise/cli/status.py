@@ -6,7 +6,7 @@ from supervise.base.text import listed, one_line
 from supervise.cli import options as shared
 from supervise.cli.showing import print_document
 from supervise.cli.streams import emit
-from supervise.render.legend import WHERE_ALL_ARE
+from supervise.render.kit.legend import WHERE_ALL_ARE
 
 
 @click.command("status", epilog=shared.examples("status results"))
@@ -19,7 +19,7 @@ def command(out: str, report_dir: str | None, kind: str | None) -> None:
     FOLDER is one that `supervise round` has reported on. This lists the runs that are new, changed or gone since then.
     It reads no run in full, and writes nothing.
     """
-    from supervise.pipeline.status import status_of
+    from supervise.commands.status import status_of
 
     status = status_of(out, report_dir, shared.settings_from({}))
     if kind == "json":

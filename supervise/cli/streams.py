@@ -15,7 +15,7 @@ from supervise.base.secrets import mask
 from supervise.base.text import one_line
 
 if TYPE_CHECKING:
-    from supervise.render.screen import Terminal
+    from supervise.render.kit.screen import Terminal
 
 _IN_ASCII = {
     **dict(zip("—–−·×…█▒◆├└│─✓✗◐", "---|x~#=*+`|-+x~", strict=True)),
@@ -95,7 +95,7 @@ def on_terminal() -> bool:
 
 def terminal() -> "Terminal":
     """Piped, it is wide enough that nothing is cut."""
-    from supervise.render.screen import Terminal
+    from supervise.render.kit.screen import Terminal
 
     if not on_terminal():
         return Terminal(400, 24, colour=False)

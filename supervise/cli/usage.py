@@ -7,8 +7,8 @@ import click
 from supervise.cli import options as shared
 from supervise.cli.showing import open_page
 from supervise.cli.streams import emit, terminal, warn
-from supervise.pipeline.sessions import no_session_words
-from supervise.pipeline.usage import GROUPINGS, UsageFilter, usage, write_page
+from supervise.commands.sessions import no_session_words
+from supervise.commands.usage import GROUPINGS, UsageFilter, usage, write_page
 from supervise.stats.usage import usage_document
 
 
@@ -63,11 +63,11 @@ def command(
 
         emit(usage_csv(usage_document(found)), kind)
     elif kind == "html":
-        from supervise.render.usage_page import render_usage_page
+        from supervise.render.usage.page import render_usage_page
 
         emit(render_usage_page(usage_document(found)), kind)
     elif found.total.sessions:
-        from supervise.render.usage_summary import usage_summary
+        from supervise.render.usage.terminal import usage_summary
 
         emit(usage_summary(found, terminal()))
     else:

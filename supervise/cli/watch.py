@@ -19,8 +19,8 @@ from supervise.cli.streams import emit, on_terminal, terminal, warn
 if TYPE_CHECKING:
     from rich.text import Text
 
-    from supervise.pipeline.watch import Look
-    from supervise.render.screen import Terminal
+    from supervise.commands.watch import Look
+    from supervise.render.kit.screen import Terminal
 
 _UNIT_MS = {"s": 1000, "m": 60_000, "min": 60_000, "h": 3_600_000, "d": 86_400_000}
 _PART = r"(\d{1,6}(?:\.\d+)?)(s|min|m|h|d)"
@@ -72,12 +72,12 @@ def command(source: str | None, once: bool, until_done: bool, kind: str | None, 
     SOURCE is anything that `supervise report` or `supervise round` takes. Without it, the newest session is followed,
     as for `report --last`. It goes on until Ctrl-C or a limit is passed, and never stops an agent.
     """
-    from supervise.pipeline.watch import WatchOptions, looks
+    from supervise.commands.watch import WatchOptions, looks
 
     how = WatchOptions(until_done, options.pop("max_usd"), options.pop("max_silence"), options.pop("baseline"))
     settings = shared.settings_from(options, quiet=True)
     if source is None:
-        from supervise.pipeline.sessions import last_session
+        from supervise.commands.sessions import last_session
 
         source, which = last_session(settings)
         warn(which)
@@ -118,7 +118,7 @@ def _print_lines(seen: Iterator["Look"]) -> "Look":
 
 
 def _frame(look: "Look", source: str, size: "Terminal") -> list["Text"]:
-    from supervise.render.watch_screen import round_frame, run_frame
+    from supervise.render.watch.terminal import round_frame, run_frame
 
     if look.snapshot.schema_id == "supervise.watch-round@1":
         return round_frame(look.snapshot, mask_path(source), size)
@@ -127,7 +127,7 @@ def _frame(look: "Look", source: str, size: "Terminal") -> list["Text"]:
 
 
 def _print_frame(look: "Look", source: str) -> None:
-    from supervise.render.screen import Screen
+    from supervise.render.kit.screen import Screen
 
     size = terminal()
     screen = Screen(size)
@@ -143,7 +143,7 @@ def _show_live(seen: Iterator["Look"], source: str) -> "Look":
     from rich.live import Live
     from rich.text import Text
 
-    from supervise.render.screen import Terminal
+    from supervise.render.kit.screen import Terminal
 
     look = next(seen)
     if isinstance(sys.stdout, io.TextIOWrapper):

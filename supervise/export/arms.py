@@ -4,10 +4,10 @@ import io
 
 from supervise.base.measured import Unavailable, or_none
 from supervise.base.text import one_line
+from supervise.documents.base import camel
+from supervise.documents.comparison import Arm, Comparisons
 from supervise.export.spreadsheet import write_csv
-from supervise.models.base import camel
-from supervise.models.comparison import Arm, Comparisons
-from supervise.render.round_view import arms_table
+from supervise.render.round.cells import arms_table
 
 _EXACT = ("instances", "attempts", "graded", "successes", "success_rate", "standard_error", "mean_reward")
 _AMOUNTS = ("total_usd", "mean_usd", "usd_per_success", "mean_tokens", "mean_wall_ms")

@@ -6,11 +6,11 @@ from supervise.base.measured import NEVER_HAS, Unavailable, or_none
 from supervise.base.prices import Prices
 from supervise.base.times import iso_or_none
 from supervise.export.atif_steps import Json, atif_steps, present
-from supervise.metrics import tally as sums
 from supervise.metrics.facts import Facts
-from supervise.metrics.tally import Tally
-from supervise.schema.chat import ChatMessage
-from supervise.schema.tree import Node, Tree
+from supervise.metrics.spend import tally as sums
+from supervise.metrics.spend.tally import Tally
+from supervise.record.chat import ChatMessage
+from supervise.record.tree import Node, Tree
 
 _ENDINGS = {"done": "done", "completed": "done", "down": "down", "failed": "down", "cancelled": "cancelled"}
 

@@ -5,14 +5,14 @@ from typing import Any, TypeAlias
 
 from msgspec import Struct
 
+from supervise.base.lines import decode_or
 from supervise.base.text import excerpt
 from supervise.base.times import instant, iso_or_none
-from supervise.metrics import tally as sums
-from supervise.metrics.tally import Accountant
-from supervise.parse.lines import decode_or
-from supervise.schema.chat import ChatMessage, ChatToolCall
-from supervise.schema.journal import Event, Tokens
-from supervise.schema.tree import Node
+from supervise.metrics.spend import tally as sums
+from supervise.metrics.spend.tally import Accountant
+from supervise.record.chat import ChatMessage, ChatToolCall
+from supervise.record.journal import Event, Tokens
+from supervise.record.tree import Node
 
 Json: TypeAlias = dict[str, Any]
 

@@ -1,7 +1,7 @@
 """The columns of the runs table that a rollup holds."""
 
+from supervise.documents.rollup import Cell
 from supervise.export.tables import TABLES, ExportColumn, ExportTable
-from supervise.models.rollup import Cell
 
 # A report's field and the cell's, where their names differ.
 _CELL_FIELDS = {

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 
-from supervise.models.rollout import Function, Message, Step, ToolCall
-from supervise.schema.chat import ChatMessage
+from supervise.documents.rollout import Function, Message, Step, ToolCall
+from supervise.record.chat import ChatMessage
 
 
 def messages_and_steps(turns: Iterable[ChatMessage]) -> Iterator[tuple[Message, Step | None]]:

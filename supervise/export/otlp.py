@@ -6,7 +6,7 @@ from opentelemetry.proto.trace.v1 import trace_pb2
 
 from supervise.export.run_spans import trace_of
 from supervise.metrics.facts import Facts
-from supervise.schema.exported import FORMAT, FORMAT_KEY
+from supervise.record.exported import FORMAT, FORMAT_KEY
 
 _NANOSECONDS = 10**6
 _RESOURCE = {"service.name": "supervise", "openinference.project.name": "supervise", FORMAT_KEY: FORMAT}

@@ -6,10 +6,10 @@ from typing import Any
 
 from supervise.base.measured import Unavailable, or_none
 from supervise.base.times import instant
-from supervise.models.report import Report
-from supervise.render.lanes import live_counts
-from supervise.render.sentences import run_name
-from supervise.schema.steps import RunDetail, Step
+from supervise.documents.report import Report
+from supervise.record.detail import RunDetail, Step
+from supervise.render.kit.lanes import live_counts
+from supervise.render.kit.sentences import run_name
 
 _MICROSECONDS = 1000
 

@@ -11,15 +11,15 @@ from supervise.base.errors import UsageError
 from supervise.base.measured import Measured, Unavailable, dollars, known_part, or_none
 from supervise.base.prices import Prices
 from supervise.base.times import instant, iso, iso_or_none
-from supervise.metrics import tally as sums
-from supervise.metrics.concurrency import worker_wall_ms
+from supervise.documents.rollout import Artifacts, Cost, Policy, Provenance, RolloutOutcome, RolloutRow, Split, Task
 from supervise.metrics.facts import Facts
-from supervise.metrics.outcome import failure, measure_outcome
-from supervise.metrics.wall import started_at
-from supervise.models.rollout import Artifacts, Cost, Policy, Provenance, RolloutOutcome, RolloutRow, Split, Task
-from supervise.schema.documents import Judge, error_text
-from supervise.schema.journal import Event, Verdict
-from supervise.schema.tree import Node, Steer, Tree
+from supervise.metrics.outcome.verdict import failure, measure_outcome
+from supervise.metrics.spend import tally as sums
+from supervise.metrics.time.concurrency import worker_wall_ms
+from supervise.metrics.time.wall import started_at
+from supervise.record.journal import Event, Verdict
+from supervise.record.run_files import Judge, error_text
+from supervise.record.tree import Node, Steer, Tree
 
 
 class RolloutOptions(Struct, frozen=True):

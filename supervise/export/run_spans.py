@@ -10,12 +10,12 @@ from supervise.base.times import instant
 from supervise.export.spans import Span, derived_id, new_span, usable
 from supervise.export.step_spans import is_call, step_spans, unmeasured_span, why_incomplete
 from supervise.metrics.facts import Facts
-from supervise.metrics.outcome import failure, measure_outcome
-from supervise.metrics.wall import started_at
-from supervise.schema.documents import error_text
-from supervise.schema.exported import AGENT, AgentAttributes, EventAttributes, RunAttributes, Status
-from supervise.schema.journal import Event
-from supervise.schema.tree import Journal, Node
+from supervise.metrics.outcome.verdict import failure, measure_outcome
+from supervise.metrics.time.wall import started_at
+from supervise.record.exported import AGENT, AgentAttributes, EventAttributes, RunAttributes, Status
+from supervise.record.journal import Event
+from supervise.record.run_files import error_text
+from supervise.record.tree import Journal, Node
 
 _RUN_STATUS: dict[str | None, Status] = {"completed": "done", "failed": "down", "cancelled": "cancelled"}
 _WORKER_STATUS: dict[str | None, Status] = {None: "running", "down": "down", "cancelled": "cancelled"}

@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec import Struct, to_builtins
 
-from supervise.schema.exported import AGENT, CALL, KIND_KEY, TOOL, EventAttributes, Timed
+from supervise.record.exported import AGENT, CALL, KIND_KEY, TOOL, EventAttributes, Timed
 
 _OPENINFERENCE_KINDS = {AGENT: "AGENT", CALL: "LLM", TOOL: "TOOL"}
 # In the year 2262, where nanoseconds outgrow the signed 64 bits that viewers keep them in.

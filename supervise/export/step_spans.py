@@ -10,13 +10,13 @@ from supervise.base.secrets import mask
 from supervise.base.text import error_excerpt, excerpt
 from supervise.base.times import instant
 from supervise.export.spans import Span, derived_id, new_span
-from supervise.metrics.estimates import priced_as
-from supervise.metrics.step_scan import step_rows, tokens_of
-from supervise.metrics.tally import ALL_IN, Accountant
-from supervise.schema.exported import CALL, TOOL, CallAttributes, Floor, ToolAttributes
-from supervise.schema.journal import Event, Spend
-from supervise.schema.tool_calls import Compaction, ToolUse
-from supervise.schema.tree import Node, Tree
+from supervise.metrics.spend.estimates import priced_as
+from supervise.metrics.spend.tally import ALL_IN, Accountant
+from supervise.metrics.steps.scan import step_rows, tokens_of
+from supervise.record.exported import CALL, TOOL, CallAttributes, Floor, ToolAttributes
+from supervise.record.journal import Event, Spend
+from supervise.record.steps import Compaction, ToolUse
+from supervise.record.tree import Node, Tree
 
 _PARTIAL = "its record's count is unknown or partial"
 # The conventions require a provider, which few harnesses record. These are their names for each.

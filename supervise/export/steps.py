@@ -5,9 +5,9 @@ from typing import Annotated, TypeAlias
 
 from supervise.base.measured import Measured, floored, or_none
 from supervise.base.times import iso_or_none
-from supervise.models.base import Document, Metric
-from supervise.models.report import Report
-from supervise.schema.steps import RunDetail
+from supervise.documents.base import Document, Metric
+from supervise.documents.report import Report
+from supervise.record.detail import RunDetail
 
 # The detail is None for a run that records no steps.
 DetailedRun: TypeAlias = tuple[Report, RunDetail | None]

@@ -11,11 +11,11 @@ from pydantic import BaseModel
 from pydantic_core import to_json
 
 from supervise.base.measured import Unavailable, or_none
+from supervise.documents.base import camel, metrics_of
+from supervise.documents.blocks import Decision, Diagnosis, Economics, Orchestration, Outcome, RoleSpend
+from supervise.documents.report import Report
+from supervise.documents.rows import WorkerRow
 from supervise.export.steps import StepRow, step_rows
-from supervise.models.base import camel, metrics_of
-from supervise.models.blocks import Decision, Diagnosis, Economics, Orchestration, Outcome, RoleSpend
-from supervise.models.report import Report
-from supervise.models.rows import WorkerRow
 from supervise.stats.cells import reward_of
 
 if TYPE_CHECKING:

@@ -3,9 +3,9 @@
 import io
 
 from supervise.base.measured import Unavailable, or_none
+from supervise.documents.base import camel, metrics_of
+from supervise.documents.usage import Usage, UsageFigures, UsageRow
 from supervise.export.spreadsheet import write_csv
-from supervise.models.base import camel, metrics_of
-from supervise.models.usage import Usage, UsageFigures, UsageRow
 
 _FIGURES = list(metrics_of(UsageFigures))
 _MEASURED = [name for name in _FIGURES if name not in ("sessions", "estimated_usd")]

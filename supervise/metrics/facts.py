@@ -5,11 +5,11 @@ from typing import TypeVar
 from supervise.base.measured import Measured, Reason, Unavailable, unless
 from supervise.base.money import why_unrecorded
 from supervise.base.prices import Prices
-from supervise.metrics.avoidable import find_avoidable
-from supervise.metrics.concurrency import concurrency, unless_outlasted
-from supervise.metrics.spending import spending
-from supervise.metrics.wall import find_wall, wall_time
-from supervise.schema.tree import NO_SUPERVISOR, Journal, Tree
+from supervise.metrics.spend.spending import spending
+from supervise.metrics.steps.avoidable import find_avoidable
+from supervise.metrics.time.concurrency import concurrency, unless_outlasted
+from supervise.metrics.time.wall import find_wall, wall_time
+from supervise.record.tree import NO_SUPERVISOR, Journal, Tree
 
 T = TypeVar("T")
 

@@ -3,8 +3,8 @@
 from supervise.base.measured import Measured, Reason, Unavailable, derive, dollars, floored, or_none
 from supervise.base.text import one_line, shorten
 from supervise.metrics.facts import Facts
-from supervise.metrics.tally import ALL_IN
-from supervise.schema.tree import Tree
+from supervise.metrics.spend.tally import ALL_IN
+from supervise.record.tree import Tree
 
 _TITLE_CHARACTERS = 80
 

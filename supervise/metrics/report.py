@@ -10,25 +10,25 @@ from supervise.base.findings import Note
 from supervise.base.measured import Measured, derive, or_none
 from supervise.base.prices import Prices
 from supervise.base.times import iso_or_none
-from supervise.metrics.behaviour import behaviour
-from supervise.metrics.caveats import findings, gaps
-from supervise.metrics.decision import measure_decision
-from supervise.metrics.diagnosis import measure_diagnosis
-from supervise.metrics.economics import measure_economics
+from supervise.documents.base import trusted
+from supervise.documents.blocks import Decision, Diagnosis, Economics, Orchestration, Outcome
+from supervise.documents.report import Report
+from supervise.documents.rows import PatchStats
 from supervise.metrics.facts import Facts
-from supervise.metrics.live import live_agents
-from supervise.metrics.orchestration import measure_orchestration
-from supervise.metrics.outcome import measure_outcome, patch_stats
+from supervise.metrics.findings.behaviour import behaviour
+from supervise.metrics.findings.caveats import findings, gaps
+from supervise.metrics.outcome.decision import measure_decision
+from supervise.metrics.outcome.diagnosis import measure_diagnosis
+from supervise.metrics.outcome.verdict import measure_outcome, patch_stats
 from supervise.metrics.overview import ended_at, supervisor_id, title
-from supervise.metrics.timeline import timeline
-from supervise.metrics.wall import started_at
-from supervise.models.base import trusted
-from supervise.models.blocks import Decision, Diagnosis, Economics, Orchestration, Outcome
-from supervise.models.report import Report
-from supervise.models.rows import PatchStats
+from supervise.metrics.spend.economics import measure_economics
+from supervise.metrics.time.live import live_agents
+from supervise.metrics.time.orchestration import measure_orchestration
+from supervise.metrics.time.timeline import timeline
+from supervise.metrics.time.wall import started_at
 from supervise.parse.run import parse_tree
-from supervise.schema.bundle import Bundle
-from supervise.schema.tree import Tree
+from supervise.record.bundle import Bundle
+from supervise.record.tree import Tree
 
 
 def analyze(bundle: Bundle, *, prices: Prices | None = None, now: datetime | None = None) -> Report:

@@ -5,13 +5,13 @@ from math import ceil
 from supervise.base.measured import Measured, Number, Unavailable, dollars, missing, not_applicable, or_none, unless
 from supervise.base.text import counted, error_excerpt, excerpt
 from supervise.base.times import iso_or_none
-from supervise.metrics.concurrency import worker_wall_ms
+from supervise.documents.base import trusted
+from supervise.documents.rows import Distribution, WorkerRow
 from supervise.metrics.facts import Facts
-from supervise.metrics.tally import ALL_IN, EVERYTHING, TOKENS_IN, TOKENS_OUT, USD, Tally
-from supervise.models.base import trusted
-from supervise.models.rows import Distribution, WorkerRow
-from supervise.schema.journal import Event
-from supervise.schema.tree import Node
+from supervise.metrics.spend.tally import ALL_IN, EVERYTHING, TOKENS_IN, TOKENS_OUT, USD, Tally
+from supervise.metrics.time.concurrency import worker_wall_ms
+from supervise.record.journal import Event
+from supervise.record.tree import Node
 
 _ROOT_STATUS: dict[str | None, str] = {"completed": "done", "failed": "down", "cancelled": "cancelled"}
 

@@ -7,10 +7,10 @@ import msgspec
 from msgspec.structs import asdict, fields
 
 from supervise.base.errors import SuperviseError
+from supervise.base.lines import read_document
 from supervise.base.measured import Unavailable
-from supervise.parse.lines import read_document
-from supervise.schema.bundle import Artifact, Bundle, Folder, StoredSession
-from supervise.schema.journal import JournalRows
+from supervise.record.bundle import Artifact, Bundle, Folder, StoredSession
+from supervise.record.journal import JournalRows
 
 SCHEMA = "supervise.bundle@1"
 

@@ -4,8 +4,8 @@ from supervise.base.findings import Note
 from supervise.base.measured import dollars
 from supervise.base.text import counted
 from supervise.parse.losses import lose_rows
-from supervise.schema.journal import Spend
-from supervise.schema.tree import Account, Journal, WorkerFiles
+from supervise.record.journal import Spend
+from supervise.record.tree import Account, Journal, WorkerFiles
 
 _SAME_WITHIN = 0.01
 

@@ -9,19 +9,19 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from supervise.base.findings import Note
+from supervise.base.lines import Lines, read_lines
 from supervise.base.measured import Measured, Unavailable, broken
 from supervise.base.text import listed
 from supervise.base.times import instant
 from supervise.parse.lifetime import live_periods
-from supervise.parse.lines import Lines, read_lines
 from supervise.parse.losses import ANYTHING, lose_rows, lose_rows_of
 from supervise.parse.repeats import drop_repeats, may_repeat
 from supervise.parse.roots import candidate_roots, choose_root, ids_of_other_runs, nested_trees, unwrap
 from supervise.parse.steps import add_activity, add_steps, drop_repeated_edits, keep_promise_of_steps
 from supervise.parse.stray_spend import note_stray_spend
-from supervise.schema.bundle import Bundle
-from supervise.schema.journal import Event, JournalRows, step_in
-from supervise.schema.tree import Journal, Node, Steer, Traits
+from supervise.record.bundle import Bundle
+from supervise.record.journal import Event, JournalRows, step_in
+from supervise.record.tree import Journal, Node, Steer, Traits
 
 _CLOSES = ("settled", "cancelled")
 _WITH_SPEND = ("metered", *_CLOSES, "reconciled", "spawned")

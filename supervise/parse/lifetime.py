@@ -2,8 +2,8 @@
 
 from supervise.base.findings import Note
 from supervise.base.times import instant
-from supervise.schema.journal import Event, Verdict
-from supervise.schema.tree import Node, Period
+from supervise.record.journal import Event, Verdict
+from supervise.record.tree import Node, Period
 
 
 def live_periods(node: Node, turns: list[Event], name: str, notes: list[Note]) -> None:

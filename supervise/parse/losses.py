@@ -2,8 +2,8 @@
 
 from collections.abc import Collection
 
-from supervise.schema.journal import Event
-from supervise.schema.tree import Journal, Node
+from supervise.record.journal import Event
+from supervise.record.tree import Journal, Node
 
 ANYTHING = ("spend", "workers", "ends", "steers", "activity", "time")
 

@@ -6,7 +6,7 @@ from msgspec.structs import astuple, replace
 
 from supervise.base.measured import Unavailable
 from supervise.base.secrets import mask, mask_path, secret_spans
-from supervise.schema.bundle import Bundle
+from supervise.record.bundle import Bundle
 
 _NAMES = (
     "run_ref", "journal_name", "worker_files_ref", "patch_ref", "judge_source", "instance_id", "arm", "tag",

@@ -6,10 +6,10 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from supervise.base.lines import as_utf8
 from supervise.base.secrets import MASK, is_secret, mask, secret_spans
-from supervise.parse.lines import as_utf8
 from supervise.parse.rewriting import NOT_TEXT, Rewriter
-from supervise.schema.bundle import Bundle
+from supervise.record.bundle import Bundle
 
 
 class Masker(Rewriter):

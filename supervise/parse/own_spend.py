@@ -12,12 +12,12 @@ from operator import attrgetter
 from msgspec import UNSET
 from msgspec.structs import replace
 
-from supervise.parse.lines import read_lines
+from supervise.base.lines import read_lines
 from supervise.parse.steps import add_activity, add_steps, drop_repeated_edits
-from supervise.schema.bundle import StoredSession
-from supervise.schema.documents import State
-from supervise.schema.journal import Event, Spend, Tokens, step_in
-from supervise.schema.tree import Journal, Node, Period
+from supervise.record.bundle import StoredSession
+from supervise.record.journal import Event, Spend, Tokens, step_in
+from supervise.record.run_files import State
+from supervise.record.tree import Journal, Node, Period
 
 JOURNAL = "journal"
 STORE = "opencode store"

@@ -11,8 +11,8 @@ from operator import itemgetter
 
 from msgspec import Struct
 
+from supervise.base.lines import as_utf8
 from supervise.base.measured import Measured, Unavailable, broken
-from supervise.parse.lines import as_utf8
 
 _GIT_HEADER = b"diff --git "
 # One unquoted path without spaces, twice.

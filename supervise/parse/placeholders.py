@@ -7,15 +7,15 @@ from typing import Any
 from msgspec.structs import replace
 
 from supervise.base.findings import KINDS
+from supervise.base.lines import as_utf8
 from supervise.base.measured import Unavailable, or_none
 from supervise.base.secrets import mask
 from supervise.base.text import file_safe
-from supervise.parse.lines import as_utf8
 from supervise.parse.patch import changed_paths, is_test_file, read_patch
 from supervise.parse.rewriting import NOT_TEXT, Rewriter
 from supervise.parse.secrets_seen import places_of_secrets, secrets_seen
-from supervise.schema.bundle import Bundle, StoredSession
-from supervise.schema.tree import Tree
+from supervise.record.bundle import Bundle, StoredSession
+from supervise.record.tree import Tree
 
 # The objects that the parser looks into. Any other is emptied, since even its keys may be text.
 _READ = frozenset({

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
-from supervise.parse.lines import Lines, as_utf8
+from supervise.base.lines import Lines, as_utf8
 
 T = TypeVar("T")
 

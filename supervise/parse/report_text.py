@@ -5,7 +5,7 @@ from typing import Any
 
 from supervise.base.measured import NEVER_HAS
 from supervise.base.secrets import mask, mask_path
-from supervise.models.report import Report
+from supervise.documents.report import Report
 from supervise.parse.placeholders import path_placeholder, placeholder
 
 # Ids, names and our own words. Every other string counts as run text.

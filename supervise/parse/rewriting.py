@@ -9,13 +9,13 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from supervise.base.lines import as_utf8
 from supervise.base.measured import Unavailable
 from supervise.base.text import file_safe
-from supervise.parse.lines import as_utf8
 from supervise.parse.loops.worker_files import INBOX, LOG, PATCH
-from supervise.schema.bundle import Artifact, Bundle, StoredSession
-from supervise.schema.journal import JournalRows
-from supervise.schema.tree import Tree
+from supervise.record.bundle import Artifact, Bundle, StoredSession
+from supervise.record.journal import JournalRows
+from supervise.record.tree import Tree
 
 _LINES = ("journal", "brain_log", "coordination_log", "judge_calls")
 _DOCUMENTS = ("state", "runtime_result", "runtime_failure", "result", "judge")

@@ -4,10 +4,10 @@ A file can hold several runs, and a Runtime run holds a tree of its own for each
 """
 
 from supervise.base.findings import Note
+from supervise.base.lines import Lines
 from supervise.base.text import listed
 from supervise.base.times import instant
-from supervise.parse.lines import Lines
-from supervise.schema.journal import Event
+from supervise.record.journal import Event
 
 
 def unwrap(lines: Lines[Event]) -> list[Event]:

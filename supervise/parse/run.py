@@ -5,11 +5,11 @@ from msgspec.structs import replace
 
 from supervise.base.errors import require_type
 from supervise.base.findings import Note
+from supervise.base.lines import read_lines
 from supervise.base.measured import Measured, Unavailable, floored, is_not_applicable, missing, or_none
 from supervise.base.secrets import secret_spans
 from supervise.parse.cross_check import check_rows, check_total
 from supervise.parse.journal import read_journal
-from supervise.parse.lines import read_lines
 from supervise.parse.loops.account import read_account
 from supervise.parse.loops.steers import gather_steers
 from supervise.parse.loops.worker_files import LOG, PATCH, evidence_bytes, match_files, read_worker_files
@@ -17,9 +17,9 @@ from supervise.parse.masked_names import with_masked_names
 from supervise.parse.own_spend import assign_journal_spend, assign_stored_sessions, mark_short_spend
 from supervise.parse.repeats import drop_repeats, may_repeat
 from supervise.parse.secrets_seen import places_of_secrets, secrets_seen
-from supervise.schema.bundle import Bundle, StoredSession
-from supervise.schema.journal import Event
-from supervise.schema.tree import Journal, Traits, Tree, WorkerFiles
+from supervise.record.bundle import Bundle, StoredSession
+from supervise.record.journal import Event
+from supervise.record.tree import Journal, Traits, Tree, WorkerFiles
 
 
 class _BrainCall(Struct, gc=False):

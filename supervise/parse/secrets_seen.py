@@ -6,8 +6,8 @@ from supervise.base.findings import Note
 from supervise.base.measured import or_none
 from supervise.base.secrets import MASK, secret_spans
 from supervise.base.text import listed
-from supervise.schema.documents import Judge, error_text
-from supervise.schema.tree import Node, Tree, WorkerFiles
+from supervise.record.run_files import Judge, error_text
+from supervise.record.tree import Node, Tree, WorkerFiles
 
 # The agent, if any; the kind of text; and the text.
 Place = tuple[Node | None, str, str | None]

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 
-from supervise.schema.journal import Event, StepRow
-from supervise.schema.tool_calls import ToolUse
-from supervise.schema.tree import Journal, Node
+from supervise.record.journal import Event, StepRow
+from supervise.record.steps import ToolUse
+from supervise.record.tree import Journal, Node
 
 
 def add_steps(node: Node, steps: Iterable[StepRow]) -> None:

@@ -3,8 +3,8 @@
 from supervise.base.findings import Note
 from supervise.base.text import excerpt
 from supervise.parse.losses import lose_rows
-from supervise.schema.journal import Event
-from supervise.schema.tree import Journal
+from supervise.record.journal import Event
+from supervise.record.tree import Journal
 
 _COUNTED = ("metered", "settled", "cancelled")
 # In loops and Runtime, their spend is a running total, or is repeated by a close.

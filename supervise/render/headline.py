@@ -2,13 +2,13 @@
 
 from supervise.base.errors import require_type
 from supervise.base.measured import Measured, Unavailable, known_part
-from supervise.models.comparison import Arm, Comparison, Comparisons
-from supervise.models.diff import Diff
-from supervise.models.report import Report
-from supervise.models.rollup import Rollup
-from supervise.render.run_headline import as_headline, run_headline, usd_text, value_text
-from supervise.render.sentences import verdict_sentences
-from supervise.render.values import UNAVAILABLE, plain
+from supervise.documents.comparison import Arm, Comparison, Comparisons
+from supervise.documents.diff import Diff
+from supervise.documents.report import Report
+from supervise.documents.rollup import Rollup
+from supervise.render.kit.sentences import verdict_sentences
+from supervise.render.kit.values import UNAVAILABLE, plain
+from supervise.render.run.headline import as_headline, run_headline, usd_text, value_text
 
 
 def render_headline(document: Report | Rollup | Comparisons | Diff) -> str:
@@ -21,7 +21,7 @@ def render_headline(document: Report | Rollup | Comparisons | Diff) -> str:
     if isinstance(document, Comparisons):
         lines = [document.summary, *_arms(document.arms, document.comparisons), *document.notes]
     elif isinstance(document, Diff):
-        from supervise.render.diff_text import diff_lines
+        from supervise.render.diff.text import diff_lines
 
         lines = diff_lines(document)
     else:

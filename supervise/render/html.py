@@ -11,19 +11,19 @@ from markupsafe import Markup
 
 from supervise.base.errors import require_type
 from supervise.base.text import printable_lines
-from supervise.models.comparison import Comparisons
-from supervise.models.diff import Diff
-from supervise.models.listings import HistoryRow
-from supervise.models.report import Report
-from supervise.models.rollup import Rollup
-from supervise.render.diff_page import diff_page
-from supervise.render.environments import FOLDER, environment
-from supervise.render.legend import FIGURES_LEGEND
-from supervise.render.round_page import comparison_page, history_page, round_page
-from supervise.render.run_page import run_page
-from supervise.render.sessions_page import sessions_page
-from supervise.render.sessions_view import holds_only_sessions
-from supervise.schema.steps import RunDetail
+from supervise.documents.comparison import Comparisons
+from supervise.documents.diff import Diff
+from supervise.documents.listings import HistoryRow
+from supervise.documents.report import Report
+from supervise.documents.rollup import Rollup
+from supervise.record.detail import RunDetail
+from supervise.render.diff.page import diff_page
+from supervise.render.kit.environments import FOLDER, environment
+from supervise.render.kit.legend import FIGURES_LEGEND
+from supervise.render.round.page import comparison_page, history_page, round_page
+from supervise.render.run.page import run_page
+from supervise.render.usage.sessions_cells import holds_only_sessions
+from supervise.render.usage.sessions_page import sessions_page
 
 # Pages that also take another page's style and script.
 _BORROWED = {"compare": ("round",), "history": ("round",), "sessions": ("round", "usage")}

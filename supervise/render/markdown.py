@@ -1,13 +1,14 @@
 """Markdown that reads well on GitHub."""
 
 from supervise.base.errors import require_type
-from supervise.models.comparison import Comparisons
-from supervise.models.diff import Diff
-from supervise.models.report import Report
-from supervise.models.rollup import Rollup
-from supervise.render import round_view, sessions_view
-from supervise.render.markdown_text import template
-from supervise.render.run_markdown import run_markdown
+from supervise.documents.comparison import Comparisons
+from supervise.documents.diff import Diff
+from supervise.documents.report import Report
+from supervise.documents.rollup import Rollup
+from supervise.render.kit.markdown_text import template
+from supervise.render.round import cells as round_view
+from supervise.render.run.markdown import run_markdown
+from supervise.render.usage import sessions_cells as sessions_view
 
 _RUNS_SHOWN = 100
 _CHANGES_SHOWN = 30
@@ -20,7 +21,7 @@ def render_markdown(document: Report | Rollup | Comparisons | Diff) -> str:
         document, Report | Rollup | Comparisons | Diff, "The document", "a report, a rollup, a comparison or a diff"
     )
     if isinstance(document, Diff):
-        from supervise.render.diff_text import diff_section
+        from supervise.render.diff.text import diff_section
 
         return template("diff.md.jinja").render(diff_section(document))
     if isinstance(document, Comparisons):

@@ -1,14 +1,14 @@
 """Documents as a notebook shows them: a sentence and a few tables, with no script or style."""
 
-from supervise.models.comparison import Comparisons
-from supervise.models.diff import Diff
-from supervise.models.report import Report
-from supervise.models.rollup import Rollup
-from supervise.render import diff_view
+from supervise.documents.comparison import Comparisons
+from supervise.documents.diff import Diff
+from supervise.documents.report import Report
+from supervise.documents.rollup import Rollup
+from supervise.render.diff import cells as diff_view
 from supervise.render.html import render_template
-from supervise.render.round_view import comparison_section, round_section
-from supervise.render.run_view import run_section
-from supervise.render.values import TextTable
+from supervise.render.kit.values import TextTable
+from supervise.render.round.cells import comparison_section, round_section
+from supervise.render.run.cells import run_section
 
 _WORKERS_SHOWN = 20
 

@@ -7,8 +7,8 @@ from math import fsum, sqrt
 from supervise.base import limits
 from supervise.base.measured import Measured, Unavailable, derive, floored, half_up, missing, not_applicable, or_none
 from supervise.base.text import counted
-from supervise.models.comparison import Arm, Association, Successes
-from supervise.models.rollup import NO_ARM
+from supervise.documents.comparison import Arm, Association, Successes
+from supervise.documents.rollup import NO_ARM
 from supervise.stats.bounds import interval, pass_bounds, reward_bounds, six
 from supervise.stats.statistics import effective_size, pass_chances, wilson
 from supervise.stats.totals import ArmTotals, Counts

@@ -5,8 +5,8 @@ import polars as pl
 from supervise.base.errors import SuperviseError
 from supervise.base.measured import Unavailable, known_part, or_none
 from supervise.base.secrets import mask_path, secret_spans
-from supervise.models.comparison import Behaviour
-from supervise.models.rollup import Cell
+from supervise.documents.comparison import Behaviour
+from supervise.documents.rollup import Cell
 from supervise.stats.instances import with_places
 from supervise.stats.totals import AMOUNTS, ArmTotals, Counts, RunKind, counted_reward, kind_of
 

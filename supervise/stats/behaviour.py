@@ -3,8 +3,8 @@
 import polars as pl
 
 from supervise.base.measured import Measured, missing
-from supervise.models.base import camel
-from supervise.models.comparison import Behaviour, Comparison, Contrast
+from supervise.documents.base import camel
+from supervise.documents.comparison import Behaviour, Comparison, Contrast
 from supervise.stats.arms import NO_RUNS
 from supervise.stats.bounds import six
 

@@ -1,7 +1,7 @@
 """How low and how high an arm's figures could be, whichever way its ungraded attempts go."""
 
 from supervise.base.measured import Measured, half_up, missing
-from supervise.models.comparison import Interval
+from supervise.documents.comparison import Interval
 from supervise.stats.statistics import pass_chances
 from supervise.stats.totals import Counts
 

@@ -3,9 +3,9 @@
 from supervise.base import limits
 from supervise.base.measured import Measured, Reason, Unavailable, floored, known_part, or_none, reasons_of
 from supervise.base.money import why_unrecorded
-from supervise.models.base import trusted
-from supervise.models.report import Report
-from supervise.models.rollup import Cell
+from supervise.documents.base import trusted
+from supervise.documents.report import Report
+from supervise.documents.rollup import Cell
 from supervise.stats.unchecked import unchecked_findings
 
 

@@ -18,10 +18,10 @@ from supervise.base.measured import (
     reasons_of,
     unless,
 )
-from supervise.models.base import Document, Unit, camel, metrics_of
-from supervise.models.diff import Change, Diff, FilePair, FindingPair, ToolPair, WorkerPair
-from supervise.models.report import Report
-from supervise.models.rows import ToolUsage, WorkerRow
+from supervise.documents.base import Document, Unit, camel, metrics_of
+from supervise.documents.diff import Change, Diff, FilePair, FindingPair, ToolPair, WorkerPair
+from supervise.documents.report import Report
+from supervise.documents.rows import ToolUsage, WorkerRow
 
 # Whole paths would take room quadratic in the length of a chain of workers.
 _LABELS_KEPT = 20

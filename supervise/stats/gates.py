@@ -10,9 +10,9 @@ from supervise.base.errors import UsageError
 from supervise.base.findings import KINDS
 from supervise.base.measured import Unavailable
 from supervise.base.text import counted, listed
-from supervise.models.comparison import Comparison, Comparisons
-from supervise.models.report import Report
-from supervise.models.rollup import NO_ARM, Rollup
+from supervise.documents.comparison import Comparison, Comparisons
+from supervise.documents.report import Report
+from supervise.documents.rollup import NO_ARM, Rollup
 from supervise.stats.paths import PATH, QUOTED, follow, is_unavailable
 
 _NUMBER = r"[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d{1,3})?"

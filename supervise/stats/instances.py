@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import takewhile
 
 from supervise.base.secrets import mask_path
-from supervise.models.rollup import Cell
+from supervise.documents.rollup import Cell
 
 # These folders name an arm or a repetition, and so are no part of an instance's name.
 _NOT_THE_INSTANCE = re.compile(r"/(arm-runs(/[^/]+)?|rep-?\d{1,9})(?=/|$)")

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from supervise.base.errors import UsageError
 from supervise.base.measured import Measured, derive, measured, missing, need
-from supervise.models.comparison import Comparison, EqualSpend, Tries
+from supervise.documents.comparison import Comparison, EqualSpend, Tries
 from supervise.stats.arms import NON_BINARY, too_few
 from supervise.stats.bounds import interval, six
 from supervise.stats.permutation import Pattern, p_value

@@ -7,7 +7,7 @@ from typing import Any, get_args
 from supervise.base.errors import UsageError
 from supervise.base.findings import KINDS
 from supervise.base.text import listed
-from supervise.models.blocks import FailureCategory
+from supervise.documents.blocks import FailureCategory
 
 QUOTED = r"""(?:"[^"]*"|'[^']*')"""
 _WORD = r"""[^\s.\[\]<>=!"']+"""

@@ -6,10 +6,10 @@ from typing import Any
 
 from supervise.base.errors import require_type
 from supervise.base.measured import Unavailable, dollars, floored, half_up, known_part, missing, or_none
-from supervise.models.base import camel
-from supervise.models.comparison import Comparison
-from supervise.models.report import Report
-from supervise.models.rollup import Cell, Rollup
+from supervise.documents.base import camel
+from supervise.documents.comparison import Comparison
+from supervise.documents.report import Report
+from supervise.documents.rollup import Cell, Rollup
 from supervise.stats.arms import arms, associations
 from supervise.stats.cells import cell_of
 from supervise.stats.instances import with_places

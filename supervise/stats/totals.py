@@ -10,7 +10,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from supervise.base.measured import Unavailable, known_part
-from supervise.models.rollup import GRADES, Cell
+from supervise.documents.rollup import GRADES, Cell
 
 # Each amount, with the cell's field that holds it.
 AMOUNTS = {"usd": "all_in_usd", **{name: name for name in ("tokens", "wall_ms", "wasted_usd", "critical_path_ms")}}

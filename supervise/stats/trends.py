@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 from supervise.base.measured import Measured, Unavailable, half_up, measured, missing, need, not_applicable
-from supervise.models.comparison import Arm
-from supervise.models.listings import HistoryRow
+from supervise.documents.comparison import Arm
+from supervise.documents.listings import HistoryRow
 
 
 class RecordedArm(NamedTuple):

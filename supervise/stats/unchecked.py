@@ -1,7 +1,7 @@
 """The findings that a run recorded too little to rule out."""
 
 from supervise.base.measured import Measured, Unavailable
-from supervise.models.report import Report
+from supervise.documents.report import Report
 
 
 def unchecked_findings(report: Report, tool_errors: Measured[int]) -> list[str]:

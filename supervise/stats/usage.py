@@ -16,11 +16,11 @@ from msgspec.structs import asdict
 from supervise.base.measured import Unavailable, dollars, floored
 from supervise.base.times import zone_named
 from supervise.base.usage_keys import UsageKey
-from supervise.schema import usage as bits
-from supervise.schema.usage import Part, RunUsage, Sums, UsageTable
+from supervise.record import usage as bits
+from supervise.record.usage import Part, RunUsage, Sums, UsageTable
 
 if TYPE_CHECKING:
-    from supervise.models.usage import Usage
+    from supervise.documents.usage import Usage
 
 _Key: TypeAlias = tuple[str | None, ...]
 
@@ -118,8 +118,8 @@ def usage_table(runs: Sequence[RunUsage], by: Sequence[UsageKey], timezone: str 
 
 
 def usage_document(table: UsageTable) -> "Usage":
-    from supervise.models.base import camel
-    from supervise.models.usage import Usage, UsageFigures, UsageRow
+    from supervise.documents.base import camel
+    from supervise.documents.usage import Usage, UsageFigures, UsageRow
 
     return Usage(
         by=list(map(camel, table.by)),

@@ -5,12 +5,12 @@ from collections.abc import Iterable
 import msgspec
 
 from supervise.base.errors import cause
+from supervise.documents.report import Report
 from supervise.export.perfetto import trace_events
 from supervise.export.spreadsheet import write_csv
 from supervise.export.steps import DetailedRun
 from supervise.export.tables import ExportTable, frame
 from supervise.metrics.facts import Facts
-from supervise.models.report import Report
 
 
 def export_csv(draft: str, table: ExportTable, reports: Iterable[Report | DetailedRun]) -> None:

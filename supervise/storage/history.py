@@ -13,8 +13,8 @@ from pydantic import ValidationError
 
 from supervise.base.errors import SuperviseError
 from supervise.base.times import iso
-from supervise.models.comparison import Arm
-from supervise.models.rollup import Cell, Rollup
+from supervise.documents.comparison import Arm
+from supervise.documents.rollup import Cell, Rollup
 from supervise.readers.stores import is_url
 from supervise.stats.trends import RecordedArm
 from supervise.storage.files import make_folder

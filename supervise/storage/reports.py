@@ -11,21 +11,21 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 
 from supervise.base.errors import SuperviseError
+from supervise.base.lines import decode_or
 from supervise.base.secrets import mask_path, secret_spans
 from supervise.base.text import file_safe
-from supervise.parse.lines import decode_or
 from supervise.readers.kit.artifacts import join
 from supervise.readers.kit.places import place_of
 from supervise.readers.source import RunCell
 from supervise.readers.stores import is_url
 from supervise.readers.stores.base import Store
 from supervise.readers.stores.disk import DISK
-from supervise.schema.steps import RunDetail
+from supervise.record.detail import RunDetail
 from supervise.storage.files import cannot_write, make_folder, remove_stale_drafts, replace_file
 from supervise.storage.guard import refuse_place
 
 if TYPE_CHECKING:
-    from supervise.models.report import Report
+    from supervise.documents.report import Report
     from supervise.readers.stores.bucket import BucketStore
 
 RUN_STEM, ROUND_STEM = "run-report", "run-report-round"
@@ -123,7 +123,7 @@ def write_run(
         to, stem = Destination(folder), RUN_STEM
     else:
         return None
-    from supervise.render.run_markdown import run_markdown
+    from supervise.render.run.markdown import run_markdown
 
     files = {".json": report.to_json(), ".md": run_markdown(report).encode()}
     if html or to.has_page(stem):

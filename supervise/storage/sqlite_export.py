@@ -8,9 +8,9 @@ from itertools import islice
 from pathlib import Path
 
 from supervise.base.errors import SuperviseError
+from supervise.documents.report import Report
 from supervise.export.steps import DetailedRun
 from supervise.export.tables import TABLES
-from supervise.models.report import Report
 from supervise.readers.stores.base import is_sqlite
 from supervise.readers.stores.disk import DISK
 from supervise.storage.guard import EXPORT_APPLICATION_ID

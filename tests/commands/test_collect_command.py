@@ -13,7 +13,7 @@ import termios
 import pytest
 from collecting import kept, names
 
-from supervise.receiver.environment import pointed_at
+from supervise.server.intake.environment import pointed_at
 
 from kit import error_of, in_a_process, start
 

@@ -12,8 +12,8 @@ import pytest
 from collecting import JSON, PROTOBUF, kept, listening, names, request
 
 from supervise.base import limits
-from supervise.receiver.intake import Intake
-from supervise.receiver.server import Server
+from supervise.server.intake.keeping import Intake
+from supervise.server.intake.server import Server
 from supervise.storage.trace_file import TraceFile
 
 from kit import error_of

@@ -6,8 +6,8 @@ from unittest import mock
 import pytest
 
 import supervise as library
-from supervise.render.diff_summary import diff_summary
-from supervise.render.screen import Terminal
+from supervise.render.diff.terminal import diff_summary
+from supervise.render.kit.screen import Terminal
 
 from kit import (
     CLAUDE_SAMPLE,

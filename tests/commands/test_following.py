@@ -14,10 +14,10 @@ import pytest
 from replay import replay
 
 import supervise
-from supervise.pipeline import following
-from supervise.pipeline.following import Follower
-from supervise.pipeline.run import analyse
-from supervise.pipeline.settings import resolve_settings
+from supervise.commands.kit import following
+from supervise.commands.kit.following import Follower
+from supervise.commands.kit.settings import resolve_settings
+from supervise.commands.report import analyse
 from supervise.readers.kit.streaming import Scanner
 
 from kit import CLAUDE_SAMPLE, FIXTURES, SAMPLE_ROUND, SAMPLE_RUN, rollout, transcript

@@ -123,7 +123,7 @@ def test_a_run_that_breaks_the_analyzer_stays_in_the_round(mixed, monkeypatch):
     def parse_tree(bundle):
         return 1 / 0 if bundle.rep == 1 else library.parse_tree(bundle)
 
-    monkeypatch.setattr("supervise.pipeline.loading.parse_tree", parse_tree)
+    monkeypatch.setattr("supervise.commands.kit.loading.parse_tree", parse_tree)
     cells = as_json("round", mixed)["perCell"]
     assert [cell["workers"] for cell in cells] == [3, Unknown(), Unknown(saying="division by zero")]
 

@@ -51,7 +51,7 @@ def test_last_prefers_this_folder_and_says_which(machine, home):
 
 def test_a_second_listing_reads_no_transcript_again(machine, monkeypatch):
     first = as_json("sessions")
-    monkeypatch.setattr("supervise.pipeline.parsing.read_each", None)
+    monkeypatch.setattr("supervise.commands.kit.parsing.read_each", None)
     assert as_json("sessions") == first
 
 

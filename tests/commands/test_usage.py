@@ -12,12 +12,12 @@ from pytest import approx
 from stuck_session import SESSION, line, reply, stuck_session, uses
 
 import supervise as library
-from supervise.models.base import metrics_of
-from supervise.models.usage import UsageFigures
-from supervise.pipeline import usage as spend
-from supervise.pipeline.settings import resolve_settings
-from supervise.render.screen import Terminal
-from supervise.render.usage_summary import usage_summary
+from supervise.commands import usage as spend
+from supervise.commands.kit.settings import resolve_settings
+from supervise.documents.base import metrics_of
+from supervise.documents.usage import UsageFigures
+from supervise.render.kit.screen import Terminal
+from supervise.render.usage.terminal import usage_summary
 
 from kit import (
     CLAUDE_SAMPLE,

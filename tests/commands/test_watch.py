@@ -10,7 +10,7 @@ from stuck_session import reply
 
 import supervise as library
 from supervise.base.times import instant
-from supervise.render.live_words import live_sentences
+from supervise.render.watch.words import live_sentences
 
 from kit import FIXTURES, as_json, check, error_of, known, report, start, supervise, validator
 from runs import JOURNAL, ROOT, at, lines, plain, two_arms, write

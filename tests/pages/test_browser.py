@@ -167,7 +167,7 @@ def test_a_workers_patch(show, tmp_path):
 
 
 def test_a_long_list_of_steps_is_drawn_on_request_and_cut_to_fit(show, tmp_path, monkeypatch):
-    monkeypatch.setattr("supervise.render.agent_panels._LINES", 305)
+    monkeypatch.setattr("supervise.render.run.panels._LINES", 305)
     page = show("report", make_session(tmp_path, workers=1, calls=200)["transcript"])
     assert page.locator(".step").count() == 0
     page.locator(".lane").last.click()

@@ -6,12 +6,12 @@ from playwright.sync_api import expect
 
 from supervise import render_html
 from supervise.base.measured import floored
-from supervise.models.rollup import Rollup
-from supervise.models.usage import Usage, UsageFigures, UsageRow
-from supervise.render.round_summary import round_summary
-from supervise.render.screen import Terminal
-from supervise.render.sessions_view import project_names
-from supervise.render.usage_page import render_usage_page
+from supervise.documents.rollup import Rollup
+from supervise.documents.usage import Usage, UsageFigures, UsageRow
+from supervise.render.kit.screen import Terminal
+from supervise.render.round.terminal import round_summary
+from supervise.render.usage.page import render_usage_page
+from supervise.render.usage.sessions_cells import project_names
 
 from kit import as_json, supervise
 from make_session import make_sessions

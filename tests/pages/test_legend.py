@@ -2,12 +2,12 @@
 
 import pytest
 
-from supervise.pipeline.runs import RunFilter, list_runs
-from supervise.pipeline.settings import resolve_settings
-from supervise.render.legend import marks_in
-from supervise.render.runs_list import runs_list
-from supervise.render.screen import Screen, Terminal
-from supervise.render.values import TextCell, TextTable
+from supervise.commands.kit.settings import resolve_settings
+from supervise.commands.runs import RunFilter, list_runs
+from supervise.render.kit.legend import marks_in
+from supervise.render.kit.screen import Screen, Terminal
+from supervise.render.kit.values import TextCell, TextTable
+from supervise.render.round.runs_list import runs_list
 
 from kit import FIXTURES, SAMPLE_ROUND
 

@@ -39,7 +39,7 @@ def test_the_summary_is_coloured_unless_no_color_is_set():
 
 def test_the_readme_and_the_tutorial_show_real_output():
     shown = on_terminal("report", next(CLAUDE_SAMPLE.glob("projects/*/*.jsonl")), NO_COLOR="1", LINES="50")
-    for page in ("README.md", "docs/tutorial.md"):
+    for page in ("README.md", "docs/guide/tutorial.md"):
         assert (PROJECT / page).read_text("utf-8").split("```text\n")[1].partition("```")[0] in shown
 
 

@@ -10,8 +10,8 @@ import pytest
 from live_session import hanging
 
 import supervise as library
-from supervise.render.sentences import has_estimate
-from supervise.render.values import figure
+from supervise.render.kit.sentences import has_estimate
+from supervise.render.kit.values import figure
 
 from kit import COMMAND, FIXTURES, PROJECT, tool
 from runs import JOURNAL, two_arms, write

@@ -5,9 +5,9 @@ import json
 import pytest
 from promises.test_stored import holds
 
-from supervise.models.comparison import Comparisons
-from supervise.models.diff import Diff
-from supervise.models.usage import Usage
+from supervise.documents.comparison import Comparisons
+from supervise.documents.diff import Diff
+from supervise.documents.usage import Usage
 
 from kit import FIXTURES, report
 

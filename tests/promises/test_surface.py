@@ -8,14 +8,14 @@ import click
 import supervise
 from supervise import cli
 from supervise.base.findings import KINDS
+from supervise.documents.comparison import Comparisons
+from supervise.documents.diff import Diff
+from supervise.documents.listings import HistoryRow, SessionRow, Status
+from supervise.documents.live import RoundSnapshot, RunSnapshot
+from supervise.documents.rollout import RolloutRow
+from supervise.documents.usage import Usage
 from supervise.export.rollout import RolloutOptions
 from supervise.export.tables import TABLES
-from supervise.models.comparison import Comparisons
-from supervise.models.diff import Diff
-from supervise.models.listings import HistoryRow, SessionRow, Status
-from supervise.models.live import RoundSnapshot, RunSnapshot
-from supervise.models.rollout import RolloutRow
-from supervise.models.usage import Usage
 from supervise.readers.source import RunOptions
 
 from generate import journal_schema

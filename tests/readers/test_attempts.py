@@ -7,14 +7,14 @@ import pytest
 import supervise
 from supervise.base.errors import SuperviseError
 from supervise.base.measured import Unavailable
+from supervise.commands.kit.batches import batch_sizes
 from supervise.export.tables import TABLES, frame
 from supervise.parse.bundle_file import dump_bundle, load_bundle
-from supervise.pipeline.batches import batch_sizes
 from supervise.readers.kit.agents import Agent, End, ModelCall, Session, Turn
 from supervise.readers.kit.attempts import Attempt, graded
 from supervise.readers.kit.journal import session_bundle
 from supervise.readers.source import ReadOptions
-from supervise.schema.journal import Tokens
+from supervise.record.journal import Tokens
 
 
 def agent(name, start=1000, end=9000, **more):

@@ -101,7 +101,7 @@ def test_damage_leaves_true_figures_or_floors(tmp_path, name):
 
 @pytest.mark.parametrize("lines_kept, code", [(None, 0), (8, 3)], ids=["whole", "killed"])
 def test_the_job_in_the_docs(tmp_path, monkeypatch, lines_kept, code):
-    (command,) = re.findall(r"run: (supervise .*)", (PROJECT / "docs/streams.md").read_text())
+    (command,) = re.findall(r"run: (supervise .*)", (PROJECT / "docs/sources/streams.md").read_text())
     lines = (FIXTURES / "claude-stream/stream-2.1.358/stream.jsonl").read_bytes().splitlines(keepends=True)
     (tmp_path / "stream.jsonl").write_bytes(b"".join(lines[:lines_kept]))
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=":")

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from supervise.base import limits
-from supervise.parse.lines import Damage
+from supervise.base.lines import Damage
 from supervise.readers.kit.compression import plain_name
 from supervise.readers.kit.sniffing import first_rows
 from supervise.readers.kit.streaming import stream_rows

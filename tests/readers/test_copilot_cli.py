@@ -6,9 +6,9 @@ import shutil
 import pytest
 
 import supervise as library
-from supervise.pipeline.following import Follower
-from supervise.pipeline.run import analyse
-from supervise.pipeline.settings import resolve_settings
+from supervise.commands.kit.following import Follower
+from supervise.commands.kit.settings import resolve_settings
+from supervise.commands.report import analyse
 from supervise.readers.source import built_in
 from supervise.readers.stores.disk import DISK
 

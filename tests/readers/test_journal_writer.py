@@ -4,7 +4,7 @@ import json
 
 from supervise.readers.kit.agents import Agent, End, Instruction, ModelCall, Session, Turn
 from supervise.readers.kit.journal import session_journal
-from supervise.schema.journal import Tokens
+from supervise.record.journal import Tokens
 
 
 def rows(agent, *agents):

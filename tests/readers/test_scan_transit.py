@@ -6,8 +6,8 @@ import pytest
 from make_rollouts import make_rollouts
 
 from supervise.base import limits
+from supervise.readers.find.recognition import find_run
 from supervise.readers.plugins import source_named
-from supervise.readers.recognition import find_run
 from supervise.readers.source import ReadOptions
 
 from kit import FIXTURES, report, tokens

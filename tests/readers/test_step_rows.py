@@ -11,9 +11,9 @@ from supervise.readers.kit.agents import Agent, ModelCall, Session
 from supervise.readers.kit.journal import session_journal
 from supervise.readers.kit.tools import tool_use
 from supervise.readers.sources.opencode.solo import solo_artifacts
-from supervise.schema.bundle import Bundle
-from supervise.schema.journal import Event, Tokens
-from supervise.schema.tool_calls import ToolUse
+from supervise.record.bundle import Bundle
+from supervise.record.journal import Event, Tokens
+from supervise.record.steps import ToolUse
 
 from kit import CLAUDE_SAMPLE, FIXTURES, rollout, transcript, validator
 from make_round import lines, stamp

@@ -12,9 +12,10 @@ import pytest
 from opentelemetry.proto.logs.v1.logs_pb2 import LogsData
 from opentelemetry.proto.metrics.v1.metrics_pb2 import MetricsData
 
-from supervise.pipeline import renewal, watch
-from supervise.pipeline.settings import resolve_settings
-from supervise.readers.recognition import find_run
+from supervise.commands import watch
+from supervise.commands.kit import renewal
+from supervise.commands.kit.settings import resolve_settings
+from supervise.readers.find.recognition import find_run
 from supervise.readers.source import ReadOptions
 from supervise.readers.sources.otel import files, json_stream, parts, protobuf_stream, window
 from supervise.readers.stores.disk import DiskStore

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from supervise.base.measured import Unavailable
-from supervise.models.rollup import GRADES, Cell
+from supervise.documents.rollup import GRADES, Cell
 from supervise.stats.arms import arms, associations
 from supervise.stats.attempts import attempts_of_cells, by_instance, conform, totals_of_table
 from supervise.stats.paired import comparisons

@@ -4,8 +4,8 @@ import polars as pl
 import pytest
 
 from supervise import SuperviseError
-from supervise.pipeline.compare import CompareOptions, compare_sources
-from supervise.pipeline.settings import resolve_settings
+from supervise.commands.compare import CompareOptions, compare_sources
+from supervise.commands.kit.settings import resolve_settings
 from supervise.stats.instances import places
 
 from kit import Unknown, as_json, check, supervise

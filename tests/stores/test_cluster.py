@@ -35,6 +35,6 @@ def test_losing_a_worker_loses_no_run(cluster, tmp_path):
 
 
 def test_a_scheduler_that_is_not_there(tmp_path, monkeypatch):
-    monkeypatch.setattr("supervise.pipeline.batches._SCHEDULER_SECONDS", 0.5)
+    monkeypatch.setattr("supervise.commands.kit.batches._SCHEDULER_SECONDS", 0.5)
     address = f"tcp://127.0.0.1:{free_ports(1)[0]}"
     assert f"Cannot reach the Dask scheduler at {address}" in error_of("round", plain(tmp_path), "--scheduler", address)

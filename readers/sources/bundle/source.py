@@ -4,12 +4,12 @@ import re
 
 from msgspec.structs import replace
 
+from supervise.base.lines import as_utf8
 from supervise.parse.bundle_file import load_bundle
-from supervise.parse.lines import as_utf8
 from supervise.readers.kit.sniffing import FIRST_LOOK
 from supervise.readers.source import ReadOptions, Run, Source
 from supervise.readers.stores.base import Store
-from supervise.schema.bundle import Bundle
+from supervise.record.bundle import Bundle
 
 
 class BundleSource(Source):

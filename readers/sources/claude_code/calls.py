@@ -4,11 +4,11 @@ from collections.abc import Iterable, Iterator
 
 from msgspec import Raw
 
-from supervise.parse.lines import decode_or
+from supervise.base.lines import decode_or
 from supervise.readers.kit.agents import ModelCall
 from supervise.readers.sources.claude_code.lines import ClaudeLine, ClaudeMessage, ClaudeUsage, ModelTotal, Request
-from supervise.schema.journal import Spend, Tokens
-from supervise.schema.tool_calls import Stamp
+from supervise.record.journal import Spend, Tokens
+from supervise.record.steps import Stamp
 
 _STANDARD_TIERS = {None, "", "standard", "default"}
 _NO_REGION = {None, "", "global", "not_available"}

@@ -3,15 +3,15 @@
 from collections.abc import Iterable, Iterator
 
 from supervise.base.errors import SuperviseError
+from supervise.base.lines import Damage, decode_or
 from supervise.base.text import paragraphs
 from supervise.base.times import instant
-from supervise.parse.lines import Damage, decode_or
 from supervise.readers.kit.streaming import stream_rows
 from supervise.readers.sources.claude_code.files import agent_of
 from supervise.readers.sources.claude_code.lines import SYNTHETIC, ClaudeLine, ClaudeMessage, text_of
 from supervise.readers.sources.claude_code.ownership import Ownership, Stretch
 from supervise.readers.stores.base import Store
-from supervise.schema.chat import ChatMessage, ChatToolCall
+from supervise.record.chat import ChatMessage, ChatToolCall
 
 
 def turns(store: Store, path: str, agent: str) -> Iterator[ChatMessage]:

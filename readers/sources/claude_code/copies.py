@@ -6,7 +6,7 @@ from itertools import product
 
 from msgspec import Struct
 
-from supervise.parse.lines import Damage
+from supervise.base.lines import Damage
 from supervise.readers.kit.compression import fullest_first
 from supervise.readers.kit.streaming import stream_rows
 from supervise.readers.sources.claude_code.files import Header, name_of

@@ -25,7 +25,7 @@ from supervise.readers.sources.claude_code.files import (
 )
 from supervise.readers.stores.base import Listing, Store
 from supervise.readers.stores.disk import links_among
-from supervise.schema.journal import Row
+from supervise.record.journal import Row
 
 # By each session's transcript, its other files. Where the transcript is gone, a worker's file stands for it.
 Families: TypeAlias = dict[str, list[str]]

@@ -8,7 +8,7 @@ from msgspec import Struct, field
 from supervise.readers.kit.compression import TRANSCRIPT_ENDINGS, plain_name
 from supervise.readers.kit.sniffing import first_rows
 from supervise.readers.stores.base import Store
-from supervise.schema.journal import Row
+from supervise.record.journal import Row
 
 # How the ids begin of the agents that the program starts for itself.
 SIDE_AGENTS = ("acompact", "aprompt_suggestion", "aside_question")

@@ -6,7 +6,7 @@ from contextlib import suppress
 from msgspec import Struct
 
 from supervise.base import limits
-from supervise.parse.lines import as_utf8, decode_or
+from supervise.base.lines import as_utf8, decode_or
 from supervise.readers.kit.artifacts import files_under
 from supervise.readers.kit.compression import fullest_first, plain_name, start_of
 from supervise.readers.sources.claude_code.files import agent_of, header, is_worker_file, name_of, stem

@@ -4,8 +4,8 @@ from typing import Any
 
 from msgspec import Raw, Struct, field
 
-from supervise.parse.lines import decode_or
-from supervise.schema.journal import Amount, Row, TokenCount
+from supervise.base.lines import decode_or
+from supervise.record.journal import Amount, Row, TokenCount
 
 NOTHING = Raw(b"null")
 SYNTHETIC = "<synthetic>"

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 
 from msgspec import Raw
 
+from supervise.base.lines import decode_many, decode_or
 from supervise.base.text import error_excerpt, excerpt
 from supervise.base.times import instant
-from supervise.parse.lines import decode_many, decode_or
 from supervise.readers.kit.agents import UNKNOWN_USAGE, Agent, End, Ending, Turn, latest, version_of
 from supervise.readers.kit.tools import describe_all
 from supervise.readers.sources.claude_code.calls import model_totals
@@ -24,7 +24,7 @@ from supervise.readers.sources.claude_code.lines import (
 from supervise.readers.sources.claude_code.logs import AgentLog, Notification, TrackedCall
 from supervise.readers.sources.claude_code.replies import Replies
 from supervise.readers.sources.claude_code.tags import MAIL, NOTIFICATIONS, letters, tag
-from supervise.schema.tool_calls import Compaction, ToolUse
+from supervise.record.steps import Compaction, ToolUse
 
 SPAWN_TOOLS = ("Agent", "Task")
 _WORKER_TOOLS = {*SPAWN_TOOLS, "SendMessage", "TaskStop", "TaskOutput", "Workflow"}

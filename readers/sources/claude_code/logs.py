@@ -5,8 +5,8 @@ from msgspec import Struct, field
 from supervise.base.times import instant
 from supervise.readers.kit.agents import Agent, End
 from supervise.readers.sources.claude_code.lines import ToolInput, ToolResult
-from supervise.schema.journal import Spend
-from supervise.schema.tool_calls import ToolUse
+from supervise.record.journal import Spend
+from supervise.record.steps import ToolUse
 
 
 class TrackedCall(Struct):

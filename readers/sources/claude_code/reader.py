@@ -7,8 +7,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from supervise.base.errors import SuperviseError
+from supervise.base.lines import Damage
 from supervise.base.times import instant
-from supervise.parse.lines import Damage
 from supervise.readers.kit.agents import Agent, ModelCall, Session
 from supervise.readers.kit.journal import session_bundle
 from supervise.readers.kit.parallel import Scan, scan_all
@@ -28,7 +28,7 @@ from supervise.readers.sources.claude_code.scanner import FileLog, scan_file
 from supervise.readers.sources.claude_code.workers import find_workers, teammate_of
 from supervise.readers.stores.base import Store
 from supervise.readers.stores.watched import report_fault
-from supervise.schema.bundle import Bundle
+from supervise.record.bundle import Bundle
 
 
 class ClaudeCodeReader(Struct):

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from msgspec import Struct
 from msgspec.structs import replace
 
-from supervise.parse.lines import Damage
+from supervise.base.lines import Damage
 from supervise.readers.kit.agents import Agent
 from supervise.readers.kit.resuming import scan
 from supervise.readers.kit.streaming import FileFaults, Scanner, stream_rows

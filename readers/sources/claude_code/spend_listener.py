@@ -7,14 +7,14 @@ is left out altogether, unless it may have edited a file, which ends every loop.
 
 from msgspec import Raw
 
-from supervise.parse.lines import decode_or
+from supervise.base.lines import decode_or
 from supervise.readers.kit.refusals import is_refusal
 from supervise.readers.kit.shell import tags_of
 from supervise.readers.kit.tools import digest_of
 from supervise.readers.sources.claude_code.lines import Block, text_of
 from supervise.readers.sources.claude_code.listener import Listener
 from supervise.readers.sources.claude_code.logs import AgentLog
-from supervise.schema.tool_calls import ToolUse
+from supervise.record.steps import ToolUse
 
 _NO_COMMANDS = ("Read", "Edit", "Write", "Grep", "Glob")
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from supervise.parse.lines import decode_or
+from supervise.base.lines import decode_or
 
 NOTIFICATIONS = ("<task-notification>", "<agent-notification>")
 MAIL = "<teammate-message"

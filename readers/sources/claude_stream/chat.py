@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
-from supervise.parse.lines import Damage, decode_or
+from supervise.base.lines import Damage, decode_or
 from supervise.readers.kit.compression import chunks
 from supervise.readers.sources.claude_code.chat import chat_of
 from supervise.readers.sources.claude_code.lines import ClaudeLine, ClaudeMessage, ToolResult, text_of
 from supervise.readers.sources.claude_stream.framing import MessageDecoder
 from supervise.readers.sources.claude_stream.lines import Owners, StreamLine
 from supervise.readers.stores.base import Store
-from supervise.schema.chat import ChatMessage
+from supervise.record.chat import ChatMessage
 
 
 def turns(store: Store, path: str, agent: str) -> Iterator[ChatMessage]:

@@ -8,7 +8,7 @@ from contextlib import suppress
 from msgspec import Raw
 
 from supervise.base import limits
-from supervise.parse.lines import Damage, decode
+from supervise.base.lines import Damage, decode
 from supervise.readers.kit.printed import as_printed
 from supervise.readers.kit.streaming import LineDecoder
 from supervise.readers.sources.claude_stream.lines import StreamLine

@@ -3,7 +3,7 @@
 from msgspec import Raw, Struct, field
 
 from supervise.readers.sources.claude_code.lines import NOTHING, ClaudeLine
-from supervise.schema.journal import Amount, TokenCount
+from supervise.record.journal import Amount, TokenCount
 
 # Messages that say nothing about the tree or its cost.
 OTHER_TYPES = {

@@ -14,8 +14,8 @@ from supervise.readers.sources.claude_stream.totals import Doubts, rests
 from supervise.readers.sources.claude_stream.workers import MISSING_LINES, lacks_a_result, other_agents
 from supervise.readers.stores.base import Store
 from supervise.readers.stores.watched import report_fault
-from supervise.schema.bundle import Bundle
-from supervise.schema.documents import WorkerCounts
+from supervise.record.bundle import Bundle
+from supervise.record.run_files import WorkerCounts
 
 
 def read_stream(source: str, store: Store, path: str) -> Bundle:

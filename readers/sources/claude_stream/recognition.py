@@ -2,7 +2,7 @@
 
 import re
 
-from supervise.parse.lines import Damage
+from supervise.base.lines import Damage
 from supervise.readers.kit.sniffing import printed_starts
 from supervise.readers.stores.base import Store
 

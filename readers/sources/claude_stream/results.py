@@ -4,11 +4,11 @@ from collections.abc import Iterable
 
 from msgspec import Raw, Struct
 
-from supervise.parse.lines import decode_or
+from supervise.base.lines import decode_or
 from supervise.readers.sources.claude_code.calls import call_of, model_totals
 from supervise.readers.sources.claude_code.lines import ClaudeMessage
 from supervise.readers.sources.claude_stream.lines import StreamLine, WorkerStats
-from supervise.schema.journal import Spend, Tokens
+from supervise.record.journal import Spend, Tokens
 
 _COUNTS = ("input", "output", "cache_read", "cache_write", "cache_write_1h")
 

@@ -15,7 +15,7 @@ from supervise.readers.sources.claude_stream.framing import MessageDecoder
 from supervise.readers.sources.claude_stream.lines import OTHER_TYPES, Owners, StreamLine
 from supervise.readers.sources.claude_stream.results import Results
 from supervise.readers.stores.base import Store
-from supervise.schema.journal import Tokens
+from supervise.record.journal import Tokens
 
 
 class Printed(Struct):

@@ -11,8 +11,8 @@ from supervise.readers.kit.sniffing import look_at_each
 from supervise.readers.source import ReadOptions, Run, Source
 from supervise.readers.sources.claude_stream.recognition import session_of
 from supervise.readers.stores.base import Store
-from supervise.schema.bundle import Bundle
-from supervise.schema.chat import ChatMessage
+from supervise.record.bundle import Bundle
+from supervise.record.chat import ChatMessage
 
 _ENDINGS = (".json", ".jsonl", ".ndjson", ".log", ".txt", ".out")
 

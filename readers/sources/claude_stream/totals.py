@@ -12,7 +12,7 @@ from msgspec import Struct
 from supervise.base.prices import plain_model
 from supervise.readers.kit.agents import Agent, ModelCall, Rest
 from supervise.readers.sources.claude_stream.results import Results, added, beyond, holds
-from supervise.schema.journal import Tokens
+from supervise.record.journal import Tokens
 
 _ByModel: TypeAlias = dict[str | None, Tokens]
 

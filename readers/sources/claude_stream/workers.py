@@ -9,7 +9,7 @@ from supervise.readers.sources.claude_code.listener import SPAWN_TOOLS
 from supervise.readers.sources.claude_code.logs import AgentLog, TrackedCall
 from supervise.readers.sources.claude_code.workers import reported_end
 from supervise.readers.sources.claude_stream.scanner import Printed
-from supervise.schema.tool_calls import ToolUse
+from supervise.record.steps import ToolUse
 
 MISSING_LINES = "lines are missing from the stream"
 

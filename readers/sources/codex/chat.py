@@ -4,9 +4,9 @@ import json
 from collections.abc import Iterator
 
 from supervise.base.errors import SuperviseError
+from supervise.base.lines import Damage
 from supervise.base.text import paragraphs
 from supervise.base.times import instant
-from supervise.parse.lines import Damage
 from supervise.readers.kit.streaming import stream_rows
 from supervise.readers.sources.codex.family import files_of_thread
 from supervise.readers.sources.codex.header import read_meta
@@ -14,7 +14,7 @@ from supervise.readers.sources.codex.lines import TOOL_CALLS, TOOL_OUTPUTS, Code
 from supervise.readers.sources.codex.ownership import History, OwnLines
 from supervise.readers.sources.codex.sequence import Sequence
 from supervise.readers.stores.base import Store
-from supervise.schema.chat import ChatMessage, ChatToolCall
+from supervise.record.chat import ChatMessage, ChatToolCall
 
 
 def turns(store: Store, path: str, agent: str) -> Iterator[ChatMessage]:

@@ -4,8 +4,8 @@ from typing import Any
 
 from msgspec import Struct
 
+from supervise.base.lines import decode_or
 from supervise.base.text import excerpt
-from supervise.parse.lines import decode_or
 from supervise.readers.kit.agents import End
 from supervise.readers.sources.codex.lines import Item, readable
 

@@ -5,9 +5,9 @@ from typing import Any
 
 from msgspec import UNSET, Raw, Struct, UnsetType, field
 
-from supervise.parse.lines import decode_or, decoder
-from supervise.schema.documents import Failure
-from supervise.schema.journal import TokenCount
+from supervise.base.lines import decode_or, decoder
+from supervise.record.journal import TokenCount
+from supervise.record.run_files import Failure
 
 NOTHING = Raw(b"null")
 KNOWN_TYPES = {

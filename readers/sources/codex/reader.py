@@ -19,7 +19,7 @@ from supervise.readers.sources.codex.ownership import History, may_hold_a_copy
 from supervise.readers.sources.codex.scanner import CodexScanner, Rollout
 from supervise.readers.stores.base import Store
 from supervise.readers.stores.watched import report_fault
-from supervise.schema.bundle import Bundle
+from supervise.record.bundle import Bundle
 
 
 def read_session(store: Store, path: str, members: tuple[str, ...], options: ReadOptions) -> Bundle:

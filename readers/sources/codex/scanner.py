@@ -25,9 +25,9 @@ from supervise.readers.sources.codex.sequence import Sequence
 from supervise.readers.sources.codex.tools import calls_first, error_in, tool_of
 from supervise.readers.sources.codex.usage import ZERO_USAGE, Meter
 from supervise.readers.stores.base import Store
-from supervise.schema.documents import error_text
-from supervise.schema.journal import Tokens
-from supervise.schema.tool_calls import Compaction, Stamp, ToolUse
+from supervise.record.journal import Tokens
+from supervise.record.run_files import error_text
+from supervise.record.steps import Compaction, Stamp, ToolUse
 
 _CONTEXT = ("<environment_context>", "<turn_aborted>", "<user_instructions>", "<skill>", "# AGENTS.md")
 

@@ -13,8 +13,8 @@ from supervise.readers.sources.codex.family import HOMES, families, family_of
 from supervise.readers.sources.codex.header import read_meta, thread_in_name
 from supervise.readers.stores.base import Store
 from supervise.readers.stores.disk import DISK
-from supervise.schema.bundle import Bundle
-from supervise.schema.chat import ChatMessage
+from supervise.record.bundle import Bundle
+from supervise.record.chat import ChatMessage
 
 _UUID_LENGTH = 36
 

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
+from supervise.base.lines import decode_or
 from supervise.base.times import instant
-from supervise.parse.lines import decode_or
 from supervise.readers.kit.agents import ModelCall, Step
 from supervise.readers.kit.edits import patched_paths
 from supervise.readers.kit.tools import tool_use
 from supervise.readers.sources.codex.lines import Payload
-from supervise.schema.tool_calls import Stamp, ToolUse
+from supervise.record.steps import Stamp, ToolUse
 
 
 def tool_of(payload: Payload, at: Stamp) -> tuple[ToolUse, list[str]]:

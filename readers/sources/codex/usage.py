@@ -8,7 +8,7 @@ from msgspec.structs import astuple
 from supervise.readers.kit.agents import Agent, ModelCall
 from supervise.readers.kit.tokens import tokens_of
 from supervise.readers.sources.codex.lines import CodexLine, CodexUsage, Counters
-from supervise.schema.tool_calls import Stamp
+from supervise.record.steps import Stamp
 
 ZERO_USAGE = "a reply's recorded usage is all zeros"
 

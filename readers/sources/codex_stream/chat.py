@@ -7,7 +7,7 @@ import msgspec
 from supervise.readers.kit.chat import every_row
 from supervise.readers.sources.codex_stream.lines import Item, Line
 from supervise.readers.stores.base import Store
-from supervise.schema.chat import ChatMessage, ChatToolCall
+from supervise.record.chat import ChatMessage, ChatToolCall
 
 
 def turns(store: Store, path: str) -> Iterator[ChatMessage]:

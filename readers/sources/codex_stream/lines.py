@@ -5,11 +5,11 @@ from itertools import islice
 
 from msgspec import Struct
 
-from supervise.parse.lines import decode_or
+from supervise.base.lines import decode_or
 from supervise.readers.kit.printed import json_in
 from supervise.readers.kit.sniffing import printed_starts
 from supervise.readers.stores.base import Store
-from supervise.schema.journal import TokenCount, Tokens
+from supervise.record.journal import TokenCount, Tokens
 
 _ITEMS = ("agent_message", "reasoning", "command_execution", "file_change", "collab_tool_call", "error")
 # Standard error may hold some JSON too.

@@ -7,7 +7,7 @@ from supervise.readers.sources.codex_stream.scanner import Process, scan_stream
 from supervise.readers.sources.codex_stream.totals import by_thread, has_a_free_turn, is_whole, latest_total, since
 from supervise.readers.sources.codex_stream.workers import has_silent_tools, workers_of
 from supervise.readers.stores.base import Store
-from supervise.schema.bundle import Bundle
+from supervise.record.bundle import Bundle
 
 
 def read_stream(store: Store, run: Run) -> Bundle:

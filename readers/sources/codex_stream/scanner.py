@@ -13,8 +13,8 @@ from supervise.readers.kit.streaming import FileFaults, Scanner
 from supervise.readers.kit.tools import tool_use
 from supervise.readers.sources.codex_stream.lines import Item, Line, WorkerState
 from supervise.readers.stores.base import Store
-from supervise.schema.journal import Tokens
-from supervise.schema.tool_calls import ToolUse
+from supervise.record.journal import Tokens
+from supervise.record.steps import ToolUse
 
 _encode = msgspec.json.Encoder().encode
 

@@ -11,8 +11,8 @@ from supervise.readers.source import ReadOptions, Run, Source
 from supervise.readers.sources.codex_stream.lines import thread_of
 from supervise.readers.stores.base import Store
 from supervise.readers.stores.followed import remembered
-from supervise.schema.bundle import Bundle
-from supervise.schema.chat import ChatMessage
+from supervise.record.bundle import Bundle
+from supervise.record.chat import ChatMessage
 
 
 class CodexStreamSource(Source):

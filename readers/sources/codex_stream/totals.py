@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from supervise.readers.sources.codex_stream.scanner import Process, Stream
-from supervise.schema.journal import Tokens
+from supervise.record.journal import Tokens
 
 _COUNTS = ("input", "output", "cache_read", "cache_write", "reasoning")
 

@@ -8,7 +8,7 @@ from supervise.readers.kit.chat import chat_call, every_row
 from supervise.readers.sources.copilot_cli.lines import Line, Repeats, ToolRequest, argument
 from supervise.readers.sources.copilot_cli.ownership import Copies
 from supervise.readers.stores.base import Store
-from supervise.schema.chat import ChatMessage, ChatToolCall
+from supervise.record.chat import ChatMessage, ChatToolCall
 
 
 def turns(store: Store, path: str, agent: str) -> Iterator[ChatMessage]:

@@ -5,7 +5,7 @@ from typing import TypeAlias
 from msgspec import Struct
 
 from supervise.readers.sources.copilot_cli.lines import Data, ModelMetrics
-from supervise.schema.journal import Tokens
+from supervise.record.journal import Tokens
 
 ByModel: TypeAlias = dict[str, Tokens]
 

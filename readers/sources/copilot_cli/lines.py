@@ -4,7 +4,7 @@ from typing import Any
 
 from msgspec import Struct, field
 
-from supervise.schema.journal import Amount, Row, TokenCount, Tokens
+from supervise.record.journal import Amount, Row, TokenCount, Tokens
 
 # The families of types that the program is known to write.
 KNOWN_TYPES = (

@@ -12,7 +12,7 @@ from supervise.readers.kit.resuming import scan
 from supervise.readers.sources.copilot_cli.scanner import CopilotScanner
 from supervise.readers.stores.base import Store
 from supervise.readers.stores.watched import report_fault
-from supervise.schema.bundle import Bundle
+from supervise.record.bundle import Bundle
 
 # A plain or single-quoted value on one line. A name in any other form gives way to the first prompt.
 _NAME = re.compile(r"""^name: (?:'(.*)'|([^'"|>\s].*?))\r?$(?!\n )""", re.MULTILINE)

@@ -20,8 +20,8 @@ from supervise.readers.kit.tools import tool_use
 from supervise.readers.sources.copilot_cli.lines import KNOWN_TYPES, Data, Line, Repeats, Usage, argument
 from supervise.readers.sources.copilot_cli.ownership import Copies
 from supervise.readers.sources.copilot_cli.totals import NO_USAGE, Totals
-from supervise.schema.journal import Tokens
-from supervise.schema.tool_calls import Compaction, Stamp, ToolUse
+from supervise.record.journal import Tokens
+from supervise.record.steps import Compaction, Stamp, ToolUse
 
 _REWOUND = "a rewind took model calls out of the session's file"
 _OF_THE_PROGRAM = {

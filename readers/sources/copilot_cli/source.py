@@ -15,8 +15,8 @@ from supervise.readers.kit.sniffing import first_rows
 from supervise.readers.source import ReadOptions, Run, Source, home_folder
 from supervise.readers.stores.base import Store
 from supervise.readers.stores.disk import DISK
-from supervise.schema.bundle import Bundle
-from supervise.schema.chat import ChatMessage
+from supervise.record.bundle import Bundle
+from supervise.record.chat import ChatMessage
 
 _EVENTS, _HOME = "events.jsonl", "session-state"
 _TELLING_TYPES = ("session.start", "user.message", "assistant.turn_start", "assistant.message")

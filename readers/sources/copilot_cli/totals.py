@@ -10,8 +10,8 @@ from supervise.base import limits
 from supervise.readers.kit.agents import UNFINISHED_REPLY, Agent, ModelCall, Rest
 from supervise.readers.sources.copilot_cli.exits import ByModel, Counts, counts_at_exit
 from supervise.readers.sources.copilot_cli.lines import Data
-from supervise.schema.journal import Tokens
-from supervise.schema.tool_calls import Stamp
+from supervise.record.journal import Tokens
+from supervise.record.steps import Stamp
 
 NO_USAGE = "a reply has no usage record, and no total at an exit covers it"
 _IN_TOTAL = "this version of Copilot CLI records tokens only as totals"

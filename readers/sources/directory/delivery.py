@@ -7,7 +7,7 @@ from supervise.readers.kit.artifacts import join, read_artifact
 from supervise.readers.kit.places import Place
 from supervise.readers.stores import locate
 from supervise.readers.stores.base import Store
-from supervise.schema.bundle import Artifact
+from supervise.record.bundle import Artifact
 
 
 def find_patch(

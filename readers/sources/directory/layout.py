@@ -2,18 +2,18 @@
 
 from supervise.base.errors import SuperviseError
 from supervise.base.findings import Note
+from supervise.base.lines import read_document, read_lines
 from supervise.base.measured import or_none
 from supervise.base.text import encodable, listed
 from supervise.base.times import instant
-from supervise.parse.lines import read_document, read_lines
 from supervise.parse.roots import unwrap
 from supervise.readers.kit.artifacts import files_under, join, read_artifact
 from supervise.readers.kit.places import REP_FOLDER
 from supervise.readers.kit.sniffing import first_rows
 from supervise.readers.source import ReadOptions, harnesses
 from supervise.readers.stores.base import Listing, Store
-from supervise.schema.documents import State
-from supervise.schema.journal import Event
+from supervise.record.journal import Event
+from supervise.record.run_files import State
 
 JOURNALS = ("journal.jsonl", "spawn-journal.jsonl")
 STATE_FOLDERS = (".loops", ".agent")

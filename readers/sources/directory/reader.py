@@ -6,9 +6,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from supervise.base.findings import Note
+from supervise.base.lines import read_document
 from supervise.base.measured import Measured, Unavailable, absent, is_broken, missing, or_none
 from supervise.base.text import encodable
-from supervise.parse.lines import read_document
 from supervise.readers.kit.artifacts import join, list_folder, read_folder, read_many, unreadable
 from supervise.readers.kit.ledger import find_verdict
 from supervise.readers.kit.places import Place, place_of
@@ -22,9 +22,9 @@ from supervise.readers.sources.directory.layout import (
 )
 from supervise.readers.stores import locate
 from supervise.readers.stores.base import Listing, Store
-from supervise.schema.bundle import Artifact, Bundle, Folder, StoredSession
-from supervise.schema.documents import LoopsResult
-from supervise.schema.tree import Tree
+from supervise.record.bundle import Artifact, Bundle, Folder, StoredSession
+from supervise.record.run_files import LoopsResult
+from supervise.record.tree import Tree
 
 _CELL_FILES = ("result.json", "judge.json", "driver.log", "brain.jsonl", "oc.jsonl")
 _SOLO_SIGNS = ("oc.jsonl", "oc.err", "prompt.txt")

@@ -20,8 +20,8 @@ from supervise.readers.sources.directory.layout import (
 from supervise.readers.sources.directory.reader import DirectoryReader, worker_sessions
 from supervise.readers.stores import locate
 from supervise.readers.stores.base import Listing, Store
-from supervise.schema.bundle import Bundle
-from supervise.schema.journal import Event
+from supervise.record.bundle import Bundle
+from supervise.record.journal import Event
 
 _HARNESS_FOLDERS = ("projects", "sessions")
 

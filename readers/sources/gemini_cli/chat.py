@@ -3,15 +3,15 @@
 from collections.abc import Iterator
 
 from supervise.base.errors import SuperviseError
+from supervise.base.lines import decode_or, read_document
 from supervise.base.measured import Unavailable
 from supervise.base.text import paragraphs
 from supervise.base.times import instant
-from supervise.parse.lines import decode_or, read_document
 from supervise.readers.kit.chat import chat_call, every_row
 from supervise.readers.sources.gemini_cli.family import family_of, is_document
 from supervise.readers.sources.gemini_cli.lines import Line, Message, Thought
 from supervise.readers.stores.base import Store
-from supervise.schema.chat import ChatMessage
+from supervise.record.chat import ChatMessage
 
 
 def turns(store: Store, path: str, agent: str) -> Iterator[ChatMessage]:

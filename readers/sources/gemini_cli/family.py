@@ -8,7 +8,7 @@ from posixpath import basename, dirname
 
 from msgspec import Struct
 
-from supervise.parse.lines import as_utf8
+from supervise.base.lines import as_utf8
 from supervise.readers.kit.artifacts import files_under, join
 from supervise.readers.kit.compression import TRANSCRIPT_ENDINGS, start_of
 from supervise.readers.stores.base import Store

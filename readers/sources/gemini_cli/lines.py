@@ -5,9 +5,9 @@ from typing import Any
 
 from msgspec import Raw, Struct, field
 
-from supervise.parse.lines import decode_or
+from supervise.base.lines import decode_or
 from supervise.readers.kit.tokens import tokens_of
-from supervise.schema.journal import TokenCount, Tokens
+from supervise.record.journal import TokenCount, Tokens
 
 NOTHING = Raw(b"null")
 

@@ -9,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from supervise.base.errors import SuperviseError
-from supervise.parse.lines import as_utf8, decode_or
+from supervise.base.lines import as_utf8, decode_or
 from supervise.readers.kit.agents import UNFINISHED_REPLY, Agent, End, Session, Turn
 from supervise.readers.kit.artifacts import join
 from supervise.readers.kit.journal import session_bundle
@@ -17,7 +17,7 @@ from supervise.readers.sources.gemini_cli.conversation import Conversation
 from supervise.readers.sources.gemini_cli.family import Family, families
 from supervise.readers.sources.gemini_cli.scanner import Delegation
 from supervise.readers.stores.base import Store
-from supervise.schema.bundle import Bundle
+from supervise.record.bundle import Bundle
 
 
 class _Projects(Struct):

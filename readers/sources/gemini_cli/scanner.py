@@ -4,10 +4,10 @@ from typing import Literal
 
 from msgspec import Struct
 
+from supervise.base.lines import read_document
 from supervise.base.measured import Unavailable
 from supervise.base.text import error_excerpt, excerpt
 from supervise.base.times import instant
-from supervise.parse.lines import read_document
 from supervise.readers.kit.agents import End, ModelCall, latest
 from supervise.readers.kit.artifacts import read_artifact
 from supervise.readers.kit.resuming import scan
@@ -17,7 +17,7 @@ from supervise.readers.sources.gemini_cli.family import is_document
 from supervise.readers.sources.gemini_cli.lines import NOTHING, Line, Message, Progress, ToolCall, parts
 from supervise.readers.stores.base import Store
 from supervise.readers.stores.followed import remembered
-from supervise.schema.tool_calls import ToolUse
+from supervise.record.steps import ToolUse
 
 _EDITS = ("write_file", "replace")
 _TYPES = ("user", "gemini", "info", "warning", "error")

@@ -8,8 +8,8 @@ from supervise.readers.source import ReadOptions, Run, Source, home_folder
 from supervise.readers.sources.gemini_cli.family import families, family_of
 from supervise.readers.stores.base import Store
 from supervise.readers.stores.disk import DISK
-from supervise.schema.bundle import Bundle
-from supervise.schema.chat import ChatMessage
+from supervise.record.bundle import Bundle
+from supervise.record.chat import ChatMessage
 
 
 class GeminiCliSource(Source):

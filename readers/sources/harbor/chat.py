@@ -12,7 +12,7 @@ from supervise.readers.sources.harbor.steps import split_model
 from supervise.readers.sources.harbor.trajectory import Step, text_of
 from supervise.readers.sources.harbor.trial import trial_family
 from supervise.readers.stores.base import Store
-from supervise.schema.chat import ChatMessage, ChatToolCall
+from supervise.record.chat import ChatMessage, ChatToolCall
 
 
 def turns(store: Store, path: str, agent: str) -> Iterator[ChatMessage]:

@@ -7,8 +7,8 @@ from functools import partial
 import msgspec
 from msgspec import Struct
 
+from supervise.base.lines import read_document
 from supervise.base.measured import Unavailable, or_none
-from supervise.parse.lines import read_document
 from supervise.readers.kit.artifacts import join, read_artifact
 from supervise.readers.kit.copies import Holding, find_copies, namesakes, nearest_first
 from supervise.readers.sources.harbor.files import TRAJECTORY, has_trial_name, head

@@ -4,10 +4,10 @@ import os
 import posixpath
 import re
 
-from supervise.parse.lines import as_utf8
+from supervise.base.lines import as_utf8
+from supervise.readers.find.private import has_harness_config
 from supervise.readers.kit.artifacts import join
 from supervise.readers.kit.sniffing import FIRST_LOOK
-from supervise.readers.private import has_harness_config
 from supervise.readers.stores.base import Listing, Store
 
 TRAJECTORY = "agent/trajectory.json"

@@ -9,8 +9,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from supervise.base.errors import SuperviseError
+from supervise.base.lines import read_document
 from supervise.base.measured import missing, or_none
-from supervise.parse.lines import read_document
 from supervise.readers.kit.agents import Agent, Session
 from supervise.readers.kit.artifacts import join, read_artifact
 from supervise.readers.kit.attempts import Attempt, graded
@@ -19,8 +19,8 @@ from supervise.readers.source import ReadOptions, Run
 from supervise.readers.sources.harbor.files import MISSING_TRIAL
 from supervise.readers.sources.harbor.records import AgentConfig, Config, Task, Trial
 from supervise.readers.stores.base import Store
-from supervise.schema.bundle import Bundle
-from supervise.schema.documents import State
+from supervise.record.bundle import Bundle
+from supervise.record.run_files import State
 
 T = TypeVar("T")
 

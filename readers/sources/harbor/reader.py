@@ -4,17 +4,17 @@ import msgspec
 from msgspec.structs import replace
 
 from supervise.base.errors import SuperviseError
+from supervise.base.lines import read_document
 from supervise.base.measured import Unavailable, or_none
 from supervise.base.times import iso_or_none
-from supervise.parse.lines import read_document
 from supervise.readers.kit.agents import End, Session, Turn
 from supervise.readers.kit.journal import session_bundle, with_rows
 from supervise.readers.sources.harbor.family import Family
 from supervise.readers.sources.harbor.trajectory import Trajectory, load
 from supervise.readers.stores.base import Store
-from supervise.schema.bundle import Bundle
-from supervise.schema.documents import State
-from supervise.schema.journal import Event
+from supervise.record.bundle import Bundle
+from supervise.record.journal import Event
+from supervise.record.run_files import State
 
 _encoder = msgspec.json.Encoder()
 

@@ -5,15 +5,15 @@ from typing import Any
 
 from msgspec import UNSET, Struct, UnsetType, field
 
+from supervise.base.lines import read_document
 from supervise.base.measured import Measured, Unavailable, or_none
 from supervise.base.text import encodable
 from supervise.base.times import instant
-from supervise.parse.lines import read_document
 from supervise.readers.kit.artifacts import join, read_artifact
 from supervise.readers.sources.harbor.files import head
 from supervise.readers.sources.harbor.trajectory import Total
 from supervise.readers.stores.base import Store
-from supervise.schema.journal import Amount, TokenCount
+from supervise.record.journal import Amount, TokenCount
 
 NEWEST_RESULT = 1
 _RETRIES = re.compile(rb'"n_retries"\s*:\s*(\d{1,9})')

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import compress
 
+from supervise.base.lines import read_document
 from supervise.base.measured import Unavailable
-from supervise.parse.lines import read_document
 from supervise.readers.kit.artifacts import join, read_artifact
 from supervise.readers.kit.copies import joined_batches, nearest_first
 from supervise.readers.source import ReadOptions, Run, Source
@@ -22,8 +22,8 @@ from supervise.readers.sources.harbor.files import (
 )
 from supervise.readers.stores.base import Listing, Store
 from supervise.readers.stores.threads import concurrent_map
-from supervise.schema.bundle import Bundle
-from supervise.schema.chat import ChatMessage
+from supervise.record.bundle import Bundle
+from supervise.record.chat import ChatMessage
 
 _LOOKS_AT_ONCE = 32
 

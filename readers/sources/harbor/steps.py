@@ -7,8 +7,8 @@ from supervise.readers.kit.edits import patched_paths
 from supervise.readers.kit.tokens import tokens_of
 from supervise.readers.kit.tools import tool_use
 from supervise.readers.sources.harbor.trajectory import Call, Metrics, MetricsExtra, Result, Step, text_of
-from supervise.schema.journal import Tokens
-from supervise.schema.tool_calls import Compaction, ToolUse
+from supervise.record.journal import Tokens
+from supervise.record.steps import Compaction, ToolUse
 
 NO_USAGE = "a step has no usage"
 _EDITORS = {"edit", "multiedit", "write", "notebookedit"}

@@ -4,7 +4,7 @@ from supervise.readers.kit.agents import Rest
 from supervise.readers.sources.harbor.family import Family
 from supervise.readers.sources.harbor.records import AgentResult, ModelUsage
 from supervise.readers.sources.harbor.steps import counts_all_tokens, split_model
-from supervise.schema.journal import Tokens
+from supervise.record.journal import Tokens
 
 
 def add_summary(family: Family, usage: AgentResult | None, dialect: str | None, why: str) -> None:

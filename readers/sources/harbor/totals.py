@@ -5,7 +5,7 @@ from msgspec import Struct
 from supervise.readers.kit.agents import Agent, ModelCall, Rest
 from supervise.readers.sources.harbor.steps import NO_USAGE
 from supervise.readers.sources.harbor.trajectory import Total
-from supervise.schema.journal import Tokens
+from supervise.record.journal import Tokens
 
 
 class Tally(Struct):

@@ -6,12 +6,12 @@ from typing import Any
 
 from msgspec import Struct, field
 
+from supervise.base.lines import read_document
 from supervise.base.measured import Measured, Unavailable, broken
 from supervise.base.text import shorten
-from supervise.parse.lines import read_document
 from supervise.readers.kit.artifacts import read_artifact
 from supervise.readers.stores.base import Store
-from supervise.schema.journal import Amount, TokenCount
+from supervise.record.journal import Amount, TokenCount
 
 NEWEST_MINOR = 8
 _VERSION = re.compile(r"ATIF-v1\.(\d{1,4})")

@@ -5,10 +5,10 @@ from itertools import pairwise
 from msgspec.structs import replace
 
 from supervise.base.findings import Note
+from supervise.base.lines import read_document
 from supervise.base.measured import Unavailable, or_none
 from supervise.base.text import listed
 from supervise.base.times import instant
-from supervise.parse.lines import read_document
 from supervise.readers.kit.agents import ModelCall, latest
 from supervise.readers.kit.artifacts import files_under, join
 from supervise.readers.kit.attempts import Attempt, graded
@@ -29,9 +29,9 @@ from supervise.readers.sources.harbor.steps import split_model
 from supervise.readers.sources.harbor.summary import add_summary
 from supervise.readers.sources.harbor.trajectory import Trajectory
 from supervise.readers.stores.base import Store
-from supervise.schema.bundle import Bundle
-from supervise.schema.documents import State
-from supervise.schema.journal import Event, Tokens
+from supervise.record.bundle import Bundle
+from supervise.record.journal import Event, Tokens
+from supervise.record.run_files import State
 
 _STOPPED_MID_CALL = ("AgentTimeoutError", "CancelledError")
 _SESSIONS_DEPTH = 8

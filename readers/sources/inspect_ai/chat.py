@@ -7,11 +7,11 @@ from typing import Any, Literal
 import msgspec
 from msgspec import Raw, Struct
 
+from supervise.base.lines import decode_or
 from supervise.base.times import instant
-from supervise.parse.lines import decode_or
 from supervise.readers.sources.inspect_ai.records import Event, Failure, Sample
 from supervise.readers.sources.inspect_ai.steps import split_model
-from supervise.schema.chat import ChatMessage, ChatToolCall
+from supervise.record.chat import ChatMessage, ChatToolCall
 
 
 class _Call(Struct):

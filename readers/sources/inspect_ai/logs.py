@@ -11,7 +11,7 @@ from typing import IO, NamedTuple, TypeVar
 from msgspec import Struct
 
 from supervise.base import limits
-from supervise.parse.lines import as_utf8, decode, decode_or, wide_encoding
+from supervise.base.lines import as_utf8, decode, decode_or, wide_encoding
 from supervise.readers.sources.inspect_ai.packing import Part, damaged, json_parts, read_part, zip_members
 from supervise.readers.sources.inspect_ai.records import Header, Identity, Sample, Spec
 from supervise.readers.stores.base import Store

@@ -11,7 +11,7 @@ from typing import IO, NamedTuple
 import msgspec
 
 from supervise.base import limits
-from supervise.parse.lines import decoder
+from supervise.base.lines import decoder
 from supervise.readers.stores.packing import unpacking
 
 _ZSTD = 93

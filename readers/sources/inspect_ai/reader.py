@@ -10,8 +10,8 @@ from msgspec.structs import replace
 
 from supervise.base.errors import SuperviseError, cause, reading
 from supervise.base.findings import Note
+from supervise.base.lines import Damage
 from supervise.base.prices import plain_model
-from supervise.parse.lines import Damage
 from supervise.readers.kit.agents import Agent, ModelCall, Session
 from supervise.readers.kit.attempts import Attempt, graded
 from supervise.readers.kit.journal import session_bundle
@@ -26,9 +26,9 @@ from supervise.readers.sources.inspect_ai.search import chosen
 from supervise.readers.sources.inspect_ai.spans import cast_of
 from supervise.readers.sources.inspect_ai.steps import apply_tier, model_calls, split_model
 from supervise.readers.stores.base import Store
-from supervise.schema.bundle import Bundle
-from supervise.schema.chat import ChatMessage
-from supervise.schema.documents import State
+from supervise.record.bundle import Bundle
+from supervise.record.chat import ChatMessage
+from supervise.record.run_files import State
 
 _USAGE_ONLY = Note("usage-only", "The sample has no events, so its spend may include a grader's and its workers'")
 

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from msgspec import Meta, Raw, Struct, field
 
-from supervise.schema.journal import Amount, TokenCount
+from supervise.record.journal import Amount, TokenCount
 
 Epoch = Annotated[int, Meta(ge=1)]
 # Inspect puts up to 200 lines of the request before a provider's error, and may log the `repr` of the whole.

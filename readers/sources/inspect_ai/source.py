@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 
-from supervise.parse.lines import as_utf8
+from supervise.base.lines import as_utf8
 from supervise.readers.source import ReadOptions, Run, Source
 from supervise.readers.stores.base import Store
-from supervise.schema.bundle import Bundle
-from supervise.schema.chat import ChatMessage
+from supervise.record.bundle import Bundle
+from supervise.record.chat import ChatMessage
 
 _START_BYTES = 512
 # `eval` is the first key that holds an object. A folder's `logs.json` has whole headers, but under their file names.

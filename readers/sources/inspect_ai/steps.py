@@ -8,8 +8,8 @@ from supervise.readers.kit.agents import UNFINISHED_REPLY, ModelCall, Step
 from supervise.readers.kit.tokens import tokens_of
 from supervise.readers.kit.tools import tool_use
 from supervise.readers.sources.inspect_ai.records import Event, FallbackDetails, Sample, Usage
-from supervise.schema.journal import Tokens
-from supervise.schema.tool_calls import Compaction, Stamp, ToolUse
+from supervise.record.journal import Tokens
+from supervise.record.steps import Compaction, Stamp, ToolUse
 
 _EDITS = ("create", "str_replace", "insert", "undo_edit")
 # Other providers ignore the `batch` setting.

@@ -14,7 +14,7 @@ from supervise.readers.sources.opencode.records import (
 )
 from supervise.readers.sources.opencode.tools import tool_of
 from supervise.readers.sources.opencode.usage import DAMAGED_MESSAGE, Meter, calls_of
-from supervise.schema.tool_calls import Compaction
+from supervise.record.steps import Compaction
 
 _DELEGATION_TOOLS = ("task", "subagent")
 _IDLE_OUTCOMES: dict[str | None, Ending] = {"succeeded": "done", "failed": "down", "interrupted": "cancelled"}

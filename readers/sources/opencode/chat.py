@@ -8,7 +8,7 @@ from supervise.base.text import paragraphs
 from supervise.readers.sources.opencode.opening import open_sessions
 from supervise.readers.sources.opencode.records import OpencodeMessage, own_messages
 from supervise.readers.stores.base import Store
-from supervise.schema.chat import ChatMessage, ChatToolCall
+from supervise.record.chat import ChatMessage, ChatToolCall
 
 
 def turns(store: Store, path: str, session: str) -> Iterator[ChatMessage]:

@@ -15,8 +15,8 @@ from pathlib import Path
 from sqlite_utils import Database
 
 from supervise.base import limits
+from supervise.base.lines import decode_or
 from supervise.base.times import instant
-from supervise.parse.lines import decode_or
 from supervise.readers.sources.opencode.records import OpencodeMessage, OpencodeSession, Part, Time, UnknownLayoutError
 from supervise.readers.stores.disk import DISK
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from supervise.parse.lines import as_utf8, decode_or
+from supervise.base.lines import as_utf8, decode_or
 from supervise.readers.kit.copies import Holding, find_copies, namesakes, nearest_first
 from supervise.readers.source import Run
 from supervise.readers.sources.opencode.homes import holds_json_store

@@ -16,7 +16,7 @@ from supervise.readers.sources.opencode.homes import is_opencode_database
 from supervise.readers.sources.opencode.opening import children_by_parent, open_sessions
 from supervise.readers.sources.opencode.records import OpencodeSession, Sessions, UnknownLayoutError
 from supervise.readers.stores.base import Store
-from supervise.schema.bundle import Bundle
+from supervise.record.bundle import Bundle
 
 _ROUNDING = 1e-9
 

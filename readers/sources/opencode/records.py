@@ -6,7 +6,7 @@ from typing import Annotated, Any, Protocol
 from msgspec import Meta, Struct, field
 
 from supervise.base.times import YEAR_9999
-from supervise.schema.journal import Amount, TokenCount
+from supervise.record.journal import Amount, TokenCount
 
 Instant = Annotated[int, Meta(ge=0, lt=YEAR_9999)]
 

@@ -9,9 +9,9 @@ from msgspec import Struct
 
 from supervise.base.errors import SuperviseError
 from supervise.base.findings import Note
+from supervise.base.lines import Damage, as_text, read_lines
 from supervise.base.measured import Unavailable
 from supervise.base.times import instant
-from supervise.parse.lines import Damage, as_text, read_lines
 from supervise.readers.kit.agents import UNFINISHED_REPLY, Agent, ModelCall, Session, Step, latest
 from supervise.readers.kit.artifacts import join
 from supervise.readers.kit.journal import session_journal, session_notes
@@ -21,9 +21,9 @@ from supervise.readers.sources.opencode.records import OpencodeMessage, Part
 from supervise.readers.sources.opencode.tools import tool_of
 from supervise.readers.sources.opencode.usage import Meter
 from supervise.readers.stores.base import Store
-from supervise.schema.bundle import Artifact
-from supervise.schema.chat import ChatMessage
-from supervise.schema.tool_calls import Stamp, ToolUse
+from supervise.record.bundle import Artifact
+from supervise.record.chat import ChatMessage
+from supervise.record.steps import Stamp, ToolUse
 
 _NAME = "oc.jsonl"
 

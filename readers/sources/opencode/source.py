@@ -10,8 +10,8 @@ from supervise.readers.source import Flag, ReadOptions, Run, Source
 from supervise.readers.sources.opencode.homes import data_folder, holds_json_store, is_opencode_database, user_stores
 from supervise.readers.stores import locate
 from supervise.readers.stores.base import Listing, Store, is_sqlite
-from supervise.schema.bundle import Bundle
-from supervise.schema.chat import ChatMessage
+from supervise.record.bundle import Bundle
+from supervise.record.chat import ChatMessage
 
 
 class OpencodeSource(Source):

@@ -4,7 +4,7 @@ from supervise.base.text import error_excerpt
 from supervise.readers.kit.edits import patched_paths
 from supervise.readers.kit.tools import tool_use
 from supervise.readers.sources.opencode.records import Part, ToolState
-from supervise.schema.tool_calls import ToolUse
+from supervise.record.steps import ToolUse
 
 _EDIT_TOOLS = ("edit", "write", "multiedit", "patch", "apply_patch")
 

@@ -9,7 +9,7 @@ from supervise.base.times import iso_or_none
 from supervise.readers.kit.agents import UNFINISHED_REPLY, ModelCall, latest, version_of
 from supervise.readers.kit.tokens import tokens_of
 from supervise.readers.sources.opencode.records import OpencodeMessage, OpencodeUsage
-from supervise.schema.journal import Tokens
+from supervise.record.journal import Tokens
 
 DAMAGED_MESSAGE = "the opencode store has a message that is not JSON"
 

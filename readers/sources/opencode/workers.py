@@ -11,8 +11,8 @@ from supervise.readers.sources.opencode.homes import stores_in
 from supervise.readers.sources.opencode.opening import children_by_parent, open_sessions
 from supervise.readers.stores import locate
 from supervise.readers.stores.base import Store
-from supervise.schema.bundle import StoredSession
-from supervise.schema.tree import Period, Tree
+from supervise.record.bundle import StoredSession
+from supervise.record.tree import Period, Tree
 
 _OWN_STORE = "xdg/data/opencode"
 

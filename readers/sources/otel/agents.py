@@ -9,7 +9,7 @@ from supervise.readers.sources.otel.forest import Node, ancestors_of, by_start
 from supervise.readers.sources.otel.ownership import Work
 from supervise.readers.sources.otel.spans import Span
 from supervise.readers.sources.otel.team import Member, Team, label_of
-from supervise.schema.journal import Tokens
+from supervise.record.journal import Tokens
 
 NEVER_SENT = "an agent's span was never sent, so its last calls may be missing"
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from supervise.base import limits
-from supervise.parse.lines import decode_or
+from supervise.base.lines import decode_or
 from supervise.readers.sources.otel.records import Attributes, Value
 
 # What OpenInference writes in place of content that is switched off.

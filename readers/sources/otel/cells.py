@@ -8,7 +8,7 @@ from supervise.readers.kit.ledger import find_verdict
 from supervise.readers.kit.places import place_of
 from supervise.readers.source import ReadOptions
 from supervise.readers.stores.base import Store
-from supervise.schema.bundle import Bundle
+from supervise.record.bundle import Bundle
 
 
 def in_its_cell(bundle: Bundle, store: Store, folder: str, options: ReadOptions) -> Bundle:

@@ -5,7 +5,7 @@ from supervise.readers.kit.tools import tool_use
 from supervise.readers.sources.otel.attributes import structure_of, text_of
 from supervise.readers.sources.otel.records import Attributes
 from supervise.readers.sources.otel.spans import Span
-from supervise.schema.tool_calls import ToolUse
+from supervise.record.steps import ToolUse
 
 _TOOL_NAME = ("gen_ai.tool.name", "tool.name", "ai.toolCall.name")
 _GIVEN = ("gen_ai.tool.call.arguments", "ai.toolCall.args", "ai.toolCall.input", "input.value")

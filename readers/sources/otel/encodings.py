@@ -3,7 +3,7 @@
 import re
 from typing import Literal, TypeAlias
 
-from supervise.parse.lines import as_utf8
+from supervise.base.lines import as_utf8
 
 # `framed` is protobuf or JSON with a length before each request, as the Collector writes.
 Encoding: TypeAlias = Literal["protobuf", "framed", "json", "console"]

@@ -7,16 +7,16 @@ from typing import Any
 import msgspec
 
 from supervise.base.errors import SuperviseError
+from supervise.base.lines import read_document
 from supervise.base.measured import broken, missing
 from supervise.base.text import counted
-from supervise.parse.lines import read_document
 from supervise.parse.losses import ANYTHING
 from supervise.readers.sources.otel.exported_rows import attributes_of, close_row, own_rows, spawn_row, stamp, times_of
 from supervise.readers.sources.otel.records import SentSpan
-from supervise.schema.bundle import Artifact, Bundle
-from supervise.schema.documents import Closing, Judge, LoopsResult, RuntimeEnd, State, WorkerTotal
-from supervise.schema.exported import AGENT, KIND_KEY, AgentAttributes, RunAttributes
-from supervise.schema.journal import Event
+from supervise.record.bundle import Artifact, Bundle
+from supervise.record.exported import AGENT, KIND_KEY, AgentAttributes, RunAttributes
+from supervise.record.journal import Event
+from supervise.record.run_files import Closing, Judge, LoopsResult, RuntimeEnd, State, WorkerTotal
 
 _encoder = msgspec.json.Encoder()
 _NO_ROOT = "the trace lacks its supervisor's span"

@@ -7,7 +7,7 @@ import msgspec
 
 from supervise.base.times import YEAR_9999, iso_or_none
 from supervise.readers.sources.otel.records import SentSpan, SpanEvent
-from supervise.schema.exported import (
+from supervise.record.exported import (
     CALL,
     KIND_KEY,
     TOOL,
@@ -17,7 +17,7 @@ from supervise.schema.exported import (
     Timed,
     ToolAttributes,
 )
-from supervise.schema.journal import Event, ProviderModel, Spend, Tokens, Verdict
+from supervise.record.journal import Event, ProviderModel, Spend, Tokens, Verdict
 
 T = TypeVar("T", bound=Timed)
 

@@ -13,8 +13,8 @@ from typing import BinaryIO, NamedTuple
 import msgspec
 
 from supervise.base import limits
+from supervise.base.lines import Damage, wide_encoding
 from supervise.base.preload import preload
-from supervise.parse.lines import Damage, wide_encoding
 from supervise.readers.kit.compression import CHUNK_BYTES
 from supervise.readers.kit.resuming import marks_of
 from supervise.readers.kit.streaming import FileFaults

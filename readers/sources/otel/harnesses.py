@@ -9,7 +9,7 @@ from supervise.readers.kit.tools import tool_use
 from supervise.readers.sources.otel.attributes import as_flag, text_of
 from supervise.readers.sources.otel.records import SentSpan
 from supervise.readers.sources.otel.spans import Kind, Span
-from supervise.schema.tool_calls import ToolUse
+from supervise.record.steps import ToolUse
 
 _CLAUDE = "claude_code."
 _CLAUDE_AGENT, _CLAUDE_TOOL, _CLAUDE_TOOL_RUN = (_CLAUDE + name for name in ("interaction", "tool", "tool.execution"))

@@ -10,10 +10,10 @@ from typing import Any
 
 from msgspec import Raw, Struct
 
-from supervise.parse.lines import decode_or, decoder
+from supervise.base.lines import decode_or, decoder
 from supervise.readers.sources.otel.records import Attributes, SentSpan, SpanEvent, Value, evaluation_record
 from supervise.readers.sources.otel.vocabulary import is_wanted
-from supervise.schema.collected import EVALUATION_KEY
+from supervise.record.collected import EVALUATION_KEY
 
 REMOTE_PARENT = 0x200
 TRACE_ID_BYTES, SPAN_ID_BYTES = 16, 8

@@ -13,7 +13,7 @@ from typing import TypeVar
 import msgspec
 
 from supervise.base import limits
-from supervise.parse.lines import decode, decoder
+from supervise.base.lines import decode, decoder
 from supervise.readers.sources.otel.encodings import REQUEST_START
 from supervise.readers.sources.otel.json_spans import (
     SPAN_ID_BYTES,

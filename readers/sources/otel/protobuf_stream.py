@@ -15,7 +15,7 @@ from opentelemetry.proto.resource.v1.resource_pb2 import Resource
 from opentelemetry.proto.trace.v1.trace_pb2 import ResourceSpans, Span, Status
 
 from supervise.base import limits
-from supervise.parse.lines import Damage
+from supervise.base.lines import Damage
 from supervise.readers.kit.streaming import FileFaults
 from supervise.readers.sources.otel.encodings import (
     FIELD_1,
@@ -32,7 +32,7 @@ from supervise.readers.sources.otel.records import Attributes, SentSpan, SpanEve
 from supervise.readers.sources.otel.vocabulary import is_wanted
 from supervise.readers.sources.otel.window import Progress, Unreadable, Window
 from supervise.readers.stores.packing import unpacked_chunks
-from supervise.schema.collected import EVALUATION_KEY
+from supervise.record.collected import EVALUATION_KEY
 
 _LARGEST_AT_ONCE = 4 * limits.MIB
 # A request's first span starts within so many bytes.

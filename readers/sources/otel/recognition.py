@@ -3,12 +3,12 @@
 from functools import partial
 
 from supervise.base import limits
-from supervise.parse.lines import wide_encoding
-from supervise.readers.discovery import runs_and_other_files
+from supervise.base.lines import wide_encoding
+from supervise.readers.find.discovery import runs_and_other_files
+from supervise.readers.find.private import searchable
 from supervise.readers.kit.artifacts import join
 from supervise.readers.kit.places import place_of
 from supervise.readers.kit.sniffing import is_archive, look_at_each
-from supervise.readers.private import searchable
 from supervise.readers.source import ReadOptions
 from supervise.readers.sources.otel.encodings import Encoding, encoding_of
 from supervise.readers.stores.base import Listing, Store

@@ -9,8 +9,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from supervise.base.errors import SuperviseError
+from supervise.base.lines import Damage
 from supervise.base.text import encodable, listed
-from supervise.parse.lines import Damage
 from supervise.readers.kit.streaming import FileFaults
 from supervise.readers.source import ReadOptions, Run
 from supervise.readers.sources.otel.encodings import Encoding
@@ -20,7 +20,7 @@ from supervise.readers.sources.otel.spans import Span
 from supervise.readers.sources.otel.trace import is_run, trace_bundle
 from supervise.readers.stores.base import Store
 from supervise.readers.stores.threads import concurrent_map
-from supervise.schema.bundle import Bundle
+from supervise.record.bundle import Bundle
 
 _FILES_AT_ONCE = 8
 _SESSION_KEY = "supervise.session"

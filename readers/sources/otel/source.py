@@ -11,7 +11,7 @@ from supervise.readers.source import ReadOptions, Run, Source
 from supervise.readers.sources.otel.encodings import Encoding
 from supervise.readers.sources.otel.recognition import encodings_of, trace_files_at
 from supervise.readers.stores.base import Store
-from supervise.schema.bundle import Bundle
+from supervise.record.bundle import Bundle
 
 if TYPE_CHECKING:
     from supervise.readers.sources.otel.search import Traces

@@ -5,8 +5,8 @@ from typing import Literal, TypeAlias
 from msgspec import Struct
 
 from supervise.readers.sources.otel.records import SentSpan
-from supervise.schema.journal import Tokens
-from supervise.schema.tool_calls import ToolUse
+from supervise.record.journal import Tokens
+from supervise.record.steps import ToolUse
 
 Kind: TypeAlias = Literal["agent", "call", "tool"]
 

@@ -1,11 +1,11 @@
-"""A trace's spans as a run. docs/traces.md gives the rules."""
+"""A trace's spans as a run. docs/sources/traces.md gives the rules."""
 
 from collections.abc import Collection, Iterator
 
 from msgspec.structs import astuple, replace
 
 from supervise.base.findings import Note
-from supervise.parse.lines import Damage
+from supervise.base.lines import Damage
 from supervise.readers.kit.agents import Agent, End, Session, Turn
 from supervise.readers.kit.attempts import Attempt, graded
 from supervise.readers.kit.journal import session_bundle
@@ -18,7 +18,7 @@ from supervise.readers.sources.otel.harnesses import with_tool_errors
 from supervise.readers.sources.otel.ownership import Work, share_out
 from supervise.readers.sources.otel.spans import Cell, Span
 from supervise.readers.sources.otel.team import Member, team_of
-from supervise.schema.bundle import Bundle
+from supervise.record.bundle import Bundle
 
 
 def is_run(spans: Collection[Span]) -> bool:

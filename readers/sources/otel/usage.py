@@ -6,7 +6,7 @@ from supervise.base import limits
 from supervise.readers.kit.tokens import tokens_of
 from supervise.readers.sources.otel.attributes import amount_of, count_of, fields_of, text_of
 from supervise.readers.sources.otel.records import Attributes
-from supervise.schema.journal import Tokens
+from supervise.record.journal import Tokens
 
 
 def _gen_ai(*names: str) -> tuple[str, ...]:

@@ -2,8 +2,8 @@
 
 from msgspec import Struct
 
+from supervise.base.lines import decode_or
 from supervise.base.text import error_excerpt, excerpt
-from supervise.parse.lines import decode_or
 from supervise.readers.sources.otel.attributes import as_count, as_flag, text_of
 from supervise.readers.sources.otel.content import CONTENT_KEYS, add_task_and_result, add_tool
 from supervise.readers.sources.otel.harnesses import CLAUDE_KINDS, GEMINI_KINDS, HARNESS_KEYS, add_harness_facts
@@ -11,8 +11,8 @@ from supervise.readers.sources.otel.records import EVALUATION, Attributes, SentS
 from supervise.readers.sources.otel.spans import Cell, Kind, Span
 from supervise.readers.sources.otel.terms import TERM_KEYS, model_of, provider_of, tier_of
 from supervise.readers.sources.otel.usage import USAGE_KEYS, dollars_in_span, tokens_in_span
-from supervise.schema.collected import EVALUATION_KEY, LOSS_SPAN, REASON_KEY, UNLESS_HAS_KEY
-from supervise.schema.exported import EXPORTED_KEYS, FORMAT, FORMAT_KEY
+from supervise.record.collected import EVALUATION_KEY, LOSS_SPAN, REASON_KEY, UNLESS_HAS_KEY
+from supervise.record.exported import EXPORTED_KEYS, FORMAT, FORMAT_KEY
 
 _KIND = (
     *("gen_ai.operation.name", "openinference.span.kind", "ai.operationId"),

@@ -10,7 +10,7 @@ from supervise.readers.sources.pi.lines import Message, PiLine
 from supervise.readers.sources.pi.ownership import OwnLines
 from supervise.readers.sources.pi.reader import required_header
 from supervise.readers.stores.base import Store
-from supervise.schema.chat import ChatMessage
+from supervise.record.chat import ChatMessage
 
 
 def turns(store: Store, path: str, agent: str) -> Iterator[ChatMessage]:

@@ -16,7 +16,7 @@ from supervise.readers.sources.pi.delegation import (
 )
 from supervise.readers.sources.pi.lines import Block, Message, Usage
 from supervise.readers.sources.pi.usage import call_of_reply, model_call
-from supervise.schema.tool_calls import ToolUse
+from supervise.record.steps import ToolUse
 
 ENDINGS: dict[str | None, Ending] = {"stop": "done", "length": "done", "error": "down", "aborted": "cancelled"}
 _EDITS = ("write", "edit")

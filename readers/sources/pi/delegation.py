@@ -4,7 +4,7 @@ from collections import Counter
 
 from msgspec import Struct
 
-from supervise.parse.lines import decode_or
+from supervise.base.lines import decode_or
 from supervise.readers.sources.pi.lines import Message, Usage
 
 WORKER_TOOL = "subagent"

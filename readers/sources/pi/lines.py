@@ -6,7 +6,7 @@ from msgspec import UNSET, Raw, Struct, UnsetType
 
 from supervise.base.text import paragraphs
 from supervise.base.times import instant
-from supervise.schema.journal import Amount, TokenCount
+from supervise.record.journal import Amount, TokenCount
 
 FORMAT_VERSION = 3
 SUMMARIES = {"compaction": "a compaction", "branch_summary": "a branch's summary"}

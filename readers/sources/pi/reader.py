@@ -6,7 +6,7 @@ from math import inf
 from msgspec.structs import replace
 
 from supervise.base.errors import SuperviseError
-from supervise.parse.lines import Damage
+from supervise.base.lines import Damage
 from supervise.readers.kit.agents import Agent, Session
 from supervise.readers.kit.compression import fullest_first
 from supervise.readers.kit.journal import session_bundle
@@ -19,7 +19,7 @@ from supervise.readers.sources.pi.scanner import PiScanner, Scanned
 from supervise.readers.stores.base import Store
 from supervise.readers.stores.followed import remembered
 from supervise.readers.stores.watched import report_fault
-from supervise.schema.bundle import Bundle
+from supervise.record.bundle import Bundle
 
 
 def read_session(store: Store, path: str, copies: tuple[str, ...]) -> Bundle:

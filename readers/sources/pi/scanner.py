@@ -11,7 +11,7 @@ from supervise.readers.sources.pi.delegation import FileClues
 from supervise.readers.sources.pi.header import Header
 from supervise.readers.sources.pi.lines import FORMAT_VERSION, SKIPPED, SUMMARIES, Message, PiLine
 from supervise.readers.sources.pi.ownership import OwnLines
-from supervise.schema.tool_calls import Compaction
+from supervise.record.steps import Compaction
 
 
 class Scanned(Struct):

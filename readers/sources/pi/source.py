@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import suppress
 
-from supervise.readers.altered import how_altered
+from supervise.readers.find.altered import how_altered
 from supervise.readers.kit.compression import TRANSCRIPT_ENDINGS
 from supervise.readers.kit.copies import one_run_per_session
 from supervise.readers.source import ReadOptions, Run, Source, home_folder
@@ -12,8 +12,8 @@ from supervise.readers.sources.pi.family import file_name, lies_in, own_folder
 from supervise.readers.sources.pi.header import header_in_name, read_header
 from supervise.readers.stores.base import Store
 from supervise.readers.stores.disk import DISK
-from supervise.schema.bundle import Bundle
-from supervise.schema.chat import ChatMessage
+from supervise.record.bundle import Bundle
+from supervise.record.chat import ChatMessage
 
 
 class PiSource(Source):

@@ -4,7 +4,7 @@ from supervise.base import limits
 from supervise.readers.kit.agents import UNFINISHED_REPLY, ModelCall
 from supervise.readers.kit.tokens import tokens_of
 from supervise.readers.sources.pi.lines import Cost, Message, Usage
-from supervise.schema.tool_calls import Stamp
+from supervise.record.steps import Stamp
 
 
 def model_call(usage: Usage | None, at: Stamp, model: str | None, provider: str | None) -> ModelCall:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from supervise.base.errors import SuperviseError, reading
 from supervise.readers.sources.swe_agent.records import Message, Response, Said, load, text_of
 from supervise.readers.stores.base import Store
-from supervise.schema.chat import ChatMessage, ChatToolCall
+from supervise.record.chat import ChatMessage, ChatToolCall
 
 
 def turns(store: Store, path: str) -> Iterator[ChatMessage]:

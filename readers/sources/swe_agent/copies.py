@@ -5,7 +5,7 @@ from collections.abc import Hashable
 from functools import partial
 
 from supervise.base.errors import SuperviseError
-from supervise.parse.lines import as_utf8
+from supervise.base.lines import as_utf8
 from supervise.readers.kit.copies import Holding, find_copies, joined_batches, namesakes, nearest_first
 from supervise.readers.kit.places import place_of
 from supervise.readers.sources.swe_agent.layout import batch_of, stem_of

@@ -5,8 +5,8 @@ import posixpath
 from msgspec import Raw
 
 from supervise.base.errors import SuperviseError
+from supervise.base.lines import read_document
 from supervise.base.measured import Unavailable
-from supervise.parse.lines import read_document
 from supervise.readers.kit.artifacts import join
 from supervise.readers.stores.base import Store
 

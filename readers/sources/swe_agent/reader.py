@@ -9,9 +9,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from supervise.base.errors import SuperviseError
+from supervise.base.lines import as_utf8, decode_or
 from supervise.base.measured import missing
 from supervise.base.text import encodable
-from supervise.parse.lines import as_utf8, decode_or
 from supervise.readers.kit.agents import Agent, End, Session, Turn
 from supervise.readers.kit.artifacts import join
 from supervise.readers.kit.attempts import Attempt, graded
@@ -22,7 +22,7 @@ from supervise.readers.sources.swe_agent.layout import stem_of, trajectory_in
 from supervise.readers.sources.swe_agent.records import Info, Trajectory, load
 from supervise.readers.sources.swe_agent.steps import add_mini_steps, add_swe_steps
 from supervise.readers.stores.base import Store
-from supervise.schema.bundle import Bundle
+from supervise.record.bundle import Bundle
 
 _NO_VERDICT = "a trajectory holds no verdict: give SWE-bench's report with --ledger"
 _NO_TRAJECTORY = "the instance left no trajectory"

@@ -6,12 +6,12 @@ from typing import Any
 from msgspec import Struct, field
 
 from supervise.base.errors import SuperviseError
+from supervise.base.lines import as_utf8, decode_or, read_document
 from supervise.base.measured import Unavailable
 from supervise.base.text import paragraphs
 from supervise.base.times import instant
-from supervise.parse.lines import as_utf8, decode_or, read_document
 from supervise.readers.stores.base import Store
-from supervise.schema.journal import Amount, TokenCount
+from supervise.record.journal import Amount, TokenCount
 
 
 class TokenDetails(Struct):

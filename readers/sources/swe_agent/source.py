@@ -7,16 +7,16 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
+from supervise.base.lines import as_utf8
 from supervise.base.text import encodable
-from supervise.parse.lines import as_utf8
 from supervise.readers.kit.artifacts import join
 from supervise.readers.kit.places import REP_FOLDER
 from supervise.readers.kit.sniffing import FIRST_LOOK
 from supervise.readers.source import ReadOptions, Run, RunCell, Source
 from supervise.readers.sources.swe_agent.layout import ENDINGS, PREDICTIONS, batch_of, predicted, stem_of, trajectory_in
 from supervise.readers.stores.base import Store
-from supervise.schema.bundle import Bundle
-from supervise.schema.chat import ChatMessage
+from supervise.record.bundle import Bundle
+from supervise.record.chat import ChatMessage
 
 # How mini-swe-agent begins a trajectory, which `mini -o` may have given any name.
 _OPENING = rb'\s*\{\s*"info"\s*:\s*\{\s*"model_stats"'

@@ -9,8 +9,8 @@ from supervise.readers.kit.tokens import tokens_of
 from supervise.readers.kit.tools import tool_use
 from supervise.readers.sources.swe_agent.fenced import commands_in, exit_code_in, output_in
 from supervise.readers.sources.swe_agent.records import Response, Stats, TokenDetails, Trajectory, Usage
-from supervise.schema.journal import Tokens
-from supervise.schema.tool_calls import ToolUse
+from supervise.record.journal import Tokens
+from supervise.record.steps import ToolUse
 
 _ESTIMATED = "SWE-agent only estimates the whole run's tokens, and leaves out those of tool calls"
 _NOT_FILED = "a reply that could not be parsed was paid for, and not filed"

@@ -1,5 +1,6 @@
 """Turns state.json, result.json, failure.json and driver.log into what they say of the run."""
 
+from supervise.base.lines import as_utf8, read_document
 from supervise.base.measured import (
     Measured,
     Unavailable,
@@ -12,11 +13,10 @@ from supervise.base.measured import (
     or_none,
 )
 from supervise.base.text import shorten
-from supervise.parse.lines import as_utf8, read_document
 from supervise.parse.loops.judge import read_judge
-from supervise.schema.bundle import Bundle
-from supervise.schema.documents import LoopsResult, RuntimeEnd, State, error_text
-from supervise.schema.tree import NO_SUPERVISOR, Account, Journal, Traits
+from supervise.record.bundle import Bundle
+from supervise.record.run_files import LoopsResult, RuntimeEnd, State, error_text
+from supervise.record.tree import NO_SUPERVISOR, Account, Journal, Traits
 
 _ROOT_STATUSES: dict[str | None, str] = {"done": "completed", "down": "failed", "cancelled": "cancelled"}
 _RUNTIME_FAULTS = ("driver-failed", "deadline", "aborted", "cancelled")

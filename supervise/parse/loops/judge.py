@@ -2,9 +2,9 @@
 
 from typing import Any
 
+from supervise.base.lines import read_document
 from supervise.base.measured import Measured, Unavailable, broken
-from supervise.parse.lines import read_document
-from supervise.schema.documents import Judge
+from supervise.record.run_files import Judge
 
 
 def read_judge(artifact: Measured[bytes], instance: str | None) -> Measured[Judge]:

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from operator import itemgetter
 
 from supervise.base.findings import Note
+from supervise.base.lines import read_document, read_lines
 from supervise.base.measured import Measured, Reason, Unavailable, is_broken, is_gap, reasons_of
-from supervise.parse.lines import read_document, read_lines
 from supervise.parse.loops.worker_files import WorkerLine, missing_logs
 from supervise.parse.repeats import drop_repeats
-from supervise.schema.bundle import Artifact, Bundle
-from supervise.schema.journal import Row
-from supervise.schema.tree import Journal, Steer, Steering, WorkerFiles
+from supervise.record.bundle import Artifact, Bundle
+from supervise.record.journal import Row
+from supervise.record.tree import Journal, Steer, Steering, WorkerFiles
 
 
 class _Delivery(Row):

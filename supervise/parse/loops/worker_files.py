@@ -5,16 +5,16 @@ from collections.abc import Sequence
 from msgspec import msgpack
 
 from supervise.base.findings import Note
+from supervise.base.lines import read_lines
 from supervise.base.measured import Measured, Reason, Unavailable, floored
 from supervise.base.text import counted, excerpt, file_safe
 from supervise.base.times import instant
-from supervise.parse.lines import read_lines
 from supervise.parse.patch import changed_paths
 from supervise.parse.repeats import drop_repeats, may_repeat
-from supervise.schema.bundle import Folder
-from supervise.schema.documents import Failure, error_text
-from supervise.schema.journal import Row, TokenCount
-from supervise.schema.tree import Journal, Node, Steer, WorkerFiles
+from supervise.record.bundle import Folder
+from supervise.record.journal import Row, TokenCount
+from supervise.record.run_files import Failure, error_text
+from supervise.record.tree import Journal, Node, Steer, WorkerFiles
 
 INBOX, LOG, PATCH = ".inbox.ndjson", ".ndjson", ".patch"
 

@@ -1,0 +1,1 @@
+"""Finds the runs that a path, a folder or this machine holds."""

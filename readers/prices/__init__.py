@@ -1,0 +1,1 @@
+"""Where prices come from. None needs a network."""

@@ -1,0 +1,1 @@
+"""One module for each command. The command line and the library both call these."""

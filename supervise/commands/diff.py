@@ -1,0 +1,53 @@
+"""Two runs, each analysed or taken from its saved report, and then paired."""
+
+import re
+
+from pydantic import ValidationError
+
+from supervise.base.errors import SuperviseError, reading
+from supervise.base.lines import as_utf8
+from supervise.commands.kit.loading import RunLike, load
+from supervise.commands.kit.settings import Settings, path_text
+from supervise.commands.report import analyse
+from supervise.documents.diff import Diff
+from supervise.documents.report import Report
+from supervise.parse.report_text import with_safe_text
+from supervise.readers.source import Reader
+from supervise.readers.stores import locate_file
+from supervise.readers.stores.base import STDIN, STDIN_REF
+from supervise.record.bundle import Bundle
+from supervise.render.diff.sentence import diff_sentence
+from supervise.stats.diff import pair_reports
+
+# A report's JSON opens with its schema.
+_REPORT_START = re.compile(rb'\s*\{\s*"schema"\s*:\s*"tangle\.supervisor-run@')
+_START_BYTES = 256
+
+
+def diff_runs(a: RunLike | Report, b: RunLike | Report, settings: Settings) -> Diff:
+    diff = pair_reports(_report_of(a, settings), _report_of(b, settings))
+    return diff.model_copy(update={"summary": diff_sentence(diff)})
+
+
+def _report_of(given: RunLike | Report, settings: Settings) -> Report:
+    if not isinstance(given, Report | Reader | Bundle):
+        given = _saved_report(path_text(given, "A run")) or given
+    if isinstance(given, Report):
+        return with_safe_text(given, no_text=settings.reading.no_text)
+    return analyse(load(given, settings)[0], settings)
+
+
+def _saved_report(name: str) -> Report | None:
+    store, path = locate_file(STDIN_REF if name == STDIN else name)
+    with reading(store.ref(path)):
+        if not (store.stamp(path) and _REPORT_START.match(as_utf8(store.read(path, _START_BYTES)))):
+            return None
+        data = as_utf8(store.read(path))
+    try:
+        return Report.model_validate_json(data)
+    except ValidationError as error:
+        first = error.errors()[0]
+        where = ".".join(map(str, first["loc"])) or "the file"
+        raise SuperviseError(
+            f"{name} is not a report that this version reads ({where}: {first['msg']}). Give the run itself."
+        ) from None

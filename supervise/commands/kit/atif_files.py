@@ -1,0 +1,80 @@
+"""Runs as ATIF files, with the transcripts that the sources are asked for."""
+
+import os
+from collections.abc import Iterable
+from functools import partial
+
+import msgspec
+
+from supervise.base.errors import StoreDownError, SuperviseError
+from supervise.base.measured import Unavailable
+from supervise.base.secrets import mask
+from supervise.base.text import counted, encodable, file_safe, listed
+from supervise.commands.kit.settings import Settings
+from supervise.commands.kit.transcripts import read_transcripts
+from supervise.commands.report import prices_for
+from supervise.export.atif import trajectory
+from supervise.record.chat import ChatMessage
+from supervise.record.tree import Node, Tree
+from supervise.storage.files import make_folder, save
+from supervise.storage.guard import RefusedOutputError, refuse_place
+
+_LONGEST_NAME = 60
+
+
+def export_atif(output: str, tree: Tree, settings: Settings) -> None:
+    data = _encoded(tree, settings)
+    if isinstance(data, str):
+        raise SuperviseError(f"Cannot write {tree.bundle.run_ref} as ATIF: {data}")
+    save(output, data, private=True)
+
+
+def export_atif_folder(folder: str, trees: Iterable[Tree], settings: Settings) -> None:
+    """A file for each run. One that cannot be written does not stop the others."""
+    refuse_place(folder, is_folder=True)
+    if os.path.lexists(folder) and (not os.path.isdir(folder) or os.listdir(folder)):
+        # Files of an earlier export would be read as runs of this one.
+        raise RefusedOutputError(folder, "a round needs a new or empty folder, which gets a file for each run")
+    written, skipped = 0, []
+    for tree in trees:
+        data = _encoded(tree, settings)
+        if isinstance(data, str):
+            skipped.append(f"{tree.bundle.run_ref} ({data})")
+        else:
+            written += 1
+            make_folder(folder, private=True)
+            save(os.path.join(folder, f"{written:04}-{_name_of(tree)}.json"), data, private=True)
+    if skipped:
+        done = f"Wrote {counted(written, 'run')} to {encodable(folder)}" if written else "Wrote nothing"
+        raise SuperviseError(f"{done}, and left out {len(skipped)}: {listed(skipped, 2)}")
+
+
+def _name_of(tree: Tree) -> str:
+    names = [tree.account.instance_id or tree.bundle.supervisor_id or "run", tree.account.arm]
+    return file_safe("-".join(filter(None, names)))[:_LONGEST_NAME]
+
+
+def _encoded(tree: Tree, settings: Settings) -> bytes | str:
+    """The file, or why there can be none."""
+    if isinstance(root := tree.root, Unavailable):
+        return root.unavailable
+    if not any(node.transcripts or node.has_steps for node in (root, *tree.known_workers)):
+        return "it has no transcript"
+    document = trajectory(tree, root, prices_for(tree, settings), partial(_turns, settings=settings))
+    try:
+        return msgspec.json.encode(document) + b"\n"
+    except RecursionError:
+        return "it is nested too deeply"
+
+
+def _turns(node: Node, settings: Settings) -> list[ChatMessage] | str:
+    if settings.reading.no_text:
+        return "text was not asked for"
+    if not node.transcripts:
+        return "no transcript of this agent was found"
+    try:
+        return list(read_transcripts(node.transcripts, settings))
+    except StoreDownError:
+        raise
+    except SuperviseError as error:
+        return mask(str(error))

@@ -1,0 +1,37 @@
+"""New results for `usage` and `sessions`, which need each run's spend and no report."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import msgspec
+
+from supervise.commands.kit.jobs import Job, RunTask
+from supervise.commands.kit.parsing import Parsed, analyse_each, parsed_groups
+from supervise.commands.report import prices_for
+from supervise.metrics.facts import Facts
+from supervise.metrics.spend.usage import run_usage
+from supervise.readers.stores.threads import Map
+from supervise.record.tree import Tree
+from supervise.record.usage import RunUsage
+from supervise.storage.cache.results import SavedResult
+
+
+def renew(job: Job, tasks: list[RunTask], each: Map) -> None:
+    for group in parsed_groups(job, tasks, each):
+        renew_parsed(job, group, each)
+
+
+def renew_parsed(job: Job, group: list[Parsed], each: Map) -> None:
+    for run, usage in zip(group, analyse_each(partial(_usages, job, ()), group), strict=True):
+        job.settle(run.task, SavedResult(b"", msgspec.msgpack.encode(usage)), run.store.inputs, {})
+
+
+def usage_cut_at(job: Job, task: RunTask, cuts: Sequence[int]) -> RunUsage:
+    """Reads a run again, for times that fall between the calls of one saved part."""
+    (group,) = parsed_groups(job, [task], map)
+    return analyse_each(partial(_usages, job, cuts), group)[0]
+
+
+def _usages(job: Job, cuts: Sequence[int], trees: list[Tree]) -> list[RunUsage]:
+    facts = [Facts(tree, prices_for(tree, job.settings)) for tree in trees]
+    return [run_usage(one, cuts) for one in facts]

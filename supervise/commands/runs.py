@@ -1,0 +1,69 @@
+"""A round's runs, filtered and sorted."""
+
+from typing import Any, get_args
+
+from msgspec import Struct
+
+from supervise.base.errors import UsageError
+from supervise.base.findings import KINDS
+from supervise.base.measured import Unavailable
+from supervise.commands.kit.jobs import Job
+from supervise.commands.kit.results import cells_of
+from supervise.commands.kit.settings import Settings
+from supervise.documents.base import camel
+from supervise.documents.blocks import FailureCategory
+from supervise.documents.rollup import Cell
+from supervise.readers.find.discovery import require_runs
+from supervise.stats.instances import with_places
+
+_ANY = "any"
+# The headings of the printed table, where they are not the fields' names.
+_HEADINGS = {"cost": "all_in_usd", "time": "wall_ms", "wasted": "wasted_usd", "idle": "idle_pct"}
+
+
+class RunFilter(Struct, frozen=True):
+    arm: str | None = None
+    instance: str | None = None
+    failure: str | None = None
+    finding: str | None = None
+
+    def admits(self, cell: Cell) -> bool:
+        has_failed = cell.failure_category not in (None, "passed") and not (cell.is_pending or cell.has_only_reward)
+        return (
+            self.arm in (None, cell.arm, cell.arm_name)
+            and self.instance in (None, cell.instance_name)
+            and (self.failure in (None, cell.failure_category) or (self.failure == _ANY and has_failed))
+            and (self.finding is None or self.finding in cell.findings)
+        )
+
+
+def list_runs(out: str, settings: Settings, wanted: RunFilter, sort: str | None) -> list[Cell]:
+    """In path order, or by `sort` with the largest first and the unknown last."""
+    field = sort and sort_field(sort)
+    _refuse_unknown("failure", wanted.failure, [_ANY, *get_args(FailureCategory)])
+    store, root, runs = require_runs(out, settings.searching)
+    cells = with_places(cells_of(Job(store, root, settings), runs)[0], store.ref(root))
+    # A mistyped name must not pass for "no such run".
+    _refuse_unknown("finding", wanted.finding, sorted({*KINDS, *(code for cell in cells for code in cell.findings)}))
+    _refuse_unknown("arm", wanted.arm, sorted({name for cell in cells for name in (cell.arm, cell.arm_name) if name}))
+    cells = list(filter(wanted.admits, cells))
+    return sorted(cells, key=lambda cell: _rank(getattr(cell, field)), reverse=True) if field else cells
+
+
+def sort_field(column: str) -> str:
+    names = {camel(name): name for name in Cell.model_fields} | _HEADINGS
+    for name, field in names.items():
+        if name.lower() == column.lower().replace("_", ""):
+            return field
+    raise UsageError(f"There is no column {column}. Choose from: {', '.join(names)}.")
+
+
+def _refuse_unknown(what: str, given: str | None, known: list[str]) -> None:
+    if given is not None and given not in known:
+        raise UsageError(f"There is no {what} {given}. Choose from: {', '.join(known)}.")
+
+
+def _rank(value: Any) -> tuple[Any, ...]:
+    """A floor stands at what is known of it."""
+    known = value.at_least if isinstance(value, Unavailable) else value
+    return () if known is None else (len(known) if isinstance(known, list) else known,)

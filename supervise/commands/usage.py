@@ -1,0 +1,102 @@
+"""Where the money went, from the saved results of this machine's sessions or of a round."""
+
+from collections.abc import Iterator, Sequence
+from functools import cache
+from typing import TYPE_CHECKING, get_args
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from supervise.base.errors import ArgumentError
+from supervise.base.times import zone_named
+from supervise.base.usage_keys import UsageKey
+from supervise.commands.kit.jobs import Job
+from supervise.commands.kit.results import results
+from supervise.commands.kit.settings import Settings
+from supervise.commands.sessions import is_inside, local_job
+from supervise.readers.find.discovery import require_runs
+from supervise.readers.source import Run
+from supervise.record.usage import EVERY_FIGURE, Part, RunUsage, UsageTable, decode_usage
+from supervise.stats.usage import usage_table
+from supervise.storage.folders import pages_folder
+from supervise.storage.reports import destination_at
+
+if TYPE_CHECKING:
+    from supervise.documents.usage import Usage
+
+_KEYS: dict[str, UsageKey] = {key.replace("_", "-"): key for key in get_args(UsageKey)}
+GROUPINGS = tuple(_KEYS)
+
+
+class UsageFilter(Struct, frozen=True):
+    """Both ends are included."""
+
+    since: int | None = None
+    until: int | None = None
+    harness: str | None = None
+    cwd: str | None = None
+
+    @property
+    def cuts(self) -> list[int]:
+        return sorted(cut for cut in (self.since, None if self.until is None else self.until + 1) if cut is not None)
+
+    def covers(self, at: int) -> bool:
+        return (self.since is None or at >= self.since) and (self.until is None or at <= self.until)
+
+
+def usage(
+    source: str | None, settings: Settings, wanted: UsageFilter, by: Sequence[str], timezone: str | None
+) -> UsageTable:
+    if unknown := [name for name in by if name not in GROUPINGS]:
+        raise ArgumentError(f"Usage cannot be grouped by {unknown[0]}. Choose from: {', '.join(GROUPINGS)}.")
+    zone_named(timezone)
+    if source is None:
+        job, runs = local_job(settings)
+    else:
+        store, root, runs = require_runs(source, replace(settings.searching, with_loose_spend=True))
+        job = Job(store, root, settings, usage_only=True)
+    found = list(_chosen(job, runs, wanted)) if runs else []
+    return usage_table(found, [_KEYS[key] for key in dict.fromkeys(by or ["day"])], timezone)
+
+
+def write_page(found: "Usage") -> str:
+    """Into the cache folder, in place of the last one. Returns its path."""
+    from supervise.render.usage.page import render_usage_page
+
+    to = destination_at(pages_folder())
+    to.write_all("usage", {".html": render_usage_page(found).encode()})
+    return to.ref("usage.html")
+
+
+def _chosen(job: Job, runs: list[Run], wanted: UsageFilter) -> Iterator[RunUsage]:
+    cuts = wanted.cuts
+    is_wanted = cache(lambda project: is_inside(project, wanted.cwd or "", job.settings))
+    for task, result in results(job, runs):
+        run = decode_usage(result.summary)
+        if wanted.harness not in (None, task.run.source, run.harness):
+            continue
+        # An unreadable session may have been in any folder.
+        if wanted.cwd and not (is_wanted(run.project) if run.project else _is_unreadable(run)):
+            continue
+        if any((part.at or 0) < cut <= (part.last_at or 0) for cut in cuts for part in run.parts):
+            from supervise.commands.kit.usage_renewal import usage_cut_at
+
+            run = usage_cut_at(job, task, cuts)
+        if cuts:
+            kept = [part for part in run.parts if not part.at or wanted.covers(part.at)]
+            run.lacks_parts = len(kept) < len(run.parts)
+            run.parts = [part if part.at else _unplaced(part) for part in kept]
+        if run.parts:
+            yield run if run.harness else replace(run, harness=task.run.source)
+
+
+def _is_unreadable(run: RunUsage) -> bool:
+    return all(part.doubts and not (part.at or part.tokens_in or part.all_in_usd) for part in run.parts)
+
+
+def _unplaced(part: Part) -> Part:
+    """Spend with no time may or may not be within the times asked for."""
+    doubts = (
+        {**part.doubts, "some spend has no time": EVERY_FIGURE} if part.tokens_in or part.all_in_usd else part.doubts
+    )
+    return Part(None, None, part.model, part.agent_type, doubts=doubts)

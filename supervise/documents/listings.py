@@ -1,0 +1,58 @@
+"""What `sessions`, `history` and `status` print as JSON."""
+
+from pydantic import Field
+from pydantic.json_schema import SkipJsonSchema
+
+from supervise.base.measured import Measured
+from supervise.documents.base import Document, UnrecordedCalls, no_calls
+from supervise.documents.comparison import Interval
+from supervise.documents.rollup import Rollup
+
+
+class SessionRow(Document):
+    harness: str | None
+    session_id: str | None
+    path: str
+    cwd: str | None
+    title: str | None
+    started_at: str | None
+    ended_at: str | None
+    workers: Measured[int]
+    all_in_usd: Measured[float]
+    estimated_usd: float
+    # As `outcome.supStatus` in its report; null if that is unknown.
+    status: str | None = None
+    unrecorded_calls: UnrecordedCalls = Field(default_factory=no_calls)
+
+
+class HistoryRow(Document):
+    """One arm in one sweep, against that arm's sweep before."""
+
+    sweep_id: int
+    recorded_at: str
+    arm: str
+    suite_hash: str
+    dimensions: dict[str, str]
+    attempts: int
+    graded: int
+    success_rate: Measured[float]
+    interval95: Measured[Interval]
+    mean_usd: Measured[float]
+    estimated_usd: float
+    delta: Measured[float]
+    changed: list[str]
+    # The suite is the same and exactly one dimension changed.
+    controlled: bool
+    unrecorded_calls: UnrecordedCalls = Field(default_factory=no_calls)
+    suite_changed: SkipJsonSchema[bool] = Field(default=False, exclude=True)
+
+
+class Status(Document):
+    """A saved rollup, and the runs that it no longer describes."""
+
+    new: list[str]
+    changed: list[str]
+    gone: list[str]
+    # Runs with no saved result to check against.
+    unchecked: list[str]
+    rollup: Rollup

@@ -1,0 +1,1 @@
+"""What a reader should be told about a run."""

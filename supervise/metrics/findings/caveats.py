@@ -1,0 +1,63 @@
+"""The two lists a reader should see before trusting a report: its findings and its gaps."""
+
+from pydantic import BaseModel
+
+from supervise.base.findings import KINDS, Kind, Note
+from supervise.base.measured import Unavailable
+from supervise.base.text import shorten
+from supervise.documents.base import camel, trusted
+from supervise.documents.report import Gap
+from supervise.documents.rows import Finding
+
+_SHOWN_PER_CODE = 10
+_MESSAGE_CHARACTERS = 500
+_RANK = {code: rank for rank, code in enumerate(KINDS)}
+# For a code that an outside reader made up.
+_OTHER = Kind("warning", "")
+
+
+def findings(notes: list[Note]) -> list[Finding]:
+    """The most serious first, each with what to try; a long run of one code ends in a count."""
+    by_code: dict[str, list[Note]] = {}
+    for note in notes:
+        by_code.setdefault(note.code, []).append(note)
+    found = []
+    for code in sorted(by_code, key=lambda code: _RANK.get(code, len(_RANK))):
+        same, (severity, _, advice, _) = by_code[code], KINDS.get(code, _OTHER)
+        for note in same[:_SHOWN_PER_CODE]:
+            message = f"{shorten(note.message, _MESSAGE_CHARACTERS).rstrip('. ')}. {advice}".rstrip()
+            found.append(
+                trusted(Finding)(
+                    code=code,
+                    severity=severity,
+                    message=message,
+                    node_id=note.node_id,
+                    where=note.where,
+                    step=note.step,
+                )
+            )
+        if len(same) > _SHOWN_PER_CODE:
+            message = (
+                f"And {len(same) - _SHOWN_PER_CODE:,} more like these. A report keeps {_SHOWN_PER_CODE} of each kind."
+            )
+            found.append(trusted(Finding)(code=code, severity=severity, message=message, node_id=None, where=None))
+    return found
+
+
+def gaps(blocks: list[tuple[str, BaseModel]], notes: list[Note]) -> list[Gap]:
+    """Each distinct reason once, under the first metric it spoils. `blocks` pairs each with its prefix."""
+    reasons = [
+        (prefix + camel(name), value.parts or (value.unavailable,))
+        for prefix, block in blocks
+        for name, value in vars(block).items()
+        if type(value) is Unavailable and value.kind != "n/a"
+    ]
+    reasons += [("input", (note.message,)) for note in notes if KINDS.get(note.code, _OTHER).is_gap][:_SHOWN_PER_CODE]
+    said: set[str] = set()
+    found = []
+    for metric, parts in reasons:
+        # A sum joins the reasons of its parts, which have mostly been listed already.
+        if not said.issuperset(parts):
+            found.append(Gap(metric, "; ".join(part for part in parts if part not in said)))
+            said.update(parts)
+    return found

@@ -1,0 +1,1 @@
+"""Whether the run worked, and why."""

@@ -1,0 +1,142 @@
+"""The run's spend by model and by agent type, and its tool calls by name."""
+
+from collections import defaultdict
+
+from msgspec import Struct
+
+from supervise.base import limits
+from supervise.base.measured import Measured, Reason, Unavailable, floored
+from supervise.base.text import shorten
+from supervise.base.times import total_ms
+from supervise.documents.base import trusted
+from supervise.documents.rows import AgentTypeSpend, ModelSpend, ToolUsage
+from supervise.metrics.facts import Facts
+from supervise.metrics.spend.estimates import priced_as
+from supervise.metrics.spend.known_totals import NO_MODEL_NAMED, lacks_a_model, rests_with_unseen_calls, type_of_rest
+from supervise.metrics.spend.tally import (
+    ALL_IN,
+    CACHE_READ,
+    CACHE_WRITE,
+    EVERYTHING,
+    TOKENS_IN,
+    TOKENS_OUT,
+    Tally,
+    add_up,
+)
+from supervise.metrics.steps.avoidable import NO_STEPS
+from supervise.record.steps import Stamp
+from supervise.record.tree import Journal
+
+
+def by_model(facts: Facts) -> Measured[list[ModelSpend]]:
+    journal = facts.tree.journal
+    if isinstance(journal, Unavailable):
+        return journal
+    shares: dict[str | None, list[Tally]] = defaultdict(list)
+    calls: dict[str | None, int] = defaultdict(int)
+    uncounted, spending = set(), facts.spending
+    for node in journal.nodes.values():
+        for model, own in spending.by_node_and_model[node.id].items():
+            share = spending.beside_rest(own) if journal.shares_rest(node) else own
+            shares[model].append(share)
+            if node.has_steps and not node.lacks_calls:
+                calls[model] += share.calls
+            elif share.tokens_in or share.usd or share.partial:
+                uncounted.add(model)
+    for model, share in spending.rest.items():
+        shares[model].append(share)
+    uncounted.update(priced_as(row, node) for node, row in rests_with_unseen_calls(journal))
+    if lacks_a_model(journal):
+        uncounted.update(shares)
+        for model in filter(None, shares):
+            shares[model].append(Tally(reasons={NO_MODEL_NAMED: EVERYTHING}, partial=EVERYTHING))
+    # What a node of unknown model may have spent, it may have spent on any.
+    unknown = add_up(shares[None]) if None in shares else None
+    if unknown and not (unknown.tokens_in or unknown.tokens_out or unknown.all_in_usd) and len(shares) > 1:
+        del shares[None]
+        for tallies in shares.values():
+            tallies.append(unknown)
+    # The calls that a harness never records may have gone to any model too.
+    for reason in facts.why_unrecorded:
+        for tallies in shares.values():
+            tallies.append(Tally(reasons={reason: EVERYTHING}, partial=EVERYTHING))
+    return [
+        trusted(ModelSpend)(
+            model=model,
+            calls=floored(calls[model], [NO_STEPS]) if model in uncounted else tally.count(TOKENS_IN, calls[model]),
+            tokens_in=tally.count(TOKENS_IN, tally.tokens_in),
+            tokens_out=tally.count(TOKENS_OUT, tally.tokens_out),
+            cache_read=tally.count(CACHE_READ, tally.cache_read),
+            cache_write=tally.count(CACHE_WRITE, tally.cache_write),
+            all_in_usd=tally.amount(ALL_IN, tally.all_in_usd),
+        )
+        for model, tally in _costliest_first(shares, journal)
+        if calls[model] or tally.tokens_in or tally.tokens_out or tally.all_in_usd or tally.partial & TOKENS_IN
+    ]
+
+
+def by_agent_type(facts: Facts) -> Measured[list[AgentTypeSpend]]:
+    journal = facts.tree.journal
+    if isinstance(journal, Unavailable):
+        return journal
+    shares: dict[str | None, list[Tally]] = defaultdict(list)
+    for node in journal.nodes.values():
+        shares[node.agent_type].append(facts.spending.by_node[node.id])
+    agents = {kind: len(tallies) for kind, tallies in shares.items()}
+    rest = add_up(list(facts.spending.rest.values()))
+    if kind := type_of_rest(journal):
+        shares[kind] = list(map(facts.spending.beside_rest, shares[kind]))
+    if kind or rest.tokens_in or rest.tokens_out:
+        shares[kind].append(rest)
+    return [
+        trusted(AgentTypeSpend)(
+            agent_type=kind,
+            agents=floored(agents.get(kind, 0), () if kind == "supervisor" else facts.lost_workers),
+            tokens_in=tally.count(TOKENS_IN, tally.tokens_in),
+            tokens_out=tally.count(TOKENS_OUT, tally.tokens_out),
+            all_in_usd=tally.amount(ALL_IN, tally.all_in_usd),
+        )
+        for kind, tally in _costliest_first(shares, journal)
+    ]
+
+
+def _costliest_first(shares: dict[str | None, list[Tally]], journal: Journal) -> list[tuple[str | None, Tally]]:
+    totals = [(name, add_up(tallies)) for name, tallies in shares.items()]
+    for reason in journal.lost_spend:
+        for _, tally in totals:
+            tally.mark_partial(EVERYTHING, reason)
+    return sorted(totals, key=lambda total: (-total[1].all_in_usd, -total[1].tokens_in))
+
+
+class _ToolCalls(Struct):
+    starts: list[Stamp] = []
+    ends: list[Stamp] = []
+    statuses: list[str | None] = []
+
+
+def tools(facts: Facts) -> Measured[list[ToolUsage]]:
+    if not facts.avoidable.agents:
+        return NO_STEPS
+    by_name: dict[str | None, _ToolCalls] = defaultdict(_ToolCalls)
+    for agent in facts.avoidable.agents.values():
+        for tool in agent.node.tools:
+            if tool.name or tool.status != "ok":
+                alike = by_name[tool.name]
+                alike.starts.append(tool.at)
+                alike.ends.append(tool.until)
+                alike.statuses.append(tool.status)
+    calls = {name: len(alike.statuses) for name, alike in by_name.items()}
+    # A result with no name has lost its call.
+    calls[None] = by_name[None].statuses.count(None) if None in by_name else 0
+    most_used = sorted(by_name, key=lambda name: (-calls[name], name or ""))[: limits.TOOLS_LISTED]
+    return [_tool_usage(name, calls[name], by_name[name], facts.avoidable.why_partial) for name in most_used]
+
+
+def _tool_usage(name: str | None, calls: int, alike: _ToolCalls, lost: list[Reason]) -> ToolUsage:
+    ms, lacks_times = total_ms(alike.starts, alike.ends)
+    return trusted(ToolUsage)(
+        name=name and shorten(name, 200),
+        calls=floored(calls, lost),
+        errors=floored(alike.statuses.count("error"), lost),
+        total_ms=floored(ms, [*lost, "a tool call has no result or no time"] if lacks_times else lost),
+    )

@@ -1,0 +1,1 @@
+"""What each agent did, step by step."""

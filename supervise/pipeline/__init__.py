@@ -1,1 +1,0 @@
-"""One function for each command. The commands and the library both call these."""

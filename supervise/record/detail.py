@@ -1,0 +1,55 @@
+"""What each agent did, step by step. A report holds only the sums, so views that show steps get this beside it."""
+
+from typing import TYPE_CHECKING, Literal
+
+from msgspec import Struct
+
+from supervise.base.measured import Measured
+
+if TYPE_CHECKING:
+    from supervise.documents.rows import WorkerRow
+
+
+class Step(Struct, gc=False):
+    """A model call, a tool call, or the place where the context was summarised. None is "not recorded"."""
+
+    kind: Literal["call", "tool", "compacted"]
+    # The model or the tool. None for a tool's result whose call is missing.
+    name: str | None = None
+    started_at: int | None = None
+    duration_ms: int | None = None
+    # None for a tool call with no result, and for a model call that is not known to have failed.
+    status: str | None = None
+    target: str | None = None
+    error: str | None = None
+    # Equal for tool calls with the same whole input.
+    digest: str | None = None
+    edited: bool = False
+    tokens_in: int | None = None
+    tokens_out: int | None = None
+    cache_read: int | None = None
+    cache_write: int | None = None
+    all_in_usd: float | None = None
+    is_estimate: bool = False
+    # Whether its output or dollars are only floors.
+    is_partial: bool = False
+    is_output_partial: bool = False
+    # A call that the agent pays for but that is outside its own context, such as the one that summarises it.
+    is_side: bool = False
+    # `stuck-loop` or `cache-miss`, and the part of this call's dollars that counts for it.
+    avoidable_cause: str | None = None
+    avoidable_usd: float | None = 0.0
+
+    @property
+    def tool_name(self) -> str:
+        return self.name or "result with no call"
+
+
+class RunDetail(Struct):
+    root_id: str | None
+    # By node id, in time order. A step's index is its place in its list.
+    steps: dict[str, Measured[list[Step]]]
+    # The workers' patches that the run keeps, by node id.
+    patches: dict[str, bytes]
+    # The root, described as a worker is.
+    supervisor: "WorkerRow | None" = None

@@ -1,0 +1,1 @@
+"""A round, a comparison and a history."""

@@ -1,0 +1,88 @@
+"""The tables of a round's page that lead to its runs. A link is a filter of the list, as `round.js` reads it."""
+
+from collections import defaultdict
+from typing import Any
+from urllib.parse import quote
+
+from supervise.base.text import one_line, shorten
+from supervise.documents.comparison import Arm, Comparison, Tries
+from supervise.documents.rollup import GRADES, Cell, Rollup
+from supervise.render.kit.values import TextCell, TextTable
+from supervise.render.round import cells as view
+
+CHANGES = ("fixed", "broken")
+
+
+def link_counts(table: TextTable, arms: dict[str, Arm], which: str, key: str) -> None:
+    """`table` holds the failures or the findings, and `key` names their filter."""
+    for kind, (name, *counts) in zip(view.tallies(arms, which)[0], table.rows, strict=True):
+        name.link = f"#{key}={quote(kind)}"
+        for arm, count in enumerate(counts):
+            count.link = f"{name.link}&arm={arm}" if count.order else None
+
+
+def link_changes(table: TextTable, rest: str = "") -> None:
+    """`table` holds the comparisons."""
+    for number, row in enumerate(table.rows):
+        for change in CHANGES:
+            count = row[table.header.index(change.capitalize())]
+            count.link = f"#change={change}-{number}{rest}" if count.order else None
+
+
+def changes_by_run(comparisons: list[Comparison]) -> dict[tuple[str, str], list[str]]:
+    """By instance and arm, the values of the filter `change` that it matches."""
+    found = defaultdict(list)
+    for number, one in enumerate(comparisons):
+        for change in CHANGES:
+            for instance in getattr(one, change):
+                for arm in (one.baseline, one.candidate):
+                    found[instance, arm].append(f"{change}-{number}")
+    return dict(found)
+
+
+def change_options(comparisons: list[Comparison]) -> list[tuple[str, str]]:
+    return [
+        (f"{change}-{number}", f"{change.capitalize()} by {shorten(one.candidate, 60)}")
+        for number, one in enumerate(comparisons)
+        for change in CHANGES
+        if getattr(one, change)
+    ]
+
+
+def run_rows(rollup: Rollup) -> list[tuple[dict[str, Any], list[TextCell]]]:
+    """What the filters know of each run, and its cells. A name is repeated only where its cell does not hold it all."""
+    arm_numbers = {name: number for number, name in enumerate(rollup.arms)}
+    changes = changes_by_run(rollup.comparisons)
+
+    def row(run: Cell) -> tuple[dict[str, Any], list[TextCell]]:
+        cells, instance = view.run_cells(run, ".html" if rollup.has_pages else None), run.instance_name
+        facts = {
+            "arm": arm_numbers[run.arm_name],
+            "outcome": run.failure_category,
+            "finding": " ".join(run.findings),
+            "change": " ".join(changes.get((instance, run.arm_name), ())),
+            "instance": None if instance == cells[0].text and instance.isprintable() else one_line(instance),
+        }
+        return {key: value for key, value in facts.items() if value not in (None, "")}, cells
+
+    return list(map(row, rollup.per_cell))
+
+
+def instance_matrix(rollup: Rollup, most_instances: int, most_arms: int) -> TextTable:
+    """Instances on which the arms differ come first."""
+    grades: dict[str, dict[str, list[bool | None]]] = defaultdict(lambda: defaultdict(list))
+    for run in rollup.per_cell:
+        grades[run.instance_name][run.arm_name].append(GRADES.get(run.failure_category or ""))
+    names = list(rollup.arms)[:most_arms]
+    rows = []
+    for instance, by_arm in grades.items():
+        link = f"#instance={quote(one_line(instance))}"
+        row = [TextCell(shorten(instance, 80), link=link)]
+        for arm, found in enumerate(by_arm[name] for name in names):
+            tries = Tries(successes=found.count(True), graded=len(found) - found.count(None), attempts=len(found))
+            row.append(view.tries_cell(tries if found else None))
+            row[-1].link = f"{link}&arm={arm}" if tries.graded else None
+        rows.append(row)
+    rows.sort(key=lambda row: len({cell.order for cell in row[1:]}) == 1)
+    shown = rows[:most_instances] if any(arm.graded for arm in rollup.arms.values()) else []
+    return TextTable(["Instance", *(shorten(name, 40) for name in names)], shown, more=len(rows) - len(shown))

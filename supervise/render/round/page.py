@@ -1,0 +1,147 @@
+"""What the pages of a round, a comparison and a history draw."""
+
+from collections import defaultdict
+from itertools import pairwise
+from typing import Any
+
+from supervise.base.measured import Unavailable, known_part, or_none
+from supervise.base.text import counted, listed, shorten
+from supervise.documents.comparison import Arm, Comparisons
+from supervise.documents.listings import HistoryRow
+from supervise.documents.rollup import Rollup
+from supervise.render.kit.sentences import OUTCOMES
+from supervise.render.kit.values import TextCell, figure, plain
+from supervise.render.round import cells as view
+from supervise.render.round import links
+from supervise.render.usage.charts import css_percent, round_step
+
+_INSTANCES_SHOWN = 500
+_ARMS_DRAWN = 24
+_COST_STEPS = 4
+_PLOT_PIXELS, _LABEL_PIXELS = 170, 34
+
+
+def _interval_chart(arms: dict[str, Arm]) -> list[dict[str, Any]]:
+    rows = []
+    for name, arm in list(arms.items())[:_ARMS_DRAWN]:
+        rate, ends = or_none(arm.success_rate), or_none(arm.interval95)
+        places = None if rate is None or ends is None else tuple(map(css_percent, (ends[0], rate, ends[1])))
+        rows.append({"name": shorten(name, 80), "places": places, "rate": figure(arm.success_rate, "share")})
+    return rows
+
+
+def _cost_chart(arms: dict[str, Arm]) -> dict[str, Any] | None:
+    placed = [
+        (name, arm, rate, ends)
+        for name, arm in list(arms.items())[:_ARMS_DRAWN]
+        if known_part(arm.mean_usd)
+        and (rate := or_none(arm.success_rate)) is not None
+        and (ends := or_none(arm.interval95))
+    ]
+    if not placed:
+        return None
+    step = round_step(max(known_part(arm.mean_usd) for _, arm, _, _ in placed) / _COST_STEPS)
+    height = max(_PLOT_PIXELS, _LABEL_PIXELS * len(placed))
+    labels = _label_heights([1 - rate for _, _, rate, _ in placed], _LABEL_PIXELS / height)
+    dots = [
+        {
+            "name": shorten(name, 40),
+            "cost": figure(arm.mean_usd, "usd", estimated=arm.estimated_usd > 0),
+            "x": css_percent(known_part(arm.mean_usd) / step / _COST_STEPS),
+            "y": css_percent(1 - rate),
+            "low": css_percent(1 - ends[0]),
+            "high": css_percent(1 - ends[1]),
+            "label_y": css_percent(label),
+            "is_floor": isinstance(arm.mean_usd, Unavailable),
+        }
+        for (name, arm, rate, ends), label in zip(placed, labels, strict=True)
+    ]
+    ticks = [(css_percent(at / _COST_STEPS), f"${plain(at * step)}") for at in range(_COST_STEPS + 1)]
+    return {"dots": dots, "ticks": ticks, "height": height, "left_out": len(arms) - len(dots)}
+
+
+def _label_heights(wanted: list[float], gap: float) -> list[float]:
+    """As near to the wanted heights, from 0 to 1, as a gap between any two allows."""
+    order, heights = sorted(range(len(wanted)), key=wanted.__getitem__), list(wanted)
+    for above, below in pairwise(order):
+        heights[below] = max(heights[below], heights[above] + gap)
+    for from_bottom, at in enumerate(reversed(order)):
+        heights[at] = min(heights[at], 1 - (from_bottom + 0.5) * gap)
+    return heights
+
+
+def _with_charts(section: dict[str, Any], arms: dict[str, Arm]) -> dict[str, Any]:
+    """A page gives each finding's counts and success rates in one row."""
+    rates = {code.text: cells for code, *cells in section["associations"].rows}
+    ungraded = [TextCell("?", reason="no run with this finding was graded")] * 2
+    rates = {code.text: rates.get(code.text, ungraded) for code, *_ in section["findings"].rows} if rates else {}
+    return {**section, "intervals": _interval_chart(arms), "costs": _cost_chart(arms), "rates": rates}
+
+
+def round_page(rollup: Rollup) -> dict[str, Any]:
+    section = view.round_section(rollup)
+    links.link_counts(section["failures"], rollup.arms, "failures", "outcome")
+    links.link_counts(section["findings"], rollup.arms, "findings", "finding")
+    links.link_changes(section["comparisons"], "&sort=Instance")
+    categories = {run.failure_category for run in rollup.per_cell}
+    return {
+        **_with_charts(section, rollup.arms),
+        "matrix": links.instance_matrix(rollup, _INSTANCES_SHOWN, _ARMS_DRAWN),
+        "arm_names": list(rollup.arms),
+        "outcomes": [(key, words) for key, words in OUTCOMES.items() if key in categories],
+        "change_options": links.change_options(rollup.comparisons),
+        "all_runs": view.ALL_RUNS,
+        "run_header": view.RUN_HEADER,
+        "runs": links.run_rows(rollup),
+    }
+
+
+def comparison_page(result: Comparisons) -> dict[str, Any]:
+    section, matrix = view.comparison_section(result), view.changes_table(result, _INSTANCES_SHOWN)
+    links.link_changes(section["comparisons"])
+    changes, baseline = links.changes_by_run(result.comparisons), section["baseline"]
+    rows = [
+        {
+            "instance": instance,
+            "change": " ".join(changes[instance, baseline]),
+            "runs": [(shorten(arm, 60), ref) for arm, tries in by_arm.items() for ref in tries.runs],
+            "cells": cells,
+        }
+        for (instance, by_arm), cells in zip(result.changes.items(), matrix.rows, strict=False)
+    ]
+    first, *others = (shorten(name, 40) for name in result.arms)
+    return {
+        **_with_charts(section, result.arms),
+        "title": f"{listed(others, 3)} against {first}" if others else f"Results of {first}",
+        "matrix": matrix,
+        "changed": rows,
+        "change_options": links.change_options(result.comparisons),
+    }
+
+
+def history_page(rows: list[HistoryRow]) -> dict[str, Any]:
+    sweeps = sorted({row.sweep_id for row in rows})
+    across = {sweep: (at + 0.5) / len(sweeps) for at, sweep in enumerate(sweeps)}
+    by_arm: dict[str, list[dict[str, Any]]] = defaultdict(list)
+    for row in rows:
+        rate, ends = or_none(row.success_rate), or_none(row.interval95) or (0, 0)
+        by_arm[row.arm].append(
+            {
+                "x": css_percent(across[row.sweep_id]),
+                "y": None if rate is None else css_percent(1 - rate),
+                "low": css_percent(1 - ends[0]),
+                "high": css_percent(1 - ends[1]),
+                "is_comparable": not isinstance(row.delta, Unavailable),
+                "label": f"Sweep {row.sweep_id}: {figure(row.success_rate, 'share')}",
+                "sweep": row.sweep_id,
+            }
+        )
+    every = len(sweeps) // 12 + 1
+    return {
+        "title": "History",
+        "sentence": f"{counted(len(sweeps), 'sweep')} of {counted(len(by_arm), 'arm')}.",
+        "trends": [(shorten(arm, 80), dots, list(pairwise(dots))) for arm, dots in list(by_arm.items())[:_ARMS_DRAWN]],
+        "ticks": [(css_percent(across[sweep]), sweep) for sweep in sweeps[::every]],
+        "history": view.history_table(rows),
+        "terms": view.HISTORY_TERMS,
+    }

@@ -1,0 +1,124 @@
+"""A round or a comparison, for a terminal."""
+
+from rich.text import Text
+
+from supervise.base.measured import or_none
+from supervise.base.text import listed
+from supervise.documents.comparison import Arm, Comparison, Comparisons
+from supervise.documents.rollup import Rollup
+from supervise.render.kit.screen import Screen, Terminal
+from supervise.render.kit.sentences import round_opening, verdict_sentences
+from supervise.render.round import cells as view
+from supervise.render.round.behaviour import NOT_CAUSE, associations_table, behaviour_tables
+from supervise.render.usage import sessions_cells as sessions_view
+
+_ON_THE_PAGE = "--open shows all"
+_CHANGES_SHOWN = 8
+_FINDINGS_SHOWN = 5
+_SESSIONS_SHOWN = _PROJECTS_SHOWN = 6
+_SHORT_HEADINGS = {"Success rate": "Success", "Cost per attempt": "$/attempt", "Cost per success": "$/success"}
+
+
+def round_summary(rollup: Rollup, terminal: Terminal) -> str:
+    if sessions_view.holds_only_sessions(rollup):
+        return _sessions_summary(rollup, terminal)
+    screen = Screen(terminal)
+    if rollup.title:
+        screen.say(rollup.title, "bold")
+    for sentence in round_opening(rollup):
+        screen.say(sentence, "bold")
+    _arms(screen, rollup.arms, rollup.comparisons)
+    for table in behaviour_tables(rollup.arms, rollup.comparisons):
+        screen.say()
+        screen.table(table)
+    _failures(screen, rollup.arms)
+    screen.say()
+    figures = [
+        f"{label.text.lower()} {value.text}" + f" ({covers.text})" * (covers.text != view.ALL_RUNS)
+        for label, covers, value in view.totals_table(rollup).rows
+        if label.text in ("Workers spawned", "Steers", "Most at once", "Mean utilization", "Mean idle share")
+    ]
+    screen.say(f"Over the round: {', '.join(figures)}.")
+    if len(rollup.arms) > 1 and not rollup.comparisons:
+        screen.say("To test the arms against each other, add --baseline ARM or run `supervise compare`.", "dim")
+    screen.legend()
+    return str(screen)
+
+
+def _sessions_summary(rollup: Rollup, terminal: Terminal) -> str:
+    screen, section = Screen(terminal), sessions_view.sessions_section(rollup, _PROJECTS_SHOWN)
+    for sentence in filter(None, (rollup.title, *section["sentences"])):
+        screen.say(sentence, "bold")
+    screen.say()
+    screen.table(section["projects"])
+    screen.say()
+    screen.table(sessions_view.sessions_table(rollup, _SESSIONS_SHOWN), if_wide=("Avoidable", "Time", "Workers"))
+    screen.say()
+    if findings := [f"{code.text} ({count.text})" for code, count in section["findings"].rows]:
+        screen.labelled([(Text("findings", "dim"), listed(findings, _FINDINGS_SHOWN, _ON_THE_PAGE))])
+    screen.say("Times are in UTC. `supervise usage` gives the cost by day or by model.", "dim")
+    screen.legend()
+    return str(screen)
+
+
+def comparison_summary(result: Comparisons, terminal: Terminal) -> str:
+    screen = Screen(terminal)
+    for sentence in verdict_sentences(result.arms, result.comparisons):
+        screen.say(sentence, "bold")
+    _arms(screen, result.arms, result.comparisons)
+    if (repeats := view.repeats_table(result.arms)).rows:
+        screen.say()
+        screen.table(repeats)
+        screen.say(view.REPEATS_TERMS, "dim")
+    for table in (*behaviour_tables(result.arms, result.comparisons), view.changes_table(result, _CHANGES_SHOWN)):
+        if table.rows:
+            screen.say()
+            screen.table(table)
+    _failures(screen, result.arms)
+    _associations(screen, result)
+    for note in result.notes:
+        screen.say(note, "dim")
+    screen.legend()
+    return str(screen)
+
+
+def _arms(screen: Screen, arms: dict[str, Arm], comparisons: list[Comparison]) -> None:
+    table = view.arms_table(arms)
+    table.header = [_SHORT_HEADINGS.get(name, name) for name in table.header]
+    screen.say()
+    screen.table(table, if_wide=("Tokens per attempt", "Time per attempt"), keeps_whole=True)
+    if comparisons:
+        screen.say()
+        screen.table(view.comparisons_table(comparisons), keeps_whole=True)
+        screen.say(view.COMPARISON_TERMS, "dim")
+    if cautions := view.cautions(arms, comparisons):
+        screen.say()
+        screen.labelled([(Text("note", "yellow"), caution) for caution in cautions])
+
+
+def _associations(screen: Screen, result: Comparisons) -> None:
+    table = associations_table(result.by_finding)
+    if table.rows:
+        table.rows, table.more = table.rows[:_FINDINGS_SHOWN], len(table.rows[_FINDINGS_SHOWN:])
+        screen.say()
+        screen.table(table)
+        screen.say(NOT_CAUSE, "dim")
+
+
+def _most_frequent(counts: dict[str, int]) -> str:
+    return listed([f"{view.name_of(kind)} ({count:,})" for kind, count in counts.items()], 3, _ON_THE_PAGE)
+
+
+def _failures(screen: Screen, arms: dict[str, Arm]) -> None:
+    rows = [
+        (
+            Text(which, "dim"),
+            f"{name}: {_most_frequent(counts)}",
+        )
+        for which in ("failures", "findings")
+        for name, arm in arms.items()
+        if (counts := or_none(getattr(arm, which)))
+    ]
+    if rows:
+        screen.say()
+        screen.labelled(rows)

@@ -1,0 +1,84 @@
+"""A run and its workers as Markdown. It uses no template: importing Jinja takes a tenth of a small report's time."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from supervise.documents.report import Report
+from supervise.documents.rows import Finding, WorkerRow
+from supervise.render.kit.gaps import gap_lines
+from supervise.render.kit.legend import FIGURES_LEGEND
+from supervise.render.kit.markdown_text import escape, markdown_pairs, markdown_table
+from supervise.render.kit.values import TextTable
+from supervise.render.run import cells as run_view
+
+_WORKERS_SHOWN = 50
+_LEGEND = escape(FIGURES_LEGEND)
+
+
+def run_markdown(report: Report) -> str:
+    return runs_markdown([report])[0]
+
+
+def runs_markdown(reports: list[Report]) -> list[str]:
+    sections = run_view.run_sections(reports, _WORKERS_SHOWN)
+    return ["\n\n".join(filter(None, paragraphs)) + "\n" for paragraphs in map(_paragraphs, reports, sections)]
+
+
+def _paragraphs(report: Report, section: dict[str, Any]) -> list[str]:
+    """Those that are empty are left out."""
+    return [
+        f"# {escape(section['title'])}",
+        f"**{escape(section['sentence'])}**",
+        escape(run_view.time_and_money(report)),
+        escape(" · ".join(section["context"])),
+        _under("## Findings", "\n".join([_finding(found) + _place(found) for found in report.findings])),
+        _under("## What happened", _list("1.", report.diagnosis.story)),
+        _under("## Workers", _table(section["workers"])),
+        "## Spend",
+        _table(section["spend"]),
+        _table(section["by_model"]),
+        _table(section["by_agent_type"]),
+        _LEGEND,
+        _under("Estimates use these rates, in dollars per million tokens:", _table(section["prices"])),
+        _under("## Tools", _table(section["tools"])),
+        _under("## Gaps", _list("-", gap_lines(report))),
+        "<details><summary>All figures</summary>",
+        *[_pairs(heading, rows) for heading, rows in section["blocks"] if rows],
+        f"Read from {escape(report.run_ref)}",
+        "</details>",
+    ]
+
+
+def _under(heading: str, body: str) -> str:
+    return body and f"{heading}\n\n{body}"
+
+
+def _list(mark: str, items: Iterable[str]) -> str:
+    return "\n".join([f"{mark} {escape(item)}" for item in items])
+
+
+def _table(table: TextTable) -> str:
+    return markdown_table(table) if table.rows else ""
+
+
+def _pairs(heading: str, rows: list[tuple[str, str]]) -> str:
+    return f"| {escape(heading)} | |\n| --- | --- |\n{markdown_pairs(rows)}"
+
+
+def _finding(found: Finding) -> str:
+    return f"- **{found.severity}, {escape(found.code)}:** {escape(found.message)}"
+
+
+def _place(found: Finding) -> str:
+    return f" ({escape(found.where)})" if found.where else ""
+
+
+def render_worker(row: WorkerRow, findings: list[Finding], steps: TextTable, why_no_steps: str | None) -> str:
+    parts = [
+        _pairs(run_view.worker_name(row), run_view.worker_details(row)),
+        "\n".join(map(_finding, findings)),
+        _table(steps),
+        escape(why_no_steps or ""),
+        f"{_LEGEND} 3× is a step that was made three times in a row.",
+    ]
+    return "\n\n".join(filter(None, parts)) + "\n"

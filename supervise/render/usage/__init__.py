@@ -1,0 +1,1 @@
+"""Where the money went, over many sessions."""

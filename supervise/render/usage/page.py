@@ -1,0 +1,117 @@
+"""The page of `supervise usage`."""
+
+from supervise.base.measured import Measured, Unavailable, known_part
+from supervise.base.money import cost_words
+from supervise.base.text import counted, shorten
+from supervise.base.usage_keys import UsageKey
+from supervise.documents.base import metrics_of
+from supervise.documents.usage import Usage, UsageFigures, UsageRow
+from supervise.render.html import render_template
+from supervise.render.kit.values import TextCell, TextTable, cell, figure, percent
+from supervise.render.usage.charts import Spend, bar_chart, column_chart
+from supervise.render.usage.sessions_cells import project_names
+
+_PERIODS: tuple[UsageKey, ...] = ("day", "week", "month")
+_FIGURES = (
+    "all_in_usd", "workers_usd", "avoidable_usd", "sessions", "calls", "tokens_in", "tokens_out", "cache_read",
+    "cache_write",
+)  # fmt: skip
+_ROWS_SHOWN = 2000
+_UNKNOWN = "(unknown)"
+
+
+def render_usage_page(usage: Usage) -> str:
+    """A page that needs no network."""
+    keys, total = usage.row_keys, usage.total
+    projects = project_names(row.project for row in usage.rows)
+    names = [{key: _name(row, key, projects) for key in keys} for row in usage.rows]
+    period = next((key for key in _PERIODS if key in keys), None)
+    others = [key for key in keys if key not in _PERIODS]
+
+    def spends(name_keys: list[UsageKey], part_keys: list[UsageKey]) -> list[Spend]:
+        return [
+            Spend(_joined(name, name_keys), _joined(name, part_keys), row.all_in_usd, row.estimated_usd > 0)
+            for row, name in zip(usage.rows, names, strict=True)
+        ]
+
+    dated = [spend for spend in spends([period], others[:1]) if spend.name != _UNKNOWN] if period else []
+    # Beneath the columns, the bars take their colours.
+    bar_parts = others[:1] if period else others[1:2]
+    rows = [
+        [*(TextCell(shorten(text, 100)) for text in name.values()), *_figure_cells(row)]
+        for row, name in zip(usage.rows[:_ROWS_SHOWN], names, strict=False)
+    ]
+    header = [*(_words([key]).capitalize() for key in keys), *(metrics_of(UsageRow)[name].label for name in _FIGURES)]
+    content = {
+        "title": f"Usage by {_words(keys)}",
+        "sentence": _sentence(usage, sorted(spend.name for spend in dated) if period == "day" else []),
+        "floor_reason": total.all_in_usd.unavailable if isinstance(total.all_in_usd, Unavailable) else None,
+        "tiles": _tiles(total),
+        "columns": column_chart(dated, period) if period else None,
+        "columns_by": _words([period, *others[:1]]) if period else None,
+        "has_undated": bool(period) and len(dated) < len(usage.rows),
+        "bars": bar_chart(spends(others[:1], bar_parts)) if others else None,
+        "bars_by": _words(others[:1] if period else others[:2]),
+        "table": TextTable(header, rows, len(keys), len(usage.rows) - len(rows)),
+        "total": [TextCell("Total"), *[TextCell("")] * (len(keys) - 1), *_figure_cells(total)],
+        "timezone": usage.timezone,
+    }
+    return render_template("usage", content)
+
+
+def _words(keys: list[UsageKey]) -> str:
+    return " and ".join(keys).replace("_", " ")
+
+
+def _joined(names: dict[UsageKey, str], keys: list[UsageKey]) -> str:
+    return ", ".join(names[key] for key in keys)
+
+
+def _name(row: UsageRow, key: UsageKey, projects: dict[str | None, str]) -> str:
+    if key == "project":
+        return projects[row.project]
+    if key == "session" and row.title and row.session:
+        return f"{shorten(row.title, 60)} ({row.session})"
+    return getattr(row, key) or _UNKNOWN
+
+
+def _figure_cells(figures: UsageFigures) -> list[TextCell]:
+    return [_figure_cell(figures, name) for name in _FIGURES]
+
+
+def _figure_cell(figures: UsageFigures, name: str) -> TextCell:
+    value, unit = getattr(figures, name), metrics_of(UsageFigures)[name].unit
+    is_estimate = figures.estimated_usd > 0 if name == "all_in_usd" else figures.has_estimated_shares
+    return cell(value, unit, estimated=unit == "usd" and is_estimate and known_part(value) > 0)
+
+
+def _sentence(usage: Usage, days: list[str]) -> str:
+    total = usage.total
+    if not total.sessions:
+        return "No session was found."
+    is_floor = isinstance(total.all_in_usd, Unavailable)
+    cost = cost_words(known_part(total.all_in_usd), is_estimate=total.estimated_usd > 0, is_floor=is_floor)
+    dates = "" if not days else f" on {days[0]}" if days[0] == days[-1] else f" from {days[0]} to {days[-1]}"
+    return f"{counted(total.sessions, 'session')} cost {cost}{dates}."
+
+
+def _share_of(part: Measured[float], whole: Measured[float], otherwise: str) -> str:
+    """A share of a floor, or a floor's share, would claim too much."""
+    if isinstance(part, Unavailable) or isinstance(whole, Unavailable) or not whole:
+        return otherwise
+    return f"{otherwise}: {percent(part / whole)} of the cost"
+
+
+def _tiles(total: UsageFigures) -> list[tuple[str, TextCell, str]]:
+    cost, estimated = total.all_in_usd, total.estimated_usd
+    basis = f"{figure(estimated, 'usd')} is estimated from tokens" if estimated else "Supervisors and workers"
+    return [
+        ("Cost", _figure_cell(total, "all_in_usd"), basis),
+        ("Workers", _figure_cell(total, "workers_usd"), _share_of(total.workers_usd, cost, "Spent by subagents")),
+        (
+            "Avoidable",
+            _figure_cell(total, "avoidable_usd"),
+            _share_of(total.avoidable_usd, cost, "Stuck loops and cache misses"),
+        ),
+        ("Model calls", _figure_cell(total, "calls"), f"In {counted(total.sessions, 'session')}"),
+    ]

@@ -1,0 +1,120 @@
+"""The finished cells of a round that holds only sessions."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from datetime import UTC, datetime
+from typing import Any
+from urllib.parse import quote
+
+from supervise.base.measured import Measured, known_part
+from supervise.base.text import counted, listed, shorten
+from supervise.base.times import instant
+from supervise.documents.rollup import Cell, Rollup
+from supervise.render.kit.legend import FIGURES_LEGEND, WHERE_ALL_ARE
+from supervise.render.kit.values import TextCell, TextTable, cell
+from supervise.render.round.behaviour import meanings
+from supervise.render.usage.sessions_list import cost_of, status_name, tails_of, when
+from supervise.stats.sums import total_of
+
+SESSION_HEADER = ["Session", "Last active", "Project", "Status", "Cost", "Avoidable", "Time", "Workers"]
+_NO_PROJECT = "(unknown)"
+
+
+def holds_only_sessions(rollup: Rollup) -> bool:
+    """A session has no failure category, unless it could not be read."""
+    categories = {run.failure_category for run in rollup.per_cell}
+    return (
+        categories - {"recording_error"} == {None}
+        and not rollup.comparisons
+        and not any(run.arm or run.instance_id or run.reward is not None for run in rollup.per_cell)
+    )
+
+
+def last_active(session: Cell) -> datetime | None:
+    ms = instant(session.ended_at or session.started_at)
+    return None if ms is None else datetime.fromtimestamp(ms / 1000, UTC)
+
+
+def project_names(folders: Iterable[str | None]) -> dict[str | None, str]:
+    """As much of the end of each path as tells it from the others."""
+    tails = {path: tails_of(path) for path in set(folders) if path}
+    uses = Counter(tail for ends in tails.values() for tail in ends)
+    names: dict[str | None, str] = {
+        path: next((tail for tail in ends if uses[tail] == 1), path) for path, ends in tails.items()
+    }
+    return {None: _NO_PROJECT, "": _NO_PROJECT} | names
+
+
+def newest_first(rollup: Rollup) -> list[Cell]:
+    return sorted(rollup.per_cell, key=lambda run: run.ended_at or run.started_at or "", reverse=True)
+
+
+def session_cells(run: Cell, project: str, ending: str | None) -> list[TextCell]:
+    """`ending` is that of the session's file to link to."""
+    link = f"./{quote(run.report)}{ending}" if run.report and ending else None
+    return [
+        TextCell(shorten(run.title or run.instance_name, 80), link=link),
+        when(last_active(run)),
+        TextCell(shorten(project, 60)),
+        TextCell("unreadable" if run.failure_category else status_name(run.sup_status)),
+        cell(run.all_in_usd, "usd", estimated=run.estimated_usd > 0),
+        cell(run.avoidable_usd, "usd", estimated=run.estimated_usd > 0 and known_part(run.avoidable_usd) > 0),
+        cell(run.wall_ms, "ms"),
+        cell(run.workers, "count"),
+    ]
+
+
+def sessions_table(rollup: Rollup, limit: int, ending: str | None = None) -> TextTable:
+    projects, shown = project_names(run.cwd for run in rollup.per_cell), newest_first(rollup)[:limit]
+    rows = [session_cells(run, projects[run.cwd], ending) for run in shown]
+    return TextTable(SESSION_HEADER, rows, 4, len(rollup.per_cell) - len(rows))
+
+
+def total_cell(runs: Sequence[Cell], usd_of: Callable[[Cell], Measured[float]]) -> TextCell:
+    is_estimate = any(run.estimated_usd and known_part(usd_of(run)) for run in runs)
+    return cell(total_of([usd_of(run) for run in runs]), "usd", estimated=is_estimate)
+
+
+def projects_table(rollup: Rollup, limit: int) -> TextTable:
+    """The costliest first."""
+    names, by_project = project_names(run.cwd for run in rollup.per_cell), defaultdict(list)
+    for run in newest_first(rollup):
+        by_project[names[run.cwd]].append(run)
+    rows = [
+        [
+            TextCell(shorten(name, 60)),
+            when(last_active(runs[0])),
+            cell(len(runs), "count"),
+            total_cell(runs, lambda run: run.all_in_usd),
+            total_cell(runs, lambda run: run.avoidable_usd),
+        ]
+        for name, runs in by_project.items()
+    ]
+    rows.sort(key=lambda row: -(row[3].order or 0))
+    header = ["Project", "Last active", "Sessions", "Cost", "Avoidable"]
+    return TextTable(header, rows[:limit], 2, len(rows[limit:]), "`supervise usage FOLDER --by project` lists them all")
+
+
+def _opening(rollup: Rollup) -> str:
+    runs = rollup.per_cell
+    days = sorted(stamp[:10] for run in runs for stamp in (run.started_at, run.ended_at) if stamp)
+    dates = "" if not days else f", on {days[0]}," if days[0] == days[-1] else f", from {days[0]} to {days[-1]},"
+    folders = {run.cwd for run in runs if run.cwd}
+    projects = f" in {counted(len(folders), 'project')}" if folders else ""
+    return f"{counted(len(runs), 'session')}{projects}{dates} cost {cost_of(runs)}."
+
+
+def sessions_section(rollup: Rollup, most_projects: int) -> dict[str, Any]:
+    """What every view of a folder of sessions shows."""
+    counts = Counter(code for run in rollup.per_cell for code in run.findings).most_common()
+    findings = TextTable(["Finding", "Sessions"], [[TextCell(code), cell(count, "count")] for code, count in counts])
+    models = Counter(model for run in rollup.per_cell for model in run.models).most_common()
+    return {
+        "title": rollup.title or "Sessions",
+        "sentences": [_opening(rollup)],
+        "models": shorten(listed([model for model, _ in models], 4, WHERE_ALL_ARE), 300),
+        "projects": projects_table(rollup, most_projects),
+        "findings": findings,
+        "meanings": meanings(findings),
+        "figures_legend": FIGURES_LEGEND,
+    }

@@ -1,1 +1,0 @@
-"""The data that passes between the stages: the bundle, the rows of a journal, and the tree."""

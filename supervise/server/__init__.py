@@ -1,0 +1,1 @@
+"""The servers that commands start. They listen on this machine only."""

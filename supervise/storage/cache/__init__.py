@@ -1,0 +1,1 @@
+"""What is saved only to spare work, and may be deleted at any time."""
