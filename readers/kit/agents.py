@@ -9,7 +9,8 @@ from supervise.base.text import error_excerpt
 from supervise.readers.kit.streaming import FileFaults
 from supervise.record.journal import Spend, Tokens
 from supervise.record.run_files import WorkerCounts
-from supervise.record.steps import Compaction, Stamp, TaggedStep, ToolUse
+from supervise.record.steps import Compaction, Received, Stamp, TaggedStep, ToolUse
+from supervise.record.text import Said
 
 Ending: TypeAlias = Literal["done", "down", "cancelled"]
 
@@ -43,6 +44,17 @@ class ModelCall(TaggedStep):
     # What went wrong, if the call failed. It is "" for a failure with no text.
     error: str | None = None
 
+    # The characters of its text and reasoning.
+    chars: int | None = None
+    said: Said | None = None
+
+    @property
+    def is_marker(self) -> bool:
+        """Whether it stands for spend, or for a doubt about spend, and not for one call."""
+        if self.is_sum or self.at is not None or self.model is not None:
+            return self.is_sum
+        return not (self.tokens and (self.tokens.input or self.tokens.output))
+
     def merged_with(self, later: "ModelCall") -> "ModelCall":
         """The call as two of its records tell it. The output count grows while a reply is written."""
         fullness = _fullness(later)
@@ -50,7 +62,9 @@ class ModelCall(TaggedStep):
         # A last record whose count is unreadable leaves the earlier count as it was: unfinished.
         is_final = self.is_final or (later.is_final and (counted is later or fullness[0] >= 0))
         cut_off = later.cut_off if later.is_final else self.cut_off
-        return replace(counted, at=self.at, model=self.model, is_final=is_final, cut_off=cut_off)
+        merged = replace(counted, at=self.at, model=self.model, is_final=is_final, cut_off=cut_off)
+        merged.chars, merged.said = self.chars or later.chars, self.said or later.said
+        return merged
 
 
 def _fullness(call: ModelCall) -> tuple[int, bool]:
@@ -59,7 +73,8 @@ def _fullness(call: ModelCall) -> tuple[int, bool]:
     return call.tokens.output, call.tokens.input is not None and not call.incomplete
 
 
-Step: TypeAlias = ModelCall | ToolUse | Compaction
+# A step, or a message between steps.
+Item: TypeAlias = ModelCall | ToolUse | Compaction | Received
 
 
 class End(Struct, gc=False):
@@ -95,12 +110,14 @@ class Agent(Struct):
     task: str | None = None
     cwd: str | None = None
     agent_type: str | None = None
+    # The id of the parent's tool call that started it.
+    call_id: str | None = None
     # For the calls that name none.
     model: str | None = None
     provider: str | None = None
     started_at: int | None = None
     last_at: int | None = None
-    steps: list[Step] = []
+    steps: list[Item] = []
     # By its own transcript.
     turns: list[Turn] = []
     # The ends that its parent was told of.

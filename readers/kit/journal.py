@@ -121,6 +121,7 @@ def _life(worker: Agent, session: Session, *, lacks_lines: bool) -> Iterator[Eve
     label = shorten(excerpt(worker.label) or (task or "").partition("\n")[0] or key, 80)
     spawn = Event("spawned", key, at, parent=worker.parent, label=label, task=task, cwd=worker.cwd, model=worker.model)
     spawn.agent_type, spawn.provider = worker.agent_type, worker.provider
+    spawn.call_id = worker.call_id
     yield spawn
     turns, steers = turns_and_steers(worker, records_turn_starts=session.records_turn_starts)
     for number, turn in enumerate(turns):

@@ -8,7 +8,7 @@ from msgspec import Struct, ValidationError, msgpack
 
 from supervise.base import limits
 from supervise.base.preload import preload
-from supervise.readers.kit.agents import Agent, Step
+from supervise.readers.kit.agents import Agent, Item
 from supervise.readers.source import ReadOptions
 from supervise.readers.stores.base import Store
 
@@ -58,7 +58,7 @@ def _packed(run: Callable[[], Found]) -> tuple[Found, bytes]:
 
 def _unpacked(scan: Scan[Found], found: Found, packed: bytes) -> Found:
     try:
-        steps = msgpack.decode(packed, type=list[list[Step]])
+        steps = msgpack.decode(packed, type=list[list[Item]])
     except ValidationError:
         # A call's input may be a sum, and so too large to be decoded as a count.
         return scan.run()

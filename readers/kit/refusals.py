@@ -2,7 +2,7 @@
 
 import re
 
-from supervise.readers.kit.agents import Step
+from supervise.readers.kit.agents import Item
 from supervise.record.steps import ToolUse
 
 _REFUSAL = re.compile(
@@ -20,7 +20,7 @@ def is_refusal(error: str) -> bool:
     return bool(_REFUSAL.match(error))
 
 
-def mark_refusals(steps: list[Step]) -> None:
+def mark_refusals(steps: list[Item]) -> None:
     for step in steps:
         if type(step) is ToolUse and step.error and is_refusal(step.error):
             step.refused = True

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from heapq import merge
+from math import inf
 
 from msgspec import UNSET, json
 from msgspec.structs import replace
@@ -11,23 +12,26 @@ from supervise.base import limits
 from supervise.base.lines import decode
 from supervise.base.text import error_excerpt
 from supervise.base.times import instant, iso_or_none
-from supervise.readers.kit.agents import Agent, ModelCall, Session, Step
+from supervise.readers.kit.agents import Agent, Item, ModelCall, Session
 from supervise.readers.kit.refusals import mark_refusals
-from supervise.record.journal import Event, JournalRows, Spend, StepRow, Tokens
+from supervise.record.journal import ContextRow, Event, JournalRows, Spend, Tokens
 from supervise.record.steps import ToolUse
 
 
 def step_rows(session: Session, *, as_one_node: bool = False) -> JournalRows:
     """With `as_one_node`, every agent's steps are the root's, and the workers' are marked as internal."""
     root, journal = session.agents[0], JournalRows([], {}, [])
-    shares: dict[str, list[list[StepRow]]] = defaultdict(list)
+    shares: dict[str, list[list[ContextRow]]] = defaultdict(list)
+    workers: dict[str, dict[str | None, Agent]] = defaultdict(dict)
+    for worker in session.agents:
+        if worker.parent and worker.call_id:
+            workers[worker.parent][worker.call_id] = worker
     for agent, steps in zip(session.agents, _calls_once(session.agents), strict=True):
         mark_refusals(steps)
         payer = root.id if as_one_node else agent.parent or agent.id if agent.is_internal else agent.id
         if agent.is_internal or (as_one_node and agent is not root):
             steps = _as_internal(steps, keeps_tools=not agent.is_internal)
-        rows = [_metered(payer, step, n) if type(step) is ModelCall else step for n, step in enumerate(steps, 1)]
-        shares[payer].append(rows)
+        shares[payer].append(_rows(payer, steps, workers[agent.id]))
         journal.closing.extend(_beyond_steps(payer, agent, steps))
     for payer, (own, *others) in shares.items():
         if others:
@@ -37,17 +41,40 @@ def step_rows(session: Session, *, as_one_node: bool = False) -> JournalRows:
     return journal
 
 
-def _time(row: StepRow) -> int:
+def _rows(payer: str, steps: list[Item], workers: dict[str | None, Agent]) -> list[ContextRow]:
+    """`workers` are by the id of the tool call that started them."""
+    rows: list[ContextRow] = []
+    reply: Event | None = None
+    for number, step in enumerate(steps, 1):
+        if isinstance(step, ModelCall):
+            rows.append(row := _metered(payer, step, number))
+            reply = reply if row.internal or row.marker else row
+            continue
+        if type(step) is ToolUse:
+            if reply and reply.chars is not None:
+                reply.chars += step.input_chars
+            if step.id in workers and not step.sender and _waited_for(step, workers[step.id]):
+                step = replace(step, sender=workers[step.id].id)
+        rows.append(step)
+    return rows
+
+
+def _waited_for(tool: ToolUse, worker: Agent) -> bool:
+    """A call that starts a worker in the background returns before the worker's last words."""
+    return tool.status is not None and (instant(tool.until) or inf) >= (worker.last_at or 0)
+
+
+def _time(row: ContextRow) -> int:
     return instant(row.at) or 0
 
 
-def _calls_once(agents: list[Agent]) -> list[list[Step]]:
+def _calls_once(agents: list[Agent]) -> list[list[Item]]:
     """Each agent's steps, without the calls that an earlier record stands for."""
     ids = [step.id for agent in agents for step in agent.steps if type(step) is ModelCall and step.id]
     if len(set(ids)) == len(ids):
         return [agent.steps for agent in agents]
-    kept: list[list[Step]] = [[] for _ in agents]
-    places: dict[str, tuple[list[Step], int]] = {}
+    kept: list[list[Item]] = [[] for _ in agents]
+    places: dict[str, tuple[list[Item], int]] = {}
     for agent, own in zip(agents, kept, strict=True):
         for step in agent.steps:
             if type(step) is ModelCall and step.id:
@@ -59,8 +86,8 @@ def _calls_once(agents: list[Agent]) -> list[list[Step]]:
     return kept
 
 
-def _as_internal(steps: list[Step], *, keeps_tools: bool) -> list[Step]:
-    kept: list[Step] = []
+def _as_internal(steps: list[Item], *, keeps_tools: bool) -> list[Item]:
+    kept: list[Item] = []
     for step in steps:
         if type(step) is ModelCall:
             kept.append(replace(step, is_internal=True, cut_off=False))
@@ -69,7 +96,7 @@ def _as_internal(steps: list[Step], *, keeps_tools: bool) -> list[Step]:
     return kept
 
 
-def _beyond_steps(payer: str, agent: Agent, steps: list[Step]) -> Iterator[Event]:
+def _beyond_steps(payer: str, agent: Agent, steps: list[Item]) -> Iterator[Event]:
     if agent.was_read and ModelCall not in map(type, steps):
         # The transcript was read and holds no model call: a measured zero.
         yield Event("metered", payer, spend=Spend(Tokens(0, 0)), marker=True)
@@ -83,11 +110,12 @@ def _beyond_steps(payer: str, agent: Agent, steps: list[Step]) -> Iterator[Event
 def _metered(payer: str, call: ModelCall, number: int) -> Event:
     row, tokens = Event("metered", payer, call.at, number), call.tokens
     row.reason, row.model, row.until = call.incomplete, call.model, call.ended_at
+    row.call_id, row.chars = call.id, call.chars
     if call.is_internal:
         row.internal = True
     if call.error is not None:
         row.status, row.error = "error", error_excerpt(call.error)
-    if call.is_sum or (call.at is None and call.model is None and not (tokens and (tokens.input or tokens.output))):
+    if call.is_marker:
         row.marker = True
     if tokens is None:
         return row

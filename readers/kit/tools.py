@@ -27,8 +27,17 @@ def tool_use(name: str, at: Stamp, given: object, patched: Sequence[str] = ()) -
     tool = ToolUse(name, at)
     if whole := _whole(given):
         tool.target, tool.digest = excerpt(", ".join(patched) or _target(given, whole)), _digest(whole)
-        tool.does = tags_of(name, given)
+        tool.does, tool.input_chars = tags_of(name, given), len(whole)
     return tool
+
+
+def input_text(given: object) -> str | None:
+    if given is None or isinstance(given, str):
+        return given
+    try:
+        return msgspec.json.encode(given).decode()
+    except RecursionError:
+        return None
 
 
 def describe_all(tools: list[ToolUse], inputs: Sequence[object]) -> None:

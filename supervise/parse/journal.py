@@ -20,7 +20,7 @@ from supervise.parse.roots import candidate_roots, choose_root, ids_of_other_run
 from supervise.parse.steps import add_activity, add_steps, drop_repeated_edits, keep_promise_of_steps
 from supervise.parse.stray_spend import note_stray_spend
 from supervise.record.bundle import Bundle
-from supervise.record.journal import Event, JournalRows, step_in
+from supervise.record.journal import STEP_KINDS, Event, JournalRows, step_in
 from supervise.record.tree import Journal, Node, Steer, Traits
 
 _CLOSES = ("settled", "cancelled")
@@ -198,7 +198,7 @@ def _attach_rows(journal: Journal, nested: dict[str, str], name: str, notes: lis
                     node.steps.append(event)
             elif event.spend:
                 node.metered_copies.append(event.spend)
-        elif kind in ("tool", "compacted"):
+        elif kind in STEP_KINDS:
             add_steps(node, [step_in(event)])
         elif kind in _CLOSES or kind == "follow-up":
             turns[node.id].append(event)

@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from supervise.base.lines import read_lines
 from supervise.parse.steps import add_activity, add_steps, drop_repeated_edits
 from supervise.record.bundle import StoredSession
-from supervise.record.journal import Event, Spend, Tokens, step_in
+from supervise.record.journal import STEP_KINDS, Event, Spend, Tokens, step_in
 from supervise.record.run_files import State
 from supervise.record.tree import Journal, Node, Period
 
@@ -183,7 +183,7 @@ def _take_session(worker: Node, session: StoredSession) -> None:
         event.line = number
         if event.kind == "metered" and takes_calls:
             add_steps(worker, [event])
-        elif event.kind in ("tool", "compacted"):
+        elif event.kind in STEP_KINDS:
             add_steps(worker, [step_in(event)])
         elif event.kind == "activity":
             add_activity(worker, event)

@@ -27,6 +27,7 @@ NOT_TEXT = frozenset({
     "messageId", "profileDigest", "digest", "iid", "arm", "at", "until", "startedAt", "completedAt", "model",
     "models", "driverModel", "workerModel", "provider", "tier", "region", "agentType", "name", "kind", "type",
     "status", "sup_status", "direction", "effect", "finish_reason", "records", "hides", "completes", "does",
+    "callId", "from", "wait",
 })  # fmt: skip
 
 

@@ -2,13 +2,16 @@
 
 from collections.abc import Iterable
 
-from supervise.record.journal import Event, StepRow
-from supervise.record.steps import ToolUse
+from supervise.record.journal import ContextRow, Event
+from supervise.record.steps import Received, ToolUse
 from supervise.record.tree import Journal, Node
 
 
-def add_steps(node: Node, steps: Iterable[StepRow]) -> None:
+def add_steps(node: Node, steps: Iterable[ContextRow]) -> None:
     for step in steps:
+        if isinstance(step, Received):
+            node.received.append((len(node.steps), step))
+            continue
         if type(step) is ToolUse:
             _add_tool(node, step)
         elif type(step) is Event:

@@ -1,13 +1,14 @@
 """The rows of a journal. docs/reference/journal.md describes them for people who write one."""
 
 from collections.abc import Iterator
+from itertools import count
 from typing import Annotated, TypeAlias
 
 from msgspec import UNSET, Meta, Struct, UnsetType, field, json
 from msgspec.structs import replace
 
 from supervise.base import limits
-from supervise.record.steps import Compaction, ToolUse
+from supervise.record.steps import Compaction, Received, ToolUse
 
 TokenCount = Annotated[int, Meta(ge=0, le=limits.TOKENS)]
 Amount = Annotated[float, Meta(ge=0, le=limits.DOLLARS)]
@@ -134,6 +135,12 @@ class Event(Row):
     error: str | None = None
     does: list[str] | None = None
     refused: bool | None = None
+    # The id of a model call or a tool call. In a `spawned` row, that of the tool call which started the worker.
+    call_id: str | None = None
+    # metered, tool, received: the size of the text, and the worker whose answer it is
+    chars: TokenCount | None = None
+    sender: str | None = field(default=None, name="from")
+    wait: str | None = None
     # activity
     tool_calls: TokenCount | None = None
     tool_errors: TokenCount | None = None
@@ -148,26 +155,34 @@ class Event(Row):
 
 # A model call, as a `metered` row, or a step of another kind.
 StepRow: TypeAlias = Event | ToolUse | Compaction
+ContextRow: TypeAlias = StepRow | Received
+# The kinds of row that `step_in` reads.
+STEP_KINDS = ("tool", "compacted", "received")
 
 
-def step_in(row: Event) -> ToolUse | Compaction:
-    """What a `tool` or `compacted` row says."""
+def step_in(row: Event) -> ToolUse | Compaction | Received:
+    if row.kind == "received":
+        return Received(row.at, row.chars, row.sender)
     if row.kind == "compacted":
         return Compaction(row.at, bool(row.internal))
     status, edited = "error" if row.status in ("failed", "down") else row.status, tuple(row.edited or ())
     tool = ToolUse(row.name, row.at, row.until, status, edited, row.target, row.digest, row.error, bool(row.internal))
     tool.does, tool.refused = tuple(row.does or ()), bool(row.refused)
+    tool.id, tool.chars, tool.sender, tool.wait = row.call_id, row.chars, row.sender, row.wait
     return tool
 
 
-def _row_of(agent: str, step: StepRow) -> Event:
+def _row_of(agent: str, step: ContextRow) -> Event:
     if isinstance(step, Event):
         return replace(step, line=0)
     if isinstance(step, Compaction):
         return Event("compacted", agent, step.at)
+    if isinstance(step, Received):
+        return Event("received", agent, step.at, chars=step.chars, sender=step.sender)
     row = Event("tool", agent, step.at, until=step.until, status=step.status, internal=step.internal or None)
     row.name, row.target, row.digest, row.error = step.name, step.target, step.digest, step.error
     row.edited, row.does, row.refused = list(step.edited) or None, list(step.does) or None, step.refused or None
+    row.call_id, row.chars, row.sender, row.wait = step.id, step.chars, step.sender, step.wait
     return row
 
 
@@ -176,7 +191,7 @@ class JournalRows(Struct, frozen=True):
 
     opening: list[Event]
     # By agent, in order. They are nearly all of a journal, and need no sorting out.
-    steps: dict[str, list[StepRow]]
+    steps: dict[str, list[ContextRow]]
     closing: list[Event]
 
     def __len__(self) -> int:
@@ -188,8 +203,10 @@ class JournalRows(Struct, frozen=True):
     def _rows(self) -> Iterator[Event]:
         yield from (replace(row, line=0) for row in self.opening)
         for agent, steps in self.steps.items():
-            for index, step in enumerate(steps):
+            indexes = count()
+            for step in steps:
                 row = _row_of(agent, step)
-                row.step_index = index or None
+                if not isinstance(step, Received):
+                    row.step_index = next(indexes) or None
                 yield row
         yield from (replace(row, line=0) for row in self.closing)

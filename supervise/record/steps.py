@@ -1,8 +1,10 @@
-"""A tool call or a compaction, in the one form that it keeps from its reader to the analyzer."""
+"""Tool calls, compactions and received messages, in the one form that they keep from a reader to the analyzer."""
 
-from typing import TypeAlias
+from typing import Literal, TypeAlias
 
 from msgspec import Struct
+
+from supervise.record.text import Said
 
 # A step's time stays as written, in any form that `instant` reads: parsing them all slows a long session by a tenth.
 Stamp: TypeAlias = str | float | None
@@ -33,8 +35,29 @@ class ToolUse(TaggedStep):
     does: tuple[str, ...] = ()
     # Its error is that a person would not let it run.
     refused: bool = False
+    id: str | None = None
+    # The characters of its input and of its result. A picture's are unknown.
+    input_chars: int = 0
+    chars: int | None = None
+    # The worker whose answer its result is.
+    sender: str | None = None
+    # If it only waits: `pending` when it found everything still running, else `over`.
+    wait: str | None = None
+    said: Said | None = None
 
 
 class Compaction(TaggedStep):
     at: Stamp
     internal: bool = False
+    said: Said | None = None
+
+
+class Received(TaggedStep):
+    """A message that entered an agent's context. It is no step, and moves no step's index."""
+
+    at: Stamp
+    chars: int | None = None
+    # The worker whose answer it is.
+    sender: str | None = None
+    kind: Literal["system", "prompt"] = "prompt"
+    said: Said | None = None

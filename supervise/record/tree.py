@@ -8,9 +8,9 @@ from msgspec import Struct, msgpack
 from supervise.base.findings import Note
 from supervise.base.measured import Measured, Reason, Unavailable, not_applicable
 from supervise.record.bundle import Bundle
-from supervise.record.journal import Event, Spend, StepRow
+from supervise.record.journal import ContextRow, Event, Spend, StepRow
 from supervise.record.run_files import Judge, State, WorkerTotal
-from supervise.record.steps import ToolUse
+from supervise.record.steps import Received, ToolUse
 
 # Start and end; no end means that the worker never closed.
 Period: TypeAlias = tuple[int, int | None]
@@ -95,6 +95,8 @@ class Node(Struct, eq=False):
     # In the journal's order. Its model calls are among its `records` too, and its tool calls are its `tools`.
     steps: list[StepRow] = []
     tools: list[ToolUse] = []
+    # Each message that it received, with the number of steps before it.
+    received: list[tuple[int, Received]] = []
     # Whether its steps were recorded, so that having none means that it took none.
     has_steps: bool = False
     tool_calls: int | None = None
@@ -155,7 +157,7 @@ class Journal(Struct):
     # Ids that belong to the journal's other runs.
     foreign: set[str]
     # By node, the steps that came sorted out in `JournalRows`, and so are not among the events.
-    steps: dict[str, list[StepRow]] = {}
+    steps: dict[str, list[ContextRow]] = {}
     away: list[tuple[int, int]] = []
     # Why rows may be missing, by what they would have told: spend, spawns, closes and follow-ups, steers, the wall.
     lost_spend: list[str] = []
@@ -190,7 +192,9 @@ class Journal(Struct):
     def rows(self) -> Iterator[tuple[str | None, StepRow]]:
         """Each with its node's id."""
         yield from ((event.id, event) for event in self.events)
-        yield from ((key, step) for key, steps in self.steps.items() for step in steps)
+        yield from (
+            (key, step) for key, steps in self.steps.items() for step in steps if not isinstance(step, Received)
+        )
 
     def shares_rest(self, node: Node) -> bool:
         """Whether the node may have spent some of the run's rest."""

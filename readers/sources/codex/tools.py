@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from supervise.base.lines import decode_or
 from supervise.base.times import instant
-from supervise.readers.kit.agents import ModelCall, Step
+from supervise.readers.kit.agents import Item, ModelCall
 from supervise.readers.kit.edits import patched_paths
 from supervise.readers.kit.tools import tool_use
 from supervise.readers.sources.codex.lines import Payload
@@ -32,7 +32,7 @@ def error_in(output: str) -> str:
     return printed if printed and isinstance(printed, str) else output
 
 
-def calls_first(steps: list[Step]) -> Iterator[Step]:
+def calls_first(steps: list[Item]) -> Iterator[Item]:
     """A call's usage is written after the tool calls that it made. This moves it ahead of them."""
     held: list[ToolUse] = []
     for step in steps:

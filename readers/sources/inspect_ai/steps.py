@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from supervise.base.prices import plain_model
 from supervise.base.text import error_excerpt
-from supervise.readers.kit.agents import UNFINISHED_REPLY, ModelCall, Step
+from supervise.readers.kit.agents import UNFINISHED_REPLY, Item, ModelCall
 from supervise.readers.kit.tokens import tokens_of
 from supervise.readers.kit.tools import tool_use
 from supervise.readers.sources.inspect_ai.records import Event, FallbackDetails, Sample, Usage
@@ -18,7 +18,7 @@ _HAVE_BATCHES = ("anthropic", "google", "grok", "openai", "together")
 _HAVE_SERVICES = ("anthropic", "google", "mistral", "openai", "openai-api")
 
 
-def steps_of(events: list[Event], sample: Sample) -> Iterator[Step]:
+def steps_of(events: list[Event], sample: Sample) -> Iterator[Item]:
     for event in events:
         if event.event == "tool":
             yield _tool(event, sample)

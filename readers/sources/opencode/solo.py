@@ -12,7 +12,7 @@ from supervise.base.findings import Note
 from supervise.base.lines import Damage, as_text, read_lines
 from supervise.base.measured import Unavailable
 from supervise.base.times import instant
-from supervise.readers.kit.agents import UNFINISHED_REPLY, Agent, ModelCall, Session, Step, latest
+from supervise.readers.kit.agents import UNFINISHED_REPLY, Agent, Item, ModelCall, Session, latest
 from supervise.readers.kit.artifacts import join
 from supervise.readers.kit.journal import session_journal, session_notes
 from supervise.readers.kit.streaming import FileFaults, stream_rows
@@ -63,7 +63,7 @@ def solo_artifacts(stream: Artifact, run_ref: str, model: str | None, notes: lis
     }
 
 
-def _steps(parts: list[tuple[Stamp, Part]], model: str | None, meter: Meter) -> Iterator[Step]:
+def _steps(parts: list[tuple[Stamp, Part]], model: str | None, meter: Meter) -> Iterator[Item]:
     """A call's usage comes last, after the tool calls that it made."""
     began: Stamp = None
     tools: list[ToolUse] = []

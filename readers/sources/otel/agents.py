@@ -4,7 +4,7 @@ from bisect import bisect_left
 
 from msgspec.structs import replace
 
-from supervise.readers.kit.agents import Agent, End, ModelCall, Step, Turn
+from supervise.readers.kit.agents import Agent, End, Item, ModelCall, Turn
 from supervise.readers.sources.otel.forest import Node, ancestors_of, by_start
 from supervise.readers.sources.otel.ownership import Work
 from supervise.readers.sources.otel.spans import Span
@@ -95,7 +95,7 @@ class AgentMaker:
             return End(at, "down", error)
         return None if node.is_missing else End(at, "done", result)
 
-    def _step(self, span: Span) -> Step:
+    def _step(self, span: Span) -> Item:
         start, end = ms(span.started_at), ms(span.ended_at)
         if span.tool:
             status = "error" if span.error else "ok"
