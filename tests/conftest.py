@@ -1,6 +1,4 @@
 import gc
-import json
-import operator
 import os
 import runpy
 import signal
@@ -8,9 +6,6 @@ from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
-
-from supervise.documents import base as models
-from supervise.documents.writing import compact_json
 
 pytest.register_assert_rewrite("kit")
 pytest_plugins = ["servers"]
@@ -48,36 +43,3 @@ def home(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("SUPERVISE_DEBUG", "1")
     monkeypatch.chdir(folder)
     return folder
-
-
-def _is_same(one, other):
-    """Validation copies a list, but not the documents in it, whose `repr` is slow."""
-    if type(one) is list and type(other) is list:
-        return len(one) == len(other) and all(map(operator.is_, one, other))
-    return one is other
-
-
-def assert_written_as_by_pydantic(document):
-    ours, theirs = compact_json(document), document.model_dump_json().encode()
-    # They spell a large float differently: 1e16 and 1e+16.
-    assert ours == theirs or json.loads(ours) == json.loads(theirs)
-
-
-@pytest.fixture(autouse=True)
-def nothing_on_trust(monkeypatch):
-    """What the program builds without validation must be just what pydantic would have made and written."""
-
-    def checking(model):
-        def construct(**values):
-            document = unchecked(model)(**values)
-            for made, validated in zip(document, model(**values), strict=True):
-                assert made[0] == validated[0]
-                assert _is_same(made[1], validated[1]) or repr(made) == repr(validated)
-            if model.__name__ in ("Report", "Cell"):
-                assert_written_as_by_pydantic(document)
-            return document
-
-        return construct
-
-    unchecked = models._constructor
-    monkeypatch.setattr(models, "_constructor", checking)

@@ -1,16 +1,12 @@
 """A metric is declared once, on its field. The schema, renderings, table columns and docs follow from that."""
 
-from collections.abc import Callable
 from functools import cache
 from importlib import import_module
-from typing import Annotated, Any, Literal, NamedTuple, ParamSpec, TypeAlias, TypeVar
+from typing import Annotated, Any, Literal, NamedTuple, TypeAlias
 
 from pydantic import BaseModel, ConfigDict, PlainSerializer
 
 from supervise.base.measured import Unavailable
-
-P = ParamSpec("P")
-D = TypeVar("D", bound="Document")
 
 Unit: TypeAlias = Literal[
     "count", "tokens", "bytes", "ms", "usd", "percent", "share", "ratio", "flag", "text", "detail"
@@ -80,36 +76,6 @@ class Document(BaseModel):
     def to_json(self) -> bytes:
         """The document as the commands write it."""
         return self.__pydantic_serializer__.to_json(self, indent=2) + b"\n"
-
-
-def trusted(model: Callable[P, D]) -> Callable[P, D]:
-    """A model's constructor without its validation, for figures that we worked out ourselves.
-
-    Nothing is converted or copied, so a float must be given as one, and all the fields in their order.
-    `model_construct` is slower than validating.
-    """
-    return _constructor(model)
-
-
-@cache
-def _constructor(model: type[Document]) -> Callable[..., Any]:
-    in_order = {name: field.get_default(call_default_factory=True) for name, field in model.model_fields.items()}
-    # One set serves all, as documents are frozen. A worker's own would take more memory than the rest of its row.
-    names = set(in_order)
-    set_values, set_names, set_extra, set_private = (
-        vars(BaseModel)[slot].__set__
-        for slot in ("__dict__", "__pydantic_fields_set__", "__pydantic_extra__", "__pydantic_private__")
-    )
-
-    def construct(**values: object) -> Document:
-        document = object.__new__(model)
-        set_values(document, values if len(values) == len(names) else in_order | values)
-        set_names(document, names)
-        set_extra(document, None)
-        set_private(document, None)
-        return document
-
-    return construct
 
 
 @cache

@@ -6,7 +6,6 @@ from supervise.base.measured import Measured, missing
 from supervise.documents.base import WRITTEN_DIRECTLY, Document, Metric
 from supervise.documents.blocks import Decision, Diagnosis, Economics, Orchestration, Outcome
 from supervise.documents.rows import Finding, LiveAgent, Timeline
-from supervise.documents.writing import indented_json
 
 
 class Gap(NamedTuple):
@@ -57,10 +56,6 @@ class Report(Document):
         Measured[list[LiveAgent]],
         Metric("Live agents", "detail", "Each agent that has not ended, with the tool that it is in and since when."),
     ] = missing("not in this report")
-
-    def to_json(self) -> bytes:
-        """The report as the commands write it."""
-        return indented_json(self)
 
     @property
     def gap_pairs(self) -> list[Gap]:

@@ -3,14 +3,12 @@
 import shlex
 from datetime import datetime
 from functools import partial
-from types import NoneType
 
 from supervise.base.errors import require_type
 from supervise.base.findings import Note
 from supervise.base.measured import Measured, derive, or_none
 from supervise.base.prices import Prices
 from supervise.base.times import iso_or_none
-from supervise.documents.base import trusted
 from supervise.documents.blocks import Decision, Diagnosis, Economics, Orchestration, Outcome
 from supervise.documents.report import Report
 from supervise.documents.rows import PatchStats
@@ -80,7 +78,7 @@ def _report(
     bundle, state = tree.bundle, tree.account.state
     roles = [("brain.", economics.brain), ("workers.", economics.workers)]
     found_gaps = gaps([("", orchestration), *roles, ("", economics), ("", decision), ("", outcome)], notes)
-    return (trusted(Report) if _has_right_types(bundle) else Report)(
+    return Report(
         run_ref=bundle.run_ref,
         instance_id=tree.account.instance_id,
         arm=tree.account.arm,
@@ -104,14 +102,6 @@ def _report(
         gaps=list(map(str, found_gaps)),
         trace_command=f"supervise export {shlex.quote(bundle.run_ref)} --to rollout -o rollouts.jsonl",
         live=live,
-    )
-
-
-def _has_right_types(bundle: Bundle) -> bool:
-    """These go straight into the report, and anyone may have made the bundle."""
-    names = bundle.instance_id, bundle.arm, bundle.tag, bundle.harness, bundle.supervisor_id
-    return (
-        type(bundle.run_ref) is str and type(bundle.rep) in (int, NoneType) and {*map(type, names)} <= {str, NoneType}
     )
 
 

@@ -5,7 +5,6 @@ from math import ceil
 from supervise.base.measured import Measured, Number, Unavailable, dollars, missing, not_applicable, or_none, unless
 from supervise.base.text import counted, error_excerpt, excerpt
 from supervise.base.times import iso_or_none
-from supervise.documents.base import trusted
 from supervise.documents.rows import Distribution, WorkerRow
 from supervise.metrics.facts import Facts
 from supervise.metrics.spend.tally import ALL_IN, EVERYTHING, TOKENS_IN, TOKENS_OUT, USD, Tally
@@ -54,7 +53,7 @@ def _row(worker: Node, tally: Tally, facts: Facts) -> WorkerRow:
         or (tally.usd and partial & USD)
     )
     is_whole = worker.has_steps and not worker.lacks_activity
-    return trusted(WorkerRow)(
+    return WorkerRow(
         worker=worker.name,
         worker_id=worker.id or None,
         parent_id=worker.parent_id,
@@ -100,4 +99,4 @@ def worker_wall_ms_distribution(workers: list[Node]) -> Measured[Distribution]:
         return missing(f"the times of {counted(len(settled) - len(times), 'finished worker')} are unreadable")
     n = len(times)
     p50, p90 = times[ceil(50 * n / 100) - 1], times[ceil(90 * n / 100) - 1]
-    return trusted(Distribution)(n=n, min=times[0], p50=p50, p90=p90, max=times[-1], sum=sum(times))
+    return Distribution(n=n, min=times[0], p50=p50, p90=p90, max=times[-1], sum=sum(times))

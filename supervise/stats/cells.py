@@ -3,7 +3,6 @@
 from supervise.base import limits
 from supervise.base.measured import Measured, Reason, Unavailable, floored, known_part, or_none, reasons_of
 from supervise.base.money import why_unrecorded
-from supervise.documents.base import trusted
 from supervise.documents.report import Report
 from supervise.documents.rollup import Cell
 from supervise.stats.unchecked import unchecked_findings
@@ -38,7 +37,7 @@ def cell_of(report: Report) -> Cell:
         models = or_none(economics.by_model) or []
         tokens = max(tokens, sum(known_part(one.tokens_in) + known_part(one.tokens_out) for one in models))
     tool_errors = _tool_errors(report)
-    return trusted(Cell)(
+    return Cell(
         instance_id=report.instance_id,
         arm=report.arm,
         rep=report.rep,

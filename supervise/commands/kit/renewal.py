@@ -13,7 +13,6 @@ from supervise.commands.kit.jobs import Job, RunTask
 from supervise.commands.kit.parsing import Parsed, analyse_each, parsed_groups
 from supervise.commands.report import detail_of, prices_for
 from supervise.documents.report import Report
-from supervise.documents.writing import compact_json
 from supervise.metrics.facts import Facts
 from supervise.metrics.report import analyze_facts
 from supervise.readers.kit.artifacts import join
@@ -67,7 +66,7 @@ def _clear_up(job: Job, tasks: list[RunTask]) -> None:
 def _finish(
     job: Job, tasks: list[RunTask], reports: list[Report], pages: list[bytes], inputs: list[Inputs], each: Map
 ) -> None:
-    cells = list(map(compact_json, map(cell_of, reports)))
+    cells = [cell_of(report).model_dump_json().encode() for report in reports]
     files = [{".json": report.to_json() if job.needs_reports else b""} for report in reports]
     for text, forms in zip(runs_markdown(reports), files, strict=True) if job.writes else ():
         forms[".md"] = text.encode()

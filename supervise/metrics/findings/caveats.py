@@ -5,7 +5,7 @@ from pydantic import BaseModel
 from supervise.base.findings import KINDS, Kind, Note
 from supervise.base.measured import Unavailable
 from supervise.base.text import shorten
-from supervise.documents.base import camel, trusted
+from supervise.documents.base import camel
 from supervise.documents.report import Gap
 from supervise.documents.rows import Finding
 
@@ -27,7 +27,7 @@ def findings(notes: list[Note]) -> list[Finding]:
         for note in same[:_SHOWN_PER_CODE]:
             message = f"{shorten(note.message, _MESSAGE_CHARACTERS).rstrip('. ')}. {advice}".rstrip()
             found.append(
-                trusted(Finding)(
+                Finding(
                     code=code,
                     severity=severity,
                     message=message,
@@ -40,7 +40,7 @@ def findings(notes: list[Note]) -> list[Finding]:
             message = (
                 f"And {len(same) - _SHOWN_PER_CODE:,} more like these. A report keeps {_SHOWN_PER_CODE} of each kind."
             )
-            found.append(trusted(Finding)(code=code, severity=severity, message=message, node_id=None, where=None))
+            found.append(Finding(code=code, severity=severity, message=message, node_id=None, where=None))
     return found
 
 

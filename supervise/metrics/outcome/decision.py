@@ -2,7 +2,6 @@
 
 from supervise.base.measured import Reason, derive, floored, not_applicable, reasons_of, unless
 from supervise.base.text import counted, shorten
-from supervise.documents.base import trusted
 from supervise.documents.blocks import Decision
 from supervise.metrics.facts import Facts
 from supervise.record.journal import Verdict
@@ -22,7 +21,7 @@ def measure_decision(facts: Facts) -> Decision:
     if (counts := tree.account.state.worker_counts) and None not in (counts.done, counts.down, counts.cancelled):
         stated = {"done": counts.done, "down": counts.down, "cancelled": counts.cancelled}
         by_status = {status: count for status, count in stated.items() if count}
-    return trusted(Decision)(
+    return Decision(
         settled_by_status=by_status,
         settled_verdicts=derive(ended, lambda workers: _counts(list(map(_verdict_word, workers)))),
         accepted=floored(sum(map(bool, sizes)), unsized),

@@ -20,7 +20,6 @@ from supervise.base.measured import (
     unless,
 )
 from supervise.base.text import excerpt
-from supervise.documents.base import trusted
 from supervise.documents.blocks import Decision, Diagnosis, Economics, Outcome
 from supervise.documents.rows import SharedFile
 from supervise.metrics.facts import Facts
@@ -40,7 +39,7 @@ def measure_diagnosis(facts: Facts, decision: Decision, economics: Economics, ou
     category, reason = failure(facts.tree, outcome.patch)
     reason = derive(reason, excerpt)
     waste = derive(facts.tree.workers, lambda workers: _waste(facts, workers))
-    return trusted(Diagnosis)(
+    return Diagnosis(
         critical_path=derive(path, lambda path: [worker.id for worker in path]),
         critical_path_ms=derive(path, lambda path: length(live_spans(path, need(facts.wall)))),
         coordination_share=facts.if_supervised(coordination_share(facts)),
@@ -134,7 +133,7 @@ def shared_files(facts: Facts) -> Measured[list[SharedFile]]:
     teams = {path: tuple(nodes) for path, nodes in editors.items() if len(nodes) > 1}
     together = {team: _live_together(team) for team in set(teams.values())}
     shared = [
-        trusted(SharedFile)(path=path, workers=[worker.id for worker in together[team]])
+        SharedFile(path=path, workers=[worker.id for worker in together[team]])
         for path, team in sorted(teams.items())
         if together[team]
     ]

@@ -2,7 +2,6 @@
 
 from supervise.base.measured import Measured, Unavailable, broken, derive, is_broken, not_applicable, or_none
 from supervise.base.secrets import mask
-from supervise.documents.base import trusted
 from supervise.documents.blocks import FailureCategory, Outcome
 from supervise.documents.rows import PatchStats
 from supervise.parse.patch import is_test_file, read_patch
@@ -15,7 +14,7 @@ _GARBLED_SCORE = broken("the judge's `score` is not a number")
 
 def measure_outcome(tree: Tree) -> Outcome:
     bundle, account, judge = tree.bundle, tree.account, tree.account.judge
-    return trusted(Outcome)(
+    return Outcome(
         sup_status=account.status,
         sup_verdict=account.verdict,
         delivered=account.delivered,
@@ -69,7 +68,7 @@ def patch_stats(data: bytes, name: str) -> Measured[PatchStats]:
     if isinstance(changes, Unavailable):
         return changes
     paths = {change.path for change in changes}
-    return trusted(PatchStats)(
+    return PatchStats(
         files=len(paths),
         lines_added=sum(change.added for change in changes),
         lines_removed=sum(change.removed for change in changes),

@@ -8,7 +8,6 @@ from supervise.base import limits
 from supervise.base.measured import Measured, Reason, Unavailable, floored
 from supervise.base.text import shorten
 from supervise.base.times import total_ms
-from supervise.documents.base import trusted
 from supervise.documents.rows import AgentTypeSpend, ModelSpend, ToolUsage
 from supervise.metrics.facts import Facts
 from supervise.metrics.spend.estimates import priced_as
@@ -61,7 +60,7 @@ def by_model(facts: Facts) -> Measured[list[ModelSpend]]:
         for tallies in shares.values():
             tallies.append(Tally(reasons={reason: EVERYTHING}, partial=EVERYTHING))
     return [
-        trusted(ModelSpend)(
+        ModelSpend(
             model=model,
             calls=floored(calls[model], [NO_STEPS]) if model in uncounted else tally.count(TOKENS_IN, calls[model]),
             tokens_in=tally.count(TOKENS_IN, tally.tokens_in),
@@ -89,7 +88,7 @@ def by_agent_type(facts: Facts) -> Measured[list[AgentTypeSpend]]:
     if kind or rest.tokens_in or rest.tokens_out:
         shares[kind].append(rest)
     return [
-        trusted(AgentTypeSpend)(
+        AgentTypeSpend(
             agent_type=kind,
             agents=floored(agents.get(kind, 0), () if kind == "supervisor" else facts.lost_workers),
             tokens_in=tally.count(TOKENS_IN, tally.tokens_in),
@@ -134,7 +133,7 @@ def tools(facts: Facts) -> Measured[list[ToolUsage]]:
 
 def _tool_usage(name: str | None, calls: int, alike: _ToolCalls, lost: list[Reason]) -> ToolUsage:
     ms, lacks_times = total_ms(alike.starts, alike.ends)
-    return trusted(ToolUsage)(
+    return ToolUsage(
         name=name and shorten(name, 200),
         calls=floored(calls, lost),
         errors=floored(alike.statuses.count("error"), lost),

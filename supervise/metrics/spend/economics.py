@@ -5,7 +5,6 @@ from msgspec.structs import asdict
 from supervise.base.findings import Note
 from supervise.base.measured import Measured, derive, dollars, floored, measured, need, not_applicable
 from supervise.base.prices import Price
-from supervise.documents.base import trusted
 from supervise.documents.blocks import BRAIN_ONLY, OWN_TOTAL, SUM_OF_AGENTS, Decision, Economics, RoleSpend
 from supervise.documents.rows import PriceUsed
 from supervise.metrics.facts import Facts
@@ -51,7 +50,7 @@ def measure_economics(facts: Facts, decision: Decision, notes: list[Note]) -> Ec
             notes.append(Note("spend-mismatch", message, where=tree.account.state_source))
 
     judging = derive(tree.judge_calls, spending.of_judge)
-    return trusted(Economics)(
+    return Economics(
         brain=_role(spending.brain, spending.brain_source),
         workers=_role(spending.workers, spending.workers_source),
         all_in_usd=all_in,
@@ -79,7 +78,7 @@ def _price_used(used: RatesUsed, price: Price) -> PriceUsed:
     amounts = {name: float(rate) for name, rate in asdict(rates).items() if name != "above"}
     search = None if price.search is None else float(price.search)
     unknown = [str(PriceUsed.model_fields[name].alias) for name in price.lacks]
-    return trusted(PriceUsed)(
+    return PriceUsed(
         model=model,
         source=price.source,
         above_tokens=rates.above,
@@ -97,7 +96,7 @@ def _agree(closing: float, recorded: float) -> bool:
 
 
 def _role(tally: Tally, source: str) -> RoleSpend:
-    return trusted(RoleSpend)(
+    return RoleSpend(
         tokens_in=tally.count(TOKENS_IN, tally.tokens_in),
         tokens_out=tally.count(TOKENS_OUT, tally.tokens_out),
         cache_read=tally.count(CACHE_READ, tally.cache_read),

@@ -4,7 +4,6 @@ from typing import Literal
 
 from supervise.base.measured import Measured, Unavailable, dollars, floored
 from supervise.base.times import instant, iso_or_none
-from supervise.documents.base import trusted
 from supervise.documents.rows import LiveAgent
 from supervise.metrics.facts import Facts
 from supervise.metrics.spend.tally import ALL_IN
@@ -91,7 +90,7 @@ def _described(
 ) -> LiveAgent:
     tool, context = _since_last_call(node, facts.tree)
     tally = facts.spending.brain if node.parent_id is None else facts.spending.by_node[node.id]
-    return trusted(LiveAgent)(
+    return LiveAgent(
         node_id=node.id,
         parent_id=node.parent_id,
         label="supervisor" if node.parent_id is None else node.label,

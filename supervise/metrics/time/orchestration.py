@@ -14,7 +14,6 @@ from supervise.base.measured import (
     or_none,
     unless,
 )
-from supervise.documents.base import trusted
 from supervise.documents.blocks import Orchestration
 from supervise.documents.rows import WorkerSteers
 from supervise.metrics.facts import Facts
@@ -35,7 +34,7 @@ def measure_orchestration(facts: Facts) -> Orchestration:
     idle_ms = derive(busy, lambda busy: derive(wall_ms, lambda wall: wall - busy[0]))
     unseen_follow_ups = journal.lost_follow_ups if (journal := or_none(tree.journal)) else []
     unseen_cancels = [*facts.lost_fates, *(journal.lost_cancels if journal else ())]
-    block = trusted(Orchestration)(
+    block = Orchestration(
         workers_spawned=workers_spawned(facts),
         workers_settled=floored(sum([worker.settled for worker in workers]), lost),
         workers_cancelled=floored([worker.status for worker in workers].count("cancelled"), unseen_cancels),
@@ -96,7 +95,7 @@ def steers_by_worker(steering: Steering) -> Measured[list[WorkerSteers]]:
         first = steering.why_partial[0]
         return missing(first) if isinstance(first, str) else first
     return [
-        trusted(WorkerSteers)(worker=name, queued=len(steers), delivered=[one.delivered for one in steers].count(True))
+        WorkerSteers(worker=name, queued=len(steers), delivered=[one.delivered for one in steers].count(True))
         for name, steers in steering.by_worker
     ]
 

@@ -2,7 +2,6 @@
 
 from supervise.base.text import excerpt
 from supervise.base.times import instant
-from supervise.documents.base import trusted
 from supervise.documents.rows import SteerMark, Timeline
 from supervise.metrics.time.wall import Wall
 from supervise.record.tree import Node
@@ -10,7 +9,7 @@ from supervise.record.tree import Node
 
 def timeline(workers: list[Node], wall: Wall) -> Timeline:
     zero = wall.start
-    return trusted(Timeline)(
+    return Timeline(
         span_ms=wall.end - zero,
         live={
             worker.id: [(start - zero, None if end is None else end - zero) for start, end in worker.periods or []]
@@ -18,9 +17,7 @@ def timeline(workers: list[Node], wall: Wall) -> Timeline:
         },
         away=[(start - zero, end - zero) for start, end in wall.away],
         steers=[
-            trusted(SteerMark)(
-                worker_id=worker.id, at_ms=at - zero, delivered=steer.delivered, message=excerpt(steer.message)
-            )
+            SteerMark(worker_id=worker.id, at_ms=at - zero, delivered=steer.delivered, message=excerpt(steer.message))
             for worker in workers
             for steer in worker.steers.values()
             if (at := instant(steer.at)) is not None
