@@ -91,12 +91,12 @@ def _chosen(job: Job, runs: list[Run], wanted: UsageFilter) -> Iterator[RunUsage
 
 
 def _is_unreadable(run: RunUsage) -> bool:
-    return all(part.doubts and not (part.at or part.tokens_in or part.all_in_usd) for part in run.parts)
+    return all(part.reasons and not (part.at or part.tokens_in or part.all_in_usd) for part in run.parts)
 
 
 def _unplaced(part: Part) -> Part:
     """Spend with no time may or may not be within the times asked for."""
-    doubts = (
-        {**part.doubts, "some spend has no time": EVERY_FIGURE} if part.tokens_in or part.all_in_usd else part.doubts
+    reasons = (
+        {**part.reasons, "some spend has no time": EVERY_FIGURE} if part.tokens_in or part.all_in_usd else part.reasons
     )
-    return Part(None, None, part.model, part.agent_type, doubts=doubts)
+    return Part(None, None, part.model, part.agent_type, reasons=reasons)

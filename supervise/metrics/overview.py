@@ -53,8 +53,8 @@ def why_earlier_spend(tree: Tree) -> list[Reason]:
 def all_in_usd(facts: Facts) -> tuple[Measured[float], Measured[float]]:
     """The run's cost, and the part of it that is an estimate."""
     run, account = facts.spending.run, facts.tree.account
-    closing, doubts, beyond = account.state.result, run.why_partial(ALL_IN), why_beyond_records(facts)
+    closing, lacking, beyond = account.state.result, run.why_partial(ALL_IN), why_beyond_records(facts)
     if closing and closing.spent_usd and closing.covers_every_call:
-        return floored(dollars(closing.spent_usd), beyond + doubts if closing.is_floor else beyond), 0.0
-    reasons = doubts + beyond
+        return floored(dollars(closing.spent_usd), beyond + lacking if closing.is_floor else beyond), 0.0
+    reasons = lacking + beyond
     return floored(dollars(run.all_in_usd), reasons), floored(dollars(run.estimated_usd), reasons)

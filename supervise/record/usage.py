@@ -34,7 +34,7 @@ class Part(Struct, array_like=True, gc=False):
     workers_usd: float = 0.0
     avoidable_usd: float = 0.0
     # For each reason, the figures that it makes floors of.
-    doubts: dict[str, int] = {}
+    reasons: dict[str, int] = {}
 
 
 class Overview(Struct, array_like=True, gc=False):

@@ -22,10 +22,10 @@ _WHAT = {"usd": "cost", "tokens": "token count", "wall_ms": "wall time", "wasted
 def arms(totals: dict[str, ArmTotals], most: int | None = None) -> dict[str, Arm]:
     """By name. `most` is the largest k of pass@k."""
     found = {name: _arm(sums, most or max(sums.instances).attempts) for name, sums in sorted(totals.items())}
-    if doubt := _why_incomplete(found):
+    if reason := _why_incomplete(found):
         for name, arm in found.items():
             if not isinstance(arm.total_usd, Unavailable):
-                found[name] = arm.model_copy(update={"total_usd": floored(arm.total_usd, [doubt])})
+                found[name] = arm.model_copy(update={"total_usd": floored(arm.total_usd, [reason])})
     return found
 
 

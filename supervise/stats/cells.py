@@ -19,10 +19,10 @@ def _tool_errors(report: Report) -> Measured[int]:
     if isinstance(tools, Unavailable):
         return tools
     errors = [tool.errors for tool in tools]
-    # An empty list has no count to carry a doubt, but the avoidable spend rests on the same steps.
-    doubts = reasons_of(*errors) if tools else reasons_of(report.diagnosis.avoidable_usd)
+    # An empty list has no count to carry a reason, but the avoidable spend rests on the same steps.
+    reasons = reasons_of(*errors) if tools else reasons_of(report.diagnosis.avoidable_usd)
     unlisted = ["only the most called tools are listed"] * (len(tools) >= limits.TOOLS_LISTED)
-    return floored(int(sum(map(known_part, errors))), [*doubts, *unlisted])
+    return floored(int(sum(map(known_part, errors))), [*reasons, *unlisted])
 
 
 def cell_of(report: Report) -> Cell:

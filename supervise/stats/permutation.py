@@ -106,8 +106,8 @@ def _chance_of_sum_up_to(most: int, left: pl.Series, right: pl.Series) -> float:
 
 def _normal(patterns: list[Pattern]) -> float:
     observed = abs(sum(pattern.instances * pattern.difference(pattern.successes) for pattern in patterns))
-    spread = sqrt(sum(pattern.instances * pattern.variance for pattern in patterns))
+    deviation = sqrt(sum(pattern.instances * pattern.variance for pattern in patterns))
     # Half a step of the lattice, as a correction for continuity.
     sizes = {(pattern.graded, pattern.base_graded) for pattern in patterns}
     half_step = sum(1 / n for n in next(iter(sizes))) / 2 if len(sizes) == 1 else 0.0
-    return erfc(max(0.0, observed - half_step) / spread / sqrt(2))
+    return erfc(max(0.0, observed - half_step) / deviation / sqrt(2))

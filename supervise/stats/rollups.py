@@ -63,13 +63,13 @@ def roll_up_cells(
 
     totals = totals_of_cells(cells)
     unknown = sum(isinstance(cell.all_in_usd, Unavailable) for cell in cells)
-    doubts = [f"{unknown:,} of {len(cells):,} runs have no exact all-in cost"] if unknown else []
+    reasons = [f"{unknown:,} of {len(cells):,} runs have no exact all-in cost"] if unknown else []
     if any(isinstance(cell.all_in_usd, Unavailable) for cell in loose):
-        doubts.append("spend outside the runs has no exact cost")
+        reasons.append("spend outside the runs has no exact cost")
     return Rollup(
         title=title,
         cells=len(cells),
-        all_in_usd_total=floored(dollars(sum(known_part(cell.all_in_usd) for cell in (*cells, *loose))), doubts),
+        all_in_usd_total=floored(dollars(sum(known_part(cell.all_in_usd) for cell in (*cells, *loose))), reasons),
         estimated_usd_total=dollars(sum(cell.estimated_usd for cell in (*cells, *loose))),
         cells_with_unavailable_steers=len(cells) - coverage["steers_total"],
         coverage={camel(name): count for name, count in coverage.items()},

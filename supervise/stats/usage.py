@@ -48,7 +48,7 @@ class _Group:
         # Those of runs whose recorded total is not all in this row.
         self.inexact: list[Part] = []
         # Each reason with the figures that it makes floors of, in the order in which they came.
-        self.doubts: dict[tuple[str, int], None] = {}
+        self.reasons: dict[tuple[str, int], None] = {}
 
     def add(self, run: RunUsage, parts: list[Part]) -> None:
         self.sessions += 1
@@ -57,23 +57,23 @@ class _Group:
         is_whole = run.recorded_usd is not None and abs(_usd(parts, "all_in_usd") - run.recorded_usd) < 1e-6
         if not is_whole:
             self.inexact += parts
-        if doubts := [doubt for part in parts for doubt in part.doubts.items()]:
-            if any(floors & bits.IF_SPLIT for _, floors in doubts) and _has_whole_models(run, parts):
-                doubts = [doubt for doubt in doubts if not doubt[1] & bits.IF_SPLIT]
-            doubted = bits.EVERY_FIGURE & ~bits.ALL_IN if is_whole else bits.EVERY_FIGURE
-            self.doubts |= {(reason, floors & doubted): None for reason, floors in doubts if floors & doubted}
+        if reasons := [pair for part in parts for pair in part.reasons.items()]:
+            if any(floors & bits.IF_SPLIT for _, floors in reasons) and _has_whole_models(run, parts):
+                reasons = [pair for pair in reasons if not pair[1] & bits.IF_SPLIT]
+            inexact = bits.EVERY_FIGURE & ~bits.ALL_IN if is_whole else bits.EVERY_FIGURE
+            self.reasons |= {(reason, floors & inexact): None for reason, floors in reasons if floors & inexact}
 
     def is_empty(self) -> bool:
-        return not (self.doubts or any(getattr(part, name) for part in self.parts for name in _COUNTS | _DOLLARS))
+        return not (self.reasons or any(getattr(part, name) for part in self.parts for name in _COUNTS | _DOLLARS))
 
     def sums(self) -> Sums:
-        doubts = [(Unavailable(reason), floors) for reason, floors in self.doubts]
+        reasons = [(Unavailable(reason), floors) for reason, floors in self.reasons]
         known: dict[str, Any] = {name: _count(self.parts, name) for name in _COUNTS}
         known |= {name: dollars(_usd(self.parts, name)) for name in _DOLLARS}
         known["estimated_usd"] = dollars(_usd(self.inexact, "estimated_usd"))
         known["has_estimated_shares"] = any(part.estimated_usd for part in self.parts)
-        for name, bit in (_COUNTS | _DOLLARS).items() if doubts else ():
-            known[name] = floored(known[name], [reason for reason, floors in doubts if floors & bit])
+        for name, bit in (_COUNTS | _DOLLARS).items() if reasons else ():
+            known[name] = floored(known[name], [reason for reason, floors in reasons if floors & bit])
         return Sums(self.sessions, **known)
 
 

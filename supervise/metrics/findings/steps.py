@@ -9,7 +9,7 @@ from supervise.base.times import instant
 from supervise.metrics.facts import Facts
 from supervise.metrics.spend.tally import ALL_IN, Tally, add_up
 from supervise.metrics.steps.avoidable import AgentWaste, estimated, input_rates
-from supervise.metrics.steps.scan import Growth, Loop, Miss, Scan
+from supervise.metrics.steps.scan import Growth, Loop, Miss, StepPatterns
 from supervise.record.steps import ToolUse
 from supervise.record.tree import Journal, Node
 
@@ -75,7 +75,7 @@ def _cache_misses(agent: AgentWaste, journal: Journal) -> tuple[Tally, Note]:
     return total, Note("cache-miss", message, agent.node.id, step=worst.call)
 
 
-def _pause(miss: Miss, scan: Scan) -> tuple[int, int]:
+def _pause(miss: Miss, scan: StepPatterns) -> tuple[int, int]:
     previous = scan.call(miss.previous)
     start, end = instant(previous.until or previous.at), instant(scan.call(miss.call).at)
     return (0, 0) if start is None or end is None else (start, end)
@@ -109,9 +109,9 @@ def _waited_for(miss: Miss, agent: AgentWaste, journal: Journal) -> str:
 
 
 def _large_result(agent: AgentWaste, growth: Growth, facts: Facts) -> tuple[Tally, Note]:
-    rates = input_rates(agent.scan.call(growth.call), agent.node, facts.spending.accountant)
+    rates = input_rates(agent.scan.call(growth.call), agent.node, facts.spending.estimator)
     each = growth.cached_in * rates.read + (growth.carried_by - growth.cached_in) * rates.uncached
-    cost = estimated(growth.tokens * each, rates.doubts)
+    cost = estimated(growth.tokens * each, rates.reasons)
     tools = [tool_words(tool.name, tool.target) for tool in map(agent.scan.tool, growth.tools)]
     message = (
         f"{_opening(cost)} went to carrying {growth.tokens:,} tokens through {counted(growth.carried_by, 'call')}: "

@@ -16,14 +16,14 @@ def measure_decision(facts: Facts) -> Decision:
     unjudged = [*facts.lost_lives, *_missing_verdicts(facts, settled)]
     no_size: list[Reason] = [*reasons_of(tree.bundle.worker_files)] or ["a worker that passed has no patch size"]
     unsized = [*unjudged, *no_size] if None in sizes else unjudged
-    ended = unless(facts.lost_fates, tree.workers)
-    by_status = derive(ended, lambda workers: _counts([worker.status for worker in workers]))
+    with_fates = unless(facts.lost_fates, tree.workers)
+    by_status = derive(with_fates, lambda workers: _counts([worker.status for worker in workers]))
     if (counts := tree.account.state.worker_counts) and None not in (counts.done, counts.down, counts.cancelled):
         stated = {"done": counts.done, "down": counts.down, "cancelled": counts.cancelled}
         by_status = {status: count for status, count in stated.items() if count}
     return Decision(
         settled_by_status=by_status,
-        settled_verdicts=derive(ended, lambda workers: _counts(list(map(_verdict_word, workers)))),
+        settled_verdicts=derive(with_fates, lambda workers: _counts(list(map(_verdict_word, workers)))),
         accepted=floored(sum(map(bool, sizes)), unsized),
         empty_pass=floored(sizes.count(0), unsized),
         rejected=floored(verdicts.count(False), unjudged),

@@ -28,7 +28,7 @@ from supervise.metrics.outcome.verdict import failure
 from supervise.metrics.spend.breakdowns import tools
 from supervise.metrics.spend.tally import ALL_IN, CACHE_READ, TOKENS_IN, Tally, add_up
 from supervise.metrics.time.concurrency import live_spans
-from supervise.metrics.time.wall import Span, length
+from supervise.metrics.time.wall import TimeRange, length
 from supervise.record.tree import Node
 
 Cause: TypeAlias = Literal["cancelled", "failed", "rejected"]
@@ -154,7 +154,7 @@ def _within(folder: str | None, path: str) -> str:
 
 
 def _live_together(workers: tuple[Node, ...]) -> list[Node]:
-    spans: list[tuple[Span | tuple[int, float], int]] = sorted(
+    spans: list[tuple[TimeRange | tuple[int, float], int]] = sorted(
         ((start, inf if end is None else end), index)
         for index, worker in enumerate(workers)
         for start, end in worker.periods or []

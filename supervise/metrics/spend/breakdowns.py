@@ -33,17 +33,14 @@ def by_model(facts: Facts) -> Measured[list[ModelSpend]]:
         return journal
     shares: dict[str | None, list[Tally]] = defaultdict(list)
     calls: dict[str | None, int] = defaultdict(int)
-    uncounted, spending = set(), facts.spending
-    for node in journal.nodes.values():
-        for model, own in spending.by_node_and_model[node.id].items():
-            share = spending.beside_rest(own) if journal.shares_rest(node) else own
-            shares[model].append(share)
+    uncounted = set()
+    for node, own in facts.spending.shares.items():
+        for share in own:
+            shares[share.model].append(tally := share.tally)
             if node.has_steps and not node.lacks_calls:
-                calls[model] += share.calls
-            elif share.tokens_in or share.usd or share.partial:
-                uncounted.add(model)
-    for model, share in spending.rest.items():
-        shares[model].append(share)
+                calls[share.model] += tally.calls
+            elif node is not journal.rest and (tally.tokens_in or tally.usd or tally.partial):
+                uncounted.add(share.model)
     uncounted.update(priced_as(row, node) for node, row in rests_with_unseen_calls(journal))
     if lacks_a_model(journal):
         uncounted.update(shares)
@@ -82,9 +79,9 @@ def by_agent_type(facts: Facts) -> Measured[list[AgentTypeSpend]]:
     for node in journal.nodes.values():
         shares[node.agent_type].append(facts.spending.by_node[node.id])
     agents = {kind: len(tallies) for kind, tallies in shares.items()}
-    rest = add_up(list(facts.spending.rest.values()))
+    rest = facts.spending.rest
     if kind := type_of_rest(journal):
-        shares[kind] = list(map(facts.spending.beside_rest, shares[kind]))
+        shares[kind] = [tally.within(rest) for tally in shares[kind]]
     if kind or rest.tokens_in or rest.tokens_out:
         shares[kind].append(rest)
     return [

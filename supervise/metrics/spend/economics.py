@@ -10,10 +10,10 @@ from supervise.documents.rows import PriceUsed
 from supervise.metrics.facts import Facts
 from supervise.metrics.overview import all_in_usd, why_beyond_records
 from supervise.metrics.spend.breakdowns import by_agent_type, by_model
-from supervise.metrics.spend.days import usd_by_day
 from supervise.metrics.spend.estimates import RatesUsed
 from supervise.metrics.spend.tally import ALL_IN, CACHE_READ, CACHE_WRITE, TOKENS_IN, TOKENS_OUT, USD, Tally
 from supervise.metrics.spend.unpriced import unpriced_models
+from supervise.metrics.spend.usage import usd_by_day
 from supervise.metrics.worker_rows import per_worker, worker_wall_ms_distribution
 
 _SAME_WITHIN = 0.01
@@ -23,17 +23,17 @@ _NO_TOTAL = not_applicable("no recorded total covers every call")
 def measure_economics(facts: Facts, decision: Decision, notes: list[Note]) -> Economics:
     tree, spending = facts.tree, facts.spending
     run = spending.run
-    doubts = why_beyond_records(facts)
-    total, source = floored(dollars(run.usd), run.why_partial(USD) + doubts), SUM_OF_AGENTS
+    reasons = why_beyond_records(facts)
+    total, source = floored(dollars(run.usd), run.why_partial(USD) + reasons), SUM_OF_AGENTS
     all_in, estimated = all_in_usd(facts)
 
     unattributed: Measured[float] = _NO_TOTAL
     closing = tree.account.state.result
     if closing and closing.spent_usd:
-        doubts += run.why_partial(ALL_IN) if closing.is_floor else []
-        total, source = floored(dollars(closing.spent_usd), doubts), OWN_TOTAL
+        reasons += run.why_partial(ALL_IN) if closing.is_floor else []
+        total, source = floored(dollars(closing.spent_usd), reasons), OWN_TOTAL
         if closing.covers_every_call:
-            unattributed = floored(dollars(closing.spent_usd - run.all_in_usd), doubts)
+            unattributed = floored(dollars(closing.spent_usd - run.all_in_usd), reasons)
             is_above = run.all_in_usd > closing.spent_usd and not closing.is_floor
             if is_above and not _agree(closing.spent_usd, run.all_in_usd):
                 message = (
@@ -44,7 +44,7 @@ def measure_economics(facts: Facts, decision: Decision, notes: list[Note]) -> Ec
         elif tree.known_workers and _agree(closing.spent_usd, spending.brain.usd):
             source = BRAIN_ONLY
         elif not _agree(closing.spent_usd, run.usd) and (
-            closing.spent_usd < run.usd or not (run.partial & USD or doubts)
+            closing.spent_usd < run.usd or not (run.partial & USD or reasons)
         ):
             message = f"The run's total is ${dollars(closing.spent_usd)}, but its records add up to ${dollars(run.usd)}"
             notes.append(Note("spend-mismatch", message, where=tree.account.state_source))
@@ -63,7 +63,7 @@ def measure_economics(facts: Facts, decision: Decision, notes: list[Note]) -> Ec
         brain_truncations=tree.cut_off_replies,
         worker_wall_ms_distribution=derive(facts.all_workers, worker_wall_ms_distribution),
         per_worker=per_worker(facts),
-        prices=[_price_used(used, price) for used, price in spending.rates_used.items()],
+        prices=[_price_used(used, price) for used, price in spending.estimator.used.items()],
         by_model=by_model(facts),
         by_agent_type=by_agent_type(facts),
         unrecorded_calls=facts.unrecorded_calls,

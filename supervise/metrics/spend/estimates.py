@@ -3,7 +3,10 @@
 Where a rate or a count is not known, the estimate is the least that the call can have cost, and says why.
 """
 
+from collections.abc import Iterable
 from typing import TypeAlias
+
+from msgspec import Struct
 
 from supervise.base.measured import Unavailable, broken, missing
 from supervise.base.prices import Price, Prices, Rates, rates_in
@@ -11,8 +14,6 @@ from supervise.base.times import instant
 from supervise.record.journal import Event, Tokens
 from supervise.record.tree import Node
 
-# The dollars, and why they are only a floor.
-Estimate: TypeAlias = tuple[float, Unavailable | None]
 # A model, a service tier, a region, and what tokens cost on those terms.
 RatesUsed: TypeAlias = tuple[str, str | None, str | None, Rates]
 
@@ -22,6 +23,17 @@ _ANY_REGION = {"", "global", "not_available"}
 _PREMIUM_TIERS = {"fast", "priority", "ultrafast"}
 _NO_MODEL = missing("tokens with no recorded price name no single model to estimate from")
 _UNKNOWN_SPLIT = broken("a record does not say how much of its input was cached")
+
+
+class PricedCall(Struct, gc=False):
+    """A model call, or a sum of calls. Its record has the time, the tokens and any recorded dollars."""
+
+    record: Event
+    # None where there is nothing to estimate.
+    estimate: float | None = None
+    # The rates that the estimate applied, and why it is only a floor.
+    rates: Rates | None = None
+    why_floor: Unavailable | None = None
 
 
 def needs_estimate(record: Event) -> bool:
@@ -83,21 +95,25 @@ class Estimator:
         # Spares hashing the same rates for every call.
         self._last_rates: dict[str, Rates] = {}
 
-    def estimate(self, record: Event, model: str | None) -> Estimate:
+    def price(self, records: Iterable[Event], node: Node) -> list[PricedCall]:
+        return [self.estimate(row, price_key(row, node)) if needs_estimate(row) else PricedCall(row) for row in records]
+
+    def estimate(self, record: Event, model: str | None) -> PricedCall:
         spend = record.spend
         if model is None or spend is None or (tokens := spend.tokens) is None:
             # A sum's own reason may say where its model is to be found.
-            return 0.0, missing(record.reason) if record.marker and record.reason else _NO_MODEL
+            why = missing(record.reason) if record.marker and record.reason else _NO_MODEL
+            return PricedCall(record, 0.0, None, why)
         if (price := self.price_of(record, model)) is None:
-            return 0.0, _no_rate(model)
+            return PricedCall(record, 0.0, None, _no_rate(model))
         if price.is_unknown:
-            return 0.0, _no_rate(f"{model}, as {price.source}")
+            return PricedCall(record, 0.0, None, _no_rate(f"{model}, as {price.source}"))
         # No long-context rate applies to a sum.
         size = tokens.input or 0 if is_one_call(record) else 0
         if record.tier or record.region:
-            rates, doubt = self._on_own_terms(record, model, price, size)
+            rates, why = self._on_own_terms(record, model, price, size)
         else:
-            rates, doubt = rates_in(price.tariffs, self._when(record) if len(price.tariffs) > 1 else None, size), None
+            rates, why = rates_in(price.tariffs, self._when(record) if len(price.tariffs) > 1 else None, size), None
             if self._last_rates.get(model) is not rates:
                 self.used[model, None, None, rates], self._last_rates[model] = price, rates
         if tokens.cache_breakdown_known and (
@@ -105,19 +121,19 @@ class Estimator:
         ):
             usd = cost_of(tokens, rates)
         else:
-            usd, doubt = cost_of(tokens, rates, split_known=False), _UNKNOWN_SPLIT if doubt is None else doubt
+            usd, why = cost_of(tokens, rates, split_known=False), _UNKNOWN_SPLIT if why is None else why
         if price.lacks and (lacking := next((name for name in price.lacks if _count_at(name, tokens)), None)):
-            doubt = missing(f"no {lacking} rate is known for {model}: give one with --prices")
+            why = missing(f"no {lacking} rate is known for {model}: give one with --prices")
         if price.request:
             if is_one_call(record):
                 usd += price.request / 1000
             else:
-                doubt = missing(f"{model} has a fee for each call, and a sum does not say how many it holds")
+                why = missing(f"{model} has a fee for each call, and a sum does not say how many it holds")
         if record.searches:
             if price.search is None:
-                return usd, _no_rate(f"the searches of {model}")
+                return PricedCall(record, usd, rates, _no_rate(f"the searches of {model}"))
             usd += record.searches * price.search / 1000
-        return usd, doubt
+        return PricedCall(record, usd, rates, why)
 
     def price_of(self, record: Event, model: str) -> Price | None:
         if (price := self._prices.get(model)) or record.model:
@@ -130,26 +146,26 @@ class Estimator:
 
     def _on_own_terms(self, record: Event, model: str, price: Price, size: int) -> tuple[Rates, Unavailable | None]:
         (tier, region), when = terms_of(record), self._when(record)
-        tariffs, factor, doubt = price.tariffs, 1.0, None
+        tariffs, factor, why = price.tariffs, 1.0, None
         if tier:
             if (variant := price.variants.get(tier)) and variant[0].in_force(when):
                 tariffs = variant
             elif tier in price.multipliers:
                 factor = price.multipliers[tier]
             else:
-                doubt = _no_rate(f"{model} on the {tier} tier")
+                why = _no_rate(f"{model} on the {tier} tier")
                 factor, tier = float(tier in _PREMIUM_TIERS), None
         if region:
             if region in price.multipliers:
                 factor *= price.multipliers[region]
             else:
-                doubt, region = _no_rate(f"{model} in the {region} region") if doubt is None else doubt, None
+                why, region = _no_rate(f"{model} in the {region} region") if why is None else why, None
         rates = rates_in(tariffs, when, size)
         if factor != 1:
             rates = rates.times(factor)
-        if factor or doubt is None:
+        if factor or why is None:
             self.used[model, tier, region, rates] = price
-        return rates, doubt
+        return rates, why
 
 
 def _count_at(rate: str, tokens: Tokens) -> int:

@@ -81,10 +81,10 @@ def _listed_cost(price: Price, totals: list[Tokens], calls: list[Event], started
     estimator = Estimator({"": replace(price, search=0, request=0)}, started_at)
     at_base = premium = 0.0
     for call in calls:
-        usd, doubt = estimator.estimate(call, "")
-        if doubt is None and call.spend and call.spend.tokens:
+        priced = estimator.estimate(call, "")
+        if priced.why_floor is None and call.spend and call.spend.tokens:
             plain = cost_of(call.spend.tokens, base)
-            at_base, premium = at_base + plain, premium + usd - plain
+            at_base, premium = at_base + plain, premium + (priced.estimate or 0.0) - plain
     whole = sum(cost_of(tokens, base) for tokens in totals)
     # The calls may go beyond a total that is out of date.
     return whole + premium * (whole / at_base if at_base > whole else 1)

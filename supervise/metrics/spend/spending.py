@@ -1,12 +1,15 @@
-"""The spend of every node, of the brain, and of all workers."""
+"""The run's table of priced calls, and its sums for each node, the supervisor and all workers.
+
+Each record is priced once, into one `Share`. Every split of the spend groups those shares or their calls.
+"""
 
 from collections import defaultdict
 
 from msgspec import Struct
 
 from supervise.base.measured import Unavailable, is_not_applicable, or_none
-from supervise.base.prices import Price, Prices
-from supervise.metrics.spend.estimates import Estimator, RatesUsed, needs_estimate, price_key, priced_as
+from supervise.base.prices import Prices
+from supervise.metrics.spend.estimates import Estimator, PricedCall, needs_estimate, price_key, priced_as
 from supervise.metrics.spend.scaled_prices import scaled_prices
 from supervise.metrics.spend.tally import (
     DOLLARS,
@@ -16,6 +19,7 @@ from supervise.metrics.spend.tally import (
     Accountant,
     Tally,
     add_up,
+    tally_calls,
 )
 from supervise.metrics.steps.scan import scan_steps
 from supervise.metrics.time.wall import started_at
@@ -27,25 +31,44 @@ from supervise.record.tree import Journal, Node, Tree
 _JUDGE = Node("judge", "judge", Event())
 
 
+class Share(Struct, gc=False):
+    """What one agent spent on one model, or one row of the run's rest: what its known total has beyond the agents."""
+
+    node: Node
+    model: str | None
+    # In the journal's order.
+    calls: list[PricedCall]
+    # As a part of the run's total, which may make up for what its calls lack.
+    tally: Tally
+
+
 class Spending(Struct):
+    estimator: Estimator
+    shares: dict[Node, list[Share]]
     by_node: dict[str, Tally]
-    by_node_and_model: dict[str, dict[str | None, Tally]]
+    rest: Tally
     brain: Tally
     workers: Tally
     run: Tally
-    brain_source: str
-    workers_source: str
-    rates_used: dict[RatesUsed, Price]
-    accountant: Accountant
-    # By model, what the run's known total has beyond its nodes.
-    rest: dict[str | None, Tally] = {}
+    brain_source: str = "none"
+    workers_source: str = "none"
+    _by_record: dict[Node, dict[int, PricedCall]] = {}
 
-    def beside_rest(self, share: Tally) -> Tally:
-        """The share of a node that may have spent some of the rest, for a sum that has all of that too."""
-        return share.within(add_up(list(self.rest.values())))
+    @property
+    def accountant(self) -> Accountant:
+        return Accountant(self.estimator)
+
+    def priced(self, record: Event, node: Node) -> PricedCall:
+        """The table's row for one of the node's records or steps."""
+        if node not in self._by_record:
+            self._by_record[node] = {id(call.record): call for share in self.shares[node] for call in share.calls}
+        return self._by_record[node][id(record)]
+
+    def of_call(self, record: Event, node: Node) -> Tally:
+        return tally_calls([self.priced(record, node)], "a call's row")
 
     def of_judge(self, calls: list[Event]) -> Tally:
-        return self.accountant.tally(calls, _JUDGE, "the grader")
+        return tally_calls(self.estimator.price(calls, _JUDGE), "the grader")
 
 
 def models_to_price(tree: Tree) -> set[str]:
@@ -75,48 +98,49 @@ def spending(tree: Tree, prices: Prices) -> Spending:
     if isinstance(journal, Unavailable):
         unknown = Tally()
         unknown.mark_partial(EVERYTHING, journal)
-        return Spending({}, {}, unknown, unknown, unknown, "none", "none", {}, Accountant(Estimator(prices, None)))
+        return Spending(Estimator(prices, None), {}, {}, Tally(), unknown, unknown, unknown)
 
     start, closing = started_at(tree), tree.account.state.result
     if closing and closing.models:
         prices = scaled_prices(prices, closing.models, journal, start)
     estimator = Estimator(prices, start)
-    accountant = Accountant(estimator)
-    shares = {key: _tallies_by_model(node, tree, accountant) for key, node in journal.nodes.items()}
-    by_node = {key: add_up(list(own.values())) for key, own in shares.items()}
+    shares = {node: _shares_of(node, tree, estimator) for node in journal.nodes.values()}
+    by_node = {node.id: add_up([share.tally for share in own]) for node, own in shares.items()}
     brain, workers = by_node[journal.root.id], add_up([by_node[worker.id] for worker in journal.workers])
     sources = {worker.spend_source for worker in journal.workers} - {None}
     workers_source = " and ".join(STORE if source == STORE else name for source in sorted(map(str, sources)))
-    rest: dict[str | None, Tally] = {}
+    rest = Tally()
     if journal.rest:
-        for row in journal.rest.rests:
-            model, share = priced_as(row, journal.rest), accountant.tally([row], journal.rest, name)
-            rest[model] = add_up([rest.get(model, Tally()), share])
+        shares[journal.rest] = [
+            Share(journal.rest, priced_as(call.record, journal.rest), [call], tally_calls([call], name))
+            for call in estimator.price(journal.rest.rests, journal.rest)
+        ]
+        rest = add_up([share.tally for share in shares[journal.rest]])
+        for node in filter(journal.shares_rest, journal.nodes.values()):
+            for share in shares[node]:
+                share.tally = share.tally.within(rest)
         if journal.rest_is_workers:
-            workers, workers_source = _with_rest(workers, rest), name
+            workers, workers_source = add_up([workers.within(rest), rest]), name
     elif recovered := _recovered_spend(tree, journal):
         _use_recovered(workers, recovered, tree, estimator)
         workers_source = tree.account.worker_total_source
     run = add_up([brain, workers])
-    if rest and not journal.rest_is_workers:
-        run = _with_rest(run, rest)
+    if journal.rest and not journal.rest_is_workers:
+        run = add_up([run.within(rest), rest])
     for reason in journal.lost_spend:
         for tally in (brain, workers, run):
             tally.mark_partial(EVERYTHING, reason)
     brain_source, workers_source = name if journal.root.spend_source else "none", workers_source or "none"
-    return Spending(
-        by_node, shares, brain, workers, run, brain_source, workers_source, estimator.used, accountant, rest
-    )
+    return Spending(estimator, shares, by_node, rest, brain, workers, run, brain_source, workers_source)
 
 
-def _with_rest(nodes: Tally, by_model: dict[str | None, Tally]) -> Tally:
-    rest = add_up(list(by_model.values()))
-    return add_up([nodes.within(rest), rest])
+def source_of(node: Node, tree: Tree) -> str:
+    """Where a node's records are from, as a reason names it."""
+    return f"the {STORE}" if node.spend_source == STORE else tree.bundle.journal_name
 
 
-def _tallies_by_model(node: Node, tree: Tree, accountant: Accountant) -> dict[str | None, Tally]:
-    """A node's own spend. Where some of it is unknown, that may have gone to any of its models."""
-    source = f"the {STORE}" if node.spend_source == STORE else tree.bundle.journal_name
+def _shares_of(node: Node, tree: Tree, estimator: Estimator) -> list[Share]:
+    """A marker of unknown spend is in every share, since that may have gone to any of the node's models."""
     groups: dict[str | None, list[Event]] = defaultdict(list)
     markers = []
     for record in node.records:
@@ -124,14 +148,15 @@ def _tallies_by_model(node: Node, tree: Tree, accountant: Accountant) -> dict[st
             markers.append(record)
         else:
             groups[priced_as(record, node)].append(record)
-    tallies = {
-        model: _mark_unmeasured(accountant.tally(records + markers, node, source), node, tree)
-        for model, records in (groups.items() or [(node.model, [])])
-    }
-    if not node.rests:
-        return tallies
-    rest = accountant.tally(node.rests, node, source)
-    return {model: share.within(rest) for model, share in tallies.items()}
+    shares, source = [], source_of(node, tree)
+    for model, records in groups.items() or [(node.model, [])]:
+        calls = estimator.price(records + markers, node)
+        shares.append(Share(node, model, calls, _mark_unmeasured(tally_calls(calls, source), node, tree)))
+    if node.rests:
+        rest = tally_calls(estimator.price(node.rests, node), source)
+        for share in shares:
+            share.tally = share.tally.within(rest)
+    return shares
 
 
 def _mark_unmeasured(tally: Tally, node: Node, tree: Tree) -> Tally:
@@ -170,6 +195,7 @@ def _use_recovered(workers: Tally, recovered: WorkerTotal, tree: Tree, estimator
         exact = TOKENS_OUT if recovered.tokens_out is not None else 0
         reason = f"{tree.account.worker_total_source} leaves out cached tokens and dollars"
         workers.mark_partial(EVERYTHING & ~exact, reason)
-        workers.estimated_usd, _ = estimator.estimate(Event(spend=Spend(tokens)), tree.account.state.worker_model)
+        priced = estimator.estimate(Event(spend=Spend(tokens)), tree.account.state.worker_model)
+        workers.estimated_usd = priced.estimate or 0.0
     workers.tokens_in = max(workers.tokens_in, tokens.input or 0)
     workers.tokens_out = max(workers.tokens_out, tokens.output or 0)

@@ -1,14 +1,13 @@
 """Adds up tokens and dollars, remembering which sums are partial and why."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 
 from msgspec import UNSET, Struct
 from msgspec.structs import replace
 
 from supervise.base.measured import Measured, Reason, Unavailable, dollars, floored, not_applicable
 from supervise.base.money import cost_words
-from supervise.base.prices import Price
-from supervise.metrics.spend.estimates import Estimator, needs_estimate, price_key
+from supervise.metrics.spend.estimates import Estimator, PricedCall
 from supervise.record.journal import Event, Spend, Tokens
 from supervise.record.tree import Node
 
@@ -91,70 +90,71 @@ def add_up(tallies: list[Tally]) -> Tally:
     return total
 
 
+def tally_calls(calls: Iterable[PricedCall], source: str) -> Tally:
+    """Each call was priced alone, so any grouping of them adds up to the same. Reasons name the `source`."""
+    tally = Tally()
+    # The figures that some tokens are not split into.
+    lacking = 0
+    for call in calls:
+        record = call.record
+        spend = record.spend or _NO_SPEND
+        tokens = spend.tokens or _NO_TOKENS
+        tally.tokens_in += tokens.input or 0
+        tally.tokens_out += tokens.output or 0
+        if tokens.cache_read is not None:
+            tally.cache_read += tokens.cache_read
+        elif tokens.input:
+            lacking |= CACHE_READ
+        if tokens.cache_write is not None:
+            tally.cache_write += tokens.cache_write
+        elif tokens.input:
+            lacking |= CACHE_WRITE
+        if tokens.reasoning is not None:
+            tally.reasoning += tokens.reasoning
+        elif tokens.output:
+            lacking |= REASONING
+        if tokens.input and not tokens.cache_breakdown_known:
+            lacking |= _CACHE
+        tally.calls += record.line > 0 and not record.marker
+        unknown = _unknown_tokens(spend, tokens)
+        if spend.usd and spend.usd_known and not spend.usd_estimated:
+            tally.usd += spend.usd
+        elif spend.usd or spend.usd_estimated:
+            _add_partly_recorded(tally, spend, unknown, source)
+        else:
+            unknown |= DOLLARS if unknown else 0
+            _add_estimate(tally, call, spend, source)
+        if unknown:
+            unexplained = f"{source} has a record whose token count is unknown or partial"
+            tally.mark_partial(unknown, Unavailable(record.reason) if record.reason else unexplained)
+    if lacking:
+        tally.mark_partial(lacking, _NO_SPLIT)
+    return tally
+
+
+def _add_estimate(tally: Tally, call: PricedCall, spend: Spend, source: str) -> None:
+    if call.estimate is None:
+        if not spend.usd_known or spend.usd is None:
+            tally.mark_partial(DOLLARS, f"{source} has a record whose dollars are unknown or partial")
+        return
+    if spend.usd is not UNSET:
+        tally.mark_partial(USD, f"{source} has tokens with no recorded price")
+    elif call.record.completes or not tally.partial & USD:
+        # This reason is shown only where there is no other.
+        tally.mark_partial(USD, _NO_DOLLARS)
+    tally.estimated_usd += call.estimate
+    if call.why_floor is not None:
+        tally.mark_partial(ALL_IN, call.why_floor)
+
+
 class Accountant:
-    """Tallies records, estimating those that have no recorded price."""
+    """Prices and tallies records that are not in the run's table."""
 
     def __init__(self, estimator: Estimator) -> None:
         self._estimator = estimator
 
-    def tally(self, records: Sequence[Event], node: Node, source: str) -> Tally:
-        """Of some of a node's records. Each is priced alone, so any grouping of them adds up to the same."""
-        tally = Tally()
-        # The figures that some tokens are not split into.
-        lacking = 0
-        for record in records:
-            spend = record.spend or _NO_SPEND
-            tokens = spend.tokens or _NO_TOKENS
-            tally.tokens_in += tokens.input or 0
-            tally.tokens_out += tokens.output or 0
-            if tokens.cache_read is not None:
-                tally.cache_read += tokens.cache_read
-            elif tokens.input:
-                lacking |= CACHE_READ
-            if tokens.cache_write is not None:
-                tally.cache_write += tokens.cache_write
-            elif tokens.input:
-                lacking |= CACHE_WRITE
-            if tokens.reasoning is not None:
-                tally.reasoning += tokens.reasoning
-            elif tokens.output:
-                lacking |= REASONING
-            if tokens.input and not tokens.cache_breakdown_known:
-                lacking |= _CACHE
-            tally.calls += record.line > 0 and not record.marker
-            unknown = _unknown_tokens(spend, tokens)
-            if spend.usd and spend.usd_known and not spend.usd_estimated:
-                tally.usd += spend.usd
-            elif spend.usd or spend.usd_estimated:
-                _add_partly_recorded(tally, spend, unknown, source)
-            else:
-                unknown |= DOLLARS if unknown else 0
-                self._add_unpriced(tally, record, node, source)
-            if unknown:
-                unexplained = f"{source} has a record whose token count is unknown or partial"
-                tally.mark_partial(unknown, Unavailable(record.reason) if record.reason else unexplained)
-        if lacking:
-            tally.mark_partial(lacking, _NO_SPLIT)
-        return tally
-
-    def price_of(self, record: Event, node: Node) -> Price | None:
-        return self._estimator.price_of(record, price_key(record, node) or "")
-
-    def _add_unpriced(self, tally: Tally, record: Event, node: Node, source: str) -> None:
-        spend = record.spend or _NO_SPEND
-        if not needs_estimate(record):
-            if not spend.usd_known or spend.usd is None:
-                tally.mark_partial(DOLLARS, f"{source} has a record whose dollars are unknown or partial")
-            return
-        if spend.usd is not UNSET:
-            tally.mark_partial(USD, f"{source} has tokens with no recorded price")
-        elif record.completes or not tally.partial & USD:
-            # This reason is shown only where there is no other.
-            tally.mark_partial(USD, _NO_DOLLARS)
-        usd, doubt = self._estimator.estimate(record, price_key(record, node))
-        tally.estimated_usd += usd
-        if doubt is not None:
-            tally.mark_partial(ALL_IN, doubt)
+    def tally(self, records: Iterable[Event], node: Node, source: str) -> Tally:
+        return tally_calls(self._estimator.price(records, node), source)
 
 
 def _unknown_tokens(spend: Spend, tokens: Tokens) -> int:

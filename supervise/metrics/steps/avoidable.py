@@ -6,10 +6,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from supervise.base.measured import Measured, Reason, dollars, floored, not_applicable, or_none
-from supervise.metrics.spend.estimates import is_one_call
+from supervise.metrics.spend.estimates import Estimator, is_one_call, price_key
 from supervise.metrics.spend.spending import Spending
-from supervise.metrics.spend.tally import ALL_IN, TOKENS_IN, Accountant, Tally, add_up
-from supervise.metrics.steps.scan import FREE_ATTEMPTS, Loop, Miss, Scan, scan_steps, tokens_of
+from supervise.metrics.spend.tally import ALL_IN, TOKENS_IN, Tally, add_up, tally_calls
+from supervise.metrics.steps.scan import FREE_ATTEMPTS, Loop, Miss, StepPatterns, scan_steps, tokens_of
 from supervise.record.journal import Event, Spend
 from supervise.record.tree import Node, Tree
 
@@ -21,7 +21,7 @@ NO_STEPS = not_applicable("this run records no steps")
 
 class AgentWaste(Struct):
     node: Node
-    scan: Scan
+    scan: StepPatterns
     loops: list[tuple[Loop, Tally]] = []
     # Every miss with what it lost, those within a loop too.
     misses: list[tuple[Miss, Tally]] = []
@@ -53,8 +53,8 @@ class Avoidable(Struct):
             return NO_STEPS
         agents = self.agents.values()
         tally = add_up([cost for agent in agents for cause, cost in agent.by_call.values() if only in (None, cause)])
-        doubts = [doubt for agent in agents for doubt in agent.scan.doubts]
-        return floored(dollars(tally.all_in_usd), [*tally.why_partial(ALL_IN), *self.why_partial, *doubts])
+        reasons = [reason for agent in agents for reason in agent.scan.reasons]
+        return floored(dollars(tally.all_in_usd), [*tally.why_partial(ALL_IN), *self.why_partial, *reasons])
 
 
 class InputRates(NamedTuple):
@@ -63,7 +63,7 @@ class InputRates(NamedTuple):
     read: float
     uncached: float
     # Why they are not known.
-    doubts: list[Reason]
+    reasons: list[Reason]
 
 
 def find_avoidable(tree: Tree, spending: Spending) -> Avoidable:
@@ -87,38 +87,38 @@ def find_avoidable(tree: Tree, spending: Spending) -> Avoidable:
 
 
 def _price(agent: AgentWaste, spending: Spending) -> AgentWaste:
-    scan, node, accountant = agent.scan, agent.node, spending.accountant
+    scan, node = agent.scan, agent.node
     for loop in scan.loops:
         costs = []
         for call in loop.calls[FREE_ATTEMPTS:]:
             if call is None:
-                scan.doubts[reason := "a repeated tool call has no model call before it"] = None
+                scan.reasons[reason := "a repeated tool call has no model call before it"] = None
                 costs.append(Tally(reasons={reason: ALL_IN}, partial=ALL_IN))
             elif call not in agent.by_call:
-                costs.append(accountant.tally([scan.call(call)], node, "a call's row"))
+                costs.append(spending.of_call(scan.call(call), node))
                 agent.by_call[call] = "stuck-loop", costs[-1]
         agent.loops.append((loop, add_up(costs)))
     for miss in scan.misses:
-        rates = input_rates(scan.call(miss.call), node, accountant)
-        cost = estimated(miss.lost_tokens * max(0.0, rates.uncached - rates.read), rates.doubts)
+        rates = input_rates(scan.call(miss.call), node, spending.estimator)
+        cost = estimated(miss.lost_tokens * max(0.0, rates.uncached - rates.read), rates.reasons)
         agent.misses.append((miss, cost))
         agent.by_call.setdefault(miss.call, ("cache-miss", cost))
     return agent
 
 
-def estimated(amount: float, doubts: list[Reason]) -> Tally:
-    return Tally(estimated_usd=amount, reasons=dict.fromkeys(doubts, ALL_IN), partial=ALL_IN if doubts else 0)
+def estimated(amount: float, reasons: list[Reason]) -> Tally:
+    return Tally(estimated_usd=amount, reasons=dict.fromkeys(reasons, ALL_IN), partial=ALL_IN if reasons else 0)
 
 
-def input_rates(call: Event, node: Node, accountant: Accountant) -> InputRates:
+def input_rates(call: Event, node: Node, estimator: Estimator) -> InputRates:
     """From the estimates for the call's input as it was, and as if all of it had been read from cache."""
     tokens = replace(tokens_of(call), output=0, output_known=True)
     size, read = tokens.input or 1, tokens.cache_read or 0
     as_it_was, all_read = (
-        accountant.tally([replace(call, spend=Spend(some), searches=None)], node, "a call's row")
+        tally_calls(estimator.price([replace(call, spend=Spend(some), searches=None)], node), "a call's row")
         for some in (tokens, replace(tokens, cache_read=size, cache_write=0, cache_write_1h=0))
     )
-    price = accountant.price_of(call, node)
+    price = estimator.price_of(call, price_key(call, node) or "")
     if price and "cache_read" in price.lacks:
         return InputRates(0.0, 0.0, all_read.why_partial(ALL_IN))
     fee = price.request / 1000 if price and is_one_call(call) else 0.0

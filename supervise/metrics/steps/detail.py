@@ -4,7 +4,8 @@ from supervise.base.measured import Measured, dollars, missing, or_none
 from supervise.base.text import error_excerpt
 from supervise.base.times import instant
 from supervise.metrics.facts import Facts
-from supervise.metrics.spend.tally import ALL_IN, TOKENS_OUT, Accountant, Tally
+from supervise.metrics.spend.spending import Spending
+from supervise.metrics.spend.tally import ALL_IN, TOKENS_OUT, Tally
 from supervise.metrics.steps.avoidable import NO_STEPS, AgentWaste
 from supervise.metrics.steps.scan import tokens_of
 from supervise.metrics.worker_rows import root_row
@@ -31,7 +32,7 @@ def steps_of(node: Node, facts: Facts) -> Measured[list[Step]]:
     if (agent := facts.avoidable.agents.get(node.id)) is None:
         return missing("this agent's steps are not recorded") if facts.avoidable.agents else NO_STEPS
     return [
-        _call(index, agent, facts.spending.accountant) if isinstance(row, Event) else _tool(row)
+        _call(index, agent, facts.spending) if isinstance(row, Event) else _tool(row)
         for index, row in enumerate(agent.scan.rows)
     ]
 
@@ -40,9 +41,9 @@ def _known_usd(tally: Tally) -> float | None:
     return None if tally.partial & ALL_IN and not tally.all_in_usd else dollars(tally.all_in_usd)
 
 
-def _call(index: int, agent: AgentWaste, accountant: Accountant) -> Step:
+def _call(index: int, agent: AgentWaste, spending: Spending) -> Step:
     row = agent.scan.call(index)
-    tally, tokens = accountant.tally([row], agent.node, ""), tokens_of(row)
+    tally, tokens = spending.of_call(row, agent.node), tokens_of(row)
     cause, avoidable = agent.by_call.get(index, (None, None))
     return Step(
         "call",

@@ -1,6 +1,6 @@
 """One pass over an agent's steps that finds stuck loops, cache misses and large results. It prices nothing.
 
-A step is known by its index in `Scan.rows`.
+A step is known by its index in `StepPatterns.rows`.
 """
 
 from collections import Counter
@@ -40,14 +40,14 @@ class Growth(Struct, gc=False):
     cached_in: int = 0
 
 
-class Scan(Struct):
+class StepPatterns(Struct):
     rows: list[StepRow]
     loops: list[Loop] = []
     misses: list[Miss] = []
     growths: list[Growth] = []
     peak_context: int = 0
     # Why a loop or a miss may have gone unseen.
-    doubts: dict[str, None] = {}
+    reasons: dict[str, None] = {}
 
     def call(self, index: int) -> Event:
         return cast(Event, self.rows[index])
@@ -67,8 +67,8 @@ def tokens_of(row: Event) -> Tokens:
     return (row.spend and row.spend.tokens) or Tokens()
 
 
-def scan_steps(node: Node, tree: Tree) -> Scan:
-    scan = Scan(step_rows(node, tree))
+def scan_steps(node: Node, tree: Tree) -> StepPatterns:
+    scan = StepPatterns(step_rows(node, tree))
     if node.tool_errors and _has_repeated_failure(node.tools):
         _find_loops(scan)
     _follow_context(scan)
@@ -80,7 +80,7 @@ def _has_repeated_failure(tools: list[ToolUse]) -> bool:
     return max(failures.values(), default=0) > FREE_ATTEMPTS
 
 
-def _find_loops(scan: Scan) -> None:
+def _find_loops(scan: StepPatterns) -> None:
     failing: dict[tuple[str | None, str | None], Loop] = {}
     call = None
     for index, row in enumerate(scan.rows):
@@ -102,7 +102,7 @@ def _find_loops(scan: Scan) -> None:
                 if row.digest:
                     scan.loops.append(loop)
                 else:
-                    scan.doubts["failed tool calls have no digest to tell repeats by"] = None
+                    scan.reasons["failed tool calls have no digest to tell repeats by"] = None
         elif WRITE in row.does or (row.edited and row.status == "ok"):
             failing.clear()
         elif failing and row.status == "ok":
@@ -113,7 +113,7 @@ def _tools_between(rows: list[StepRow], first: int, last: int) -> list[int]:
     return [index for index in range(first, last) if type(rows[index]) is ToolUse and not rows[index].internal]
 
 
-def _follow_context(scan: Scan) -> None:
+def _follow_context(scan: StepPatterns) -> None:
     """Compares each call with the one before, unless the context was started afresh between them."""
     last: Tokens | None = None
     model, previous, before, calls, cached = None, 0, 0, 0, 0
@@ -142,7 +142,7 @@ def _follow_context(scan: Scan) -> None:
         else:
             if before >= _SMALLEST_CACHED_INPUT and (last.cache_read or last.cache_write):
                 if tokens.cache_read is None or not tokens.cache_breakdown_known:
-                    scan.doubts["a call does not say how much of its input was cached"] = None
+                    scan.reasons["a call does not say how much of its input was cached"] = None
                 elif 2 * tokens.cache_read < before:
                     scan.misses.append(Miss(previous, index, before - tokens.cache_read))
             grown = size - before - (last.output or 0)

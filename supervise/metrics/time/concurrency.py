@@ -8,7 +8,7 @@ from bisect import bisect_left, bisect_right
 from msgspec import Struct
 
 from supervise.base.measured import Measured, Unavailable, broken, missing
-from supervise.metrics.time.wall import Span, Wall, length
+from supervise.metrics.time.wall import TimeRange, Wall, length
 from supervise.record.tree import Node, Tree
 
 _CLOSE, _INSTANT, _OPEN = range(3)
@@ -73,7 +73,7 @@ def _count_respawns(siblings: list[Node], result: Concurrency) -> None:
         previous = at
 
 
-def live_spans(workers: list[Node], wall: Wall) -> list[Span]:
+def live_spans(workers: list[Node], wall: Wall) -> list[TimeRange]:
     return [wall.clip(start, end) for worker in workers for start, end in worker.periods or []]
 
 

@@ -9,7 +9,7 @@ from supervise.base.measured import Measured, Unavailable, broken, floored, is_n
 from supervise.base.times import instant
 from supervise.record.tree import Journal, Tree
 
-Span: TypeAlias = tuple[int, int]
+TimeRange: TypeAlias = tuple[int, int]
 WallSource: TypeAlias = Literal["stamps", "journal-span"]
 
 
@@ -18,9 +18,9 @@ class Wall(Struct):
     end: int
     source: WallSource
     # Disjoint spans, in order, spent waiting for a person with no live worker.
-    away: list[Span] = []
+    away: list[TimeRange] = []
 
-    def clip(self, start: int, end: int | None) -> Span:
+    def clip(self, start: int, end: int | None) -> TimeRange:
         """The part of a period that lies within the wall."""
         if end is not None and self.start <= start <= end <= self.end:
             return start, end
@@ -89,12 +89,12 @@ def _last_time_seen(tree: Tree) -> int | None:
     return max((at for at in map(instant, stamps) if at is not None), default=None)
 
 
-def length(spans: list[Span]) -> int:
+def length(spans: list[TimeRange]) -> int:
     return sum([end - start for start, end in spans])
 
 
-def union(spans: list[Span]) -> list[Span]:
-    merged: list[Span] = []
+def union(spans: list[TimeRange]) -> list[TimeRange]:
+    merged: list[TimeRange] = []
     for start, end in sorted(spans):
         if merged and start <= merged[-1][1]:
             merged[-1] = merged[-1][0], max(end, merged[-1][1])
@@ -103,7 +103,7 @@ def union(spans: list[Span]) -> list[Span]:
     return merged
 
 
-def _away(journal: Journal, wall: Wall) -> list[Span]:
+def _away(journal: Journal, wall: Wall) -> list[TimeRange]:
     busy = union([wall.clip(*period) for worker in journal.workers for period in worker.periods or []])
     ends = [end for _, end in busy]
     left = []
