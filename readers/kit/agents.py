@@ -47,6 +47,8 @@ class ModelCall(TaggedStep):
     # The characters of its text and reasoning.
     chars: int | None = None
     said: Said | None = None
+    # A gateway gave its id to other calls too, so records with that id are not one call.
+    id_is_reused: bool = False
 
     @property
     def is_marker(self) -> bool:

@@ -25,6 +25,7 @@ _TOKEN = re.compile(
 _ASSIGNMENT = re.compile(r"\w+=")
 _PYTHON = re.compile(r"python[\d.]*")
 _SHELL_TOOLS = re.compile(r"bash|shell|exec|terminal|command", re.IGNORECASE)
+_SLEEP = re.compile(r"""(?:(?:[\w/]*/)?(?:ba|z|da)?sh -l?c )?(['"]?)sleep +[\d.]+[smhd]?;?\1""")
 _DEEPEST_SHELL = 2
 
 
@@ -60,15 +61,23 @@ _READING_VERBS = {
 
 def tags_of(name: str | None, given: object) -> tuple[str, ...]:
     """For a tool call's name and whole input. Empty unless it runs a command or a script."""
+    if command := command_of(name, given):
+        return (WRITE,) if _may_write(command) else ()
+    return (WRITE,) if isinstance(given, dict) and given.get("code") else ()
+
+
+def command_of(name: str | None, given: object) -> str:
     if isinstance(given, dict):
         command = given.get("command") or given.get("cmd") or given.get("keystrokes")
-        if not command and given.get("code"):
-            return (WRITE,)
     else:
         command = given if _SHELL_TOOLS.search(name or "") else None
     if isinstance(command, list):
-        command = shlex.join(map(str, command))
-    return (WRITE,) if isinstance(command, str) and _may_write(command) else ()
+        return shlex.join(map(str, command))
+    return command if isinstance(command, str) else ""
+
+
+def only_sleeps(command: str) -> bool:
+    return bool(_SLEEP.fullmatch(command.strip()))
 
 
 def _may_write(script: str, depth: int = 0) -> bool:

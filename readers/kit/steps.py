@@ -15,7 +15,7 @@ from supervise.base.times import instant, iso_or_none
 from supervise.readers.kit.agents import Agent, Item, ModelCall, Session
 from supervise.readers.kit.refusals import mark_refusals
 from supervise.record.journal import ContextRow, Event, JournalRows, Spend, Tokens
-from supervise.record.steps import ToolUse
+from supervise.record.steps import Received, ToolUse
 
 
 def step_rows(session: Session, *, as_one_node: bool = False) -> JournalRows:
@@ -26,12 +26,13 @@ def step_rows(session: Session, *, as_one_node: bool = False) -> JournalRows:
     for worker in session.agents:
         if worker.parent and worker.call_id:
             workers[worker.parent][worker.call_id] = worker
+    nodes = {agent.id for agent in session.agents if agent.parent}
     for agent, steps in zip(session.agents, _calls_once(session.agents), strict=True):
         mark_refusals(steps)
         payer = root.id if as_one_node else agent.parent or agent.id if agent.is_internal else agent.id
         if agent.is_internal or (as_one_node and agent is not root):
             steps = _as_internal(steps, keeps_tools=not agent.is_internal)
-        shares[payer].append(_rows(payer, steps, workers[agent.id]))
+        shares[payer].append(_rows(payer, steps, workers[agent.id], nodes))
         journal.closing.extend(_beyond_steps(payer, agent, steps))
     for payer, (own, *others) in shares.items():
         if others:
@@ -41,8 +42,8 @@ def step_rows(session: Session, *, as_one_node: bool = False) -> JournalRows:
     return journal
 
 
-def _rows(payer: str, steps: list[Item], workers: dict[str | None, Agent]) -> list[ContextRow]:
-    """`workers` are by the id of the tool call that started them."""
+def _rows(payer: str, steps: list[Item], workers: dict[str | None, Agent], senders: set[str]) -> list[ContextRow]:
+    """`workers` are by the id of the tool call that started them. `senders` are the ids of all the run's workers."""
     rows: list[ContextRow] = []
     reply: Event | None = None
     for number, step in enumerate(steps, 1):
@@ -50,6 +51,9 @@ def _rows(payer: str, steps: list[Item], workers: dict[str | None, Agent]) -> li
             rows.append(row := _metered(payer, step, number))
             reply = reply if row.internal or row.marker else row
             continue
+        if isinstance(step, (ToolUse, Received)) and step.sender and step.sender not in senders:
+            # A background command reports its end in the same way as a worker.
+            step = replace(step, sender=None)
         if type(step) is ToolUse:
             if reply and reply.chars is not None:
                 reply.chars += step.input_chars
@@ -61,7 +65,9 @@ def _rows(payer: str, steps: list[Item], workers: dict[str | None, Agent]) -> li
 
 def _waited_for(tool: ToolUse, worker: Agent) -> bool:
     """A call that starts a worker in the background returns before the worker's last words."""
-    return tool.status is not None and (instant(tool.until) or inf) >= (worker.last_at or 0)
+    ends = [*worker.told, *(turn.end for turn in worker.turns if turn.end)]
+    first_stop = min(filter(None, (worker.last_at, *(end.at for end in ends))), default=inf)
+    return tool.status is not None and (instant(tool.until) or inf) >= first_stop
 
 
 def _time(row: ContextRow) -> int:
@@ -77,7 +83,7 @@ def _calls_once(agents: list[Agent]) -> list[list[Item]]:
     places: dict[str, tuple[list[Item], int]] = {}
     for agent, own in zip(agents, kept, strict=True):
         for step in agent.steps:
-            if type(step) is ModelCall and step.id:
+            if type(step) is ModelCall and step.id and not step.id_is_reused:
                 steps, index = places.setdefault(step.id, (own, len(own)))
                 if index < len(steps) and type(first := steps[index]) is ModelCall:
                     steps[index] = first.merged_with(step)

@@ -5,8 +5,8 @@ from hashlib import blake2b
 
 import msgspec
 
-from supervise.base.text import excerpt, excerpts
-from supervise.readers.kit.shell import tags_of
+from supervise.base.text import excerpt
+from supervise.readers.kit.shell import command_of, only_sleeps, tags_of
 from supervise.record.steps import Stamp, ToolUse
 
 # The arguments that say most about a call, in any harness's spelling. The first that it has is taken.
@@ -28,6 +28,8 @@ def tool_use(name: str, at: Stamp, given: object, patched: Sequence[str] = ()) -
     if whole := _whole(given):
         tool.target, tool.digest = excerpt(", ".join(patched) or _target(given, whole)), _digest(whole)
         tool.does, tool.input_chars = tags_of(name, given), len(whole)
+        if b"sleep" in whole and only_sleeps(command_of(name, given)):
+            tool.wait = "pending"
     return tool
 
 
@@ -38,20 +40,6 @@ def input_text(given: object) -> str | None:
         return msgspec.json.encode(given).decode()
     except RecursionError:
         return None
-
-
-def describe_all(tools: list[ToolUse], inputs: Sequence[object]) -> None:
-    """Gives each tool call what `tool_use` would, in less time."""
-    wholes = list(map(_whole, inputs))
-    targets = excerpts(list(map(_target, inputs, wholes)))
-    for tool, given, whole, target in zip(tools, inputs, wholes, targets, strict=True):
-        if whole:
-            tool.target, tool.digest, tool.does = target, _digest(whole), tags_of(tool.name, given)
-
-
-def digest_of(given: object) -> str | None:
-    """The one that `tool_use` gives."""
-    return _digest(whole) if (whole := _whole(given)) else None
 
 
 def _whole(given: object) -> bytes:

@@ -6,6 +6,7 @@ import random
 import pytest
 
 from supervise.base import limits
+from supervise.readers.kit.scribe import Scribe
 from supervise.readers.sources.claude_code.family import agent_of, header
 from supervise.readers.sources.claude_code.scanner import ClaudeScanner
 from supervise.readers.sources.codex.header import read_meta
@@ -21,7 +22,9 @@ TRANSCRIPTS = [
 
 def scanner_for(path):
     meta = read_meta(DISK, str(path))
-    return CodexScanner("file", meta, None) if meta else ClaudeScanner("file", is_root=not agent_of(str(path)))
+    return (
+        CodexScanner("file", meta, None) if meta else ClaudeScanner("file", Scribe(), is_root=not agent_of(str(path)))
+    )
 
 
 def read_whole(scanner, data, folder):
@@ -56,7 +59,7 @@ def test_any_chunking_with_snapshots_equals_one_whole_read(encoding, tmp_path):
 
 
 def test_a_last_line_counts_once_it_is_whole():
-    scanner, data = ClaudeScanner("file", is_root=True), f"{reply('a')}\n{reply('b')}".encode()
+    scanner, data = ClaudeScanner("file", Scribe(), is_root=True), f"{reply('a')}\n{reply('b')}".encode()
     scanner.feed(data[:-1])
     cut = scanner.snapshot()
     scanner.feed(data[-1:])
@@ -68,7 +71,7 @@ def test_a_last_line_counts_once_it_is_whole():
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be"])
 def test_bytes_may_come_one_by_one_and_a_long_line_is_skipped(encoding, monkeypatch):
     monkeypatch.setattr(limits, "LINE_BYTES", 200)
-    scanner = ClaudeScanner("file", is_root=True)
+    scanner = ClaudeScanner("file", Scribe(), is_root=True)
     for byte in "\n".join([reply("a"), reply("long", "x" * 500), "", "{", reply("b"), ""]).encode(encoding):
         scanner.feed(bytes([byte]))
     found = scanner.snapshot()

@@ -1,10 +1,10 @@
 """The parts of a transcript line that are used. Large values stay undecoded until something needs them."""
 
-from typing import Any
+from typing import Any, TypeAlias
 
 from msgspec import Raw, Struct, field
 
-from supervise.base.lines import decode_or
+from supervise.readers.kit.scribe import binary_part
 from supervise.record.journal import Amount, Row, TokenCount
 
 NOTHING = Raw(b"null")
@@ -61,16 +61,29 @@ class ModelTotal(Row):
     usd: Amount | None = field(default=None, name="costUSD")
 
 
+class Payload(Struct, gc=False):
+    """Of a picture or a document, in base64."""
+
+    media_type: str | None = None
+    data: str | None = None
+
+
 class Block(Struct, gc=False):
     type: str | None = None
     text: str | None = None
-    thinking: Raw = NOTHING
+    thinking: str | None = None
     id: str | None = None
     name: str | None = None
-    input: Raw = NOTHING
+    input: dict[str, Any] | None = None
     tool_use_id: str | None = None
     is_error: bool | None = None
-    content: Raw = NOTHING
+    # The result of a tool that the provider ran may be an object.
+    content: "str | list[Block] | Payload | None" = None
+    source: Payload | str | None = None
+    tool_name: str | None = None
+
+
+Content: TypeAlias = str | list[Block] | Payload | None
 
 
 class ClaudeMessage(Struct, gc=False):
@@ -104,9 +117,10 @@ class Request(Struct, gc=False):
     context: Context = field(default_factory=Context, name="from")
 
 
-class Attachment(Struct, gc=False):
+class Attachment(Row):
     type: str | None = None
-    prompt: Raw = NOTHING
+    prompt: Content = None
+    system_prompt: list[str] | None = None
     origin: Origin | None = None
     sent: Request | None = None
     came: ClaudeMessage | None = None
@@ -129,12 +143,15 @@ class ClaudeLine(Row):
     forked_from: Any = None
     is_meta: bool | None = None
     is_compact_summary: bool | None = None
+    is_synthetic: bool | None = None
     is_api_error_message: bool | None = None
     origin: Origin | None = None
     attachment: Attachment | None = None
+    # An attachment as the model was sent it.
+    rendered: list[Block] | None = None
     tool_use_result: Raw = NOTHING
     operation: str | None = None
-    content: Raw = NOTHING
+    content: Content = None
     summary: str | None = None
     custom_title: str | None = None
     ai_title: str | None = None
@@ -157,8 +174,6 @@ class ToolInput(Struct):
     to: str | None = None
     message: Any = None
     task_id: str | None = None
-    file_path: str | None = None
-    notebook_path: str | None = None
 
 
 class Pin(Struct):
@@ -177,7 +192,7 @@ class ToolResult(Row):
     status: str | None = None
     success: bool | None = None
     agent_id: str | None = None
-    content: Raw = NOTHING
+    content: Content = None
     queued_for_agent: bool | None = None
     resumed_agent_id: str | None = None
     pin: Pin | None = None
@@ -204,12 +219,24 @@ class AgentMeta(Row):
     finished: bool | None = None
 
 
-_CONTENT: Any = list[Block] | str | None
+_NOT_TEXT = ("image", "document", "tool_reference")
 
 
-def text_of(content: Raw | list[Block] | str | None) -> str:
-    if isinstance(content, Raw):
-        content = decode_or(content, _CONTENT, None)
-    if isinstance(content, list):
-        return "\n".join(block.text or f"[{block.type}]" for block in content if block.text or block.type == "image")
-    return content or ""
+def text_of(content: Content) -> str:
+    if type(content) is list:
+        return "\n".join([block.text or _named(block) for block in content if block.text or block.type in _NOT_TEXT])
+    return content if type(content) is str else ""
+
+
+def is_all_text(content: Content) -> bool:
+    """If not, it has a picture or loads a tool's definition, and its characters say nothing of its tokens."""
+    return type(content) is not list or not any(block.type in _NOT_TEXT for block in content)
+
+
+def _named(block: Block) -> str:
+    if block.type == "tool_reference":
+        return f"[the definition of {block.tool_name or 'a tool'}]"
+    source = block.source if isinstance(block.source, Payload) else Payload()
+    if source.data and source.media_type == "text/plain":
+        return source.data
+    return binary_part(source.media_type or block.type, len(source.data.rstrip("=")) * 3 // 4 if source.data else None)

@@ -1,15 +1,15 @@
-"""What one agent's lines say, gathered in a stream. Only excerpts of text are kept."""
+"""What one agent's lines say, gathered in a stream."""
 
 import re
 from collections.abc import Iterable
 
-from msgspec import Raw
-
-from supervise.base.lines import decode_many, decode_or
+from supervise.base.lines import decode_or
 from supervise.base.text import error_excerpt, excerpt
 from supervise.base.times import instant
-from supervise.readers.kit.agents import UNKNOWN_USAGE, Agent, End, Ending, Turn, latest, version_of
-from supervise.readers.kit.tools import describe_all
+from supervise.readers.kit.agents import UNKNOWN_USAGE, Agent, End, Ending, ModelCall, Turn, latest, version_of
+from supervise.readers.kit.scribe import Scribe
+from supervise.readers.kit.tools import input_text
+from supervise.readers.sources.claude_code.arrivals import Arrivals
 from supervise.readers.sources.claude_code.calls import model_totals
 from supervise.readers.sources.claude_code.lines import (
     OTHER_TYPES,
@@ -19,39 +19,43 @@ from supervise.readers.sources.claude_code.lines import (
     ClaudeMessage,
     ToolInput,
     ToolResult,
+    is_all_text,
     text_of,
 )
 from supervise.readers.sources.claude_code.logs import AgentLog, Notification, TrackedCall
 from supervise.readers.sources.claude_code.replies import Replies
-from supervise.readers.sources.claude_code.tags import MAIL, NOTIFICATIONS, letters, tag
-from supervise.record.steps import Compaction, ToolUse
+from supervise.readers.sources.claude_code.tags import MAIL, NOTIFICATIONS, letters, tag, task_of
+from supervise.record.steps import ToolUse
 
 SPAWN_TOOLS = ("Agent", "Task")
 _WORKER_TOOLS = {*SPAWN_TOOLS, "SendMessage", "TaskStop", "TaskOutput", "Workflow"}
 _EDIT_TOOLS = {"Edit", "MultiEdit", "Write", "NotebookEdit"}
 _ASKS_A_PERSON = {"AskUserQuestion", "ExitPlanMode"}
-_TRACKED_TOOLS = {*_WORKER_TOOLS, *_EDIT_TOOLS, *_ASKS_A_PERSON, "StructuredOutput", "WebSearch"}
+_WAITS = {"TaskOutput", "BashOutput", "AgentOutputTool"}
+_STILL_RUNNING = re.compile(r"<status>(?:running|pending)<|retrieval_status\W+(?:timeout|not_ready)")
+_TRACKED_TOOLS = {*_WAITS, *_ASKS_A_PERSON, "StructuredOutput", "WebSearch"}
 _LAST_WORDS = ("end_turn", "stop_sequence", "refusal")
 POLLED_ENDINGS: dict[str | None, Ending] = {"completed": "done", "failed": "down", "killed": "cancelled"}
 ENDINGS: dict[str | None, Ending] = {**POLLED_ENDINGS, "stopped": "cancelled"}
 # Before this version, a finished reply's stop reason often never reached the file.
 _ALWAYS_STOPS_FROM = (2, 1, 100)
-# Tool calls' inputs are read this many at a time, which is faster. Until then each keeps its whole line in memory.
-_INPUTS_HELD = 64
 
 
 class Listener:
-    def __init__(self) -> None:
+    def __init__(self, scribe: Scribe) -> None:
+        self._scribe = scribe
         self._agent = Agent(turns=[Turn(None)])
         self._log = AgentLog(self._agent)
         self._replies = Replies(self._agent)
+        self._arrivals = Arrivals(self._agent.steps, scribe)
+        # A line may be written again with more in it.
+        self._said_in_reply: set[str] = set()
         self._has_new_input = False
         self._ran_only_commands = False
         self._totals: set[float | None] = set()
         self._tools: dict[str | None, ToolUse] = {}
-        self._undescribed: list[ToolUse] = []
-        self._inputs: list[Raw] = []
         self._pending: dict[str | None, TrackedCall] = {}
+        self._edits: dict[str | None, str] = {}
         self._compactions: set[str | None] = set()
         self._seen_notifications: set[tuple[object, ...]] = set()
         # Times stay as written until needed: many lines' never are.
@@ -74,8 +78,9 @@ class Listener:
         return unknown
 
     def finish(self) -> AgentLog:
-        self._read_inputs()
         agent = self._agent
+        if system_prompt := self._arrivals.system_prompt:
+            agent.steps.insert(0, system_prompt)
         if self._spoke_last and () < version_of(self._log.version) < _ALWAYS_STOPS_FROM:
             self._end("done", self._last_text)
         last = self._replies.last
@@ -109,6 +114,7 @@ class Listener:
         if line.is_api_error_message:
             self._stamp(line)
             text = text_of(message.content)
+            self._agent.steps.append(self._scribe.received(line.timestamp, text, "system"))
             # Older versions end a cut-off reply with an error's text. It is no failure.
             self._end("done" if "output token maximum" in text else "down", text)
             return
@@ -117,14 +123,18 @@ class Listener:
         self._stamp(line)
         if self._replies.add(line, message, follows_input=self._has_new_input):
             self._last_text = self._log.total_usd = None
+            self._said_in_reply.clear()
             self._go_on()
         self._has_new_input = False
         for block in message.content if type(message.content) is list else message.blocks:
             self._spoke_last = block.type == "text"
             if block.type == "tool_use":
                 self._tool_call(block, line)
-            elif block.text:
-                self._last_text = block.text
+            elif text := block.text or block.thinking or "":
+                self._last_text = block.text or self._last_text
+                if text not in self._said_in_reply:
+                    self._said_in_reply.add(text)
+                    self._scribe.reply(self._replies.call, block.text, block.thinking)
         if self._spoke_last and message.stop_reason in _LAST_WORDS:
             self._end("done", self._last_text)
 
@@ -132,28 +142,18 @@ class Listener:
         key = block.id or str(len(self._tools))
         if key in self._tools:
             return
-        if len(self._inputs) == _INPUTS_HELD:
-            self._read_inputs()
-        tool = self._tools[key] = ToolUse(block.name or "", line.timestamp)
-        self._undescribed.append(tool)
-        self._inputs.append(block.input)
+        tool = self._tools[key] = self._scribe.tool(block.name or "", line.timestamp, block.input, key)
         self._agent.steps.append(tool)
-        if block.name in _TRACKED_TOOLS:
-            given = decode_or(block.input, ToolInput, None) or ToolInput()
+        if block.name in _WORKER_TOOLS:
+            given = decode_or((input_text(block.input) or "").encode(), ToolInput, None) or ToolInput()
+            given.prompt, given.message = excerpt(given.prompt), excerpt(str(given.message or ""))
             call = self._pending[key] = TrackedCall(key, tool, given)
-            if block.name in _WORKER_TOOLS:
-                given.prompt, given.message = excerpt(given.prompt), excerpt(str(given.message or ""))
-                self._log.worker_calls.append(call)
-
-    def _read_inputs(self) -> None:
-        self._describe(self._undescribed, self._inputs)
-        self._undescribed, self._inputs = [], []
-
-    def _describe(self, tools: list[ToolUse], inputs: list[Raw]) -> None:
-        describe_all(tools, decode_many(inputs, dict))
-
-    def _error_text(self, block: Block) -> str:
-        return text_of(block.content)
+            self._log.worker_calls.append(call)
+        elif block.name in _EDIT_TOOLS:
+            if block.input and type(path := block.input.get("file_path") or block.input.get("notebook_path")) is str:
+                self._edits[key] = path
+        elif block.name in _TRACKED_TOOLS:
+            self._pending[key] = TrackedCall(key, tool, ToolInput())
 
     def user(self, line: ClaudeLine) -> None:
         content = line.message.content if line.message else None
@@ -169,26 +169,38 @@ class Listener:
             tool = self._tools.get(block.tool_use_id)
             if tool is None:
                 self._log.has_stray_result = True
-            self._agent.add_result(tool, line.timestamp, self._error_text(block) if block.is_error else None)
-            if self._pending and (call := self._pending.pop(block.tool_use_id, None)):
-                self._tool_result(call, block, line)
+            text, failed = text_of(block.content), bool(block.is_error)
+            is_sized = type(block.content) is str or is_all_text(block.content)
+            tool = self._scribe.result(self._agent, tool, line.timestamp, text, failed=failed, is_sized=is_sized)
+            if self._edits and (path := self._edits.pop(block.tool_use_id, None)) and not failed:
+                tool.edited = (path,)
+            elif self._pending and (call := self._pending.pop(block.tool_use_id, None)):
+                self._tool_result(call, text, line)
         if has_text:
+            self._arrivals.user(line, content)
             self._said(text_of(content).lstrip(), line, None if answers_a_call else before)
 
-    def _tool_result(self, call: TrackedCall, block: Block, line: ClaudeLine) -> None:
+    def _tool_result(self, call: TrackedCall, text: str, line: ClaudeLine) -> None:
+        if call.tool.name in _WAITS:
+            # The task's own output follows its status.
+            is_running = _STILL_RUNNING.search(re.split("<output>|<stdout>", text, maxsplit=1)[0])
+            call.tool.wait = "pending" if is_running else "over"
+            call.tool.sender = None if is_running or call.failed else call.input.task_id
         if call.tool.name in _WORKER_TOOLS:
-            text = text_of(block.content)
             # Inside a worker's file there is only the text, which is JSON for some tools.
             result = decode_or(line.tool_use_result, ToolResult, None) or decode_or(text.encode(), ToolResult, None)
             call.result = result or ToolResult()
-            call.result_text = (error_excerpt if call.failed else excerpt)(text_of(call.result.content) or text)
-            call.result.content = ToolResult().content
+            answer, call.result.content = text_of(call.result.content), None
+            call.result_text = (error_excerpt if call.failed else excerpt)(answer or text)
+            if call.result.task and call.result.task.status in ("running", "pending"):
+                call.tool.wait, call.tool.sender = "pending", None
+            if answer:
+                call.answer = ModelCall(None)
+                self._scribe.reply(call.answer, answer)
             if not call.result.agent_id and (named := re.search(r"(?m)^agentId: ([\w-]+)", text)):
                 call.result.agent_id = named[1]
         elif call.tool.name in _ASKS_A_PERSON:
             self._agent.waits.append((call.at, call.ended_at))
-        elif not call.failed and (path := call.input.file_path or call.input.notebook_path):
-            call.tool.edited = (path,)
         elif not call.failed and call.tool.name == "WebSearch":
             self._agent.losses.append("a web search runs in a model call that no transcript holds")
         elif not call.failed and call.tool.name == "StructuredOutput":
@@ -236,7 +248,7 @@ class Listener:
                 self._log.inbox.append(body[:1000])
 
     def _notified(self, text: str, line: ClaudeLine, *, is_copy: bool) -> None:
-        agent, status = tag(text, "task-id") or tag(text, "agent-id"), tag(text, "status")
+        agent, status = task_of(text), tag(text, "status")
         call_id, count = tag(text, "tool-use-id"), tag(text, "agent_count") or ""
         # The queue's line has the best time. The same text follows once or twice more, later.
         news = agent, call_id, status
@@ -252,6 +264,8 @@ class Listener:
         """Returns whether the line's type is known."""
         match line.type:
             case "attachment":
+                if line.attachment:
+                    self._arrivals.attached(line, line.attachment)
                 if line.attachment and line.attachment.type == "queued_command":
                     text = text_of(line.attachment.prompt)
                     if text.startswith(NOTIFICATIONS):
@@ -262,12 +276,13 @@ class Listener:
                         self._log.inbox.append(text[:1000])
             case "queue-operation":
                 if line.operation == "enqueue" and (text := text_of(line.content)).startswith(NOTIFICATIONS):
+                    self._arrivals.enqueued(text)
                     self._notified(text, line, is_copy=False)
             case "system" if line.subtype == "compact_boundary":
                 if line.uuid not in self._compactions:
                     self._compactions.add(line.uuid)
                     self._log.total_usd = None
-                    self._agent.steps.append(Compaction(line.timestamp))
+                    self._arrivals.compacted(line)
             case "system" if line.subtype == "local_command" and not (self._agent.task or self._replies.last):
                 self._stamp(line)
                 self._ran_only_commands = True

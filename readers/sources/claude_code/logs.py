@@ -3,7 +3,7 @@
 from msgspec import Struct, field
 
 from supervise.base.times import instant
-from supervise.readers.kit.agents import Agent, End
+from supervise.readers.kit.agents import Agent, End, ModelCall
 from supervise.readers.sources.claude_code.lines import ToolInput, ToolResult
 from supervise.record.journal import Spend
 from supervise.record.steps import ToolUse
@@ -17,6 +17,8 @@ class TrackedCall(Struct):
     input: ToolInput
     result: ToolResult | None = None
     result_text: str | None = None
+    # What the worker said last, by the result.
+    answer: ModelCall | None = None
 
     @property
     def at(self) -> int | None:

@@ -12,6 +12,7 @@ from supervise.base.times import instant
 from supervise.readers.kit.agents import Agent, ModelCall, Session
 from supervise.readers.kit.journal import session_bundle
 from supervise.readers.kit.parallel import Scan, scan_all
+from supervise.readers.kit.scribe import Scribe
 from supervise.readers.kit.streaming import FileFaults, stream_rows
 from supervise.readers.source import ReadOptions
 from supervise.readers.sources.claude_code.calls import side_calls
@@ -23,7 +24,7 @@ from supervise.readers.sources.claude_code.listener import Listener
 from supervise.readers.sources.claude_code.logs import AgentLog
 from supervise.readers.sources.claude_code.losses import note_losses
 from supervise.readers.sources.claude_code.ownership import OWN
-from supervise.readers.sources.claude_code.replies import forget_reused_ids
+from supervise.readers.sources.claude_code.replies import mark_reused_ids
 from supervise.readers.sources.claude_code.scanner import FileLog, scan_file
 from supervise.readers.sources.claude_code.workers import find_workers, teammate_of
 from supervise.readers.stores.base import Store
@@ -70,14 +71,13 @@ class ClaudeCodeReader(Struct):
 
     def _scan(self, transcripts: dict[str, Transcript]) -> dict[str, FileLog]:
         scans = [
-            Scan(one.copies, partial(scan_file, self.store, one.copies, one.is_session, self.options.spend_only))
-            for one in transcripts.values()
+            Scan(one.copies, partial(scan_file, self.store, one.copies, one.is_session)) for one in transcripts.values()
         ]
         return dict(zip(transcripts, scan_all(self.store, scans, self.options), strict=True))
 
     def _logs(self, transcripts: dict[str, Transcript], scans: dict[str, FileLog]) -> dict[str, AgentLog]:
         """By agent id, the root first. A file with no message in it is as good as missing."""
-        own = scans[OWN].logs[OWN] if OWN in scans else Listener().finish()
+        own = scans[OWN].logs[OWN] if OWN in scans else Listener(Scribe()).finish()
         named = (log.session_id for file in scans.values() for log in file.logs.values() if OWN not in scans)
         root = own.agent.id = own.session_id or next(filter(None, named), None) or name_of(self.path)
         logs = {root: own}
@@ -122,7 +122,7 @@ def _describe(logs: dict[str, AgentLog], metas: dict[str, AgentMeta]) -> Session
         if log.agent.id not in workers
     ]
     note_losses(logs, workers, metas)
-    forget_reused_ids([root, *workers.values(), *internal])
+    mark_reused_ids([root, *workers.values(), *internal])
     return Session(
         "claude-code",
         [root, *workers.values(), *internal],

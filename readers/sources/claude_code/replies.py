@@ -17,6 +17,8 @@ class Replies:
         # How many steps there were at the last prompt.
         self.prompted_at = 0
         self.last: ClaudeMessage | None = None
+        # The call that the latest line is of.
+        self.call = ModelCall(None)
 
     def add(self, line: ClaudeLine, message: ClaudeMessage, *, follows_input: bool) -> bool:
         """Returns whether the line begins a reply."""
@@ -24,19 +26,22 @@ class Replies:
         place = self._places.get(key, -1) if key else -1
         may_go_on = place >= self.prompted_at
         if may_go_on and last and last.id == key:
-            if last.usage == message.usage and last.stop_reason == message.stop_reason:
+            if last.usage == message.usage and last.stop_reason == message.stop_reason and self.call.id == key:
                 return False
             last.stop_reason = message.stop_reason or last.stop_reason
         call = call_of(message, line.timestamp, key)
+        call.chars = 0
         first = self._steps[place] if may_go_on else None
         # Within a reply, the input changes only on the last line, and only if the provider ran tools.
         is_new = True
         if type(first) is ModelCall and not ((first.is_final or follows_input) and _other_input(first, call)):
-            self._steps[place], is_new = first.merged_with(call), False
+            call, is_new = first.merged_with(call), False
+            self._steps[place] = call
         else:
             place = self._places[key] = len(self._steps)
             self._steps.append(call)
             self.last = message
+        self.call = call
         if message.usage and message.usage.iterations:
             for part in calls_within(message, line.timestamp, key):
                 self._add_part(part, place)
@@ -57,7 +62,7 @@ def _other_input(one: ModelCall, other: ModelCall) -> bool:
     return one.tokens.input != other.tokens.input and None not in (one.tokens.input, other.tokens.input)
 
 
-def forget_reused_ids(agents: list[Agent]) -> None:
+def mark_reused_ids(agents: list[Agent]) -> None:
     """An id that stands for two different calls proves nothing about the other calls that have it."""
     ids = [step.id for agent in agents for step in agent.steps if type(step) is ModelCall]
     if len(set(ids)) == len(ids):
@@ -71,5 +76,6 @@ def forget_reused_ids(agents: list[Agent]) -> None:
                 reused.add(call.id)
     for agent in agents:
         agent.steps = [
-            replace(step, id=None) if type(step) is ModelCall and step.id in reused else step for step in agent.steps
+            replace(step, id_is_reused=True) if type(step) is ModelCall and step.id in reused else step
+            for step in agent.steps
         ]

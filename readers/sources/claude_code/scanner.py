@@ -1,6 +1,6 @@
 """Scans one Claude Code file, and gives each line to its agent's listener."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -8,14 +8,16 @@ from msgspec.structs import replace
 from supervise.base.lines import Damage
 from supervise.readers.kit.agents import Agent
 from supervise.readers.kit.resuming import scan
+from supervise.readers.kit.scribe import Scribe
 from supervise.readers.kit.streaming import FileFaults, Scanner, stream_rows
+from supervise.readers.kit.transcripts import transcript_of
 from supervise.readers.sources.claude_code.files import SIDE_AGENTS, agent_of
 from supervise.readers.sources.claude_code.lines import ClaudeLine
 from supervise.readers.sources.claude_code.listener import Listener
 from supervise.readers.sources.claude_code.logs import AgentLog
 from supervise.readers.sources.claude_code.ownership import OWN, Ownership, Stretch
-from supervise.readers.sources.claude_code.spend_listener import SpendListener
 from supervise.readers.stores.base import Store
+from supervise.record.text import Transcript
 
 
 class FileLog(Struct):
@@ -28,11 +30,11 @@ class FileLog(Struct):
 
 
 class ClaudeScanner(Scanner[ClaudeLine, FileLog]):
-    def __init__(self, name: str, *, is_root: bool, spend_only: bool = False) -> None:
+    def __init__(self, name: str, scribe: Scribe, *, is_root: bool) -> None:
         super().__init__(name, ClaudeLine)
         self._ownership = Ownership(is_root, is_side_agent=(agent_of(name) or "").startswith(SIDE_AGENTS))
-        self._listener_type = SpendListener if spend_only else Listener
-        self._listeners: dict[str, Listener] = {OWN: self._listener_type()}
+        self._scribe = scribe
+        self._listeners: dict[str, Listener] = {OWN: Listener(scribe)}
         self._only_in_copies: set[str | None] = set()
         self._lost: list[str] = []
 
@@ -55,7 +57,7 @@ class ClaudeScanner(Scanner[ClaudeLine, FileLog]):
     def _hear(self, stretches: Iterable[Stretch]) -> None:
         for agent, lines in stretches:
             if agent not in self._listeners:
-                self._listeners[agent] = self._listener_type()
+                self._listeners[agent] = Listener(self._scribe)
             if unknown := self._listeners[agent].hear(lines):
                 self.faults.unknown_types.update(unknown)
 
@@ -77,14 +79,21 @@ class ClaudeScanner(Scanner[ClaudeLine, FileLog]):
         return FileLog(logs, self.faults)
 
 
-def scan_file(store: Store, copies: list[str], is_root: bool, spend_only: bool) -> FileLog:
+def scan_file(store: Store, copies: list[str], is_root: bool) -> FileLog:
     """`copies` are of one transcript, the fullest first."""
 
     def begin() -> ClaudeScanner:
-        scanner = ClaudeScanner(store.ref(copies[0]).rpartition("/")[2], is_root=is_root, spend_only=spend_only)
+        scanner = ClaudeScanner(store.ref(copies[0]).rpartition("/")[2], Scribe(), is_root=is_root)
         for path in copies[:0:-1]:
             scanner.read_copy(store, path)
         return scanner
 
     found = scan(store, copies[::-1], begin, purpose="agents", given=is_root)
     return FileLog({key: replace(log, agent=log.agent.copy()) for key, log in found.logs.items()}, found.faults)
+
+
+def read_transcripts(store: Store, path: str, agents: list[str]) -> Iterator[Transcript]:
+    name = store.ref(path).rpartition("/")[2]
+    found = ClaudeScanner(name, Scribe(keeps_text=True), is_root=agent_of(name) is None).read(store, path)
+    for key in agents:
+        yield transcript_of(found.logs[key].agent if key in found.logs else None, [found.faults.loss])

@@ -11,7 +11,7 @@ from supervise.readers.sources.claude_code.family import families, family_of, or
 from supervise.readers.stores.base import Listing, Store
 from supervise.readers.stores.disk import DISK
 from supervise.record.bundle import Bundle
-from supervise.record.chat import ChatMessage
+from supervise.record.text import Transcript
 
 
 class ClaudeCodeSource(Source):
@@ -47,10 +47,10 @@ class ClaudeCodeSource(Source):
     def session_id(self, run: Run) -> str:
         return session_of(DISK, run.path)
 
-    def messages(self, store: Store, path: str, agent: str) -> Iterator[ChatMessage]:
-        from supervise.readers.sources.claude_code.chat import turns
+    def transcripts(self, store: Store, path: str, agents: list[str]) -> Iterator[Transcript]:
+        from supervise.readers.sources.claude_code.scanner import read_transcripts
 
-        return turns(store, path, agent)
+        return read_transcripts(store, path, agents)
 
     def paths_in_hook(self, payload: dict[str, Any]) -> list[str] | None:
         """Other harnesses copy this key. Whose transcript it is, the file's content says."""

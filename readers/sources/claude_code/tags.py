@@ -21,6 +21,10 @@ def tag(text: str, name: str) -> str | None:
     return rest.partition(f"</{name}>")[0] if opened else None
 
 
+def task_of(notification: str) -> str | None:
+    return tag(notification, "task-id") or tag(notification, "agent-id")
+
+
 def letters(text: str) -> Iterator[tuple[str, str, bool]]:
     """Each message's sender and body, and whether it says that the sender has gone idle."""
     for letter in text.split(MAIL)[1:]:

@@ -13,6 +13,7 @@ from supervise.readers.sources.claude_code.lines import AgentMeta, ToolInput, To
 from supervise.readers.sources.claude_code.listener import POLLED_ENDINGS, SPAWN_TOOLS
 from supervise.readers.sources.claude_code.logs import AgentLog, TrackedCall
 from supervise.readers.sources.claude_code.workflows import add_workflows
+from supervise.record.steps import Received
 
 # A spawn that fails for any other reason was refused, and started nothing.
 _STARTED_THEN_FAILED = re.compile("API Error|terminated|[Ii]nterrupted")
@@ -66,6 +67,7 @@ def find_workers(root: str, logs: dict[str, AgentLog], metas: dict[str, AgentMet
             workers[note.agent].told.append(note.end)
     _deliver(calls, logs, spawned_by, workers, root)
     _note_idle_teammates(logs, spawned_by)
+    _name_senders(logs, spawned_by)
     add_workflows(logs, workers)
     return workers
 
@@ -82,6 +84,7 @@ def _worker(
         label=given.description or meta.description,
         task=given.prompt or own.task,
         agent_type=given.subagent_type or meta.agent_type,
+        call_id=spawn.id if spawn else None,
         started_at=spawn.at if spawn else own.started_at,
         is_finished=bool(log and meta.finished),
     )
@@ -112,6 +115,16 @@ def _note_idle_teammates(logs: dict[str, AgentLog], spawned_by: dict[str, Agent]
         for name, at in log.idle:
             if earlier := [call for call in hires[name] if (call.at or 0) <= (at or 0)]:
                 spawned_by[earlier[-1].id].told.append(End(at, "done"))
+
+
+def _name_senders(logs: dict[str, AgentLog], spawned_by: dict[str, Agent]) -> None:
+    """Mail has a teammate's name where its id is needed."""
+    for log in logs.values():
+        hires = (call for call in log.worker_calls if call.id in spawned_by)
+        if ids := {name: spawned_by[call.id].id for call in hires if (name := teammate_of(call))}:
+            for index, step in enumerate(log.agent.steps):
+                if type(step) is Received and step.sender in ids:
+                    log.agent.steps[index] = replace(step, sender=ids[step.sender])
 
 
 def _link_by_prompt(calls: list[TrackedCall], linked: dict[str, str], logs: dict[str, AgentLog], root: str) -> None:

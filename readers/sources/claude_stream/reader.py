@@ -1,21 +1,26 @@
 """A stream as a bundle."""
 
+from collections.abc import Iterator
+
 from msgspec.structs import replace
 
 from supervise.base.errors import SuperviseError
 from supervise.base.times import iso_or_none
 from supervise.readers.kit.agents import Agent, Session
 from supervise.readers.kit.journal import session_bundle
-from supervise.readers.sources.claude_code.replies import forget_reused_ids
+from supervise.readers.kit.scribe import Scribe
+from supervise.readers.kit.transcripts import transcript_of
+from supervise.readers.sources.claude_code.replies import mark_reused_ids
 from supervise.readers.sources.claude_stream.lines import WorkerStats
 from supervise.readers.sources.claude_stream.results import Results, added
-from supervise.readers.sources.claude_stream.scanner import Printed, scan_stream
+from supervise.readers.sources.claude_stream.scanner import Printed, StreamScanner, scan_stream
 from supervise.readers.sources.claude_stream.totals import Doubts, rests
 from supervise.readers.sources.claude_stream.workers import MISSING_LINES, lacks_a_result, other_agents
 from supervise.readers.stores.base import Store
 from supervise.readers.stores.watched import report_fault
 from supervise.record.bundle import Bundle
 from supervise.record.run_files import WorkerCounts
+from supervise.record.text import Transcript
 
 
 def read_stream(source: str, store: Store, path: str) -> Bundle:
@@ -46,6 +51,14 @@ def read_stream(source: str, store: Store, path: str) -> Bundle:
     return session_bundle(ref, session)
 
 
+def read_transcripts(store: Store, path: str, agents: list[str]) -> Iterator[Transcript]:
+    printed = StreamScanner(store.ref(path).rpartition("/")[2], Scribe(keeps_text=True)).read(store, path)
+    session = Session("claude-code", [printed.root])
+    _describe_tree(session, printed, "")
+    found = {agent.id: agent for agent in session.agents} | {"": printed.root}
+    return (transcript_of(found.get(key), [printed.faults.loss]) for key in agents)
+
+
 def _stats(results: Results) -> WorkerStats:
     return results.stats or WorkerStats()
 
@@ -55,7 +68,7 @@ def _describe_tree(session: Session, printed: Printed, transcript: str) -> Doubt
     root.steps, root.transcript = list(log.agent.steps) if log else [], f"{transcript}#"
     session.agents += other_agents(printed)
     session.records_start = printed.has_init
-    forget_reused_ids(session.agents)
+    mark_reused_ids(session.agents)
     workers = [agent for agent in session.agents[1:] if not agent.is_internal]
     for worker in workers:
         worker.transcript = None if worker.hidden_steps else f"{transcript}#{worker.id}"

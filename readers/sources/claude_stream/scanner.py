@@ -6,6 +6,7 @@ from supervise.base.text import error_excerpt, excerpt
 from supervise.base.times import instant
 from supervise.readers.kit.agents import Agent, End, Ending, Turn, latest
 from supervise.readers.kit.resuming import scan
+from supervise.readers.kit.scribe import Scribe
 from supervise.readers.kit.streaming import FileFaults, Scanner
 from supervise.readers.sources.claude_code.calls import call_of
 from supervise.readers.sources.claude_code.lines import ClaudeMessage
@@ -16,6 +17,7 @@ from supervise.readers.sources.claude_stream.lines import OTHER_TYPES, Owners, S
 from supervise.readers.sources.claude_stream.results import Results
 from supervise.readers.stores.base import Store
 from supervise.record.journal import Tokens
+from supervise.record.steps import Received
 
 
 class Printed(Struct):
@@ -31,6 +33,7 @@ class Printed(Struct):
     owners: Owners = field(default_factory=Owners)
     # The workers that a `task_started` told of, with their turns.
     tasks: dict[str, Agent] = {}
+    prompts: dict[str, Received] = {}
     # The calls that began those turns.
     starts: set[str | None] = set()
     # The ends of other tasks: shell commands, and workers whose start is lost.
@@ -43,8 +46,9 @@ class Printed(Struct):
 
 
 class StreamScanner(Scanner[StreamLine, Printed]):
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, scribe: Scribe) -> None:
         super().__init__(name, StreamLine)
+        self._scribe = scribe
         self._decoder = MessageDecoder(self.faults.damage)
         self._printed = Printed(self.faults)
         self._listeners: dict[str, Listener] = {}
@@ -80,7 +84,7 @@ class StreamScanner(Scanner[StreamLine, Printed]):
         printed.goes_on = bool(self._inputs)
 
     def _listener(self, owner: str) -> Listener:
-        return self._listeners.get(owner) or self._listeners.setdefault(owner, Listener())
+        return self._listeners.get(owner) or self._listeners.setdefault(owner, Listener(self._scribe))
 
     def _message(self, line: StreamLine, at: int | None) -> None:
         owner = self._printed.owners.of(line)
@@ -114,6 +118,8 @@ class StreamScanner(Scanner[StreamLine, Printed]):
             task = printed.tasks.setdefault(
                 key, Agent(key, line.parent_task_id, line.description, excerpt(line.prompt))
             )
+            if line.prompt:
+                printed.prompts.setdefault(key, self._scribe.received(line.timestamp, line.prompt))
             task.agent_type = task.agent_type or line.subagent_type
             if line.tool_use_id not in printed.starts or task.end or not task.turns:
                 task.turns.append(Turn(at))
@@ -155,4 +161,4 @@ def _end(at: int | None, how: Ending, text: str | None) -> End:
 
 
 def scan_stream(store: Store, path: str) -> Printed:
-    return scan(store, [path], lambda: StreamScanner(store.ref(path).rpartition("/")[2]), purpose="stream")
+    return scan(store, [path], lambda: StreamScanner(store.ref(path).rpartition("/")[2], Scribe()), purpose="stream")

@@ -12,7 +12,7 @@ from supervise.readers.source import ReadOptions, Run, Source
 from supervise.readers.sources.claude_stream.recognition import session_of
 from supervise.readers.stores.base import Store
 from supervise.record.bundle import Bundle
-from supervise.record.chat import ChatMessage
+from supervise.record.text import Transcript
 
 _ENDINGS = (".json", ".jsonl", ".ndjson", ".log", ".txt", ".out")
 
@@ -42,10 +42,10 @@ class ClaudeStreamSource(Source):
 
         return read_stream(self.name, store, run.path)
 
-    def messages(self, store: Store, path: str, agent: str) -> Iterator[ChatMessage]:
-        from supervise.readers.sources.claude_stream.chat import turns
+    def transcripts(self, store: Store, path: str, agents: list[str]) -> Iterator[Transcript]:
+        from supervise.readers.sources.claude_stream.reader import read_transcripts
 
-        return turns(store, path, agent)
+        return read_transcripts(store, path, agents)
 
 
 def _without_copies(store: Store, paths: list[str]) -> list[str]:

@@ -9,7 +9,7 @@ from supervise.readers.sources.claude_code.listener import SPAWN_TOOLS
 from supervise.readers.sources.claude_code.logs import AgentLog, TrackedCall
 from supervise.readers.sources.claude_code.workers import reported_end
 from supervise.readers.sources.claude_stream.scanner import Printed
-from supervise.record.steps import ToolUse
+from supervise.record.steps import Received, ToolUse
 
 MISSING_LINES = "lines are missing from the stream"
 
@@ -52,8 +52,12 @@ def _worker(key: str, printed: Printed, spawns: list[tuple[str, TrackedCall]]) -
     given = spawn.input if spawn else ToolInput()
     worker = replace(task.copy(), parent=parent, label=given.description or task.label, task=given.prompt or task.task)
     worker.agent_type = task.agent_type or given.subagent_type
+    worker.call_id = spawn.id if spawn else None
     if log:
         worker.steps, worker.losses, worker.last_at = list(log.agent.steps), list(log.agent.losses), log.agent.last_at
+        if key in printed.prompts and Received not in map(type, worker.steps[:1]):
+            # A background worker's task is not among its own lines.
+            worker.steps.insert(0, printed.prompts[key])
     else:
         worker.hidden_steps = "the stream does not print a worker's lines"
     if not worker.turns:
@@ -75,6 +79,8 @@ def _take_result(worker: Agent, turn: Turn, spawn: TrackedCall) -> bool:
     result = spawn.result or ToolResult()
     worker.model = next((call.model for call in worker.calls if call.model), result.resolved_model or worker.model)
     last = call_of(ClaudeMessage(model=worker.model, stop_reason="end_turn", usage=result.usage), spawn.tool.until)
+    if spawn.answer:
+        last.chars, last.said = spawn.answer.chars, spawn.answer.said
     if spawn.result and (told := reported_end(spawn, result)):
         end = turn.end or told
         if not (last.tokens and last.tokens.output) and (told.text or "").startswith("API Error:"):
