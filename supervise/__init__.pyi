@@ -1,4 +1,7 @@
-# The whole public library.
+# The whole public library. Whatever gives a document comes through `api`, which lets notebooks show it.
+from .api import Report as Report
+from .api import Rollup as Rollup
+from .api import analyze as analyze
 from .api import compare as compare
 from .api import diff as diff
 from .api import find_runs as find_runs
@@ -12,6 +15,7 @@ from .api import report as report
 from .api import report_round as report_round
 from .api import report_stem as report_stem
 from .api import rollout_rows as rollout_rows
+from .api import rollup as rollup
 from .api import round_status as round_status
 from .api import to_polars as to_polars
 from .api import usage as usage
@@ -23,9 +27,6 @@ from .api import write_report_safely as write_report_safely
 from .base.errors import SuperviseError as SuperviseError
 from .base.measured import Measured as Measured
 from .base.measured import Unavailable as Unavailable
-from .documents.report import Report as Report
-from .documents.rollup import Rollup as Rollup
-from .metrics.report import analyze as analyze
 from .metrics.report import parse_patch as parse_patch
 from .parse.run import parse_tree as parse_tree
 from .readers.source import Reader as Reader
@@ -37,6 +38,5 @@ from .render.headline import render_headline as render_headline
 from .render.html import render_html as render_html
 from .render.kit.values import show as show
 from .render.markdown import render_markdown as render_markdown
-from .stats.rollups import rollup as rollup
 
 __version__: str

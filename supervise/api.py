@@ -24,17 +24,20 @@ from supervise.commands.kit.settings import ExecutionOptions, path_text, resolve
 from supervise.commands.report import report_run, self_contained
 from supervise.commands.status import status_of
 from supervise.commands.watch import WatchOptions, looks
+from supervise.documents.base import Document
 from supervise.documents.comparison import Comparisons
 from supervise.documents.diff import Diff
 from supervise.documents.listings import HistoryRow, SessionRow, Status
 from supervise.documents.live import RoundSnapshot, RunSnapshot
-from supervise.documents.report import Report
+from supervise.documents.report import Report as Report
 from supervise.documents.rollout import RolloutRow
-from supervise.documents.rollup import Cell, Rollup
+from supervise.documents.rollup import Cell
+from supervise.documents.rollup import Rollup as Rollup
 from supervise.documents.usage import Usage
 from supervise.export.cells import CELLS
 from supervise.export.rollout import parse_options
 from supervise.export.tables import TABLES, frame
+from supervise.metrics.report import analyze as analyze
 from supervise.parse.run import parse_tree
 from supervise.readers.find import discovery
 from supervise.readers.source import HARNESS_NAMES, PathLike, RoundOptions, RunOptions
@@ -42,6 +45,7 @@ from supervise.readers.sources.directory.layout import choose_supervisor, superv
 from supervise.readers.stores import locate
 from supervise.record.bundle import Bundle
 from supervise.render.run.headline import failure_line
+from supervise.stats.rollups import rollup as rollup
 from supervise.stats.usage import usage_document
 from supervise.storage.files import append_whole
 from supervise.storage.guard import RefusedOutputError
@@ -52,6 +56,16 @@ if TYPE_CHECKING:
     import polars as pl
 
     Comparable: TypeAlias = PathLike | Rollup | Report | Iterable[Report] | pl.DataFrame
+
+
+def _as_html(document: Document) -> str | None:
+    from supervise.render.notebook import render_notebook
+
+    return render_notebook(document)
+
+
+# What notebooks call. It is set here, since the documents know nothing of rendering.
+Document._repr_html_ = _as_html  # type: ignore[attr-defined]
 
 
 def read(source: RunLike, **options: Unpack[RunOptions]) -> Bundle:

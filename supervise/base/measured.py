@@ -3,7 +3,7 @@
 - Unknown is never zero: it is an `Unavailable` with a reason.
 - A sum with an unknown part is a floor: an `Unavailable` that also says how much is known.
 - A value is absent, broken, or not applicable: something this kind of run never has, which is no gap.
-- Only `Unavailable.__post_init__` reads the text of a reason.
+- Logic goes by a reason's `kind`. A document's JSON has none, and marks only what does not apply, with `n/a: `.
 """
 
 from collections.abc import Callable, Sequence
@@ -17,7 +17,9 @@ U = TypeVar("U")
 P = ParamSpec("P")
 Number = TypeVar("Number", int, float)
 
-NEVER_HAS, _ABSENT = "n/a: ", " is absent"
+ReasonKind: TypeAlias = Literal["absent", "broken", "n/a"]
+
+NEVER_HAS = "n/a: "
 _REASONS_SHOWN = 4
 # A little over, so that a half which binary floats store as .4999999 does not round down.
 _HALF = 0.5000001
@@ -30,15 +32,13 @@ class Unavailable:
 
     unavailable: str
     at_least: int | float | None = None
-    kind: Literal["absent", "broken", "n/a"] | None = field(default=None, kw_only=True, compare=False, repr=False)
+    kind: ReasonKind | None = field(default=None, kw_only=True, compare=False, repr=False)
     # The reasons that the text joins, if there are several.
     parts: tuple[str, ...] = field(default=(), kw_only=True, compare=False, repr=False)
 
     def __post_init__(self) -> None:
-        """Recovers the kind for what has only text: stored documents and bundles, and plug-ins."""
-        if self.kind is None:
-            text = self.unavailable
-            vars(self)["kind"] = "n/a" if text.startswith(NEVER_HAS) else "absent" if _ABSENT in text else "broken"
+        if self.kind is None and self.unavailable.startswith(NEVER_HAS):
+            vars(self)["kind"] = "n/a"
 
     def __bool__(self) -> NoReturn:
         raise TypeError(f"neither true nor false: {self.unavailable}")
@@ -88,7 +88,7 @@ def missing(reason: str) -> Unavailable:
 
 @lru_cache(maxsize=256)
 def absent(name: str) -> Unavailable:
-    return missing(name + _ABSENT)
+    return missing(f"{name} is absent")
 
 
 def broken(reason: str) -> Unavailable:

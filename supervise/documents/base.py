@@ -1,7 +1,6 @@
 """A metric is declared once, on its field. The schema, renderings, table columns and docs follow from that."""
 
 from functools import cache
-from importlib import import_module
 from typing import Annotated, Any, Literal, NamedTuple, TypeAlias
 
 from pydantic import BaseModel, ConfigDict, PlainSerializer
@@ -67,11 +66,6 @@ class Document(BaseModel):
             return super().__repr__()
         shown = (f"{name}={value!r}" for name, value in self if isinstance(value, str | int | float | None))
         return f"{type(self).__name__}({', '.join(shown)}, ...)"
-
-    def _repr_html_(self) -> str | None:
-        """What notebooks call. By name, as rendering lies above the models."""
-        html: str | None = import_module("supervise.render.notebook").render_notebook(self)
-        return html
 
     def to_json(self) -> bytes:
         """The document as the commands write it."""

@@ -8,7 +8,7 @@ from msgspec.structs import asdict, fields
 
 from supervise.base.errors import SuperviseError
 from supervise.base.lines import read_document
-from supervise.base.measured import Unavailable
+from supervise.base.measured import ReasonKind, Unavailable
 from supervise.record.bundle import Artifact, Bundle, Folder, StoredSession
 from supervise.record.journal import JournalRows
 
@@ -26,7 +26,7 @@ def dump_bundle(bundle: Bundle) -> bytes:
 def _written(value: object) -> object:
     match value:
         case Unavailable():
-            return {"unavailable": value.unavailable}
+            return {"unavailable": value.unavailable, "kind": value.kind}
         case bytes():
             try:
                 return {"text": value.decode()}
@@ -61,7 +61,7 @@ def _read(value: Any, annotation: Any) -> Any:
     if annotation not in (Artifact, Folder, list[StoredSession] | Unavailable):
         return msgspec.convert(value, annotation)
     if "unavailable" in value:
-        return Unavailable(str(value["unavailable"]))
+        return Unavailable(str(value["unavailable"]), kind=msgspec.convert(value.get("kind"), ReasonKind | None))
     if annotation == Artifact:
         return _bytes(value)
     if annotation == Folder:

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from supervise.base.findings import Note
 from supervise.base.lines import Lines, read_lines
-from supervise.base.measured import Measured, Unavailable, broken
+from supervise.base.measured import Measured, Unavailable, broken, is_not_applicable
 from supervise.base.text import listed
 from supervise.base.times import instant
 from supervise.parse.lifetime import live_periods
@@ -53,7 +53,9 @@ def read_journal(bundle: Bundle, traits: Traits, notes: list[Note]) -> Measured[
     _link_parents(journal, name, notes)
     if isinstance(given, JournalRows):
         _attach_steps(journal, given, name)
-    _attach_rows(journal, nested, name, notes, is_own_form=bundle.harness not in ("loops", "runtime"))
+    # A journal that comes with an orchestrator's own files may have kinds of row that ours does not.
+    is_own_form = is_not_applicable(bundle.state) and is_not_applicable(bundle.runtime_result)
+    _attach_rows(journal, nested, name, notes, is_own_form=is_own_form)
     if damage := lines.why_partial:
         lose_rows(journal, damage)
     journal.cut_off = lines.cut_off

@@ -4,9 +4,10 @@ from collections.abc import Mapping
 from typing import Literal, TypeAlias
 
 from msgspec import UNSET, Struct, UnsetType
+from msgspec.structs import astuple, force_setattr
 
 from supervise.base.findings import Note
-from supervise.base.measured import Unavailable, not_applicable
+from supervise.base.measured import Unavailable, broken, missing, not_applicable
 from supervise.base.prices import Price
 from supervise.record.journal import JournalRows
 
@@ -76,3 +77,17 @@ class Bundle(Struct, frozen=True, kw_only=True):
     # None until prices have been looked up; after that, a model that is not here has no price.
     prices: dict[str, Price] | None = None
     read_at: int | None = None
+
+    def __post_init__(self) -> None:
+        """Plug-ins and earlier releases give a reason with no kind, and tell an absent file by their wording."""
+        for name, value in zip(self.__struct_fields__, astuple(self), strict=True):
+            if type(value) is Unavailable and value.kind is None:
+                force_setattr(self, name, _with_kind(value))
+        if isinstance(self.steer_files, dict):
+            force_setattr(self, "steer_files", {name: _with_kind(file) for name, file in self.steer_files.items()})
+
+
+def _with_kind(artifact: Artifact) -> Artifact:
+    if not isinstance(artifact, Unavailable) or artifact.kind:
+        return artifact
+    return (missing if " is absent" in artifact.unavailable else broken)(artifact.unavailable)

@@ -13,11 +13,10 @@ def cache_folder() -> str:
 
 
 def hook_log() -> str:
-    """It quotes sessions, so its folder is the user's alone, also where an earlier release made it."""
+    """It quotes sessions, so its folder is the user's alone."""
     folder = _user_folder("XDG_STATE_HOME", "~/.local/state")
     with suppress(OSError):
-        os.makedirs(folder, exist_ok=True)
-        os.chmod(folder, 0o700)
+        os.makedirs(folder, 0o700, exist_ok=True)
     return os.path.join(folder, "hook.log")
 
 

@@ -6,7 +6,7 @@ import pytest
 
 import supervise
 from supervise import Bundle, Report, Unavailable
-from supervise.base.measured import absent, broken, floored, is_broken, is_gap, not_applicable
+from supervise.base.measured import absent, broken, floored, is_broken, is_gap, missing, not_applicable
 from supervise.parse.bundle_file import dump_bundle, load_bundle
 
 ROOT = {"kind": "spawned", "id": "a", "at": "2026-01-01T00:00:00Z"}
@@ -81,11 +81,28 @@ def test_facts_and_kinds_of_reason_survive_the_bundle_file():
     assert (loaded.judge.kind, loaded.patch.kind, loaded.state.kind) == ("absent", "broken", "n/a")
 
 
+def test_a_saved_reason_keeps_its_kind_whatever_its_words():
+    saved = bundle(ROOT, END, judge=missing("no score yet"), patch=broken("the header is absent"))
+    loaded = load_bundle(dump_bundle(saved), "b.json")
+    assert loaded.judge.kind == "absent"
+    assert loaded.patch.kind == "broken"
+
+
+@pytest.mark.parametrize(("reason", "kind"), [("judge.json is absent", "absent"), ("it is torn", "broken")])
+def test_a_reason_with_no_kind_gets_one_as_it_enters_a_bundle(reason, kind):
+    given = bundle(ROOT, END, judge=supervise.Unavailable(reason))
+    assert given.judge.kind == kind
+    earlier = json.loads(dump_bundle(given))
+    del earlier["judge"]["kind"]
+    assert load_bundle(json.dumps(earlier).encode(), "b.json").judge.kind == kind
+
+
 def test_a_stored_report_recovers_its_kinds_of_reason():
     report = analyze(ROOT, END, judge=absent("judge.json"))
     stored = Report.model_validate_json(report.to_json())
     assert stored == report
-    assert (stored.outcome.judge_resolved.kind, stored.outcome.patch.kind) == ("absent", "n/a")
+    assert is_gap(stored.outcome.judge_resolved)
+    assert stored.outcome.patch.kind == "n/a"
 
 
 def test_a_stated_kind_outranks_the_text():

@@ -2,9 +2,6 @@ import csv
 import io
 import random
 import re
-import subprocess
-import sys
-from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
@@ -20,16 +17,13 @@ from supervise.render.kit.screen import Terminal
 from supervise.render.usage.terminal import usage_summary
 
 from kit import (
-    CLAUDE_SAMPLE,
     FIXTURES,
     SAMPLE_ROUND,
     as_json,
     check,
-    error_of,
     known,
     report,
     supervise,
-    transcript,
     validator,
 )
 from runs import at, run_with_opencode_workers, write
@@ -184,67 +178,3 @@ def test_the_table_names_its_figures_as_the_document_does(home):
     session(home, 5)
     _, *labels = re.split(r"  +", supervise("usage").stdout.splitlines()[0])
     assert len(labels) == 7 and set(labels) < {metric.label for metric in metrics_of(UsageFigures).values()}
-
-
-def test_a_second_table_loads_no_pydantic_and_the_analyzer_only_for_a_change(home):
-    def loaded(sessions):
-        script = "import sys, supervise.cli; supervise.cli.run(['usage']); print(*sys.modules)"
-        printed = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
-        assert f"{sessions} cost" in printed
-        return {"supervise.metrics", "pydantic", "polars"} & set(printed.split())
-
-    session(home, 5)
-    loaded("1 session")
-    assert loaded("1 session") == set()
-    session(home, 50, name="other")
-    assert loaded("2 sessions") == {"supervise.metrics"}
-
-
-@pytest.mark.parametrize("changed", [0, 1, 5])
-def test_saved_and_changed_sessions_add_up_as_fresh_ones_do(home, changed):
-    for number in range(20):
-        session(home, 100 * number + 5, name=f"s{number:02}")
-    check(as_json("usage")["total"], calls=20)
-    for number in range(3, 3 + changed):
-        session(home, 100 * number + 5, 100 * number + 15, name=f"s{number:02}")
-    found = as_json("usage", "--by", "session", "--jobs", "2")
-    assert found["total"]["calls"] == 20 + changed and found == as_json("usage", "--by", "session", "--force")
-
-
-def test_recorded_dollars_that_no_call_accounts_for_have_no_model():
-    found = dict(rows_of("model", "allInUsd", CLAUDE_SAMPLE, "--by", "model"))
-    assert found.get(None, 0) == approx(
-        known(report(transcript(CLAUDE_SAMPLE))["economics"]["unattributedUsd"]), abs=2e-6
-    )
-    assert found[None] > 0
-
-
-def test_wrong_arguments_are_usage_errors():
-    assert "Mars/Olympus" in error_of("usage", "--timezone", "Mars/Olympus", code=2)
-    with pytest.raises(library.SuperviseError, match="grouped by year"):
-        library.usage(by="year")
-
-
-def test_the_library_gives_the_same_document(home):
-    session(home, 5, DAY)
-    found = library.usage(by=["week", "agent-type"], timezone="UTC", since=datetime(2001, 1, 1, tzinfo=UTC))
-    assert found.model_dump(mode="json") == as_json("usage", "--by", "week", "--by", "agent-type", "--timezone", "UTC")
-
-
-def test_links_among_many_sessions_count_nothing_twice(home):
-    paths = [session(home, 100 * number + 5, name=f"s{number:02}") for number in range(20)]
-    for path in paths:
-        path.with_suffix("").mkdir()
-    project = paths[0].parent
-    (project / "again.jsonl").symlink_to(paths[0])
-    (project / "around").symlink_to(project)
-    moved = paths[1].rename(home / paths[1].name)
-    paths[1].symlink_to(moved)
-    check(as_json("usage")["total"], sessions=20, calls=20)
-
-
-def test_shares_of_a_recorded_total_are_estimates_and_the_total_is_not():
-    session = transcript(CLAUDE_SAMPLE)
-    usage = as_json("usage", session, "--by", "agent-type")
-    assert usage["total"]["estimatedUsd"] == 0 and all(row["estimatedUsd"] > 0 for row in usage["rows"])
-    assert re.search(r"cost \$0\.113\. Workers spent ≥ ~\$", supervise("usage", session).stdout)

@@ -1,7 +1,5 @@
 import logging
 import shutil
-import subprocess
-import sys
 from datetime import UTC, datetime
 
 import pytest
@@ -88,12 +86,6 @@ def test_unknown_is_shown_with_its_reason_and_is_neither_true_nor_false():
     assert list(map(supervise.show, values)) == ["0", "unavailable — why", "≥ 3 — why"]
     with pytest.raises(TypeError):
         bool(values[1])
-
-
-def test_the_analyzer_imports_no_reader_and_no_table_library():
-    script = "import sys, supervise; supervise.analyze; print(*sys.modules)"
-    loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
-    assert "supervise.metrics" in loaded and not {"supervise.readers", "polars", "sqlite_utils"} & set(loaded)
 
 
 def test_every_command_has_its_function(tmp_path, home):

@@ -42,7 +42,6 @@ def _may_hold_traces(folder: str, listing: Listing) -> bool:
 
 
 class DirectorySource(Source):
-    aliases = ("loops", "runtime")
     description = "a runs/<instance>/<arm> folder, or one with a journal or failure.json"
 
     def prepare(self, options: ReadOptions) -> ReadOptions:
