@@ -11,6 +11,7 @@ from supervise.base.findings import KINDS
 from supervise.documents import blocks
 from supervise.documents.base import camel, metrics_of
 from supervise.documents.comparison import Arm, Behaviour, Comparison, Comparisons
+from supervise.documents.conversation import Conversation
 from supervise.documents.diff import Diff
 from supervise.documents.live import RoundSnapshot, RunSnapshot
 from supervise.documents.report import Report
@@ -28,6 +29,7 @@ _SCHEMAS = {
     "report": Report,
     "rollup": Rollup,
     "compare": Comparisons,
+    "conversation": Conversation,
     "diff": Diff,
     "usage": Usage,
     "rollout": RolloutRow,

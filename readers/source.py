@@ -14,7 +14,6 @@ from supervise.base.errors import SuperviseError
 from supervise.base.measured import Unavailable
 from supervise.readers.stores.base import Listing, Store
 from supervise.record.bundle import Bundle, StoredSession
-from supervise.record.chat import ChatMessage
 from supervise.record.text import Transcript
 from supervise.record.tree import Tree
 
@@ -218,13 +217,13 @@ class Source:
         """As far as it can be told without reading the run."""
         return run.session or os.path.basename(run.path).partition(".")[0]
 
-    def messages(self, store: Store, path: str, agent: str) -> Iterator[ChatMessage]:
+    def messages(self, store: Store, path: str, agent: str) -> Transcript:
         """The transcript that `Bundle.transcripts` refers to as `<source>:<path>#<agent>`."""
         raise SuperviseError(f"the {self.name} reader gives no transcripts")
 
     def transcripts(self, store: Store, path: str, agents: list[str]) -> Iterator[Transcript]:
         """Those of several agents that share a path, in their order. Override it to read that file once."""
-        raise NotImplementedError
+        return (self.messages(store, path, agent) for agent in agents)
 
     def paths_in_hook(self, payload: dict[str, Any]) -> list[str] | None:
         """What a hook's JSON asks to have reported, which may be nothing; None if the payload is not this source's."""

@@ -3,6 +3,7 @@ from .api import Report as Report
 from .api import Rollup as Rollup
 from .api import analyze as analyze
 from .api import compare as compare
+from .api import conversation as conversation
 from .api import diff as diff
 from .api import find_runs as find_runs
 from .api import find_supervisor_dir as find_supervisor_dir

@@ -22,10 +22,12 @@ from supervise.commands.kit.outputs import Outputs
 from supervise.commands.kit.rollout_files import whole_rows
 from supervise.commands.kit.settings import ExecutionOptions, path_text, resolve_settings
 from supervise.commands.report import report_run, self_contained
+from supervise.commands.show import read_conversation
 from supervise.commands.status import status_of
 from supervise.commands.watch import WatchOptions, looks
 from supervise.documents.base import Document
 from supervise.documents.comparison import Comparisons
+from supervise.documents.conversation import Conversation
 from supervise.documents.diff import Diff
 from supervise.documents.listings import HistoryRow, SessionRow, Status
 from supervise.documents.live import RoundSnapshot, RunSnapshot
@@ -35,6 +37,7 @@ from supervise.documents.rollup import Cell
 from supervise.documents.rollup import Rollup as Rollup
 from supervise.documents.usage import Usage
 from supervise.export.cells import CELLS
+from supervise.export.conversation import conversation_document
 from supervise.export.rollout import parse_options
 from supervise.export.tables import TABLES, frame
 from supervise.metrics.report import analyze as analyze
@@ -76,6 +79,27 @@ def read(source: RunLike, **options: Unpack[RunOptions]) -> Bundle:
 def report(source: RunLike, **options: Unpack[RunOptions]) -> Report:
     """The report on a path, URL, session id, reader or bundle. Writes nothing."""
     return report_run(source, resolve_settings(options), Outputs(writes=False)).checked()
+
+
+def conversation(
+    source: RunLike,
+    *,
+    worker: str | None = None,
+    step: int | tuple[int, int] | None = None,
+    mask_secrets: bool = True,
+    **options: Unpack[RunOptions],
+) -> Conversation:
+    """One agent's whole conversation, by default the supervisor's. `step` is one step, or the first and the last."""
+    require_type(worker, str | None, "worker", "an id or a name")
+    settings = replace(resolve_settings(options), masks_transcripts=mask_secrets)
+    return conversation_document(read_conversation(source, settings, worker, None if step is None else _steps(step)))
+
+
+def _steps(step: int | tuple[int, int]) -> range:
+    ends = step if isinstance(step, tuple) else (step, step)
+    if len(ends) != 2 or not all(isinstance(end, Integral) for end in ends) or not 0 <= ends[0] <= ends[1]:
+        raise ArgumentError(f"step must be a step's number, or a pair of the first and the last, not {step!r}.")
+    return range(ends[0], ends[1] + 1)
 
 
 def diff(a: RunLike | Report, b: RunLike | Report, **options: Unpack[RunOptions]) -> Diff:
@@ -315,7 +339,7 @@ def rollout_rows(
 ) -> Iterator[RolloutRow]:
     """One row for each node, root first, with its transcript where that can be read. The manual lists the options."""
     settings = replace(resolve_settings({}), masks_transcripts=mask_secrets)
-    return whole_rows(parse_tree(bundle), settings, parse_options(options or {}))
+    return whole_rows([parse_tree(bundle)], settings, parse_options(options or {}))
 
 
 def find_runs(out: PathLike) -> list[str]:

@@ -19,7 +19,7 @@ from supervise.base.text import printable_lines
 from supervise.cli.streams import warn
 
 _GROUPS = {
-    "One run": ("report", "watch", "diff"),
+    "One run": ("report", "show", "watch", "diff"),
     "This machine's sessions": ("sessions", "usage"),
     "Many runs together (a round)": ("round", "runs", "compare", "history", "status"),
     "Getting runs in and out": ("collect", "hook", "export", "bundle"),

@@ -79,6 +79,9 @@ class TakesRun(click.Command):
 
 harness = click.option("--harness", type=click.Choice(sorted(HARNESS_NAMES)), help="Only the sessions of this program.")
 document_format = format_option("headline", "markdown", "json", "html")
+last = click.option(
+    "--last", is_flag=True, help="In place of RUN: the newest session in the current folder, or else on this machine."
+)
 quiet = click.option("--quiet", is_flag=True, help="Print nothing but errors.")
 prices = click.option(
     "--prices",

@@ -4,14 +4,12 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from supervise.base.errors import SuperviseError
 from supervise.base.measured import missing
-from supervise.base.text import listed
 from supervise.cli import options as shared
 from supervise.cli.gating import Gates
 from supervise.cli.showing import NO_PAGE, open_page, print_document
 from supervise.cli.streams import emit, on_terminal, terminal, warn
-from supervise.render.kit.legend import WHERE_ALL_ARE
+from supervise.commands.kit.workers import WorkerNames, find_worker
 
 if TYPE_CHECKING:
     from supervise.documents.report import Report
@@ -29,9 +27,7 @@ if TYPE_CHECKING:
     ),
 )
 @click.argument("run", required=False)
-@click.option(
-    "--last", is_flag=True, help="In place of RUN: the newest session in the current folder, or else on this machine."
-)
+@shared.last
 @click.option(
     "--worker",
     metavar="ID",
@@ -80,21 +76,9 @@ def command(run: str | None, last: bool, worker: str | None, kind: str | None, q
 
 
 def _find_worker(report: "Report", root: "WorkerRow | None", wanted: str) -> "WorkerRow":
-    """By id, else by name, else by a part of either that only one worker has."""
-    if root and wanted in (root.worker, root.worker_id):
-        return root
     rows = report.economics.per_worker if isinstance(report.economics.per_worker, list) else []
-    matches = (
-        [row for row in rows if row.worker_id == wanted]
-        or [row for row in rows if wanted in (row.worker, row.label)]
-        or [row for row in rows if wanted.lower() in f"{row.worker_id} {row.worker} {row.label}".lower()]
-    )
-    if len(matches) == 1:
-        return matches[0]
-    names = [f"{row.worker_id or row.worker} ({row.label})" for row in matches or rows]
-    choices = listed([root.worker, *names] if root and not matches else names, 10, WHERE_ALL_ARE)
-    problem = f"{len(matches)} workers match {wanted}" if matches else f"{report.run_ref} has no worker {wanted}"
-    raise SuperviseError(f"{problem}. Choose from: {choices}." if choices else f"{problem}, and no other workers.")
+    workers = {WorkerNames(row.worker_id, row.worker, row.label): row for row in rows}
+    return find_worker(report.run_ref, (root.worker_id, root) if root else None, workers, wanted)
 
 
 def _print_worker(report: "Report", row: "WorkerRow", detail: "RunDetail", kind: str | None) -> None:

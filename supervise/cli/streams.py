@@ -10,6 +10,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, TextIO
 
+import click
+
 from supervise.base.errors import SuperviseError, cause
 from supervise.base.secrets import mask
 from supervise.base.text import one_line
@@ -82,6 +84,20 @@ def emit(text: str, kind: str | None = None) -> bool:
     except OSError as error:
         raise SuperviseError(f"Cannot write standard output: {cause(error)}") from None
     return True
+
+
+def emit_paged(text: str, kind: str) -> None:
+    """For a run's whole text. It has no control characters in a pipe either, which may well end at a terminal."""
+    if kind == "json":
+        text = _without_controls(text, kind)
+    if not on_terminal():
+        emit(text, kind)
+        return
+    # As git has it: colours are kept, and what fits on one screen is just printed.
+    os.environ.setdefault("LESS", "FRX")
+    encoding = sys.stdout.encoding or "ascii"
+    fitting = text.encode(encoding, "supervise.json" if kind == "json" else "supervise.text").decode(encoding)
+    click.echo_via_pager(fitting.removesuffix("\n"))
 
 
 def warn(line: str) -> None:

@@ -1,6 +1,6 @@
 """A run as one ATIF trajectory, with each worker embedded in its parent. Our own keys may only go in `extra`."""
 
-from collections.abc import Callable
+from collections.abc import Mapping
 
 from supervise.base.measured import NEVER_HAS, Unavailable, or_none
 from supervise.base.prices import Prices
@@ -9,14 +9,13 @@ from supervise.export.atif_steps import Json, atif_steps, present
 from supervise.metrics.facts import Facts
 from supervise.metrics.spend import tally as sums
 from supervise.metrics.spend.tally import Tally
-from supervise.record.chat import ChatMessage
+from supervise.record.conversation import AgentEntries
 from supervise.record.tree import Node, Tree
 
 _ENDINGS = {"done": "done", "completed": "done", "down": "down", "failed": "down", "cancelled": "cancelled"}
 
 
-def trajectory(tree: Tree, root: Node, prices: Prices, turns_of: Callable[[Node], list[ChatMessage] | str]) -> Json:
-    """`turns_of` gives an agent's transcript, or why there is none."""
+def trajectory(tree: Tree, root: Node, prices: Prices, agents: Mapping[str, AgentEntries]) -> Json:
     facts = Facts(tree, prices)
     nodes = [root]
     for node in nodes:
@@ -26,14 +25,14 @@ def trajectory(tree: Tree, root: Node, prices: Prices, turns_of: Callable[[Node]
     for node in reversed(nodes):
         below = [facts.spending.by_node[node.id], *(totals[child.id] for child in node.children)]
         totals[node.id] = facts.spending.run if node is root else sums.add_up(below)
-        own = _own(facts, node, root, totals[node.id], turns_of(node))
+        own = _own(facts, node, root, totals[node.id], agents[node.id])
         written[node.id] = own | present(subagent_trajectories=[written[child.id] for child in node.children] or None)
     return written[root.id]
 
 
-def _own(facts: Facts, node: Node, root: Node, total: Tally, turns: list[ChatMessage] | str) -> Json:
+def _own(facts: Facts, node: Node, root: Node, total: Tally, agent: AgentEntries) -> Json:
     bundle, closing = facts.tree.bundle, facts.tree.account.state.result
-    steps = atif_steps(node, [] if isinstance(turns, str) else turns, facts.spending.accountant)
+    steps = atif_steps(node, [] if agent.gap else agent.entries, facts.spending.accountant)
     recorded = closing.spent_usd if node is root and closing and closing.covers_every_call else None
     figures = {
         "total_prompt_tokens": total.count(sums.TOKENS_IN, total.tokens_in),
@@ -41,7 +40,7 @@ def _own(facts: Facts, node: Node, root: Node, total: Tally, turns: list[ChatMes
         "total_cached_tokens": total.count(sums.CACHE_READ, total.cache_read),
         "total_cost_usd": recorded or total.amount(sums.USD, total.usd),
     }
-    notes = [f"Messages are left out: {turns}."] if isinstance(turns, str) else []
+    notes = [f"Messages are left out: {agent.gap}."] if agent.gap else []
     notes += [_left_out(name, value) for name, value in figures.items() if isinstance(value, Unavailable)]
     if node is root:
         notes += [f"The totals are floors: {reason}." for reason in facts.why_unrecorded]

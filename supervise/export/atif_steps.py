@@ -1,38 +1,26 @@
 """One agent's ATIF steps: its transcript, with each of its model calls on exactly one step."""
 
-from bisect import bisect_left
+from collections.abc import Iterable
 from typing import Any, TypeAlias
 
 from msgspec import Struct
 
 from supervise.base.lines import decode_or
-from supervise.base.text import excerpt
 from supervise.base.times import instant, iso_or_none
+from supervise.export.turns import Turn, turns_of
 from supervise.metrics.spend import tally as sums
 from supervise.metrics.spend.tally import Accountant
-from supervise.record.chat import ChatMessage, ChatToolCall
+from supervise.record.conversation import Entry
 from supervise.record.journal import Event, Tokens
 from supervise.record.tree import Node
 
 Json: TypeAlias = dict[str, Any]
 
 
-class _Call(Struct, eq=False):
-    """A tool call, and the workers that it started."""
-
-    id: str
-    name: str
-    arguments: Json
-    at: int | None
-    result: ChatMessage | None = None
-    workers: list[Node] = []
-
-
 class _Step(Struct, eq=False):
     at: int | None
-    turn: ChatMessage | None = None
+    turn: Turn | None = None
     record: Event | None = None
-    calls: list[_Call] = []
     # Those that no call of the transcript accounts for.
     workers: list[Node] = []
 
@@ -41,93 +29,25 @@ def present(**fields: Any) -> Json:
     return {name: value for name, value in fields.items() if value is not None}
 
 
-def atif_steps(node: Node, turns: list[ChatMessage], accountant: Accountant) -> list[Json]:
-    steps = _from_transcript(turns)
-    others = _place_records(steps, node.records) + _place_workers(steps, node.children)
-    steps = _interleaved(steps, others) or [_Step(node.spawned_at, ChatMessage("system", None))]
+def atif_steps(node: Node, entries: list[Entry], accountant: Accountant) -> list[Json]:
+    steps = list(map(_from_turn, turns_of(entries)))
+    placed = {id(step.record) for step in steps}
+    started = {worker for entry in entries if entry.is_in_transcript for worker in entry.workers}
+    spent = [record for record in node.records if not record.marker or _has_spend(record)]
+    others = [_Step(instant(record.at), record=record) for record in spent if id(record) not in placed]
+    others += [_Step(worker.spawned_at, workers=[worker]) for worker in node.children if worker not in started]
+    steps = _interleaved(steps, others) or [_Step(node.spawned_at, Turn(Entry("system")))]
     return [_as_json(number, step, node, accountant) for number, step in enumerate(steps, 1)]
 
 
-def _from_transcript(turns: list[ChatMessage]) -> list[_Step]:
-    """A result joins the step of its call. One whose call is elsewhere, as in a fork, is plain input."""
-    steps = []
-    waiting: dict[str | None, _Call] = {}
-    for turn in turns:
-        if turn.role == "tool" and turn.call_id in waiting:
-            waiting.pop(turn.call_id).result = turn
-            continue
-        at = turn.ended_at or turn.started_at
-        calls = [_Call(call.id, call.name, _arguments(call), turn.started_at or at) for call in turn.calls]
-        waiting |= {call.id: call for call in calls}
-        steps.append(_Step(at, turn, calls=calls))
-    return steps
-
-
-def _arguments(call: ChatToolCall) -> Json:
-    return decode_or(call.arguments.encode(errors="replace") or b"{}", Json, {"input": call.arguments})
-
-
-def _place_records(steps: list[_Step], records: list[Event]) -> list[_Step]:
-    """Gives each reply its model call, and returns steps for the calls that have no reply."""
-    replies = [step for step in steps if step.turn and step.turn.role == "assistant"]
-    spent = [record for record in records if not record.marker or _has_spend(record)]
-    calls = [record for record in spent if not record.marker]
-    if len(calls) != len(replies):
-        calls = [record for record in calls if not record.internal]
-    if len(calls) == len(replies):
-        for reply, record in zip(replies, calls, strict=True):
-            reply.record = record
-    else:
-        _place_by_time(replies, calls)
-    placed = {id(reply.record) for reply in replies}
-    return [_Step(instant(record.at), record=record) for record in spent if id(record) not in placed]
+def _from_turn(turn: Turn) -> _Step:
+    entry = turn.entry
+    return _Step(entry.until or entry.at, turn, entry.row if isinstance(entry.row, Event) else None)
 
 
 def _has_spend(record: Event) -> bool:
     spend = record.spend
     return bool(spend and (spend.usd or (spend.tokens and (spend.tokens.input or spend.tokens.output))))
-
-
-def _place_by_time(replies: list[_Step], records: list[Event]) -> None:
-    """The closest pairs go first."""
-    timed = sorted((reply for reply in replies if reply.at is not None), key=lambda reply: reply.at or 0)
-    times = [reply.at or 0 for reply in timed]
-    pairs = []
-    for number, record in enumerate(records):
-        if (at := instant(record.until or record.at)) is not None:
-            after = bisect_left(times, at)
-            pairs += [(abs(times[near] - at), number, near) for near in (after - 1, after) if 0 <= near < len(times)]
-    placed = set()
-    for _, number, near in sorted(pairs):
-        if number not in placed and timed[near].record is None:
-            timed[near].record = records[number]
-            placed.add(number)
-
-
-def _place_workers(steps: list[_Step], workers: list[Node]) -> list[_Step]:
-    """A worker's call is one that has its task or name as an argument, else one that was open when it began."""
-    calls = [call for step in steps for call in step.calls] if workers else []
-    by_argument: dict[str | None, list[_Call]] = {}
-    for call in calls:
-        for value in call.arguments.values():
-            if isinstance(value, str) and (start := excerpt(value)):
-                by_argument.setdefault(start, []).append(call)
-    unplaced = []
-    for worker in workers:
-        at = worker.spawned_at
-        named = by_argument.get(worker.task) or by_argument.get(worker.label)
-        if candidates := named or [call for call in calls if _was_open(call, at)]:
-            nearest = min(candidates, key=lambda call: (bool(call.workers), abs((call.at or 0) - (at or 0))))
-            nearest.workers.append(worker)
-        else:
-            unplaced.append(_Step(at, workers=[worker]))
-    return unplaced
-
-
-def _was_open(call: _Call, at: int | None) -> bool:
-    if at is None or call.at is None:
-        return False
-    return call.at <= at and (call.result is None or at <= (call.result.ended_at or 0))
 
 
 def _interleaved(steps: list[_Step], others: list[_Step]) -> list[_Step]:
@@ -142,18 +62,18 @@ def _interleaved(steps: list[_Step], others: list[_Step]) -> list[_Step]:
 
 
 def _as_json(number: int, step: _Step, node: Node, accountant: Accountant) -> Json:
-    turn, record = step.turn or ChatMessage("assistant", None), step.record
-    source = {"assistant": "agent", "system": "system"}.get(turn.role, "user")
-    shared = present(step_id=number, timestamp=iso_or_none(step.at), source=source, message=turn.content or "")
+    turn, record = step.turn or Turn(Entry("reply")), step.record
+    entry = turn.entry
+    source = {"reply": "agent", "system": "system"}.get(entry.kind, "user")
+    shared = present(step_id=number, timestamp=iso_or_none(step.at), source=source, message=entry.text or "")
     if source != "agent":
         return shared
-    results = [_result(call) for call in step.calls if call.result or call.workers]
+    results = [_result(call) for call in turn.calls if call.status or call.workers]
     results += [{"subagent_trajectory_ref": _references(step.workers)}] if step.workers else []
-    calls = [{"tool_call_id": call.id, "function_name": call.name, "arguments": call.arguments} for call in step.calls]
     return shared | present(
-        model_name=(record.model if record else None) or turn.model,
-        reasoning_content=turn.reasoning,
-        tool_calls=calls or None,
+        model_name=record.model if record and record.model else entry.name,
+        reasoning_content=entry.reasoning,
+        tool_calls=list(map(_tool_call, turn.calls)) or None,
         observation={"results": results} if results else None,
         metrics=(_metrics(record, node, accountant) or None) if record else None,
         llm_call_count=_call_count(step),
@@ -164,19 +84,24 @@ def _call_count(step: _Step) -> int | None:
     """Unknown for a marker, whose spend is a sum, and for a reply whose usage was never written."""
     if step.record:
         return None if step.record.marker else 1
-    return None if step.turn and not step.turn.failed else 0
+    return None if step.turn and step.turn.entry.status != "error" else 0
 
 
-def _result(call: _Call) -> Json:
+def _tool_call(call: Entry) -> Json:
+    arguments = decode_or((call.input or "{}").encode(errors="replace"), Json, {"input": call.input})
+    return {"tool_call_id": call.id, "function_name": call.name or "", "arguments": arguments}
+
+
+def _result(call: Entry) -> Json:
     return present(
         source_call_id=call.id,
-        content=call.result.content if call.result else None,
+        content=call.text,
         subagent_trajectory_ref=_references(call.workers) or None,
-        extra={"is_error": True} if call.result and call.result.failed else None,
+        extra={"is_error": True} if call.status == "error" else None,
     )
 
 
-def _references(workers: list[Node]) -> list[Json]:
+def _references(workers: Iterable[Node]) -> list[Json]:
     return [{"trajectory_id": worker.id} for worker in workers]
 
 

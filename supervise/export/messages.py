@@ -1,39 +1,40 @@
-"""A reader's chat turns as a rollout row's messages and steps."""
+"""An agent's entries as a rollout row's messages and steps."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from supervise.documents.rollout import Function, Message, Step, ToolCall
-from supervise.record.chat import ChatMessage
+from supervise.export.turns import turns_of
+from supervise.record.conversation import Entry
 
 
-def messages_and_steps(turns: Iterable[ChatMessage]) -> Iterator[tuple[Message, Step | None]]:
-    """Every tool message answers a call before it. A result whose call is elsewhere, as in a fork, is plain input."""
-    waiting: dict[str | None, tuple[str, int | None]] = {}
+def messages_and_steps(entries: list[Entry]) -> Iterator[tuple[Message, Step | None]]:
+    """Every tool message answers a call before it."""
     last_at: int | None = None
-    for turn in turns:
-        if turn.role == "assistant":
-            calls = [
-                ToolCall(id=call.id, function=Function(name=call.name, arguments=call.arguments)) for call in turn.calls
-            ]
-            waiting |= {call.id: (call.name, turn.ended_at) for call in turn.calls}
-            message = Message(
-                role="assistant", content=turn.content, reasoning_content=turn.reasoning, tool_calls=calls or None
-            )
-            yield message, _step(turn, turn.model or "model", last_at)
-        elif turn.role == "tool" and turn.call_id in waiting:
-            name, called_at = waiting.pop(turn.call_id)
-            message = Message(role="tool", content=turn.content, tool_call_id=turn.call_id, name=name)
-            yield message, _step(turn, name, called_at)
+    for turn in turns_of(entries):
+        entry = turn.entry
+        if entry.kind == "reply":
+            calls = list(map(_tool_call, turn.calls)) or None
+            reply = Message(role="assistant", content=entry.text, reasoning_content=entry.reasoning, tool_calls=calls)
+            # A reply with one time was written when it was over, and began with the message before it.
+            start, end = (entry.at, entry.until) if entry.until else (last_at, entry.at)
+            yield reply, _step(entry, start, end) if entry.is_in_transcript else None
         else:
-            yield Message(role="system" if turn.role == "system" else "user", content=turn.content), None
-        last_at = turn.ended_at or last_at
+            yield Message(role="system" if entry.kind == "system" else "user", content=entry.text), None
+        last_at = entry.until or entry.at or last_at
+        for call in turn.results:
+            result = Message(role="tool", content=call.text or "", tool_call_id=call.id, name=call.name or "")
+            yield result, _step(call, call.at, call.until)
+            last_at = call.until or last_at
 
 
-def _step(turn: ChatMessage, name: str, started_at: int | None) -> Step:
-    start, end = turn.started_at or started_at, turn.ended_at
+def _tool_call(call: Entry) -> ToolCall:
+    return ToolCall(id=call.id or "", function=Function(name=call.name or "", arguments=call.input or "{}"))
+
+
+def _step(entry: Entry, start: int | None, end: int | None) -> Step:
     return Step(
-        kind="tool" if turn.role == "tool" else "llm",
-        name=name,
-        status="error" if turn.failed else "ok",
+        kind="tool" if entry.kind == "tool" else "llm",
+        name=entry.name or ("" if entry.kind == "tool" else "model"),
+        status="error" if entry.status == "error" else "ok",
         duration_ms=end - start if start and end and end >= start else None,
     )

@@ -60,8 +60,8 @@ def parse_options(given: Mapping[str, object]) -> RolloutOptions:
         raise UsageError(f"A rollout option is wrong: {error}.{splits}") from None
 
 
-def bare_rows(tree: Tree, prices: Prices, options: RolloutOptions, now: int) -> list[tuple[RolloutRow, list[str]]]:
-    """Root first, each with where its transcripts are. A run with no readable journal still gets its root's row."""
+def bare_rows(tree: Tree, prices: Prices, options: RolloutOptions, now: int) -> list[tuple[RolloutRow, Node]]:
+    """Root first, each with its node. A run with no readable journal still gets its root's row."""
     facts, bundle = Facts(tree, prices), tree.bundle
     stand_in = bundle.supervisor_id or bundle.run_ref
     root = or_none(tree.root) or Node(stand_in, "root", Event())
@@ -94,7 +94,7 @@ def bare_rows(tree: Tree, prices: Prices, options: RolloutOptions, now: int) -> 
             ),
             provenance=provenance,
         )
-        rows.append((row, node.transcripts))
+        rows.append((row, node))
     return rows
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Annotated, TypeAlias
 
-from supervise.base.measured import Measured, floored, or_none
+from supervise.base.measured import Measured, or_none
 from supervise.base.times import iso_or_none
 from supervise.documents.base import Document, Metric
 from supervise.documents.report import Report
@@ -46,8 +46,6 @@ def step_rows(run: DetailedRun) -> Iterator[StepRow]:
         for index, step in enumerate(or_none(steps) or ()):
             if step.kind == "compacted":
                 continue
-            cut_short = ["the reply is unfinished"] if step.is_output_partial else []
-            partial = ["the call is partly priced"] if step.is_partial else []
             yield StepRow(
                 run_ref=report.run_ref,
                 node_id=node_id,
@@ -60,8 +58,8 @@ def step_rows(run: DetailedRun) -> Iterator[StepRow]:
                 target=step.target,
                 error=step.error,
                 tokens_in=step.tokens_in,
-                tokens_out=None if step.tokens_out is None else floored(step.tokens_out, cut_short),
+                tokens_out=step.measured_tokens_out,
                 cache_read=step.cache_read,
                 cache_write=step.cache_write,
-                all_in_usd=None if step.all_in_usd is None else floored(step.all_in_usd, partial),
+                all_in_usd=step.measured_usd,
             )

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct
 
-from supervise.base.measured import Measured
+from supervise.base.measured import Measured, floored
 
 if TYPE_CHECKING:
     from supervise.documents.rows import WorkerRow
@@ -39,6 +39,16 @@ class Step(Struct, gc=False):
     # `stuck-loop` or `cache-miss`, and the part of this call's dollars that counts for it.
     avoidable_cause: str | None = None
     avoidable_usd: float | None = 0.0
+
+    @property
+    def measured_tokens_out(self) -> Measured[int] | None:
+        cut_short = ["the reply is unfinished"] if self.is_output_partial else []
+        return None if self.tokens_out is None else floored(self.tokens_out, cut_short)
+
+    @property
+    def measured_usd(self) -> Measured[float] | None:
+        partial = ["the call is partly priced"] if self.is_partial else []
+        return None if self.all_in_usd is None else floored(self.all_in_usd, partial)
 
     @property
     def tool_name(self) -> str:

@@ -2,20 +2,18 @@
 
 import os
 from collections.abc import Iterable
-from functools import partial
 
 import msgspec
 
-from supervise.base.errors import StoreDownError, SuperviseError
+from supervise.base.errors import SuperviseError
 from supervise.base.measured import Unavailable
-from supervise.base.secrets import mask
 from supervise.base.text import counted, encodable, file_safe, listed
 from supervise.commands.kit.settings import Settings
-from supervise.commands.kit.transcripts import read_transcripts
+from supervise.commands.kit.transcripts import entries_by_run
 from supervise.commands.report import prices_for
 from supervise.export.atif import trajectory
-from supervise.record.chat import ChatMessage
-from supervise.record.tree import Node, Tree
+from supervise.record.conversation import AgentEntries
+from supervise.record.tree import Tree
 from supervise.storage.files import make_folder, save
 from supervise.storage.guard import RefusedOutputError, refuse_place
 
@@ -23,7 +21,7 @@ _LONGEST_NAME = 60
 
 
 def export_atif(output: str, tree: Tree, settings: Settings) -> None:
-    data = _encoded(tree, settings)
+    data = _encoded(*next(entries_by_run([tree], settings)), settings)
     if isinstance(data, str):
         raise SuperviseError(f"Cannot write {tree.bundle.run_ref} as ATIF: {data}")
     save(output, data, private=True)
@@ -36,8 +34,8 @@ def export_atif_folder(folder: str, trees: Iterable[Tree], settings: Settings) -
         # Files of an earlier export would be read as runs of this one.
         raise RefusedOutputError(folder, "a round needs a new or empty folder, which gets a file for each run")
     written, skipped = 0, []
-    for tree in trees:
-        data = _encoded(tree, settings)
+    for tree, agents in entries_by_run(trees, settings):
+        data = _encoded(tree, agents, settings)
         if isinstance(data, str):
             skipped.append(f"{tree.bundle.run_ref} ({data})")
         else:
@@ -54,27 +52,14 @@ def _name_of(tree: Tree) -> str:
     return file_safe("-".join(filter(None, names)))[:_LONGEST_NAME]
 
 
-def _encoded(tree: Tree, settings: Settings) -> bytes | str:
+def _encoded(tree: Tree, agents: dict[str, AgentEntries], settings: Settings) -> bytes | str:
     """The file, or why there can be none."""
     if isinstance(root := tree.root, Unavailable):
         return root.unavailable
     if not any(node.transcripts or node.has_steps for node in (root, *tree.known_workers)):
         return "it has no transcript"
-    document = trajectory(tree, root, prices_for(tree, settings), partial(_turns, settings=settings))
+    document = trajectory(tree, root, prices_for(tree, settings), agents)
     try:
         return msgspec.json.encode(document) + b"\n"
     except RecursionError:
         return "it is nested too deeply"
-
-
-def _turns(node: Node, settings: Settings) -> list[ChatMessage] | str:
-    if settings.reading.no_text:
-        return "text was not asked for"
-    if not node.transcripts:
-        return "no transcript of this agent was found"
-    try:
-        return list(read_transcripts(node.transcripts, settings))
-    except StoreDownError:
-        raise
-    except SuperviseError as error:
-        return mask(str(error))

@@ -41,6 +41,22 @@ def escape(text: str) -> str:
     return f"{mark[1]}\\{text[len(mark[1]) :]}" if mark else text
 
 
+def _backticks(text: str, least: int) -> str:
+    """More than the text has in a row."""
+    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])
+
+
+def code_block(text: str) -> str:
+    fence = _backticks(text, 3)
+    return f"{fence}text\n{text}\n{fence}"
+
+
+def code_span(text: str) -> str:
+    """For a command, which neither starts nor ends with a backtick."""
+    fence = _backticks(text, 1)
+    return _Finished(f"{fence}{one_line(text)}{fence}")
+
+
 def _printed(value: str) -> str:
     return value if type(value) is _Finished else escape(value)
 

@@ -1,0 +1,15 @@
+"""The command line that opens an agent's conversation, for every place that points to one."""
+
+import shlex
+
+
+def show_command(run_ref: str, worker: str | None = None, step: int | range | None = None) -> str:
+    """Quoted for a shell. `worker` is an id or a name, and None for the supervisor."""
+    # A run that was piped in has to be piped in again.
+    words = ["supervise", "show", "-" if run_ref.partition("#")[0] == "<stdin>" else run_ref]
+    if worker:
+        words += "--worker", worker
+    if step is not None:
+        first, last = (step, step) if isinstance(step, int) else (step[0], step[-1])
+        words += "--step", str(first) if first == last else f"{first}:{last}"
+    return shlex.join(words)

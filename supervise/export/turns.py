@@ -1,0 +1,38 @@
+"""Entries in the shape that chat formats have: each reply with the tool calls that it made."""
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from supervise.record.conversation import Entry
+
+
+class Turn(Struct, eq=False):
+    """A message. For tool calls that follow no reply, it is an empty reply that is in no transcript."""
+
+    entry: Entry
+    calls: list[Entry] = []
+
+    @property
+    def results(self) -> list[Entry]:
+        """The calls that have one, in the order in which they ended."""
+        ended = [call for call in self.calls if call.status]
+        return sorted(ended, key=lambda call: call.until or 0) if all(call.until for call in ended) else ended
+
+
+def turns_of(entries: list[Entry]) -> list[Turn]:
+    """Of the entries that are in the transcript. A result whose call is elsewhere, as in a fork, is plain input."""
+    turns: list[Turn] = []
+    reply: Turn | None = None
+    for place, entry in enumerate(entries):
+        if not entry.is_in_transcript or (entry.kind == "compaction" and not entry.text):
+            continue
+        if entry.kind != "tool":
+            turns.append(Turn(entry))
+            reply = turns[-1] if entry.kind == "reply" else None
+        elif entry.name is None and entry.status:
+            turns.append(Turn(replace(entry, kind="prompt")))
+        else:
+            if reply is None:
+                turns.append(reply := Turn(Entry("reply", entry.at)))
+            reply.calls.append(entry if entry.id else replace(entry, id=f"call-{place}"))
+    return turns

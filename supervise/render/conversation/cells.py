@@ -1,0 +1,112 @@
+"""What each entry shows, in words that the terminal and Markdown share."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from supervise.base.show_command import show_command
+from supervise.base.text import counted, duration, one_line
+from supervise.record.conversation import Entry, PricedEntries
+from supervise.record.detail import Step
+from supervise.record.tree import Node
+from supervise.render.run.steps import fold_steps
+
+_TITLES = {"system": "System", "prompt": "Prompt", "reply": "Reply", "compaction": "Context compacted"}
+_COLOUR_CODE = r"\x1b\[[\d;]{0,40}[mK]"
+# All that can move a cursor or reorder a line, but for tabs and line breaks.
+_CONTROL = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
+
+
+class Part(NamedTuple):
+    kind: Literal["text", "reasoning", "input", "result", "error"]
+    text: str
+
+
+class Pointer(NamedTuple):
+    """Where there is more, and the command that opens it."""
+
+    words: str
+    command: str
+
+
+class Block(NamedTuple):
+    entry: Entry
+    title: str
+    # Its time, and what it took and cost.
+    figures: list[str]
+    parts: list[Part]
+    pointers: list[Pointer]
+
+
+def overview(agent: PricedEntries) -> list[str]:
+    """Of all the agent's steps, whichever are shown."""
+    return [one_line(agent.run_ref), *([counted(len(agent.steps), "step")] if agent.steps else [])]
+
+
+def gap_sentence(agent: PricedEntries) -> str | None:
+    return agent.gap and f"Text is missing or cut short: {one_line(agent.gap).removesuffix('.')}."
+
+
+def blocks(agent: PricedEntries) -> Iterator[Block]:
+    for entry in agent.entries:
+        title = _TITLES.get(entry.kind) or one_line(entry.name or "Result with no call")
+        at = (
+            []
+            if entry.at is None or agent.started_at is None
+            else [f"at {duration(max(0, entry.at - agent.started_at))}"]
+        )
+        pointers = [_to_worker(agent, worker) for worker in entry.workers]
+        if entry.folded:
+            whose = agent.node.id if agent.node.depth else None
+            rest = one_line(show_command(agent.run_ref, whose, entry.step))
+            rest += " --full" * (entry.step is None)
+            pointers.insert(0, Pointer(f"… {counted(entry.folded, 'more character')}", rest))
+        yield Block(entry, title, at + _figures(entry, agent.step_of(entry)), _parts(entry), pointers)
+
+
+def other_workers(agent: PricedEntries) -> list[Pointer]:
+    """Those that no tool call is known to have started."""
+    calls = {tool.id for tool in agent.node.tools if tool.id}
+    return [_to_worker(agent, worker) for worker in agent.node.children if worker.spawn.call_id not in calls]
+
+
+def _to_worker(agent: PricedEntries, worker: Node) -> Pointer:
+    return Pointer(f"Started {one_line(worker.name)}", one_line(show_command(agent.run_ref, worker.id)))
+
+
+def _figures(entry: Entry, step: Step | None) -> list[str]:
+    if step is None:
+        return ["failed"] * (entry.status == "error")
+    (row,) = fold_steps([step], [], None)
+    took = "" if step.duration_ms is None else f"took {duration(step.duration_ms)}"
+    words = (entry.name, row.what, took, row.cost, row.ending) if entry.kind == "reply" else (took, row.ending)
+    return [one_line(word) for word in words if word]
+
+
+def _parts(entry: Entry) -> list[Part]:
+    parts = [
+        Part("reasoning", entry.reasoning or ""),
+        Part("input", _arguments(entry.input or "")),
+        Part("result" if entry.kind == "tool" else "text", entry.text or ""),
+        Part("error", entry.error or ""),
+    ]
+    return [Part(kind, shown) for kind, text in parts if (shown := _harmless(text).rstrip().lstrip("\n"))]
+
+
+def _arguments(given: str) -> str:
+    """A line for each, so that a command or a file's content reads as it was written."""
+    try:
+        named = json.loads(given)
+        return "\n".join(_argument(*pair) for pair in named.items()) if isinstance(named, dict) else given
+    except (ValueError, RecursionError):
+        return given
+
+
+def _argument(name: str, value: object) -> str:
+    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return f"{name}:\n{text}".replace("\n", "\n  ") if "\n" in text else f"{name}: {text}"
+
+
+def _harmless(text: str) -> str:
+    return re.sub(_CONTROL, " ", re.sub(_COLOUR_CODE, "", text.replace("\r\n", "\n")))
