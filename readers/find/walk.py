@@ -2,22 +2,17 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import suppress
 from functools import cached_property
-from math import inf
 from typing import TypeAlias
-
-from msgspec.structs import replace
 
 from supervise.base import limits
 from supervise.base.errors import SuperviseError
-from supervise.base.preload import preload
 from supervise.readers.find.private import home_endings, searchable
 from supervise.readers.kit.artifacts import join
 from supervise.readers.plugins import blaming
-from supervise.readers.source import BUILT_IN, ReadOptions, Run, Source
+from supervise.readers.source import ReadOptions, Run, Source
 from supervise.readers.stores.base import LEFT_OUT, Listing, Store
-from supervise.readers.stores.disk import DISK, links_among
+from supervise.readers.stores.disk import links_among
 from supervise.readers.stores.threads import concurrent_map
 
 # A folder, with the listing of its parent if that was searched.
@@ -29,18 +24,10 @@ _NEVER_ENTERED = {"node_modules", ".git"}
 # These hold no runs either, unless an instance, an arm or a project is called so.
 _PARTS_OF_RUNS = {"ws", "subagents", "patches"}
 _LISTINGS_AT_ONCE = 32
-# With fewer folders in a level, starting a process costs more than it saves.
-_WORTH_A_PROCESS = 200
 
 
 def walk(store: Store, root: str, sources: list[Source], options: ReadOptions) -> Found:
-    """A wide tree is left to another process, while this one imports `options.preload`."""
-    under_way = _Walk(store, root, sources, options)
-    if options.preload and options.jobs > 1 and store is DISK and all(source.name in BUILT_IN for source in sources):
-        under_way.advance(until_width=_WORTH_A_PROCESS)
-        if under_way.level and (found := _elsewhere(under_way, options.preload)):
-            return found
-    return under_way.advance()
+    return _Walk(store, root, sources, options).advance()
 
 
 def top_of(store: Store, folder: str, sources: list[Source], options: ReadOptions) -> Found:
@@ -50,25 +37,11 @@ def top_of(store: Store, folder: str, sources: list[Source], options: ReadOption
     return top.found
 
 
-def _elsewhere(under_way: "_Walk", needed_next: tuple[str, ...]) -> Found | None:
-    """None if no process can be had quickly, or if it dies."""
-    from concurrent.futures import BrokenExecutor
-
-    from supervise.base.processes import ProcessPool, can_fork
-
-    if can_fork():
-        with ProcessPool(1) as pool, suppress(BrokenExecutor):
-            answer = pool.submit(under_way.finish_alone)
-            preload(needed_next)
-            return answer.result()
-    return None
-
-
 class _Walk:
     def __init__(self, store: Store, root: str, sources: list[Source], options: ReadOptions) -> None:
         self._store, self._root, self._sources, self._options = store, root, sources, options
         # The folders to search next.
-        self.level: list[_Visit] = [(root, None)]
+        self._level: list[_Visit] = [(root, None)]
         self._depth = 0
         self._seen = [os.path.realpath(root) + os.sep] if store.on_disk else []
         self._links: list[_Visit] = []
@@ -79,21 +52,16 @@ class _Walk:
     def found(self) -> Found:
         return self._runs, self._files
 
-    def advance(self, until_width: float = inf) -> Found:
+    def advance(self) -> Found:
         with concurrent_map(_LISTINGS_AT_ONCE, self._store.remote) as each:
-            while 0 < len(self.level) < until_width:
+            while self._level:
                 if self._depth > limits.FOLDER_DEPTH:
                     where = self._store.ref(self._root)
                     raise SuperviseError(f"{where} is nested deeper than the limit of {limits.FOLDER_DEPTH} folders")
-                self.level = [child for children in each(self.visit, self.level) for child in children]
-                self.level += self._new_links()
+                self._level = [child for children in each(self.visit, self._level) for child in children]
+                self._level += self._new_links()
                 self._depth += 1
         return self.found
-
-    def finish_alone(self) -> Found:
-        """In a worker process, which may start no others."""
-        self._options = replace(self._options, jobs=1, preload=())
-        return self.advance()
 
     @cached_property
     def _home_endings(self) -> tuple[str, ...]:

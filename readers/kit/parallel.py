@@ -7,7 +7,6 @@ from typing import Generic, Protocol, TypeVar
 from msgspec import Struct, ValidationError, msgpack
 
 from supervise.base import limits
-from supervise.base.preload import preload
 from supervise.readers.kit.agents import Agent, Item
 from supervise.readers.source import ReadOptions
 from supervise.readers.stores.base import Store
@@ -31,7 +30,7 @@ class Scan(Struct, Generic[Found]):
 
 
 def scan_all(store: Store, scans: list[Scan[Found]], options: ReadOptions) -> list[Found]:
-    has_use = options.jobs > 1 and store.on_disk and (len(scans) > 1 or options.preload)
+    has_use = options.jobs > 1 and store.on_disk
     sizes = [sum(map(_size, scan.paths)) for scan in scans] if has_use else []
     if sum(sizes) <= _WORTH_A_POOL:
         return [scan.run() for scan in scans]
@@ -41,7 +40,9 @@ def scan_all(store: Store, scans: list[Scan[Found]], options: ReadOptions) -> li
         # The largest first, so that no process is left alone with it at the end.
         order = sorted(range(len(scans)), key=sizes.__getitem__, reverse=True)
         answers = {index: pool.submit(_packed, scans[index].run) for index in order}
-        preload(options.preload)
+        # The report needs it next, and the other processes go on while it loads.
+        import supervise.metrics.report  # noqa: F401
+
         found = {index: scans[index].run() for index in order if answers[index].cancel()}
         found |= {index: _unpacked(scans[index], *answers.pop(index).result()) for index in order if index not in found}
     return [found[index] for index in range(len(scans))]

@@ -64,17 +64,6 @@ def excerpt(text: str | None) -> str | None:
     return start if len(start) <= EXCERPT_CHARACTERS else start[: EXCERPT_CHARACTERS - 1] + "…"
 
 
-def excerpts(texts: Sequence[str | None]) -> list[str | None]:
-    """Each text's excerpt. One look at all of them nearly always finds no secret, and takes a fraction of the time."""
-    starts = [text.strip()[: EXCERPT_CHARACTERS + 1] if text else "" for text in texts]
-    if secret_spans("\n".join(starts)):
-        return list(map(excerpt, texts))
-    return [
-        start or None if len(start) <= EXCERPT_CHARACTERS else excerpt(text)
-        for start, text in zip(starts, texts, strict=True)
-    ]
-
-
 def error_excerpt(text: str | None) -> str | None:
     """An excerpt that keeps the end too, since an error's last line is usually its cause."""
     if not text:

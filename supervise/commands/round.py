@@ -19,17 +19,12 @@ from supervise.storage.reports import ROUND_STEM, Destination, destination_at, s
 if TYPE_CHECKING:
     from supervise.documents.rollup import Rollup
 
-# A large round is searched while the first load, and its runs are checked or analysed while the others do.
-_FOR_THE_ROLLUP = ("supervise.stats.rollups",)
-_FOR_ITS_HEADLINE = ("supervise.render.headline",)
-_FOR_ITS_FILES = ("supervise.render.markdown", "supervise.render.kit.environments")
-
 
 def report_round(
     out: str, settings: Settings, outputs: Outputs, title: str | None, baseline: str | None
 ) -> "Finished[Rollup]":
     settings = protect(settings, [outputs.log], [out])
-    store, root, found = require_runs(out, replace(settings.searching, preload=_FOR_THE_ROLLUP, with_loose_spend=True))
+    store, root, found = require_runs(out, replace(settings.searching, with_loose_spend=True))
     runs, loose = without_loose_spend(Job(store, root, settings), found)
     if not runs:
         store, root, runs = require_runs(out, settings.searching)
@@ -45,7 +40,7 @@ def report_round(
     writes = in_place or report_dir is not None
     html = writes and (outputs.html or outputs.opens or (report_dir or Destination(root)).has_page(ROUND_STEM))
     job = Job(store, root, settings, writes, report_dir, html)
-    cells, failures = cells_of(job, runs, _FOR_THE_ROLLUP + _FOR_ITS_HEADLINE + _FOR_ITS_FILES * writes)
+    cells, failures = cells_of(job, runs)
     from supervise.render.headline import render_headline
     from supervise.stats.instances import with_places
     from supervise.stats.rollups import roll_up_cells

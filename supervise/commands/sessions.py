@@ -17,7 +17,6 @@ from supervise.readers.find.discovery import local_sessions
 from supervise.readers.source import Run, harnesses
 from supervise.readers.stores.disk import DISK
 from supervise.record.usage import RunUsage, decode_usage
-from supervise.storage.cache.rates import price_modules
 
 if TYPE_CHECKING:
     from supervise.documents.listings import SessionRow
@@ -41,8 +40,7 @@ class SessionFilter(Struct, frozen=True):
 
 def local_job(settings: Settings) -> tuple[Job, list[Run]]:
     """`sessions` and `usage` share their saved results."""
-    searching = replace(settings.searching, preload=price_modules())
-    return Job(DISK, os.sep, settings, usage_only=True), local_sessions(searching)
+    return Job(DISK, os.sep, settings, usage_only=True), local_sessions(settings.searching)
 
 
 def _newest_first(settings: Settings) -> list[tuple[Run, RunUsage]]:

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from supervise.base.secrets import MASK, mask
-from supervise.base.text import excerpt, excerpts
+from supervise.base.text import excerpt
 
 RANDOM = "Jd4" + "u8Rw2Nc6" * 5
 DASHES = "-" * 5
@@ -70,26 +70,3 @@ def test_no_cut_shows_the_start_of_a_secret(around, secret):
 def test_masking_twice_changes_nothing(parts):
     masked = mask(" ".join(parts))
     assert mask(masked) == masked and RANDOM not in masked
-
-
-WORDS = [
-    "token=",
-    "password: ",
-    "--key ",
-    "Bearer ",
-    '"',
-    "'",
-    "(",
-    "\n",
-    " ",
-    "swordfish",
-    "a1b2c3d4",
-    "x" * 290,
-    RANDOM,
-]
-TEXTS = st.lists(st.sampled_from([*WORDS, *(form.format(secret) for form, secret in FORMS)]), max_size=4).map("".join)
-
-
-@given(st.lists(st.none() | TEXTS, max_size=3))
-def test_excerpts_taken_together_are_those_taken_one_by_one(texts):
-    assert excerpts(texts) == list(map(excerpt, texts))

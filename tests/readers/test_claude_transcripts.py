@@ -167,12 +167,12 @@ def test_a_missing_transcript_is_a_gap(tmp_path, source):
 @pytest.mark.parametrize("path", SAMPLES, ids=lambda path: "/".join(path.relative_to(FIXTURES).parts[1::3]))
 def test_every_step_of_a_capture_has_its_message(path):
     bundle = bundle_of(path)
+    journal = map(json.loads, bundle.journal.encoded().splitlines())
+    journal = [row for row in journal if row["kind"] in ("metered", "tool", "compacted") and not row.get("completes")]
     assert bundle.transcripts
-    for node, references in bundle.transcripts.items():
-        steps = [row for row in bundle.journal.steps[node] if not getattr(row, "internal", True)]
-        source, _, rest = references[0].partition(":")
+    for node, reference in bundle.transcripts:
+        steps = [row for row in journal if row["id"] == node and not row.get("internal") and not row.get("marker")]
+        source, _, rest = reference.partition(":")
         file, _, agent = rest.rpartition("#")
         found = read(file, agent, source)
-        assert [message.id for message in found.messages if message.is_step] == [
-            getattr(row, "call_id", None) or getattr(row, "id", None) for row in steps
-        ]
+        assert [message.id for message in found.messages if message.is_step] == [row.get("callId") for row in steps]

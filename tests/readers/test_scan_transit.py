@@ -20,7 +20,7 @@ def small_sessions_get_a_pool(monkeypatch):
 
 
 def read(path, jobs):
-    options = ReadOptions(jobs=jobs, preload=("json",))
+    options = ReadOptions(jobs=jobs)
     store, run = find_run(str(path), options)
     return source_named(run.source).read(store, run, options)
 

@@ -20,13 +20,8 @@ from supervise.readers.stores.base import LEFT_OUT, STDIN_REF, Store
 from supervise.readers.stores.watched import WatchedStore, report_fault
 from supervise.record.bundle import Bundle
 from supervise.record.tree import Tree
-from supervise.storage.cache.rates import price_modules
 
 RunLike: TypeAlias = PathLike | Reader | Bundle
-
-
-# What a session's report imports. Doing that while other processes read saves a fifth of the time.
-_NEEDED_NEXT = ("supervise.metrics.report", "supervise.render.run.headline", "supervise.storage.reports")
 
 
 def load(given: RunLike, settings: Settings) -> tuple[Tree, str | None]:
@@ -36,7 +31,7 @@ def load(given: RunLike, settings: Settings) -> tuple[Tree, str | None]:
     with reading(str(given)):
         if isinstance(given, Reader):
             return _as_asked(parse_tree(given.read()), settings.reading), None
-        options = replace(settings.reading, jobs=settings.execution.jobs, preload=_NEEDED_NEXT + price_modules())
+        options = replace(settings.reading, jobs=settings.execution.jobs)
         store, run = find_run(path_text(given, "A run"), options)
     # Remembering every file of a large run takes memory, so it is done only where one might be overwritten.
     outputs, watched = existing_outputs(settings), WatchedStore(store)

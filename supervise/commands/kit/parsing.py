@@ -5,8 +5,6 @@ from functools import partial
 from itertools import repeat
 from typing import NamedTuple, TypeVar
 
-from msgspec.structs import replace
-
 from supervise.base import limits
 from supervise.base.errors import StoreDownError, cause
 from supervise.commands.kit.jobs import Job, RunTask
@@ -72,8 +70,7 @@ def analyse_each(analyse: Callable[[list[Tree]], list[T]], group: list[Parsed]) 
 
 def _read(job: Job, runs: list[Run]) -> Iterable[tuple[Run, WatchedStore, Bundle]]:
     store = WatchedStore(job.store)
-    options = replace(job.settings.reading, spend_only=True) if job.usage_only else job.settings.reading
-    read = zip(runs, repeat(store), read_each(store, runs, options), strict=False)
+    read = zip(runs, repeat(store), read_each(store, runs, job.settings.reading), strict=False)
     # From a bucket, the reading must happen here on its thread.
     return list(read) if store.remote else read
 

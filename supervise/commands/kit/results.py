@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import closing, nullcontext
 from functools import partial
 from importlib.util import find_spec
@@ -14,7 +14,6 @@ from msgspec.structs import replace
 
 import supervise
 from supervise.base.errors import StoreDownError
-from supervise.base.preload import preload
 from supervise.commands.kit.batches import in_batches
 from supervise.commands.kit.jobs import Job, RunTask
 from supervise.commands.kit.ledgers import refuse_shared_verdicts
@@ -35,14 +34,13 @@ if TYPE_CHECKING:
 _REMOTE_RUNS_AT_ONCE = 8
 
 
-def cells_of(job: Job, runs: list[Run], needed_next: Sequence[str] = ()) -> "tuple[list[Cell], list[str]]":
-    """Each run's cell in the order of `runs`, and the writes that failed. `needed_next` names modules."""
+def cells_of(job: Job, runs: list[Run]) -> "tuple[list[Cell], list[str]]":
+    """Each run's cell in the order of `runs`, and the writes that failed."""
     finished = results(job, runs)
     first = list(islice(finished, 1))
-    # Only now are the workers forked, and they go on while these load.
+    # Only now are the workers forked, and they go on while this loads.
     from supervise.documents.rollup import Cell
 
-    preload(needed_next)
     cells, failures = [], []
     start = len(job.store.ref(job.root).rstrip("/")) + 1
     for task, result in chain(first, finished):

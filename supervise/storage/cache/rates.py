@@ -24,11 +24,6 @@ from supervise.storage.folders import cache_folder
 _MODELS_KEPT = 200
 
 
-def price_modules() -> tuple[str, ...]:
-    """What a lookup will probably have to import."""
-    return () if _known(cache_folder()) else ("genai_prices.data",)
-
-
 def listed_price(model: str, *, saves: bool) -> Price | None:
     """The model's built-in price. That it has none is remembered too."""
     folder = cache_folder()
