@@ -8,6 +8,7 @@ import shutil
 
 import pytest
 
+from supervise.readers.kit.scribe import Scribe
 from supervise.readers.sources.claude_stream.scanner import StreamScanner
 
 from damage import damaged_forms, wrong_figures
@@ -175,7 +176,8 @@ def test_how_it_was_saved_changes_nothing(report_of, form):
 @pytest.mark.parametrize("form", ["standard error", "indented array", "UTF-16"])
 def test_pieces_of_any_size_give_the_same(form):
     data = FORMS[form](BACKGROUND.read_text())
-    data, whole, pieces = data if isinstance(data, bytes) else data.encode(), StreamScanner("a"), StreamScanner("a")
+    data = data if isinstance(data, bytes) else data.encode()
+    whole, pieces = StreamScanner("a", Scribe(keeps_text=True)), StreamScanner("a", Scribe(keeps_text=True))
     whole.feed(data)
     for start in range(0, len(data), 997):
         pieces.feed(data[start : start + 997])

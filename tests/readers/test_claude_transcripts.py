@@ -169,10 +169,11 @@ def test_every_step_of_a_capture_has_its_message(path):
     bundle = bundle_of(path)
     journal = map(json.loads, bundle.journal.encoded().splitlines())
     journal = [row for row in journal if row["kind"] in ("metered", "tool", "compacted") and not row.get("completes")]
-    assert bundle.transcripts
-    for node, reference in bundle.transcripts:
+    references = dict(bundle.transcripts)
+    assert references
+    for node in references.keys() & {row["id"] for row in rows(path, "spawned")}:
         steps = [row for row in journal if row["id"] == node and not row.get("internal") and not row.get("marker")]
-        source, _, rest = reference.partition(":")
+        source, _, rest = references[node].partition(":")
         file, _, agent = rest.rpartition("#")
         found = read(file, agent, source)
         assert [message.id for message in found.messages if message.is_step] == [row.get("callId") for row in steps]
