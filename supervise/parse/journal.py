@@ -17,7 +17,7 @@ from supervise.parse.lifetime import live_periods
 from supervise.parse.losses import ANYTHING, lose_rows, lose_rows_of
 from supervise.parse.repeats import drop_repeats, may_repeat
 from supervise.parse.roots import candidate_roots, choose_root, ids_of_other_runs, nested_trees, unwrap
-from supervise.parse.steps import add_activity, add_steps, drop_repeated_edits, keep_promise_of_steps
+from supervise.parse.steps import add_activity, add_steps, drop_repeated_edits, mark_missing_steps
 from supervise.parse.stray_spend import note_stray_spend
 from supervise.record.bundle import Bundle
 from supervise.record.journal import STEP_KINDS, Event, JournalRows, step_in
@@ -215,7 +215,7 @@ def _attach_rows(journal: Journal, nested: dict[str, str], name: str, notes: lis
         live_periods(node, turns.get(node.id, []), name, notes)
         if node.id in reconciled and not node.closes:
             node.closes.append(reconciled[node.id])
-    keep_promise_of_steps(journal, lost)
+    mark_missing_steps(journal, lost)
 
 
 def _attach_rest(journal: Journal, node: Node, row: Event) -> None:
@@ -235,6 +235,8 @@ def _attach_detail(journal: Journal, node: Node, event: Event) -> None:
         case "steer":
             steer = node.steers.setdefault(event.request_id or object(), Steer(event.at, event.message, None))
             steer.delivered = steer.delivered or event.delivered
+        case "run-summary" if node is journal.root:
+            journal.summary = event
         case "activity":
             add_activity(node, event)
         case "lost":

@@ -21,7 +21,7 @@ from supervise.record.tree import Tree
 _READ = frozenset({
     "event", "events", "spend", "spent", "tokens", "receipt", "model", "providerModel", "identity", "verdict",
     "result", "error", "tree", "nodes", "spendGaps", "spentTotal", "recoveredSpend", "realness", "record", "down",
-    "delivery", "workerCounts",
+    "delivery", "workerCounts", "total",
 })  # fmt: skip
 _PATHS = ("cwd", "workspaceDir", "edited", "filesChanged", "patchPath")
 _NAMES = ("label", "worker", "toWorker")

@@ -48,7 +48,7 @@ def drop_repeated_edits(node: Node) -> None:
         node.edited = list(dict.fromkeys(node.edited))
 
 
-def keep_promise_of_steps(journal: Journal, lost: set[str]) -> None:
+def mark_missing_steps(journal: Journal, lost: set[str]) -> None:
     """Where the root says that steps are recorded, a node with none took none, unless its rows were lost."""
     if "steps" not in (journal.root.spawn.records or ()):
         return

@@ -75,6 +75,28 @@ class ProviderModel(Row):
     models: list[str] = []
 
 
+class Closing(Row):
+    """What a run says at its end."""
+
+    delivered: bool | None = None
+    spent_usd: Amount | None = None
+    covers_every_call: bool | None = False
+    # The run may have spent more.
+    is_floor: bool | None = False
+    # The same total by model, where the harness splits it.
+    models: dict[str, Spend] | None = None
+
+
+class WorkerCounts(Row):
+    """All that is known of workers that the journal does not list."""
+
+    spawned: TokenCount | None = None
+    done: TokenCount | None = None
+    down: TokenCount | None = None
+    cancelled: TokenCount | None = None
+    depth: TokenCount | None = None
+
+
 class Event(Row):
     kind: str | None = None
     id: str | None = None
@@ -145,6 +167,10 @@ class Event(Row):
     tool_calls: TokenCount | None = None
     tool_errors: TokenCount | None = None
     edited: list[str] | None = None
+    # run-summary, which also has `status`, `error`, `cwd` and `until`
+    title: str | None = None
+    total: Closing | None = None
+    worker_counts: WorkerCounts | None = None
 
     def mark_garbled(self, names: set[str]) -> None:
         # The call must not pass for one on standard terms, with no searches.

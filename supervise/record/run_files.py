@@ -5,6 +5,8 @@ from typing import Annotated, Any
 from msgspec import Meta, Struct, field
 
 from supervise.record.journal import Amount, Row, Score, Spend, TokenCount
+from supervise.record.journal import Closing as Closing
+from supervise.record.journal import WorkerCounts as WorkerCounts
 
 ExitCode = Annotated[int, Meta(ge=-(2**32), le=2**32)]
 
@@ -16,26 +18,6 @@ class Failure(Row):
 
 def error_text(error: Failure | str | None) -> str | None:
     return error.message or error.name if isinstance(error, Failure) else error
-
-
-class Closing(Row):
-    delivered: bool | None = None
-    spent_usd: Amount | None = None
-    covers_every_call: bool | None = False
-    # The run may have spent more.
-    is_floor: bool | None = False
-    # The same total by model, where the harness splits it.
-    models: dict[str, Spend] | None = None
-
-
-class WorkerCounts(Row):
-    """All that is known of workers that the journal does not list."""
-
-    spawned: TokenCount | None = None
-    done: TokenCount | None = None
-    down: TokenCount | None = None
-    cancelled: TokenCount | None = None
-    depth: TokenCount | None = None
 
 
 class State(Row):

@@ -159,6 +159,8 @@ class Journal(Struct):
     # By node, the steps that came sorted out in `JournalRows`, and so are not among the events.
     steps: dict[str, list[ContextRow]] = {}
     away: list[tuple[int, int]] = []
+    # Its last `run-summary` row.
+    summary: Event | None = None
     # Why rows may be missing, by what they would have told: spend, spawns, closes and follow-ups, steers, the wall.
     lost_spend: list[str] = []
     lost_workers: list[str] = []

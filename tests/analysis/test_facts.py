@@ -97,7 +97,7 @@ def test_a_reason_with_no_kind_gets_one_as_it_enters_a_bundle(reason, kind):
     assert load_bundle(json.dumps(earlier).encode(), "b.json").judge.kind == kind
 
 
-def test_a_stored_report_recovers_its_kinds_of_reason():
+def test_a_stored_report_tells_a_gap_from_what_does_not_apply():
     report = analyze(ROOT, END, judge=absent("judge.json"))
     stored = Report.model_validate_json(report.to_json())
     assert stored == report
@@ -114,3 +114,12 @@ def test_a_stated_kind_outranks_the_text():
 def test_a_gap_keeps_a_reason_whole_that_holds_a_semicolon():
     report = analyze(ROOT, END, judge=broken("no judge; try again"), patch=broken("no patch; try again"))
     assert dict(report.gap_pairs)["patch"] == "no patch; try again"
+
+
+def test_a_summary_row_tells_of_the_whole_run():
+    summary = {"kind": "run-summary", "id": ROOT["id"], "at": 1000, "until": 1060, "status": "failed", "title": "Tabs"}
+    report = analyze(ROOT, {**summary, "status": "running"}, {**summary, "cwd": "/shop", "total": {"spentUsd": 2}})
+    assert report.outcome.sup_status == "failed"
+    assert report.title == "Tabs"
+    assert report.cwd == "/shop"
+    assert report.economics.total_usd == 2

@@ -113,7 +113,7 @@ def test_spend_in_any_unknown_kind_of_our_own_form(kind, field, nearest):
     assert tree.journal.lost_spend and [note.code for note in tree.notes if nearest in note.message] == [
         "misspelt-kind"
     ]
-    assert not tree_of(journal, harness="loops").journal.lost_spend
+    assert not tree_of(journal, state=b"{}").journal.lost_spend
 
 
 def test_a_solo_stream():

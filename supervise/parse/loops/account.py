@@ -1,4 +1,4 @@
-"""Turns state.json, result.json, failure.json and driver.log into what they say of the run."""
+"""What a run says of itself in state.json or its journal's summary, and in result.json, failure.json and driver.log."""
 
 from supervise.base.lines import as_utf8, read_document
 from supervise.base.measured import (
@@ -8,6 +8,7 @@ from supervise.base.measured import (
     derive,
     is_broken,
     is_gap,
+    is_not_applicable,
     missing,
     not_applicable,
     or_none,
@@ -15,6 +16,7 @@ from supervise.base.measured import (
 from supervise.base.text import shorten
 from supervise.parse.loops.judge import read_judge
 from supervise.record.bundle import Bundle
+from supervise.record.journal import Event
 from supervise.record.run_files import LoopsResult, RuntimeEnd, State, error_text
 from supervise.record.tree import NO_SUPERVISOR, Account, Journal, Traits
 
@@ -29,6 +31,8 @@ class _Documents:
 
     def __init__(self, bundle: Bundle, journal: Journal | None) -> None:
         self.state_file = read_document(bundle.state, "state.json", State)
+        if journal and journal.summary and is_not_applicable(self.state_file):
+            self.state_file = _state_in(journal.summary)
         self.result_file = read_document(bundle.result, "result.json", LoopsResult)
         self.runtime_file = read_document(bundle.runtime_result, "result.json", RuntimeEnd)
         tree = (or_none(self.runtime_file) or RuntimeEnd()).tree
@@ -91,6 +95,20 @@ class _Documents:
 
     def lacks(self, key: str) -> Unavailable:
         return self.result_file if isinstance(self.result_file, Unavailable) else missing(f"result.json has no {key}")
+
+
+def _state_in(summary: Event) -> State:
+    return State(
+        id=summary.id,
+        status=_ROOT_STATUSES.get(summary.status, summary.status),
+        title=summary.title,
+        workspace_dir=summary.cwd,
+        started_at=summary.at,
+        completed_at=summary.until,
+        error=summary.error,
+        result=summary.total,
+        worker_counts=summary.worker_counts,
+    )
 
 
 def read_account(bundle: Bundle, traits: Traits, journal: Journal | None) -> Account:
