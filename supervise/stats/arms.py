@@ -7,7 +7,7 @@ from math import fsum, sqrt
 from supervise.base import limits
 from supervise.base.measured import Measured, Unavailable, derive, floored, half_up, missing, not_applicable, or_none
 from supervise.base.text import counted
-from supervise.documents.comparison import Arm, Association, Successes
+from supervise.documents.comparison import Arm, Association, Interval, Successes
 from supervise.documents.rollup import NO_ARM
 from supervise.stats.bounds import interval, pass_bounds, reward_bounds, six
 from supervise.stats.statistics import effective_size, pass_chances, wilson
@@ -21,7 +21,7 @@ _WHAT = {"usd": "cost", "tokens": "token count", "wall_ms": "wall time", "wasted
 
 def arms(totals: dict[str, ArmTotals], most: int | None = None) -> dict[str, Arm]:
     """By name. `most` is the largest k of pass@k."""
-    found = {name: _arm(sums, most or max(sums.instances).attempts) for name, sums in sorted(totals.items())}
+    found = {name: _arm(totals[name], most) for name in sorted(totals)}
     if reason := _why_incomplete(found):
         for name, arm in found.items():
             if not isinstance(arm.total_usd, Unavailable):
@@ -48,8 +48,12 @@ def _mean(weighted: list[tuple[float, int]]) -> float:
     return fsum(value * weight for value, weight in weighted) / (sum(weight for _, weight in weighted) or 1)
 
 
-def _arm(sums: ArmTotals, most: int) -> Arm:
-    instances, runs, counts = sums.instances.items(), sums.runs.items(), _graded_counts(sums.instances)
+def _arm(totals: ArmTotals, most_asked: int | None) -> Arm:
+    by_counts = Counter[Counts]()
+    for group in totals.groups:
+        by_counts[group.counts] += group.size
+    instances, runs, counts = by_counts.items(), totals.runs.items(), _graded_counts(by_counts)
+    sums, unscored, most = totals.sums, int(totals.sums["unscored"]), most_asked or max(by_counts).attempts
     tried = sum(one.attempts * count for one, count in instances)
     graded = sum(one.graded * count for one, count in instances)
     successes = sum(one.successes * count for one, count in instances)
@@ -61,11 +65,11 @@ def _arm(sums: ArmTotals, most: int) -> Arm:
     rates = [(won / among, count) for among, won, count in counts]
     n, mean_rate = sum(count for _, count in rates), _mean(rates)
     error = sqrt(_mean([((rate - mean_rate) ** 2, count) for rate, count in rates]) / (n - 1)) if n > 1 else 0.0
-    scored: Measured[None] = NON_BINARY if sums.unscored else None
+    scored: Measured[None] = NON_BINARY if unscored else None
     rate: Measured[float] = derive(scored, lambda _: mean_rate if n else _UNGRADED)
-    chances = [] if sums.unscored else pass_chances(counts, min(most, limits.PASS_AT_K))
-    at_k_bounds, all_k_bounds = pass_bounds(sums.instances, len(chances)) if chances else ({}, {})
-    reward = _mean_reward(sums, graded)
+    chances = [] if unscored else pass_chances(counts, min(most, limits.PASS_AT_K))
+    at_k_bounds, all_k_bounds = pass_bounds(by_counts, len(chances)) if chances else ({}, {})
+    reward = _mean_reward(totals, graded)
     failures = [(kind.category, count) for kind, count in runs if kind.category and kind.category != "passed"]
     findings = [(code, count) for kind, count in runs for code in kind.findings.split()]
 
@@ -75,9 +79,9 @@ def _arm(sums: ArmTotals, most: int) -> Arm:
         return reached | {str(k): rate if isinstance(rate, Unavailable) else too_few(k) for k in beyond}
 
     def mean(name: str, over: int, places: int) -> Measured[float]:
-        unknown = tried - sums.exact[name]
+        unknown = tried - int(sums[f"{name}_exact"])
         reason = f"{unknown:,} of {tried:,} attempts have no exact {_WHAT.get(name, 'critical path')}"
-        return floored(half_up(sums.amounts[name] / over, places), [reason] if unknown else [])
+        return floored(half_up(sums[name] / over, places), [reason] if unknown else [])
 
     def whole(value: Measured[float]) -> Measured[int]:
         if isinstance(value, Unavailable):
@@ -86,26 +90,24 @@ def _arm(sums: ArmTotals, most: int) -> Arm:
 
     wins = derive(scored, lambda _: successes if n else _UNGRADED)
     return Arm(
-        instances=sum(sums.instances.values()),
+        instances=sum(by_counts.values()),
         attempts=tried,
-        graded=graded + sums.unscored,
-        pending=sums.pending,
+        graded=graded + unscored,
+        pending=int(sums["pending"]),
         successes=derive(scored, lambda _: successes),
         success_rate=derive(rate, six),
         standard_error=derive(rate, lambda _: six(error) if n > 1 else missing("there is only one instance")),
         interval95=derive(rate, lambda rate: interval(wilson(rate, effective_size(rate, error, n, graded)))),
         rate_bounds=derive(scored, lambda _: interval((lowest, highest))),
         mean_reward=reward,
-        reward_bounds=derive(
-            reward, lambda _: reward_bounds(sums.lowest_reward, sums.highest_reward, has_other_scale=sums.other_scale)
-        ),
+        reward_bounds=derive(reward, lambda _: _reward_bounds(totals)),
         pass_at_k=by_k(0),
         pass_all_k=by_k(1),
         pass_at_k_bounds=at_k_bounds,
         pass_all_k_bounds=all_k_bounds,
         flaky=derive(scored, lambda _: flaky),
         total_usd=mean("usd", 1, 6),
-        estimated_usd=six(sums.estimated_usd),
+        estimated_usd=six(sums["estimated_usd"]),
         mean_usd=mean("usd", tried, 6),
         usd_per_success=derive(wins, lambda wins: mean("usd", wins, 6) if wins else missing("nothing succeeded")),
         mean_tokens=mean("tokens", tried, 3),
@@ -113,15 +115,23 @@ def _arm(sums: ArmTotals, most: int) -> Arm:
         mean_wasted_usd=mean("wasted_usd", tried, 6) if runs else NO_RUNS,
         mean_critical_path_ms=whole(mean("critical_path_ms", tried, 0)) if runs else NO_RUNS,
         failures=_tallied(failures) if runs else NO_RUNS,
-        unrecorded_calls=sorted(sums.unrecorded_calls),
+        unrecorded_calls=sorted(totals.unrecorded_calls),
         findings=_tallied(findings) if runs else NO_RUNS,
     )
 
 
-def _mean_reward(sums: ArmTotals, graded: int) -> Measured[float]:
-    if sums.lost_rewards:
-        return missing(f"{sums.lost_rewards:,} of {graded:,} graded attempts have no known reward")
-    return missing("no attempt has a reward") if sums.reward is None else six(sums.reward)
+def _mean_reward(totals: ArmTotals, graded: int) -> Measured[float]:
+    if totals.lost_rewards:
+        return missing(f"{totals.lost_rewards:,} of {graded:,} graded attempts have no known reward")
+    means = [(earned / size / rewarded, size) for _, rewarded, size, earned in totals.groups if rewarded]
+    return six(_mean(means)) if means else missing("no attempt has a reward")
+
+
+def _reward_bounds(totals: ArmTotals) -> Measured[Interval]:
+    """The mean over instances with each missing reward taken as 0, and as 1."""
+    lowest = _mean([(earned / size / counts.attempts, size) for counts, _, size, earned in totals.groups])
+    unknown = _mean([(1 - rewarded / counts.attempts, size) for counts, rewarded, size, _ in totals.groups])
+    return reward_bounds(lowest, lowest + unknown, has_other_scale=totals.other_scale)
 
 
 def too_few(k: int) -> Unavailable:
@@ -137,10 +147,10 @@ def _tallied(pairs: Iterable[tuple[str, int]]) -> dict[str, int]:
 
 def associations(totals: dict[str, ArmTotals]) -> Measured[dict[str, Association]]:
     """How runs with each finding fared, over the graded runs of all arms, the most frequent first."""
-    runs = [pair for sums in totals.values() for pair in sums.runs.items()]
+    runs = [pair for arm in totals.values() for pair in arm.runs.items()]
     if not runs:
         return NO_RUNS
-    if any(sums.unscored for sums in totals.values()):
+    if any(arm.sums["unscored"] for arm in totals.values()):
         return NON_BINARY
     graded = [(kind, count) for kind, count in runs if kind.success is not None]
     total, wins = sum(count for _, count in graded), sum(count for kind, count in graded if kind.success)

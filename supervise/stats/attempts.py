@@ -3,12 +3,12 @@
 import polars as pl
 
 from supervise.base.errors import SuperviseError
-from supervise.base.measured import Unavailable, known_part, or_none
+from supervise.base.measured import or_none
 from supervise.base.secrets import mask_path, secret_spans
 from supervise.documents.comparison import Behaviour
 from supervise.documents.rollup import Cell
 from supervise.stats.instances import with_places
-from supervise.stats.totals import AMOUNTS, ArmTotals, Counts, RunKind, counted_reward, kind_of
+from supervise.stats.totals import AMOUNTS, SUMMED, ArmTotals, Counts, Instances, RunKind, attempt_columns
 
 SCHEMA = pl.Schema(
     {
@@ -60,26 +60,12 @@ def _masked(names: pl.Series) -> pl.Series:
 
 def attempts_of_cells(cells: list[Cell], threshold: float | None = None) -> pl.DataFrame:
     cells = with_places(cells)
-    kinds = list(map(kind_of, cells))
-    columns: dict[str, list[object]] = {
-        "instance": [cell.instance_name for cell in cells],
+    columns = attempt_columns(cells) | {
         "arm": [cell.arm_name for cell in cells],
         "rep": [None if cell.rep is None else str(cell.rep) for cell in cells],
-        "success": [kind.success for kind in kinds],
-        "reward": list(map(counted_reward, cells)),
-        "unscored": [cell.has_only_reward for cell in cells],
-        "pending": [cell.is_pending for cell in cells],
-        "estimated_usd": [cell.estimated_usd for cell in cells],
-        "category": [kind.category for kind in kinds],
-        "findings": [kind.findings for kind in kinds],
-        "unchecked": [kind.unchecked for kind in kinds],
         "unrecorded_calls": ["\n".join(cell.unrecorded_calls) or None for cell in cells],
         "source": [cell.run_ref for cell in cells],
     }
-    for name, field in AMOUNTS.items():
-        values = [getattr(cell, field) for cell in cells]
-        columns[name] = [float(known_part(value)) for value in values]
-        columns[f"{name}_exact"] = [type(value) is not Unavailable for value in values]
     for name in Behaviour.model_fields:
         columns[name] = [or_none(getattr(cell, name)) for cell in cells]
     return conform(at_threshold(pl.DataFrame(columns, schema={name: SCHEMA[name] for name in columns}), threshold))
@@ -161,22 +147,16 @@ def by_instance(attempts: pl.DataFrame) -> pl.DataFrame:
 
 def totals_of_table(attempts: pl.DataFrame, instances: pl.DataFrame) -> dict[str, ArmTotals]:
     """`instances` is `by_instance(attempts)`."""
-    tried, earned = pl.col("attempts"), pl.col("reward").fill_null(0) * pl.col("rewarded")
-    sums = instances.group_by("arm").agg(
-        pl.col(*AMOUNTS, *(f"{name}_exact" for name in AMOUNTS)).sum(),
-        pl.col("estimated_usd", "unscored", "pending", "lost_rewards").sum(),
-        pl.col("other_scale").any(),
-        reward=pl.col("reward").mean(),
-        lowest_reward=(earned / tried).mean(),
-        highest_reward=((earned + (tried - pl.col("rewarded"))) / tried).mean(),
-    )
-    totals = {}
-    for row in sums.iter_rows(named=True):
-        arm = row.pop("arm")
-        amounts, exact = ({name: row.pop(name + ending) for name in AMOUNTS} for ending in ("", "_exact"))
-        totals[arm] = ArmTotals(instances={}, runs={}, unrecorded_calls=set(), amounts=amounts, exact=exact, **row)
-    for arm, *counts, count in instances.group_by("arm", *Counts._fields).len().rows():
-        totals[arm].instances[Counts(*counts)] = count
+    sums = instances.group_by("arm").agg(pl.col(*SUMMED, "lost_rewards").sum(), pl.col("other_scale").any())
+    totals = {
+        row["arm"]: ArmTotals([], {}, row, row["lost_rewards"], row["other_scale"], set())
+        for row in sums.iter_rows(named=True)
+    }
+    earned = (pl.col("reward") * pl.col("rewarded")).sum()
+    for arm, *counts, rewarded, size, total in (
+        instances.group_by("arm", *Counts._fields, "rewarded").agg(pl.len(), earned).rows()
+    ):
+        totals[arm].groups.append(Instances(Counts(*counts), rewarded, size, total))
     for arm, *kind, count in attempts.drop_nulls("findings").group_by("arm", *RunKind._fields).len().rows():
         totals[arm].runs[RunKind(*kind)] = count
     for arm, calls in attempts.select("arm", "unrecorded_calls").drop_nulls().unique().rows():

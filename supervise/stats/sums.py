@@ -1,10 +1,45 @@
-"""Sums of a few measured values, for views that have no need of polars."""
+"""Sums of a few measured values, for the views that group a document's rows."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple, TypeVar
 
-from supervise.base.measured import Measured, floored, known_part, reasons_of
+from supervise.base.measured import Measured, Unavailable, floored, known_part, reasons_of
+
+Key = TypeVar("Key")
+
+
+class Spend(NamedTuple):
+    """Dollars under a name, such as a day, and a part of that, such as a project."""
+
+    usd: Measured[float]
+    is_estimate: bool
+    name: str = ""
+    part: str = ""
 
 
 def total_of(values: Sequence[Measured[float]]) -> Measured[float]:
     """A floor when any of them is a floor or unknown."""
     return floored(sum(map(known_part, values)), reasons_of(*values))
+
+
+def total_of_known(parts: Sequence[float | None], *, is_floor: bool = False) -> Measured[float]:
+    """None is a part that is unknown."""
+    known = sum(filter(None, parts))
+    return Unavailable("a part is unknown", known) if is_floor or None in parts else known
+
+
+def total_spend(spends: Sequence[Spend]) -> Spend:
+    return Spend(total_of([spend.usd for spend in spends]), any(spend.is_estimate for spend in spends))
+
+
+def grouped(spends: Iterable[Spend], key: Callable[[Spend], Key]) -> dict[Key, list[Spend]]:
+    groups = defaultdict(list)
+    for spend in spends:
+        groups[key(spend)].append(spend)
+    return groups
+
+
+def costliest_parts(spends: Iterable[Spend]) -> list[str]:
+    parts = grouped(spends, lambda spend: spend.part)
+    return sorted(parts, key=lambda part: -sum(known_part(spend.usd) for spend in parts[part]))

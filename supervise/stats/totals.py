@@ -1,19 +1,19 @@
-"""Each arm's attempts, added up. All its figures follow from these sums.
+"""Each arm's attempts, counted and added up. `arms.py` works out all its figures from these sums.
 
-A round adds up its cells here, in less time than importing polars takes. `attempts.py` adds up a table.
+A round groups its cells here, in less time than importing polars takes. `attempts.py` groups a table.
 """
 
 from collections import Counter, defaultdict
 from math import fsum
-from typing import NamedTuple
-
-from msgspec import Struct
+from typing import Any, NamedTuple
 
 from supervise.base.measured import Unavailable, known_part
 from supervise.documents.rollup import GRADES, Cell
 
 # Each amount, with the cell's field that holds it.
 AMOUNTS = {"usd": "all_in_usd", **{name: name for name in ("tokens", "wall_ms", "wasted_usd", "critical_path_ms")}}
+# The columns of attempts that are summed: the known part of each amount, whether that is all of it, and others.
+SUMMED = (*AMOUNTS, *(f"{name}_exact" for name in AMOUNTS), "estimated_usd", "unscored", "pending")
 
 
 class Counts(NamedTuple):
@@ -32,20 +32,21 @@ class RunKind(NamedTuple):
     success: bool | None
 
 
-class ArmTotals(Struct, kw_only=True):
-    # How many instances had each set of counts, and how many runs were of each kind.
-    instances: dict[Counts, int]
+class Instances(NamedTuple):
+    """Some of an arm's instances, each with the same counts and the same number of rewards."""
+
+    counts: Counts
+    rewarded: int
+    size: int
+    # The sum of all their rewards.
+    earned: float
+
+
+class ArmTotals(NamedTuple):
+    groups: list[Instances]
     runs: dict[RunKind, int]
-    # The known part of each amount, and in how many attempts that is all of it.
-    amounts: dict[str, float]
-    exact: dict[str, int]
-    estimated_usd: float
-    unscored: int
-    pending: int
-    # Means over instances: of the known rewards, and of all with each missing one taken as 0, and as 1.
-    reward: float | None
-    lowest_reward: float
-    highest_reward: float
+    # Of each column in `SUMMED`.
+    sums: dict[str, float]
     # Graded attempts with no reward.
     lost_rewards: int
     # Whether a reward is outside 0 to 1.
@@ -53,17 +54,31 @@ class ArmTotals(Struct, kw_only=True):
     unrecorded_calls: set[str]
 
 
-def kind_of(cell: Cell) -> RunKind:
-    category = cell.failure_category
-    findings, unchecked = " ".join(cell.findings), " ".join(cell.unchecked_findings)
-    return RunKind(None if cell.has_only_reward else category, findings, unchecked, GRADES.get(category or ""))
-
-
-def counted_reward(cell: Cell) -> float | None:
+def _counted_reward(cell: Cell) -> float | None:
     """A run that failed without a verdict earned nothing. One with a verdict and no reward has an unreadable score."""
     if cell.failure_category not in GRADES and not cell.has_only_reward:
         return None
     return 0.0 if cell.reward is None and not isinstance(cell.resolved, bool) else cell.reward
+
+
+def attempt_columns(cells: list[Cell]) -> dict[str, list[Any]]:
+    """The cells as attempts, in the columns of `attempts.SCHEMA` that an arm's totals need."""
+    columns: dict[str, list[Any]] = {
+        "instance": [cell.instance_name for cell in cells],
+        "success": [GRADES.get(cell.failure_category or "") for cell in cells],
+        "reward": list(map(_counted_reward, cells)),
+        "unscored": [cell.has_only_reward for cell in cells],
+        "pending": [cell.is_pending for cell in cells],
+        "estimated_usd": [cell.estimated_usd for cell in cells],
+        "category": [None if cell.has_only_reward else cell.failure_category for cell in cells],
+        "findings": [" ".join(cell.findings) for cell in cells],
+        "unchecked": [" ".join(cell.unchecked_findings) for cell in cells],
+    }
+    for name, field in AMOUNTS.items():
+        values = [getattr(cell, field) for cell in cells]
+        columns[name] = [float(known_part(value)) for value in values]
+        columns[f"{name}_exact"] = [type(value) is not Unavailable for value in values]
+    return columns
 
 
 def totals_of_cells(cells: list[Cell]) -> dict[str, ArmTotals]:
@@ -74,32 +89,21 @@ def totals_of_cells(cells: list[Cell]) -> dict[str, ArmTotals]:
 
 
 def _totals(cells: list[Cell]) -> ArmTotals:
-    kinds, rewards = list(map(kind_of, cells)), list(map(counted_reward, cells))
+    columns = attempt_columns(cells)
+    grades, rewards = columns["success"], columns["reward"]
     by_instance: dict[str, list[int]] = defaultdict(list)
-    for index, cell in enumerate(cells):
-        by_instance[cell.instance_name].append(index)
-    counts, means, lowest, highest = Counter[Counts](), [], [], []
+    for index, instance in enumerate(columns["instance"]):
+        by_instance[instance].append(index)
+    groups = []
     for attempts in by_instance.values():
-        tried, grades = len(attempts), [kinds[index].success for index in attempts]
-        counts[Counts(tried, tried - grades.count(None), grades.count(True))] += 1
-        known = [reward for index in attempts if (reward := rewards[index]) is not None]
-        means += [fsum(known) / len(known)] if known else []
-        lowest.append(fsum(known) / tried)
-        highest.append((fsum(known) + (tried - len(known))) / tried)
-    rows = list(map(vars, cells))
-    amounts = {name: [row[field] for row in rows] for name, field in AMOUNTS.items()}
+        graded = [grades[index] for index in attempts if grades[index] is not None]
+        known = [rewards[index] for index in attempts if rewards[index] is not None]
+        groups.append(Instances(Counts(len(attempts), len(graded), sum(graded)), len(known), 1, fsum(known)))
     return ArmTotals(
-        instances=counts,
-        runs=Counter(kinds),
-        amounts={name: fsum(map(known_part, values)) for name, values in amounts.items()},
-        exact={name: len(values) - [*map(type, values)].count(Unavailable) for name, values in amounts.items()},
-        estimated_usd=fsum(cell.estimated_usd for cell in cells),
-        unscored=sum(cell.has_only_reward for cell in cells),
-        pending=sum(cell.is_pending for cell in cells),
-        reward=fsum(means) / len(means) if means else None,
-        lowest_reward=fsum(lowest) / len(lowest),
-        highest_reward=fsum(highest) / len(highest),
-        lost_rewards=sum(one is None and kind.success is not None for one, kind in zip(rewards, kinds, strict=True)),
+        groups,
+        runs=Counter(map(RunKind, *(columns[name] for name in RunKind._fields))),
+        sums={name: fsum(columns[name]) for name in SUMMED},
+        lost_rewards=sum(reward is None and grade is not None for reward, grade in zip(rewards, grades, strict=True)),
         other_scale=any(reward is not None and not 0 <= reward <= 1 for reward in rewards),
         unrecorded_calls={kind for cell in cells for kind in cell.unrecorded_calls},
     )

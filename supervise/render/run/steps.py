@@ -11,6 +11,7 @@ from supervise.base.text import duration
 from supervise.documents.rows import SteerMark
 from supervise.record.detail import Step
 from supervise.render.kit.values import figure
+from supervise.stats.sums import total_of_known
 
 _ENDINGS = {None: "no result", "error": "failed"}
 DELIVERY = {True: "delivered", False: "not delivered", None: "delivery unknown"}
@@ -112,10 +113,8 @@ def _row(steps: Sequence[Step], span: range, zero: int | None) -> StepRow:
 def _sum(
     parts: Sequence[float | None], unit: Literal["ms", "tokens", "usd"], *, floor: bool = False, estimated: bool = False
 ) -> str:
-    known = sum(filter(None, parts))
-    if floor or None in parts:
-        return figure(Unavailable("a part is unknown", known), unit, estimated=estimated) if known else "?"
-    return figure(known, unit, estimated=estimated)
+    total = total_of_known(parts, is_floor=floor)
+    return "?" if isinstance(total, Unavailable) and not total.at_least else figure(total, unit, estimated=estimated)
 
 
 def _cost(calls: list[Step]) -> str:

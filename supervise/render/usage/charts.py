@@ -1,16 +1,15 @@
 """Charts of dollars: columns over time, and bars by name. Both can be split by a second key."""
 
-from collections import Counter, defaultdict
 from collections.abc import Sequence
 from datetime import date
 from itertools import accumulate, pairwise
 from math import floor, log10
-from typing import Any, NamedTuple
+from typing import Any
 
-from supervise.base.measured import Measured, Unavailable, known_part
+from supervise.base.measured import Unavailable
 from supervise.base.text import shorten
 from supervise.render.kit.values import TextCell, cell, plain
-from supervise.stats.sums import total_of
+from supervise.stats.sums import Spend, costliest_parts, grouped, total_spend
 
 _COLOURS = 6
 _STEPS = 4
@@ -22,13 +21,8 @@ _LONGEST_GAP, _CUT_GAP = 14, 2
 _REST = "all others"
 
 
-class Spend(NamedTuple):
-    """One part of one column or bar."""
-
-    name: str
-    part: str
-    usd: Measured[float]
-    is_estimate: bool
+def spend_cell(spend: Spend) -> TextCell:
+    return cell(spend.usd, "usd", estimated=spend.is_estimate)
 
 
 def css_percent(share: float) -> str:
@@ -42,7 +36,7 @@ def round_step(least: float) -> float:
 
 def column_chart(spends: Sequence[Spend], period: str) -> dict[str, Any] | None:
     """Each name is a day, a week's first day, or a month. A period with no spend is left as a gap."""
-    colours, by_name = _colours(spends), _by_name(spends)
+    colours, by_name = _colours(spends), grouped(spends, lambda spend: spend.name)
     stacks = [_stack(name, by_name[name], colours) for name in sorted(by_name)[-_COLUMNS_DRAWN:]]
     if not any(stack["usd"] for stack in stacks):
         return None
@@ -72,7 +66,7 @@ def column_chart(spends: Sequence[Spend], period: str) -> dict[str, Any] | None:
 def bar_chart(spends: Sequence[Spend]) -> dict[str, Any] | None:
     """The costliest first."""
     colours = _colours(spends)
-    stacks = [_stack(name, parts, colours) for name, parts in _by_name(spends).items()]
+    stacks = [_stack(name, parts, colours) for name, parts in grouped(spends, lambda spend: spend.name).items()]
     stacks.sort(key=lambda stack: -stack["usd"])
     if not stacks or not stacks[0]["usd"]:
         return None
@@ -88,19 +82,9 @@ def _period_number(name: str, period: str) -> int:
     return date.fromisoformat(name).toordinal() // (7 if period == "week" else 1)
 
 
-def _by_name(spends: Sequence[Spend]) -> dict[str, list[Spend]]:
-    by_name = defaultdict(list)
-    for spend in spends:
-        by_name[spend.name].append(spend)
-    return by_name
-
-
 def _colours(spends: Sequence[Spend]) -> dict[str, int]:
     """The costliest parts each have a colour, and the rest share the last."""
-    totals: defaultdict[str, float] = defaultdict(float)
-    for spend in spends:
-        totals[spend.part] += known_part(spend.usd)
-    return {part: min(at, _COLOURS) for at, (part, _) in enumerate(Counter(totals).most_common())}
+    return {part: min(at, _COLOURS) for at, part in enumerate(costliest_parts(spends))}
 
 
 def _legend(colours: dict[str, int]) -> list[tuple[int, str]]:
@@ -108,15 +92,8 @@ def _legend(colours: dict[str, int]) -> list[tuple[int, str]]:
     return list(names.items()) if any(colours) else []
 
 
-def _cost(spends: Sequence[Spend]) -> TextCell:
-    return cell(total_of([spend.usd for spend in spends]), "usd", estimated=any(one.is_estimate for one in spends))
-
-
 def _stack(name: str, spends: Sequence[Spend], colours: dict[str, int]) -> dict[str, Any]:
-    by_colour = defaultdict(list)
-    for spend in spends:
-        by_colour[colours[spend.part]].append(spend)
-    whole = _cost(spends)
+    by_colour, whole = grouped(spends, lambda spend: colours[spend.part]), spend_cell(total_spend(spends))
     parts = [
         {
             "colour": colour,
@@ -125,7 +102,7 @@ def _stack(name: str, spends: Sequence[Spend], colours: dict[str, int]) -> dict[
             "cost": cost.text,
         }
         for colour, same in sorted(by_colour.items())
-        if (cost := _cost(same)).order and whole.order
+        if (cost := spend_cell(total_spend(same))).order and whole.order
     ]
     is_floor = any(isinstance(spend.usd, Unavailable) for spend in spends)
     return {"name": name, "cost": whole, "usd": whole.order or 0, "is_floor": is_floor, "parts": parts, "link": None}

@@ -8,8 +8,9 @@ from supervise.documents.base import metrics_of
 from supervise.documents.usage import Usage, UsageFigures, UsageRow
 from supervise.render.html import render_template
 from supervise.render.kit.values import TextCell, TextTable, cell, figure, percent
-from supervise.render.usage.charts import Spend, bar_chart, column_chart
+from supervise.render.usage.charts import bar_chart, column_chart
 from supervise.render.usage.sessions_cells import project_names
+from supervise.stats.sums import Spend
 
 _PERIODS: tuple[UsageKey, ...] = ("day", "week", "month")
 _FIGURES = (
@@ -30,7 +31,7 @@ def render_usage_page(usage: Usage) -> str:
 
     def spends(name_keys: list[UsageKey], part_keys: list[UsageKey]) -> list[Spend]:
         return [
-            Spend(_joined(name, name_keys), _joined(name, part_keys), row.all_in_usd, row.estimated_usd > 0)
+            Spend(row.all_in_usd, row.estimated_usd > 0, _joined(name, name_keys), _joined(name, part_keys))
             for row, name in zip(usage.rows, names, strict=True)
         ]
 

@@ -1,20 +1,21 @@
 """The finished cells of a round that holds only sessions."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable
 from datetime import UTC, datetime
 from typing import Any
 from urllib.parse import quote
 
-from supervise.base.measured import Measured, known_part
+from supervise.base.measured import known_part
 from supervise.base.text import counted, listed, shorten
 from supervise.base.times import instant
 from supervise.documents.rollup import Cell, Rollup
 from supervise.render.kit.legend import FIGURES_LEGEND, WHERE_ALL_ARE
 from supervise.render.kit.values import TextCell, TextTable, cell
 from supervise.render.round.behaviour import meanings
+from supervise.render.usage.charts import spend_cell
 from supervise.render.usage.sessions_list import cost_of, status_name, tails_of, when
-from supervise.stats.sums import total_of
+from supervise.stats import sessions
 
 SESSION_HEADER = ["Session", "Last active", "Project", "Status", "Cost", "Avoidable", "Time", "Workers"]
 _NO_PROJECT = "(unknown)"
@@ -70,11 +71,6 @@ def sessions_table(rollup: Rollup, limit: int, ending: str | None = None) -> Tex
     return TextTable(SESSION_HEADER, rows, 4, len(rollup.per_cell) - len(rows))
 
 
-def total_cell(runs: Sequence[Cell], usd_of: Callable[[Cell], Measured[float]]) -> TextCell:
-    is_estimate = any(run.estimated_usd and known_part(usd_of(run)) for run in runs)
-    return cell(total_of([usd_of(run) for run in runs]), "usd", estimated=is_estimate)
-
-
 def projects_table(rollup: Rollup, limit: int) -> TextTable:
     """The costliest first."""
     names, by_project = project_names(run.cwd for run in rollup.per_cell), defaultdict(list)
@@ -85,8 +81,8 @@ def projects_table(rollup: Rollup, limit: int) -> TextTable:
             TextCell(shorten(name, 60)),
             when(last_active(runs[0])),
             cell(len(runs), "count"),
-            total_cell(runs, lambda run: run.all_in_usd),
-            total_cell(runs, lambda run: run.avoidable_usd),
+            spend_cell(sessions.cost(runs)),
+            spend_cell(sessions.avoidable(runs)),
         ]
         for name, runs in by_project.items()
     ]
@@ -106,9 +102,9 @@ def _opening(rollup: Rollup) -> str:
 
 def sessions_section(rollup: Rollup, most_projects: int) -> dict[str, Any]:
     """What every view of a folder of sessions shows."""
-    counts = Counter(code for run in rollup.per_cell for code in run.findings).most_common()
+    counts = sessions.most_frequent(rollup.per_cell, "findings")
     findings = TextTable(["Finding", "Sessions"], [[TextCell(code), cell(count, "count")] for code, count in counts])
-    models = Counter(model for run in rollup.per_cell for model in run.models).most_common()
+    models = sessions.most_frequent(rollup.per_cell, "models")
     return {
         "title": rollup.title or "Sessions",
         "sentences": [_opening(rollup)],

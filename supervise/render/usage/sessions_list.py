@@ -9,7 +9,7 @@ from supervise.base.money import cost_words
 from supervise.base.text import shorten
 from supervise.record.usage import Overview, RunUsage
 from supervise.render.kit.values import TextCell, TextTable, cell
-from supervise.stats.sums import total_of
+from supervise.stats.sessions import cost
 
 if TYPE_CHECKING:
     from supervise.documents.rollup import Cell
@@ -34,9 +34,8 @@ def tails_of(path: str) -> list[str]:
 
 
 def cost_of(sessions: "Sequence[Cell] | Sequence[Overview]") -> str:
-    total = total_of([session.all_in_usd for session in sessions])
-    is_estimate = any(session.estimated_usd for session in sessions)
-    return cost_words(known_part(total), is_estimate=is_estimate, is_floor=isinstance(total, Unavailable))
+    total = cost(sessions)
+    return cost_words(known_part(total.usd), is_estimate=total.is_estimate, is_floor=isinstance(total.usd, Unavailable))
 
 
 def listing_table(sessions: list[RunUsage], shortest_ids: dict[str | None, str]) -> TextTable:
