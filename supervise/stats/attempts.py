@@ -148,14 +148,13 @@ def by_instance(attempts: pl.DataFrame) -> pl.DataFrame:
 def totals_of_table(attempts: pl.DataFrame, instances: pl.DataFrame) -> dict[str, ArmTotals]:
     """`instances` is `by_instance(attempts)`."""
     sums = instances.group_by("arm").agg(pl.col(*SUMMED, "lost_rewards").sum(), pl.col("other_scale").any())
-    totals = {
-        row["arm"]: ArmTotals([], {}, row, row["lost_rewards"], row["other_scale"], set())
-        for row in sums.iter_rows(named=True)
-    }
+    totals = {}
+    for row in sums.iter_rows(named=True):
+        arm, lost_rewards, other_scale = map(row.pop, ("arm", "lost_rewards", "other_scale"))
+        totals[arm] = ArmTotals([], {}, row, lost_rewards, other_scale, set())
     earned = (pl.col("reward") * pl.col("rewarded")).sum()
-    for arm, *counts, rewarded, size, total in (
-        instances.group_by("arm", *Counts._fields, "rewarded").agg(pl.len(), earned).rows()
-    ):
+    groups = instances.group_by("arm", *Counts._fields, "rewarded").agg(pl.len(), earned)
+    for arm, *counts, rewarded, size, total in groups.rows():
         totals[arm].groups.append(Instances(Counts(*counts), rewarded, size, total))
     for arm, *kind, count in attempts.drop_nulls("findings").group_by("arm", *RunKind._fields).len().rows():
         totals[arm].runs[RunKind(*kind)] = count

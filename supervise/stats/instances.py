@@ -1,14 +1,28 @@
-"""Names the instance of a run that does not name its own, after its place in the round's folders."""
+"""A round's instances: their tries, and for a run that names none, a name after its place in the round's folders."""
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from itertools import takewhile
 
 from supervise.base.secrets import mask_path
-from supervise.documents.rollup import Cell
+from supervise.documents.comparison import Tries
+from supervise.documents.rollup import GRADES, Cell
 
 # These folders name an arm or a repetition, and so are no part of an instance's name.
 _NOT_THE_INSTANCE = re.compile(r"/(arm-runs(/[^/]+)?|rep-?\d{1,9})(?=/|$)")
+
+
+def tries_by_instance(cells: list[Cell]) -> dict[str, dict[str, Tries]]:
+    """By instance, and then by arm."""
+    grades: dict[str, dict[str, list[bool | None]]] = defaultdict(lambda: defaultdict(list))
+    for cell in cells:
+        grades[cell.instance_name][cell.arm_name].append(GRADES.get(cell.failure_category or ""))
+    return {instance: {arm: _tries(own) for arm, own in by_arm.items()} for instance, by_arm in grades.items()}
+
+
+def _tries(grades: list[bool | None]) -> Tries:
+    return Tries(successes=grades.count(True), graded=len(grades) - grades.count(None), attempts=len(grades))
 
 
 def places(refs: Sequence[str], root: str | None = None) -> list[str]:

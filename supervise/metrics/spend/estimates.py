@@ -102,8 +102,8 @@ class Estimator:
         spend = record.spend
         if model is None or spend is None or (tokens := spend.tokens) is None:
             # A sum's own reason may say where its model is to be found.
-            why = missing(record.reason) if record.marker and record.reason else _NO_MODEL
-            return PricedCall(record, 0.0, None, why)
+            no_model = missing(record.reason) if record.marker and record.reason else _NO_MODEL
+            return PricedCall(record, 0.0, None, no_model)
         if (price := self.price_of(record, model)) is None:
             return PricedCall(record, 0.0, None, _no_rate(model))
         if price.is_unknown:

@@ -5,10 +5,11 @@ from typing import Any
 from urllib.parse import quote
 
 from supervise.base.text import one_line, shorten
-from supervise.documents.comparison import Arm, Comparison, Tries
-from supervise.documents.rollup import GRADES, Cell, Rollup
+from supervise.documents.comparison import Arm, Comparison
+from supervise.documents.rollup import Cell, Rollup
 from supervise.render.kit.values import TextCell, TextTable
 from supervise.render.round import cells as view
+from supervise.stats.instances import tries_by_instance
 
 CHANGES = ("fixed", "broken")
 
@@ -70,18 +71,14 @@ def run_rows(rollup: Rollup) -> list[tuple[dict[str, Any], list[TextCell]]]:
 
 def instance_matrix(rollup: Rollup, most_instances: int, most_arms: int) -> TextTable:
     """Instances on which the arms differ come first."""
-    grades: dict[str, dict[str, list[bool | None]]] = defaultdict(lambda: defaultdict(list))
-    for run in rollup.per_cell:
-        grades[run.instance_name][run.arm_name].append(GRADES.get(run.failure_category or ""))
     names = list(rollup.arms)[:most_arms]
     rows = []
-    for instance, by_arm in grades.items():
+    for instance, by_arm in tries_by_instance(rollup.per_cell).items():
         link = f"#instance={quote(one_line(instance))}"
         row = [TextCell(shorten(instance, 80), link=link)]
-        for arm, found in enumerate(by_arm[name] for name in names):
-            tries = Tries(successes=found.count(True), graded=len(found) - found.count(None), attempts=len(found))
-            row.append(view.tries_cell(tries if found else None))
-            row[-1].link = f"{link}&arm={arm}" if tries.graded else None
+        for arm, tries in enumerate(map(by_arm.get, names)):
+            row.append(view.tries_cell(tries))
+            row[-1].link = f"{link}&arm={arm}" if tries and tries.graded else None
         rows.append(row)
     rows.sort(key=lambda row: len({cell.order for cell in row[1:]}) == 1)
     shown = rows[:most_instances] if any(arm.graded for arm in rollup.arms.values()) else []
