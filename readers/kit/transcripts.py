@@ -15,6 +15,11 @@ def transcript_of(agent: Agent | None, losses: Iterable[str | None] = ()) -> Tra
     return Transcript(messages, next(filter(None, (*losses, *agent.lost_lines, agent.hidden_steps)), None))
 
 
+def text_only(call: ModelCall) -> list[ModelCall]:
+    """What stands in a transcript for a reply that is no step of the report. Nothing, unless its text was kept."""
+    return [ModelCall(call.at, model=call.model, is_sum=True, error=call.error, said=call.said)] if call.said else []
+
+
 def _message(item: Item) -> Message | None:
     said = item.said or Said()
     if isinstance(item, Received):

@@ -4,13 +4,13 @@ import json
 import shutil
 
 import pytest
+from scanned import said, tools_of, transcript_in
 
 import supervise as library
 from supervise.commands.kit.following import Follower
 from supervise.commands.kit.settings import resolve_settings
 from supervise.commands.report import analyse
 from supervise.readers.source import built_in
-from supervise.readers.stores.disk import DISK
 
 from damage import damaged_forms, wrong_figures
 from kit import FIXTURES, Unknown, as_json, check, supervise
@@ -120,12 +120,6 @@ def test_following_agrees_with_a_fresh_read(tmp_path, monkeypatch, name):
         assert analyse(follower.look(), settings) == library.report(path)
 
 
-def test_an_early_workers_transcript_begins_with_its_task():
-    messages = list(built_in("copilot-cli").messages(DISK, str(events("subagents-1.0.40")), "call_0_001_0"))
-    assert [message.role for message in messages] == ["user", "assistant", "tool", "assistant", "tool", "assistant"]
-    assert messages[0].content.startswith("[[alpha]]") and messages[2].failed
-
-
 @pytest.mark.parametrize("name", ["subagents-1.0.70", "subagents-1.0.88"])
 def test_totals_survive_a_trace(tmp_path, name):
     assert supervise("export", events(name), "--to", "otlp", "-o", tmp_path / "trace.pb").returncode == 0
@@ -150,3 +144,15 @@ def test_a_copied_session_counts_once_from_its_longer_file(tmp_path):
         (tmp_path / name / "events.jsonl").write_bytes(data)
     (cell,) = as_json("round", tmp_path, "--no-write")["perCell"]
     assert cell["runRef"].endswith("late/events.jsonl")
+
+
+@pytest.mark.parametrize("name", ["subagents-1.0.40", "subagents-1.0.70", "subagents-1.0.88"])
+def test_a_workers_task_is_there_once(name):
+    call = next(row for row in tools_of("copilot-cli", events(name)) if row.sender)
+    worker = transcript_in("copilot-cli", events(name), call.sender)
+    assert said(worker, "prompt") == ["[[alpha]] Survey the parser."]
+    assert said(worker, "reply")[-1] == "The parser is fine."
+
+
+def test_a_compaction_has_its_summary():
+    assert said(transcript_in("copilot-cli", events("compact-1.0.102")), "compaction") == ["Done."]

@@ -4,6 +4,7 @@ import json
 from datetime import UTC, datetime
 
 import pytest
+from scanned import said, tools_of, transcript_in
 
 from supervise.readers.source import built_in
 from supervise.readers.stores.disk import DISK
@@ -59,7 +60,7 @@ def test_a_fork_has_only_its_own_calls(tmp_path, started, notice):
     check(result["economics"]["brain"], tokensIn=2000, tokensOut=20)
     assert result["economics"]["allInUsd"] == 0.5
     assert result["title"] == "Prompt 110"
-    assert len(list(built_in("copilot-cli").messages(DISK, str(path), ""))) == 2
+    assert len(next(built_in("copilot-cli").transcripts(DISK, str(path), [""])).messages) == 2
 
 
 def test_a_fork_takes_its_parents_exit_off_its_totals(tmp_path):
@@ -139,3 +140,43 @@ def test_an_unknown_line_is_free_only_if_it_has_no_usage(tmp_path):
     assert "unknown-lines" not in codes(report(saved(tmp_path, *rows)))
     advice = event(4, "advisor.reply", usage={"inputTokens": 5})
     assert report(saved(tmp_path, *rows, advice))["economics"]["brain"]["tokensIn"] == Unknown(1000)
+
+
+def ran(second, name, arguments, **result):
+    return [
+        event(second, "tool.execution_start", toolCallId=f"c{second}", toolName=name, arguments=arguments),
+        event(second + 1, "tool.execution_complete", toolCallId=f"c{second}", success=True, result=result),
+    ]
+
+
+def test_a_system_prompt_that_is_written_again_is_there_once(tmp_path):
+    rules = [event(second, "system.message", content="Be brief.") for second in (1, 9)]
+    path = saved(tmp_path, start(), rules[0], *turn(2, 10), rules[1], *turn(10, 10))
+    assert said(transcript_in("copilot-cli", path), "system") == ["Be brief."]
+
+
+def test_a_refused_request_is_shown(tmp_path):
+    path = saved(tmp_path, start(), *turn(1, 10), event(5, "session.error", message="400 Refused."))
+    last = transcript_in("copilot-cli", path).messages[-1]
+    assert (last.kind, last.said.text, last.status, last.is_step) == ("reply", "400 Refused.", "error", False)
+
+
+def test_a_picture_is_named_and_not_sized(tmp_path):
+    picture = {"type": "image", "mimeType": "image/png", "data": "AAAAAA=="}
+    path = saved(tmp_path, start(), *turn(1, 10), *ran(3, "view", {}, content="Seen.", binaryResultsForLlm=[picture]))
+    assert said(transcript_in("copilot-cli", path), "tool") == ["Seen.\n\n[image/png, 4 bytes]"]
+    assert tools_of("copilot-cli", path)[0].chars is None
+
+
+def test_waits_say_what_they_found(tmp_path):
+    rows = [
+        *ran(3, "read_bash", {"shellId": "0"}, content="building"),
+        *ran(5, "read_bash", {"shellId": "0"}, content="built\n<shellId: 0 completed with exit code 0>"),
+        event(7, "subagent.started") | {"agentId": "w"},
+        *ran(8, "read_agent", {"agent_id": "w"}, content="Running."),
+        event(10, "subagent.completed") | {"agentId": "w"},
+        *ran(11, "read_agent", {"agent_id": "w"}, content="All done."),
+    ]
+    tools = tools_of("copilot-cli", saved(tmp_path, start(), *turn(1, 10), *rows))
+    assert [row.wait for row in tools] == ["pending", "over", "pending", "over"]
+    assert [row.sender for row in tools] == [None, None, None, "w"]

@@ -4,6 +4,7 @@ import json
 import shutil
 
 import pytest
+from scanned import said, tools_of, transcript_in, write_rows
 
 from damage import damaged_forms, wrong_figures
 from kit import (
@@ -329,3 +330,35 @@ def test_a_total_gives_the_input_that_the_steps_lack(tmp_path):
 
 def test_steps_that_took_longer_than_harbors_clock_give_the_wall():
     assert report(JOBS / CLAUDE)["orchestration"]["supervisorWallMs"] == 17_125
+
+
+def test_an_atif_reply_with_no_usage_and_a_shared_result_are_there_once(tmp_path):
+    calls = [{"tool_call_id": key, "function_name": "bash", "arguments": {"command": key}} for key in "ab"]
+    content = [{"type": "text", "text": "Both."}, {"type": "image", "source": {"media_type": "image/png"}}]
+    step = {
+        "source": "agent",
+        "message": "So.",
+        "tool_calls": calls,
+        "observation": {"results": [{"content": content}]},
+    }
+    total = {"total_prompt_tokens": 100, "total_completion_tokens": 10}
+    path = write_rows(tmp_path / "run.json", {"schema_version": "ATIF-v1.7", "steps": [step], "final_metrics": total})
+    transcript = transcript_in("harbor", path, "root")
+    assert said(transcript, "reply") == ["So."]
+    assert said(transcript, "tool") == ["", "Both.\n[image/png]"]
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments", "result", "wait"),
+    [
+        ("TaskOutput", {}, "<status>running</status>", "pending"),
+        ("wait_agent", {}, '{"timed_out":false}', "over"),
+        ("write_stdin", {"chars": ""}, "Process running with session ID 7", "pending"),
+        ("write_stdin", {"chars": "y"}, "Process running with session ID 7", None),
+    ],
+)
+def test_a_wait_says_what_it_found(tmp_path, name, arguments, result, wait):
+    step = {"source": "agent", "tool_calls": [{"tool_call_id": "a", "function_name": name, "arguments": arguments}]}
+    step["observation"] = {"results": [{"source_call_id": "a", "content": result}]}
+    path = write_rows(tmp_path / "run.json", {"schema_version": "ATIF-v1.7", "steps": [step]})
+    assert tools_of("harbor", path)[0].wait == wait

@@ -5,6 +5,7 @@ import json
 import shutil
 
 import pytest
+from scanned import said, tools_of, transcript_in, write_rows
 
 from supervise.readers.source import built_in
 from supervise.readers.stores.disk import DISK
@@ -36,7 +37,7 @@ def first_worker(rows):
 
 
 def chat(path, agent):
-    return list(built_in("pi").messages(DISK, str(path), agent))
+    return next(built_in("pi").transcripts(DISK, str(path), [agent])).messages
 
 
 @pytest.mark.parametrize("path", [SESSION, FORK, INTERRUPTED], ids=["resumed", "fork", "interrupted"])
@@ -124,12 +125,12 @@ def test_a_workers_own_workers(tmp_path):
     first_worker(rows)["messages"][1:1] = [rows[7]["message"], rows[8]["message"]]
     path = saved(tmp_path, rows)
     check(report(path)["orchestration"], workersSpawned=5, delegationDepth=2)
-    assert "[[gamma]]" in chat(path, "call_0_001_0:0/call_0_007_0:0")[0].content
+    assert "[[gamma]]" in chat(path, "call_0_001_0:0/call_0_007_0:0")[0].said.text
 
 
 def test_transcripts():
-    assert [turn.role for turn in chat(SESSION, "call_0_001_0:1")] == ["user", "assistant", "tool", "assistant"]
-    assert [turn.content for turn in chat(FORK, "")] == ["Answer differently.", "A different answer."]
+    assert [turn.kind for turn in chat(SESSION, "call_0_001_0:1")] == ["prompt", "reply", "tool", "reply"]
+    assert [turn.said.text for turn in chat(FORK, "")] == ["Answer differently.", "A different answer."]
 
 
 @pytest.mark.parametrize("variable, inside", [("PI_CODING_AGENT_DIR", ""), ("PI_CODING_AGENT_SESSION_DIR", "sessions")])
@@ -182,3 +183,28 @@ def test_a_torn_result_may_list_more_workers_than_its_call(tmp_path):
     path = saved(tmp_path, rows)
     path.write_bytes(path.read_bytes()[:-50])
     assert report(path)["orchestration"]["workersSpawned"] == Unknown(1, "cut off")
+
+
+def test_a_pi_worker_is_the_sender_of_its_calls_result():
+    call = next(row for row in tools_of("pi", SESSION) if row.sender)
+    assert call.sender == f"{call.id}:0"
+    assert "[[alpha]]" in said(transcript_in("pi", SESSION, call.sender), "prompt")[0]
+
+
+def test_pis_pictures_summaries_and_refusals(tmp_path):
+    picture = {"type": "image", "mimeType": "image/png", "data": "AAAA"}
+    refused = {"role": "assistant", "content": [], "stopReason": "error", "errorMessage": "429 Slow down."}
+    path = write_rows(
+        tmp_path / "session.jsonl",
+        json.loads(SESSION.read_text().partition("\n")[0]),
+        {"type": "message", "message": {"role": "user", "content": [{"type": "text", "text": "Look."}, picture]}},
+        {"type": "message", "message": refused},
+        {"type": "custom_message", "content": "A worker has finished."},
+        {"type": "compaction", "summary": "So far."},
+    )
+    assert [(one.kind, one.said.text, one.is_step) for one in transcript_in("pi", path).messages] == [
+        ("prompt", "Look.\n\n[image/png, 3 bytes]", False),
+        ("reply", "429 Slow down.", False),
+        ("system", "A worker has finished.", False),
+        ("compaction", "So far.", True),
+    ]

@@ -2,6 +2,7 @@ import json
 import shutil
 
 import pytest
+from scanned import said, transcript_in, write_rows
 
 from tests.kit import FIXTURES, Unknown, as_json, check, error_of, known, report, supervise, tokens
 
@@ -104,7 +105,7 @@ def test_swe_agent_has_its_own_cost_and_only_estimates_tokens(tmp_path):
 def test_rollout_rows_hold_the_reply_that_had_no_command(tmp_path):
     supervise("export", path_of("shop-2"), "--to", "rollout", "-o", tmp_path / "rows.jsonl")
     roles = [message["role"] for message in json.loads((tmp_path / "rows.jsonl").read_text())["messages"]]
-    assert roles == ["system", "user", "assistant", "tool", "assistant", "user", "assistant"]
+    assert roles == ["system", "user", "assistant", "tool", "assistant", "user", "assistant", "tool"]
 
 
 def test_other_files_with_these_names_are_no_runs(tmp_path):
@@ -116,10 +117,10 @@ def test_other_files_with_these_names_are_no_runs(tmp_path):
 def version_1(tmp_path, *turns, **info):
     """Each turn is a reply's text and the message that answers it."""
     messages = [{"role": "user", "content": "Answer like this:\n```bash\nls\n```"}]
-    for n, (said, answer) in enumerate(turns):
+    for n, (reply, answer) in enumerate(turns):
         usage = {"prompt_tokens": 1000, "completion_tokens": 100}
         response = {"model": "gpt-4o", "created": 1_780_000_000 + 10 * n, "usage": usage}
-        messages += [{"role": "assistant", "content": said, "extra": {"response": response}}]
+        messages += [{"role": "assistant", "content": reply, "extra": {"response": response}}]
         messages += [{"role": "user", "content": answer}]
     info |= {"exit_status": "Submitted", "mini_version": "1.15.0"}
     info["model_stats"] = {"instance_cost": 0.5, "api_calls": len(turns)}
@@ -188,3 +189,19 @@ def test_the_conventions_of_providers(tmp_path, usage, expected):
 
     brain = report(changed(tmp_path, one_reply))["economics"]["brain"]
     assert (brain["tokensIn"], brain["tokensOut"], brain["cacheWrite"]) == expected
+
+
+def test_mini_swe_agents_results_are_paired_by_id(tmp_path):
+    actions = [{"command": "date", "tool_call_id": key} for key in "ab"]
+    results = [{"role": "tool", "tool_call_id": key, "content": key * 2, "extra": {"returncode": 0}} for key in "ba"]
+    messages = [{"role": "assistant", "content": "Twice.", "extra": {"actions": actions}}, *results]
+    path = write_rows(tmp_path / "one.traj.json", {"messages": messages})
+    assert said(transcript_in("swe-agent", path), "tool") == ["aa", "bb"]
+
+
+def test_swe_agents_last_reply_is_shown_although_its_call_is_a_sum(tmp_path):
+    steps = [{"action": "ls", "response": f"Reply {number}", "observation": f"Result {number}"} for number in (1, 2)]
+    history = [{"role": role, "content": role} for role in ("system", "user", "assistant", "user")]
+    path = write_rows(tmp_path / "one.traj", {"trajectory": steps, "history": history})
+    texts = [message.said.text for message in transcript_in("swe-agent", path).messages]
+    assert texts == ["system", "user", "Reply 1", "Result 1", "Reply 2", "Result 2"]

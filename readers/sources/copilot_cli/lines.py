@@ -4,6 +4,8 @@ from typing import Any
 
 from msgspec import Struct, field
 
+from supervise.base.text import paragraphs
+from supervise.readers.kit.scribe import binary_part
 from supervise.record.journal import Amount, Row, TokenCount, Tokens
 
 # The families of types that the program is known to write.
@@ -61,11 +63,23 @@ class Shell(Row):
     exit_code: int | None = None
 
 
+class Binary(Row):
+    mime_type: str | None = None
+    # In base64. A large one is kept elsewhere, and has only its length here.
+    data: str | None = None
+    byte_length: int | None = None
+
+    @property
+    def name(self) -> str:
+        return binary_part(self.mime_type, len(self.data.rstrip("=")) * 3 // 4 if self.data else self.byte_length)
+
+
 class Outcome(Row):
     """A tool's result, or an error."""
 
     content: str | None = None
     message: str | None = None
+    binary_results_for_llm: list[Binary] | None = None
 
 
 class Data(Struct, rename="camel"):
@@ -76,6 +90,8 @@ class Data(Struct, rename="camel"):
     new_model: str | None = None
     model: str | None = None
     content: str | None = None
+    attachments: list[Binary] | None = None
+    message_id: str | None = None
     reasoning_text: str | None = None
     delivery: str | None = None
     tool_requests: list[ToolRequest] | None = None
@@ -98,6 +114,7 @@ class Data(Struct, rename="camel"):
     total_nano_aiu: float | None = None
     info_type: str | None = None
     summary: Any = None
+    summary_content: str | None = None
     is_user_requested: bool | None = None
     is_autopilot_continuation: bool | None = None
 
@@ -116,6 +133,14 @@ class Data(Struct, rename="camel"):
         told = self.error or self.result or self.message
         told = told.message or told.content if isinstance(told, Outcome) else told
         return told if isinstance(told, str) else ""
+
+    @property
+    def binaries(self) -> list[Binary]:
+        parts = self.result.binary_results_for_llm if isinstance(self.result, Outcome) else self.attachments
+        return [part for part in parts or () if part.mime_type]
+
+    def with_binaries(self, text: str | None) -> str:
+        return paragraphs(text, *(part.name for part in self.binaries)) or ""
 
     @property
     def is_made_up(self) -> bool:

@@ -1,4 +1,6 @@
-"""What an events file says, gathered in a stream. Only excerpts of text are kept."""
+"""What an events file says, gathered in a stream."""
+
+import re
 
 from msgspec import Struct
 
@@ -15,15 +17,18 @@ from supervise.readers.kit.agents import (
     Session,
     Turn,
 )
+from supervise.readers.kit.scribe import Scribe
 from supervise.readers.kit.streaming import Scanner
-from supervise.readers.kit.tools import tool_use
+from supervise.readers.kit.transcripts import text_only
 from supervise.readers.sources.copilot_cli.lines import KNOWN_TYPES, Data, Line, Repeats, Usage, argument
 from supervise.readers.sources.copilot_cli.ownership import Copies
 from supervise.readers.sources.copilot_cli.totals import NO_USAGE, Totals
 from supervise.record.journal import Tokens
-from supervise.record.steps import Compaction, Stamp, ToolUse
+from supervise.record.steps import Stamp, ToolUse
 
 _REWOUND = "a rewind took model calls out of the session's file"
+# How the output of a command ends once the command has.
+_EXITED = re.compile(r"exit code -?\d+>\s*$")
 _OF_THE_PROGRAM = {
     *("session.start", "session.resume", "session.shutdown", "session.model_change"),
     *("session.usage_checkpoint", "session.info", "session.snapshot_rewind"),
@@ -34,6 +39,8 @@ class _OpenTool(Struct):
     step: ToolUse
     edits: str | None = None
     steers: tuple[Agent, Instruction] | None = None
+    # The id of the worker whose answer it asks for.
+    reads: str | None = None
 
 
 class _Progress(Struct):
@@ -47,9 +54,13 @@ class _Progress(Struct):
     # The tool calls of its last reply, which may not have begun.
     requested: list[str] = []
     # A usage record comes just before its reply.
-    has_paid: bool = False
+    paid: ModelCall | None = None
     # The last reply, if it asked for no tool.
     answer: str | None = None
+    # Hashes of its system prompts, which are written again at each resume.
+    system_prompts: set[int] = set()
+    # Its first message is the task as its parent's call gave it. Early versions write no other.
+    has_task_of_call: bool = False
 
     @property
     def is_live(self) -> bool:
@@ -69,8 +80,9 @@ class _Progress(Struct):
 
 
 class CopilotScanner(Scanner[Line, Session]):
-    def __init__(self, name: str, session_id: str) -> None:
+    def __init__(self, name: str, session_id: str, scribe: Scribe) -> None:
         super().__init__(name, Line)
+        self._scribe = scribe
         self._session = Session("copilot-cli", [])
         self._repeats, self._copies = Repeats(), Copies()
         self._has_start = False
@@ -109,6 +121,8 @@ class CopilotScanner(Scanner[Line, Session]):
                     hear(self, own, line.data, line.timestamp)
                     own.last_stamp = line.timestamp or own.last_stamp
                     own.agent.started_at = own.agent.started_at or instant(line.timestamp)
+            elif line.type in ("system.message", "system.notification"):
+                self._system_text(line)
             elif line.type in _OF_THE_PROGRAM:
                 self._of_the_program(line, line.data)
             elif line.type == "tool.user_requested":
@@ -163,9 +177,16 @@ class CopilotScanner(Scanner[Line, Session]):
         worker.label, worker.agent_type = worker.label or data.agent_display_name, worker.agent_type or data.agent_name
         if line.type != "subagent.started":
             worker.lost_lines.append("a worker's first line is lost")
-        own = self._agents[worker.id] = _Progress(worker, model=data.model)
+        own = self._agents[worker.id] = _Progress(worker, model=data.model, has_task_of_call=bool(worker.steps))
         own.begin(line.timestamp)
         return own
+
+    def _system_text(self, line: Line) -> None:
+        own, text = self._agents.get(line.agent_id or ""), line.data.content
+        if own and text and hash(text) not in own.system_prompts:
+            own.agent.steps.append(self._scribe.received(line.timestamp, text, "system"))
+            if line.type == "system.message":
+                own.system_prompts.add(hash(text))
 
     def _of_the_program(self, line: Line, data: Data) -> None:
         root, at = self._root, line.timestamp
@@ -194,6 +215,10 @@ class CopilotScanner(Scanner[Line, Session]):
 
     def _prompt(self, own: _Progress, data: Data, at: Stamp) -> None:
         own.asked_at, text = at, excerpt(data.content)
+        if own.has_task_of_call and text == own.agent.task and not own.agent.calls:
+            del own.agent.steps[0]
+        own.has_task_of_call = False
+        own.agent.steps.append(self._scribe.received(at, data.with_binaries(data.content), is_sized=not data.binaries))
         waiting = [sent for sent in own.agent.instructions if not sent.delivered]
         sent = next((sent for sent in waiting if sent.text == text), None)
         if own is self._root:
@@ -211,7 +236,7 @@ class CopilotScanner(Scanner[Line, Session]):
             own.begin(at, has_prompt=not data.is_autopilot_continuation)
 
     def _call_begins(self, own: _Progress, data: Data, at: Stamp) -> None:
-        own.asked_at, own.has_paid, own.answer = at, False, None
+        own.asked_at, own.paid, own.answer = at, None, None
         if own is self._root and not own.is_live and not (own.agent.end and own.agent.end.how == "cancelled"):
             own.begin(at, has_prompt=False)
 
@@ -220,19 +245,21 @@ class CopilotScanner(Scanner[Line, Session]):
         call = ModelCall(own.asked_at or at, usage.tokens, usage.model or own.model, ended_at=at)
         call.cut_off = usage.finish_reason == "length"
         own.agent.steps.append(call)
-        own.has_paid, own.asked_at = True, None
+        own.paid, own.asked_at = call, None
         self._totals.add_call(call)
         self._records += 1
 
     def _reply(self, own: _Progress, data: Data, at: Stamp) -> None:
         if data.is_made_up:
             return
-        if not own.has_paid:
+        if (call := own.paid) is None:
             tokens = Tokens(None, data.output_tokens)
             call = ModelCall(own.asked_at or at, tokens, data.model or own.model, incomplete=NO_USAGE, ended_at=at)
             own.agent.steps.append(call)
             self._totals.add_call(call)
-        own.has_paid, own.asked_at = False, None
+        call.id = data.message_id
+        self._scribe.reply(call, data.content, data.reasoning_text)
+        own.paid, own.asked_at = None, None
         own.requested = [request.tool_call_id for request in data.tool_requests or ()]
         own.answer = None if data.tool_requests else excerpt(data.content) or ""
         if own is self._root and own.answer is not None and not own.agent.end:
@@ -245,15 +272,19 @@ class CopilotScanner(Scanner[Line, Session]):
 
     def _tool_begins(self, own: _Progress, data: Data, at: Stamp) -> None:
         name, given = data.tool_name or "", data.arguments
-        tool = own.tools[data.tool_call_id] = _OpenTool(tool_use(name, at, given))
+        tool = own.tools[data.tool_call_id] = _OpenTool(self._scribe.tool(name, at, given, data.tool_call_id or None))
         own.agent.steps.append(tool.step)
         self._not_awaited.discard(data.tool_call_id)
         if name in ("create", "edit"):
             tool.edits = argument(given, "path")
         elif name == "task":
             label = argument(given, "name") or argument(given, "description")
-            task, kind = excerpt(argument(given, "prompt")), argument(given, "agent_type")
-            self._asked_for[data.tool_call_id] = Agent("", own.agent.id, label, task, agent_type=kind)
+            task, kind = argument(given, "prompt"), argument(given, "agent_type")
+            asked = Agent("", own.agent.id, label, excerpt(task), agent_type=kind, call_id=tool.step.id)
+            asked.steps = [self._scribe.received(at, task)] if task else []
+            self._asked_for[data.tool_call_id] = asked
+        elif name == "read_agent":
+            tool.reads = argument(given, "agent_id")
         elif name == "write_agent":
             worker = self._agents.get(argument(given, "agent_id") or "", self._root)
             if worker is not self._root and worker.is_live:
@@ -263,7 +294,14 @@ class CopilotScanner(Scanner[Line, Session]):
     def _tool_ends(self, own: _Progress, data: Data, at: Stamp) -> None:
         tool, own.asked_at = own.tools.pop(data.tool_call_id, None), at
         own.model = own.model or data.model
-        step = own.agent.add_result(tool.step if tool else None, at, data.text if data.has_failed else None)
+        step = self._scribe.result(
+            own.agent,
+            tool.step if tool else None,
+            at,
+            data.with_binaries(data.text),
+            failed=data.has_failed,
+            is_sized=not data.binaries,
+        )
         if tool is None:
             self._root.agent.lost_lines.append("the session has a tool's result and not its call")
         elif tool.edits and not data.has_failed:
@@ -271,6 +309,12 @@ class CopilotScanner(Scanner[Line, Session]):
         elif tool.steers and data.has_failed:
             worker, refused = tool.steers
             worker.instructions = [sent for sent in worker.instructions if sent is not refused]
+        elif tool.reads:
+            awaited = self._agents.get(tool.reads)
+            step.wait = "pending" if awaited and awaited.is_live else "over"
+            step.sender = tool.reads if awaited and not awaited.is_live else None
+        elif step.name in ("read_bash", "read_powershell"):
+            step.wait = "over" if data.has_failed or _EXITED.search(data.text[-100:]) else "pending"
 
     def _task_ends(self, own: _Progress, data: Data, at: Stamp) -> None:
         """On autopilot, a tool call takes the place of an answer."""
@@ -291,6 +335,9 @@ class CopilotScanner(Scanner[Line, Session]):
             own.end(at, "down", error_excerpt(data.text))
 
     def _error(self, own: _Progress, data: Data, at: Stamp) -> None:
+        failed = ModelCall(at, model=own.model, error=data.text)
+        self._scribe.reply(failed, data.text)
+        own.agent.steps += text_only(failed)
         if own is self._root or (own.is_live and len(own.agent.turns) > 1):
             own.end(at, "down", error_excerpt(data.text))
 
@@ -306,7 +353,7 @@ class CopilotScanner(Scanner[Line, Session]):
         else:
             own.agent.losses.append("a compaction has no recorded usage")
         if data.success is not False:
-            own.agent.steps.append(Compaction(at))
+            own.agent.steps.append(self._scribe.compaction(at, data.summary_content))
 
 
 _HEARD = {

@@ -16,7 +16,7 @@ from supervise.readers.source import ReadOptions, Run, Source, home_folder
 from supervise.readers.stores.base import Store
 from supervise.readers.stores.disk import DISK
 from supervise.record.bundle import Bundle
-from supervise.record.chat import ChatMessage
+from supervise.record.text import Transcript
 
 _EVENTS, _HOME = "events.jsonl", "session-state"
 _TELLING_TYPES = ("session.start", "user.message", "assistant.turn_start", "assistant.message")
@@ -63,10 +63,10 @@ class CopilotSource(Source):
         folder, name = os.path.split(run.path)
         return (name.startswith(_EVENTS) and os.path.basename(folder)) or super().session_id(run)
 
-    def messages(self, store: Store, path: str, agent: str) -> Iterator[ChatMessage]:
-        from supervise.readers.sources.copilot_cli.chat import turns
+    def transcripts(self, store: Store, path: str, agents: list[str]) -> Iterator[Transcript]:
+        from supervise.readers.sources.copilot_cli.reader import read_transcripts
 
-        return turns(store, path, agent)
+        return read_transcripts(store, path, agents)
 
     def paths_in_hook(self, payload: dict[str, Any]) -> list[str] | None:
         """`sessionEnd` gives no path, and `agentStop` fires for workers too, with their id as the session's."""

@@ -5,11 +5,12 @@ from supervise.base.measured import Measured, Unavailable, broken
 from supervise.base.text import shorten
 from supervise.base.times import instant
 from supervise.readers.kit.agents import Agent, End, Ending, Rest, Turn, latest
+from supervise.readers.kit.scribe import Scribe
 from supervise.readers.sources.harbor.files import inside
 from supervise.readers.sources.harbor.sidechains import UNNAMED, split_sidechains
 from supervise.readers.sources.harbor.steps import add_steps, counts_all_tokens, split_model
 from supervise.readers.sources.harbor.totals import Tally, close_with, is_whole, lacks_usage
-from supervise.readers.sources.harbor.trajectory import NEWEST_MINOR, Call, Reference, Step, Total, Trajectory, load
+from supervise.readers.sources.harbor.trajectory import NEWEST_MINOR, AtifStep, Call, Reference, Total, Trajectory, load
 from supervise.readers.stores.base import Store
 
 _ENDINGS: dict[str | None, Ending] = {"done": "done", "down": "down", "cancelled": "cancelled"}
@@ -19,11 +20,10 @@ _DEEPEST = 100
 class Family:
     """Each file is read once, however often it is named."""
 
-    def __init__(self, store: Store, path: str, root_id: str) -> None:
-        self._store, self._transcript = store, f"harbor:{store.ref(path)}#"
+    def __init__(self, store: Store, path: str, root_id: str, scribe: Scribe) -> None:
+        self._store, self._scribe, self._transcript = store, scribe, f"harbor:{store.ref(path)}#"
         self._files: set[str] = set()
         self.agents: dict[str, Agent] = {}
-        self.steps: dict[str, list[Step]] = {}
         # The agents whose trajectories do not say how they ended.
         self.without_status: set[str] = set()
         self.notes: list[Note] = []
@@ -48,19 +48,20 @@ class Family:
         agent = Agent(f"{key}-{len(self.agents)}" if key in self.agents else key, parent.id if parent else None)
         if call:
             agent.label, agent.task = call.argument("description", "task_name"), call.argument("prompt", "message")
-            agent.agent_type = call.argument("subagent_type", "agent_type")
+            agent.agent_type, agent.call_id = call.argument("subagent_type", "agent_type"), call.tool_call_id or None
         self.agents[agent.id] = agent
         self.without_status.add(agent.id)
         return agent
 
-    def _add_steps(self, agent: Agent, steps: list[Step], dialect: str | None, tally: Tally, *, are_own: bool) -> None:
+    def _add_steps(
+        self, agent: Agent, steps: list[AtifStep], dialect: str | None, tally: Tally, *, are_own: bool
+    ) -> None:
         before = len(agent.calls)
-        add_steps(agent, steps, dialect)
+        add_steps(agent, steps, dialect, self._scribe)
         tally.add_calls(agent.calls[before:], are_own=are_own)
         # Such a total cannot stand for a step that lacks its usage.
         tally.has_gap |= not counts_all_tokens(dialect) and (bool(tally.half_counted) or lacks_usage(agent))
         agent.transcript = self._transcript + agent.id.replace("#", "-")
-        self.steps.setdefault(agent.id, []).extend(steps)
         self._has_unpriced_step |= any(
             step.metrics and step.metrics.cost_usd == 0 and step.metrics.prompt_tokens for step in steps
         )
@@ -130,7 +131,9 @@ class Family:
             if any(call.function_name == "spawn_agent" for call in calls):
                 agent.lost_lines.append(f"{name} spawns workers, but does not hold their steps")
 
-    def _without_sidechains(self, agent: Agent, steps: list[Step], first: Trajectory, tally: Tally) -> list[Step]:
+    def _without_sidechains(
+        self, agent: Agent, steps: list[AtifStep], first: Trajectory, tally: Tally
+    ) -> list[AtifStep]:
         if first.exported:
             return steps
         own, chains = split_sidechains(steps)
@@ -147,7 +150,7 @@ class Family:
         return own
 
     def _add_others(
-        self, agent: Agent, trajectory: Trajectory, steps: list[Step], path: str, tally: Tally, depth: int
+        self, agent: Agent, trajectory: Trajectory, steps: list[AtifStep], path: str, tally: Tally, depth: int
     ) -> list[str]:
         """Adds the workers and summarisers. Returns why any summariser could not be read."""
         embedded, unread = trajectory.subagent_trajectories or [], []

@@ -9,6 +9,7 @@ from supervise.base.measured import Unavailable, or_none
 from supervise.base.times import iso_or_none
 from supervise.readers.kit.agents import End, Session, Turn
 from supervise.readers.kit.journal import session_bundle, with_rows
+from supervise.readers.kit.scribe import Scribe
 from supervise.readers.sources.harbor.family import Family
 from supervise.readers.sources.harbor.trajectory import Trajectory, load
 from supervise.readers.stores.base import Store
@@ -19,17 +20,17 @@ from supervise.record.run_files import State
 _encoder = msgspec.json.Encoder()
 
 
-def lone_family(store: Store, path: str) -> tuple[Family, Trajectory]:
+def lone_family(store: Store, path: str, scribe: Scribe) -> tuple[Family, Trajectory]:
     trajectory = load(store, path)
     if isinstance(trajectory, Unavailable):
         raise SuperviseError(f"Cannot read {store.ref(path)}: {trajectory.unavailable}")
-    family = Family(store, path, trajectory.trajectory_id or trajectory.session_id or "root")
+    family = Family(store, path, trajectory.trajectory_id or trajectory.session_id or "root", scribe)
     family.add(trajectory, path)
     return family, trajectory
 
 
 def read_trajectory(store: Store, path: str) -> Bundle:
-    family, trajectory = lone_family(store, path)
+    family, trajectory = lone_family(store, path, Scribe())
     writer = trajectory.agent
     is_export = trajectory.exported is not None
     bundle = family_bundle(

@@ -80,7 +80,7 @@ class AgentInfo(Struct):
     model_info: ModelInfo | None = None
 
 
-class Span(Struct):
+class Timing(Struct):
     started_at: str | None = None
     finished_at: str | None = None
 
@@ -104,8 +104,8 @@ class Stage(Struct):
     step_name: str | None = None
     agent_result: AgentResult | None = None
     exception_info: Failure | None = None
-    agent_execution: Span | None = None
-    verifier: Span | None = None
+    agent_execution: Timing | None = None
+    verifier: Timing | None = None
 
 
 class TrialResult(Stage):
@@ -114,7 +114,7 @@ class TrialResult(Stage):
     started_at: str | None = None
     config: Config | None = None
     agent_info: AgentInfo = field(default_factory=AgentInfo)
-    environment_setup: Span | None = None
+    environment_setup: Timing | None = None
     verifier_result: Rewards | None = None
     reward_valid: bool | None = None
     step_results: list[Stage] | None = None

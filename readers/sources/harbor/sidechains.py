@@ -2,21 +2,21 @@
 
 from msgspec import Struct
 
-from supervise.readers.sources.harbor.trajectory import Call, Result, Step, text_of
+from supervise.readers.sources.harbor.trajectory import AtifStep, Call, Result, text_of
 
 UNNAMED = "sidechain"
 
 
 class Sidechain(Struct):
-    steps: list[Step] = []
+    steps: list[AtifStep] = []
     # None is the agent whose trajectory this is.
     parent: str | None = None
     call: Call | None = None
 
 
-def split_sidechains(steps: list[Step]) -> tuple[list[Step], dict[str, Sidechain]]:
+def split_sidechains(steps: list[AtifStep]) -> tuple[list[AtifStep], dict[str, Sidechain]]:
     """The agent's own steps, and its workers by id. A worker that only a tool result names has no steps."""
-    own: list[Step] = []
+    own: list[AtifStep] = []
     chains: dict[str, Sidechain] = {}
     for step in steps:
         (chains.setdefault(key, Sidechain()).steps if (key := _owner(step)) else own).append(step)
@@ -29,7 +29,7 @@ def split_sidechains(steps: list[Step]) -> tuple[list[Step], dict[str, Sidechain
     return own, chains
 
 
-def _owner(step: Step) -> str | None:
+def _owner(step: AtifStep) -> str | None:
     return step.extra.agent_id or UNNAMED if step.extra and step.extra.is_sidechain else None
 
 

@@ -23,13 +23,12 @@ from supervise.readers.sources.harbor.files import (
 from supervise.readers.stores.base import Listing, Store
 from supervise.readers.stores.threads import concurrent_map
 from supervise.record.bundle import Bundle
-from supervise.record.chat import ChatMessage
+from supervise.record.text import Transcript
 
 _LOOKS_AT_ONCE = 32
 
 
 class HarborSource(Source):
-    aliases = ("atif",)
     description = "a Harbor trial or an ATIF trajectory"
     file_endings = (".json",)
 
@@ -120,10 +119,10 @@ class HarborSource(Source):
             read_trajectory(store, run.path) if store.list(run.path) is None else read_trial(store, run.path, options)
         )
 
-    def messages(self, store: Store, path: str, agent: str) -> Iterator[ChatMessage]:
-        from supervise.readers.sources.harbor.chat import turns
+    def transcripts(self, store: Store, path: str, agents: list[str]) -> Iterator[Transcript]:
+        from supervise.readers.sources.harbor.trial import read_transcripts
 
-        return turns(store, path, agent)
+        return read_transcripts(store, path, agents)
 
 
 def _folders(listing: Listing) -> list[str]:

@@ -12,7 +12,7 @@ from supervise.base.times import instant
 from supervise.readers.kit.artifacts import join
 from supervise.readers.sources.harbor.files import TRAJECTORY, inside
 from supervise.readers.sources.harbor.records import AgentConfig, AgentResult, Stage, Trial
-from supervise.readers.sources.harbor.trajectory import Step, Trajectory, load, text_of
+from supervise.readers.sources.harbor.trajectory import AtifStep, Trajectory, load, text_of
 from supervise.readers.stores.base import Store
 
 
@@ -87,7 +87,7 @@ def _drop_unchecked_totals(parts: list[Part]) -> None:
         part.usage = None
 
 
-def _steps(part: Part) -> Iterator[Step]:
+def _steps(part: Part) -> Iterator[AtifStep]:
     """The agents' own steps, the workers' too."""
     waiting = [] if isinstance(part.trajectory, Unavailable) else [part.trajectory]
     while waiting:
@@ -96,12 +96,12 @@ def _steps(part: Part) -> Iterator[Step]:
         yield from (step for step in trajectory.steps if step.source == "agent" and not step.is_copied_context)
 
 
-def _mark(step: Step) -> object:
+def _mark(step: AtifStep) -> object:
     calls = tuple(call.tool_call_id for call in step.tool_calls or ())
     return step.timestamp, text_of(step.message), calls, step.metrics and step.metrics.prompt_tokens
 
 
-def _mark_copied(part: Part, steps: list[Step]) -> None:
+def _mark_copied(part: Part, steps: list[AtifStep]) -> None:
     """The part's totals may hold these steps, so they go too."""
     for step in steps:
         step.is_copied_context = True

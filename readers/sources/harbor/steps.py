@@ -1,14 +1,27 @@
-"""One agent's ATIF steps as model calls, tool calls and compactions."""
+"""One agent's ATIF steps as model calls, tool calls, compactions and messages."""
 
-from supervise.base.text import error_excerpt, excerpt
+from typing import Literal
+
+from supervise.base.text import error_excerpt, excerpt, paragraphs
 from supervise.base.times import instant
 from supervise.readers.kit.agents import UNFINISHED_REPLY, Agent, ModelCall, latest
 from supervise.readers.kit.edits import patched_paths
+from supervise.readers.kit.scribe import Scribe
 from supervise.readers.kit.tokens import tokens_of
-from supervise.readers.kit.tools import tool_use
-from supervise.readers.sources.harbor.trajectory import Call, Metrics, MetricsExtra, Result, Step, text_of
+from supervise.readers.kit.transcripts import text_only
+from supervise.readers.sources.harbor.trajectory import (
+    AtifStep,
+    Call,
+    Metrics,
+    MetricsExtra,
+    Part,
+    Result,
+    is_all_text,
+    text_of,
+)
+from supervise.readers.sources.harbor.waits import wait_of
 from supervise.record.journal import Tokens
-from supervise.record.steps import Compaction, ToolUse
+from supervise.record.steps import Received
 
 NO_USAGE = "a step has no usage"
 _EDITORS = {"edit", "multiedit", "write", "notebookedit"}
@@ -24,26 +37,46 @@ def split_model(name: str | None) -> tuple[str | None, str | None]:
     return (provider, model) if slash else (None, name)
 
 
-def add_steps(agent: Agent, steps: list[Step], dialect: str | None) -> None:
+def add_steps(agent: Agent, steps: list[AtifStep], dialect: str | None, scribe: Scribe) -> None:
     previous = None
     for step in steps:
         if (at := instant(step.timestamp)) is not None:
             agent.started_at, agent.last_at = min(agent.started_at or at, at), latest(agent.last_at, at)
+        text = text_of(step.message)
         if step.source == "user" and agent.task is None and dialect != "codex":
-            agent.task = text_of(step.message)
-        elif step.source == "system" and any(step.references()):
-            agent.steps.append(Compaction(step.timestamp))
-        elif step.source == "agent":
-            if dialect == "codex" and step.metrics and step.metrics == previous:
-                # Harbor gives a dropped reply the usage of the one before it.
-                agent.steps.append(ModelCall(step.timestamp, model=agent.model, incomplete=UNFINISHED_REPLY))
-            elif step.llm_call_count != 0 and step.model_name != "<synthetic>":
-                agent.steps.append(_model_call(step, agent, dialect))
+            agent.task = text
+        if step.source == "agent":
+            _add_reply(agent, step, dialect, scribe, is_repeat=bool(step.metrics) and step.metrics == previous)
             previous = step.metrics or previous
-            agent.steps += _tools(step)
+        elif step.source == "system" and any(step.references()):
+            agent.steps.append(scribe.compaction(step.timestamp, text))
+        else:
+            agent.steps += _received(step, step.message, "prompt" if step.source == "user" else "system", scribe)
+        _add_tools(agent, step, scribe)
 
 
-def _model_call(step: Step, agent: Agent, dialect: str | None) -> ModelCall:
+def _add_reply(agent: Agent, step: AtifStep, dialect: str | None, scribe: Scribe, *, is_repeat: bool) -> None:
+    text, is_call = text_of(step.message), step.llm_call_count != 0 and step.model_name != "<synthetic>"
+    if dialect == "codex" and is_repeat:
+        # Harbor gives a dropped reply the usage of the one before it.
+        call, is_call = ModelCall(step.timestamp, model=agent.model, incomplete=UNFINISHED_REPLY), True
+    else:
+        call = _model_call(step, agent, dialect)
+    scribe.reply(call, text, step.reasoning_content)
+    if is_call:
+        agent.steps.append(call)
+    elif call.chars:
+        agent.steps += text_only(call)
+
+
+def _received(
+    step: AtifStep, content: str | list[Part] | None, kind: Literal["system", "prompt"], scribe: Scribe
+) -> list[Received]:
+    text = text_of(content)
+    return [scribe.received(step.timestamp, text, kind, is_sized=is_all_text(content))] if text else []
+
+
+def _model_call(step: AtifStep, agent: Agent, dialect: str | None) -> ModelCall:
     provider, model = split_model(step.model_name)
     call = ModelCall(step.timestamp, model=model or agent.model, provider=provider or agent.provider)
     call.cut_off = bool(step.extra and step.extra.stop_reason == "max_tokens")
@@ -86,24 +119,38 @@ def _tokens(metrics: Metrics, extra: MetricsExtra, dialect: str | None) -> Token
     return tokens
 
 
-def _tools(step: Step) -> list[ToolUse]:
+def _add_tools(agent: Agent, step: AtifStep, scribe: Scribe) -> None:
+    calls = step.tool_calls or [] if step.source == "agent" else []
     results: dict[str | None, list[Result]] = {}
     for result in step.results:
         results.setdefault(result.source_call_id, []).append(result)
-    # One result with no id answers all of a step's calls.
-    return [
-        _tool(step, call, results.get(call.tool_call_id) or results.get(None, [])) for call in step.tool_calls or ()
-    ]
+    # A result with no id answers all the calls that have none of their own. Its text goes with the last of them.
+    last = next((call for call in reversed(calls) if call.tool_call_id not in results), None)
+    for call in calls:
+        own = results.get(call.tool_call_id)
+        _add_tool(agent, step, call, own or results.get(None, []), scribe, has_text=bool(own) or call is last)
+    answered: set[str | None] = {call.tool_call_id for call in calls} | ({None} if last else set())
+    for result in step.results:
+        if result.source_call_id not in answered:
+            agent.steps += _received(step, result.content, "system", scribe)
 
 
-def _tool(step: Step, call: Call, results: list[Result]) -> ToolUse:
+def _add_tool(
+    agent: Agent, step: AtifStep, call: Call, results: list[Result], scribe: Scribe, *, has_text: bool
+) -> None:
     edited = patched_paths(call.argument("input", "patch", "patchText", "cmd", "command") or "")
-    tool = tool_use(call.function_name, step.timestamp, call.arguments, edited)
+    tool = scribe.tool(call.function_name, step.timestamp, call.arguments, call.tool_call_id or None, edited)
     tool.target = excerpt(call.argument("keystrokes")) or tool.target
-    if failed := next((result for result in results if result.failed), None):
-        tool.status, tool.error = "error", error_excerpt(text_of(failed.content))
-    elif results:
+    agent.steps.append(tool)
+    if not results:
+        return
+    failed = next((result for result in results if result.failed), None)
+    text = paragraphs(*(text_of(result.content) for result in results if has_text)) or ""
+    is_sized = all(is_all_text(result.content) for result in results)
+    scribe.result(agent, tool, None, text, failed=failed is not None, is_sized=is_sized)
+    tool.wait = tool.wait or wait_of(call, text)
+    if failed:
+        tool.error = error_excerpt(text_of(failed.content))
+    else:
         path = call.argument("file_path", "filePath", "notebook_path")
-        tool.status = "ok"
         tool.edited = (path,) if path and call.function_name.lower() in _EDITORS else tuple(edited)
-    return tool

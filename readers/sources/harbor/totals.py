@@ -3,6 +3,7 @@
 from msgspec import Struct
 
 from supervise.readers.kit.agents import Agent, ModelCall, Rest
+from supervise.readers.kit.transcripts import text_only
 from supervise.readers.sources.harbor.steps import NO_USAGE
 from supervise.readers.sources.harbor.trajectory import Total
 from supervise.record.journal import Tokens
@@ -79,5 +80,9 @@ def close_with(total: Total | None, agent: Agent, tally: Tally, rests: list[Rest
             agent.steps.append(call)
     if more_in < 0 or more_out < 0 or tally.half_counted:
         return False
-    agent.steps = [step for step in agent.steps if not (type(step) is ModelCall and step.incomplete == NO_USAGE)]
+    agent.steps = [
+        kept
+        for step in agent.steps
+        for kept in (text_only(step) if type(step) is ModelCall and step.incomplete == NO_USAGE else [step])
+    ]
     return True

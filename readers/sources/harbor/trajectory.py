@@ -10,6 +10,7 @@ from supervise.base.lines import read_document
 from supervise.base.measured import Measured, Unavailable, broken
 from supervise.base.text import shorten
 from supervise.readers.kit.artifacts import read_artifact
+from supervise.readers.kit.scribe import binary_part
 from supervise.readers.stores.base import Store
 from supervise.record.journal import Amount, TokenCount
 
@@ -101,8 +102,15 @@ class ResultExtra(Struct):
     tool_result_metadata: ResultMetadata | None = None
 
 
+class Media(Struct):
+    """It lies in a file of its own."""
+
+    media_type: str | None = None
+
+
 class Part(Struct):
     text: str | None = None
+    source: Media | None = None
 
 
 class Result(Struct):
@@ -128,7 +136,7 @@ class StepExtra(Struct):
     stop_reason: str | None = None
 
 
-class Step(Struct):
+class AtifStep(Struct):
     step_id: int | None = None
     source: str | None = None
     timestamp: str | None = None
@@ -188,7 +196,7 @@ class Trajectory(Struct):
     session_id: str | None = None
     trajectory_id: str | None = None
     agent: Writer = field(default_factory=Writer)
-    steps: list[Step] = []
+    steps: list[AtifStep] = []
     final_metrics: Total | None = None
     continued_trajectory_ref: str | None = None
     subagent_trajectories: "list[Trajectory] | None" = None
@@ -219,7 +227,14 @@ class Trajectory(Struct):
 
 
 def text_of(content: str | list[Part] | None) -> str | None:
-    return "\n".join(part.text for part in content if part.text) if isinstance(content, list) else content
+    if not isinstance(content, list):
+        return content
+    texts = (binary_part(part.source.media_type, None) if part.source else part.text for part in content)
+    return "\n".join(filter(None, texts))
+
+
+def is_all_text(content: str | list[Part] | None) -> bool:
+    return not isinstance(content, list) or not any(part.source for part in content)
 
 
 def load(store: Store, path: str) -> Measured[Trajectory]:

@@ -1,9 +1,11 @@
 """A Harbor trial: what its agent did, from the best evidence that it kept, and how Harbor graded it."""
 
-from itertools import pairwise
+from collections.abc import Iterator
+from itertools import pairwise, repeat
 
 from msgspec.structs import replace
 
+from supervise.base.errors import SuperviseError
 from supervise.base.findings import Note
 from supervise.base.lines import read_document
 from supervise.base.measured import Unavailable, or_none
@@ -13,10 +15,12 @@ from supervise.readers.kit.agents import ModelCall, latest
 from supervise.readers.kit.artifacts import files_under, join
 from supervise.readers.kit.attempts import Attempt, graded
 from supervise.readers.kit.journal import with_rows
+from supervise.readers.kit.scribe import Scribe
+from supervise.readers.kit.transcripts import transcript_of
 from supervise.readers.source import ReadOptions, harnesses
 from supervise.readers.sources.harbor.family import Family
 from supervise.readers.sources.harbor.files import inside
-from supervise.readers.sources.harbor.reader import family_bundle, without_status
+from supervise.readers.sources.harbor.reader import family_bundle, lone_family, without_status
 from supervise.readers.sources.harbor.records import (
     NEWEST_RESULT,
     Trial,
@@ -32,6 +36,7 @@ from supervise.readers.stores.base import Store
 from supervise.record.bundle import Bundle
 from supervise.record.journal import Event, Tokens
 from supervise.record.run_files import State
+from supervise.record.text import Transcript
 
 _STOPPED_MID_CALL = ("AgentTimeoutError", "CancelledError")
 _SESSIONS_DEPTH = 8
@@ -50,6 +55,19 @@ def read_trial(store: Store, folder: str, options: ReadOptions) -> Bundle:
     return bundle if attempt.status else without_status(bundle)
 
 
+def read_transcripts(store: Store, path: str, agents: list[str]) -> Iterator[Transcript]:
+    """`path` is a trial's folder, or a trajectory that stands alone."""
+    scribe, unread = Scribe(keeps_text=True), list[str]()
+    try:
+        if store.list(path) is None:
+            family = lone_family(store, path, scribe)[0]
+        else:
+            family, _, unread = _trial_family(store, read_trial_records(store, path), scribe)
+    except SuperviseError as error:
+        return repeat(Transcript(gap=str(error)), len(agents))
+    return (transcript_of(family.agents.get(key), unread) for key in agents)
+
+
 def _attempt(store: Store, trial: Trial) -> Attempt:
     attempt, result = Attempt(instance_id=trial.task, arm=trial.arm, judge_source="Harbor's verifier"), trial.result
     attempt.losses += filter(None, [why_retried(store, trial)])
@@ -64,16 +82,15 @@ def _attempt(store: Store, trial: Trial) -> Attempt:
     errors = (stage.exception_info for stage in (result, *result.stages))
     if any(error and error.exception_type in _STOPPED_MID_CALL for error in errors):
         attempt.losses.append("the agent was stopped, perhaps during a model call")
-    if spans := _spans(result):
-        attempt.started_at, attempt.ended_at = spans[0][0], spans[-1][1]
+    if times := _times_at_work(result):
+        attempt.started_at, attempt.ended_at = times[0][0], times[-1][1]
     attempt.score, attempt.why_ungraded = _reward(result)
     return attempt
 
 
-def _spans(result: TrialResult) -> list[tuple[int | None, int | None]]:
-    """When the agent was at work."""
-    spans = (stage.agent_execution for stage in result.stages)
-    return [(instant(span.started_at), instant(span.finished_at)) for span in spans if span]
+def _times_at_work(result: TrialResult) -> list[tuple[int | None, int | None]]:
+    times = (stage.agent_execution for stage in result.stages)
+    return [(instant(timing.started_at), instant(timing.finished_at)) for timing in times if timing]
 
 
 def _reward(result: TrialResult) -> tuple[float | None, str | None]:
@@ -130,9 +147,9 @@ def _drop_contradicted_times(attempt: Attempt, first: int | None, last: int | No
         attempt.started_at = attempt.ended_at = None
 
 
-def trial_family(store: Store, trial: Trial) -> tuple[Family, str | None, list[str]]:
+def _trial_family(store: Store, trial: Trial, scribe: Scribe) -> tuple[Family, str | None, list[str]]:
     """The agents, the dialect of their steps, and why any trajectory could not be read."""
-    family, dialect, unread = Family(store, trial.folder, trial.name or "root"), None, []
+    family, dialect, unread = Family(store, trial.folder, trial.name or "root", scribe), None, []
     root, result = family.root, or_none(trial.result)
     root.model = (trial.agent.model_info and trial.agent.model_info.name) or None
     root.provider = split_model(trial.config.agent.model_name if trial.config.agent else None)[0]
@@ -153,12 +170,12 @@ def trial_family(store: Store, trial: Trial) -> tuple[Family, str | None, list[s
             unread.append(trajectory.unavailable)
             add_summary(family, part.usage, trial.agent.name, trajectory.unavailable)
     if result:
-        root.waits = [(last[1], following[0]) for last, following in pairwise(_spans(result))]
+        root.waits = [(last[1], following[0]) for last, following in pairwise(_times_at_work(result))]
     return family, dialect, unread
 
 
 def _from_trajectories(store: Store, trial: Trial, attempt: Attempt) -> Bundle:
-    family, dialect, unread = trial_family(store, trial)
+    family, dialect, unread = _trial_family(store, trial, Scribe())
     root, agent = family.root, trial.agent
     _drop_contradicted_times(attempt, root.started_at, latest(*(one.last_at for one in family.agents.values())))
     root.started_at = attempt.started_at or root.started_at

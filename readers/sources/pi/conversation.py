@@ -1,10 +1,13 @@
 """One agent's messages as its steps and its workers. The root's and a worker's have the same form."""
 
+from typing import Literal
+
 from msgspec import Struct
 
-from supervise.base.text import error_excerpt, excerpt
+from supervise.base.text import error_excerpt, excerpt, paragraphs
 from supervise.readers.kit.agents import UNFINISHED_REPLY, UNKNOWN_USAGE, Agent, End, Ending, Turn, latest
-from supervise.readers.kit.tools import tool_use
+from supervise.readers.kit.scribe import Scribe
+from supervise.readers.kit.transcripts import text_only
 from supervise.readers.sources.pi.delegation import (
     WORKER_TOOL,
     FileClues,
@@ -15,7 +18,7 @@ from supervise.readers.sources.pi.delegation import (
     workers_asked_for,
 )
 from supervise.readers.sources.pi.lines import Block, Message, Usage
-from supervise.readers.sources.pi.usage import call_of_reply, model_call
+from supervise.readers.sources.pi.usage import call_of_reply, model_call, was_refused
 from supervise.record.steps import ToolUse
 
 ENDINGS: dict[str | None, Ending] = {"stop": "done", "length": "done", "error": "down", "aborted": "cancelled"}
@@ -33,8 +36,9 @@ class _OpenCall(Struct):
 
 
 class Conversation:
-    def __init__(self, agent: Agent) -> None:
-        self.agent = agent
+    def __init__(self, agent: Agent, scribe: Scribe) -> None:
+        self.agent, self._scribe = agent, scribe
+        self._system_prompt: int | None = None
         self.clues: list[FileClues] = []
         self._background_runs: set[str] = set()
         # Its workers and theirs, parents first.
@@ -57,7 +61,10 @@ class Conversation:
             self._result(message, end)
         elif message.role is None:
             self.agent.lost_lines.append("a message is unreadable")
-        elif message.role != "user":
+        elif message.role == "user":
+            self._receive(message, end)
+        else:
+            self._receive(message, end)
             if message.usage and not message.usage.is_zero:
                 self.agent.losses.append(UNKNOWN_USAGE)
             return
@@ -83,11 +90,26 @@ class Conversation:
             self._add_unrecorded(call, None)
         return [self.agent, *self._descendants]
 
+    def _receive(self, message: Message, at: int | None) -> None:
+        if not (text := message.whole) or message.exclude_from_context:
+            return
+        if message.role == "system":
+            if hash(text) == self._system_prompt:
+                return
+            self._system_prompt = hash(text)
+        kind: Literal["prompt", "system"] = "prompt" if message.role in ("user", "bashExecution") else "system"
+        self.agent.steps.append(self._scribe.received(at, text, kind, is_sized=not message.has_picture))
+
     def _reply(self, reply: Message, start: int | None, end: int | None) -> None:
         agent = self.agent
         if not agent.model:
             agent.model, agent.provider = reply.model, reply.provider
-        if call := call_of_reply(reply, start, end):
+        call = call_of_reply(reply, start, end)
+        if was_refused(reply):
+            self._scribe.reply(call, reply.error_message)
+            agent.steps += text_only(call)
+        else:
+            self._scribe.reply(call, reply.text, paragraphs(*(block.thinking for block in reply.blocks)))
             agent.steps.append(call)
         if reply.stop_reason == "aborted":
             # An abort makes the extension fail, and throw away what its workers did.
@@ -99,7 +121,7 @@ class Conversation:
                 self._call(block, end, is_run=reply.stop_reason not in ("error", "aborted"))
 
     def _call(self, block: Block, at: int | None, *, is_run: bool) -> None:
-        call = _OpenCall(block.id, at, tool_use(block.name or "tool", at, block.arguments))
+        call = _OpenCall(block.id, at, self._scribe.tool(block.name or "tool", at, block.arguments, block.id))
         self.agent.steps.append(call.tool)
         if block.name == WORKER_TOOL and is_run:
             call.workers = [(agent, excerpt(task) or "") for agent, task in workers_asked_for(block.arguments)]
@@ -112,7 +134,14 @@ class Conversation:
 
     def _result(self, message: Message, at: int | None) -> None:
         call = self._open.pop(message.tool_call_id, None)
-        tool = self.agent.add_result(call.tool if call else None, at, message.text or "" if message.is_error else None)
+        tool = self._scribe.result(
+            self.agent,
+            call.tool if call else None,
+            at,
+            message.whole,
+            failed=bool(message.is_error),
+            is_sized=not message.has_picture,
+        )
         details = details_of(message)
         results = results_in(details)
         if call and not message.is_error:
@@ -121,7 +150,8 @@ class Conversation:
             self._failed.append(call)
         for index, result in enumerate(results or ()):
             key = self._ids.take(message.tool_call_id, index)
-            self._descendants += self._worker(key, result, at)
+            self._descendants += self._worker(key, result, at, tool.id)
+            tool.sender = tool.sender or key
             self.clues.append(FileClues(key, call.at if call else at, at, details.run_id, result.session_file))
         if call and not (results or message.is_error) and (details.async_id or call.is_background):
             self._add_background(call, details.async_id)
@@ -144,16 +174,16 @@ class Conversation:
     def _add_asked_for(self, call: _OpenCall, end: End | None, run_id: str | None) -> list[Agent]:
         workers = []
         for index, (name, task) in enumerate(call.workers):
-            worker = Agent(self._ids.take(call.id, index), self.agent.id, name, task, agent_type=name)
+            worker = Agent(self._ids.take(call.id, index), self.agent.id, name, task, agent_type=name, call_id=call.id)
             worker.started_at, worker.turns = call.at, [Turn(call.at, end)]
             workers.append(worker)
             self.clues.append(FileClues(worker.id, call.at, run_id=run_id))
         self._descendants += workers
         return workers
 
-    def _worker(self, key: str, result: WorkerResult, returned_at: int | None) -> list[Agent]:
-        worker = Agent(key, self.agent.id, result.agent, excerpt(result.task), agent_type=result.agent)
-        own, messages = Conversation(worker), result.messages or []
+    def _worker(self, key: str, result: WorkerResult, returned_at: int | None, call_id: str | None) -> list[Agent]:
+        worker = Agent(key, self.agent.id, result.agent, excerpt(result.task), agent_type=result.agent, call_id=call_id)
+        own, messages = Conversation(worker, self._scribe), result.messages or []
         for message in messages:
             own.hear(message)
         worker.started_at = next(filter(None, (message.span(None)[0] for message in messages)), returned_at)

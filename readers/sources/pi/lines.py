@@ -6,11 +6,12 @@ from msgspec import UNSET, Raw, Struct, UnsetType
 
 from supervise.base.text import paragraphs
 from supervise.base.times import instant
+from supervise.readers.kit.scribe import binary_part
 from supervise.record.journal import Amount, TokenCount
 
 FORMAT_VERSION = 3
 SUMMARIES = {"compaction": "a compaction", "branch_summary": "a branch's summary"}
-SKIPPED = {"session", "model_change", "thinking_level_change", "label", "custom", "custom_message", "context_edit"}
+SKIPPED = {"session", "model_change", "thinking_level_change", "label", "custom", "context_edit"}
 
 
 class _Record(Struct, rename="camel", gc=False):
@@ -46,6 +47,15 @@ class Block(_Record):
     id: str | None = None
     name: str | None = None
     arguments: Any = None
+    # A picture, in base64.
+    data: str | None = None
+    mime_type: str | None = None
+
+    @property
+    def shown(self) -> str | None:
+        if self.type != "image":
+            return self.text
+        return binary_part(self.mime_type, len(self.data.rstrip("=")) * 3 // 4 if self.data else None)
 
 
 class Message(_Record):
@@ -53,6 +63,7 @@ class Message(_Record):
     content: str | list[Block] | None = None
     # Of a reply, when its request began.
     timestamp: float | str | None = None
+    response_id: str | None = None
     duration_ms: float | None = None
     model: str | None = None
     provider: str | None = None
@@ -66,6 +77,10 @@ class Message(_Record):
     details: Raw = Raw(b"{}")
     # The parts of a system prompt.
     sections: dict[str, Any] | None = None
+    # Of a command that the user ran.
+    command: str | None = None
+    output: str | None = None
+    exclude_from_context: bool | None = None
 
     @property
     def blocks(self) -> list[Block]:
@@ -74,6 +89,17 @@ class Message(_Record):
     @property
     def text(self) -> str | None:
         return self.content if isinstance(self.content, str) else paragraphs(*(block.text for block in self.blocks))
+
+    @property
+    def whole(self) -> str:
+        """All that the model is shown of it, with pictures named."""
+        parts = [self.content] if isinstance(self.content, str) else [block.shown for block in self.blocks]
+        sections = (part for part in (self.sections or {}).values() if isinstance(part, str))
+        return paragraphs(*parts, *sections, self.command, self.output) or ""
+
+    @property
+    def has_picture(self) -> bool:
+        return any(block.type == "image" for block in self.blocks)
 
     def span(self, written_at: int | None) -> tuple[int | None, int | None]:
         """When it began and ended. A worker's messages have no line, and so no `written_at`."""
@@ -93,3 +119,6 @@ class PiLine(_Record):
     model: str | None = None
     provider: str | None = None
     name: str | None = None
+    summary: str | None = None
+    # Of an extension's message.
+    content: str | list[Block] | None = None

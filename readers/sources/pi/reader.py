@@ -1,17 +1,21 @@
 """A pi session as a bundle. A worker is read from its own file if it has one, and else from its parent's."""
 
 from collections import defaultdict
+from collections.abc import Iterator
+from itertools import repeat
 from math import inf
 
 from msgspec.structs import replace
 
-from supervise.base.errors import SuperviseError
+from supervise.base.errors import SuperviseError, reading
 from supervise.base.lines import Damage
-from supervise.readers.kit.agents import Agent, Session
+from supervise.readers.kit.agents import Agent, Item, Session
 from supervise.readers.kit.compression import fullest_first
 from supervise.readers.kit.journal import session_bundle
 from supervise.readers.kit.resuming import scan
+from supervise.readers.kit.scribe import Scribe
 from supervise.readers.kit.streaming import FileFaults
+from supervise.readers.kit.transcripts import transcript_of
 from supervise.readers.sources.pi.delegation import FileClues
 from supervise.readers.sources.pi.family import files_below, lies_in, own_folder
 from supervise.readers.sources.pi.header import Header, read_header
@@ -20,16 +24,31 @@ from supervise.readers.stores.base import Store
 from supervise.readers.stores.followed import remembered
 from supervise.readers.stores.watched import report_fault
 from supervise.record.bundle import Bundle
+from supervise.record.steps import ToolUse
+from supervise.record.text import Transcript
 
 
 def read_session(store: Store, path: str, copies: tuple[str, ...]) -> Bundle:
-    session = _read_tree(store, [path, *copies], required_header(store, path), None)
+    session = _read_tree(store, [path, *copies], _required_header(store, path), None)
     if any(file.failure for _, file in session.faults):
         report_fault(store)
     return session_bundle(store.ref(path), session)
 
 
-def required_header(store: Store, path: str) -> Header:
+def read_transcripts(store: Store, path: str, agents: list[str]) -> Iterator[Transcript]:
+    """The root's id is empty here."""
+    try:
+        with reading(ref := store.ref(path)):
+            scanner = PiScanner(ref.rpartition("/")[2], _required_header(store, path), Scribe(keeps_text=True))
+    except SuperviseError as error:
+        return repeat(Transcript(gap=str(error)), len(agents))
+    root, *workers = scanner.read(store, path).session.agents
+    found = {worker.id: worker for worker in workers} | {"": root}
+    # A worker's messages are all in one line, so damage elsewhere costs it nothing.
+    return (transcript_of(found.get(key), [] if key and key in found else [scanner.faults.loss]) for key in agents)
+
+
+def _required_header(store: Store, path: str) -> Header:
     if header := remembered(read_header, store, path):
         return header
     # If it cannot be read at all, this says why.
@@ -39,7 +58,7 @@ def required_header(store: Store, path: str) -> Header:
 
 def scan_session(store: Store, path: str, header: Header) -> Scanned:
     name = store.ref(path).rpartition("/")[2]
-    return scan(store, [path], lambda: PiScanner(name, header), purpose="agents", given=header)
+    return scan(store, [path], lambda: PiScanner(name, header, Scribe()), purpose="agents", given=header)
 
 
 def _read_tree(store: Store, copies: list[str], header: Header, prefix: str | None) -> Session:
@@ -62,7 +81,15 @@ def _read_tree(store: Store, copies: list[str], header: Header, prefix: str | No
         replaced = tuple(f"{key}/" for key in linked[file])
         agents = {key: agent for key, agent in agents.items() if not f"{key}/".startswith(replaced)}
         session.faults += tree.faults
+        names |= dict.fromkeys(linked[file], tree.agents[0].id)
+    for agent in agents.values():
+        agent.steps = [_with_sender(step, names) for step in agent.steps]
     return replace(session, agents=[*agents.values(), *(agent for tree in files.values() for agent in tree.agents)])
+
+
+def _with_sender(step: Item, names: dict[str, str]) -> Item:
+    """`names` has each worker's id in the tree, by its id in its parent's file."""
+    return replace(step, sender=names[step.sender]) if type(step) is ToolUse and step.sender else step
 
 
 def _workers_files(store: Store, copies: list[str], session: Session, root: str) -> dict[str, Session]:
@@ -121,6 +148,7 @@ def _as_worker(worker: Agent, parent: Agent, told: list[Agent]) -> None:
     if not told:
         return
     worker.label, worker.agent_type, worker.task = told[0].label, told[0].agent_type, told[0].task or worker.task
+    worker.call_id = told[0].call_id
     if not worker.turns:
         worker.turns = told[-1].turns
     elif not worker.end:

@@ -1,17 +1,17 @@
-"""What one session file says, gathered in a stream. Only excerpts of text are kept."""
+"""What one session file says, gathered in a stream."""
 
 from msgspec import Struct
 
 from supervise.base.text import error_excerpt, excerpt
 from supervise.base.times import instant
 from supervise.readers.kit.agents import UNKNOWN_USAGE, Agent, End, Session, Turn
+from supervise.readers.kit.scribe import Scribe
 from supervise.readers.kit.streaming import Scanner
 from supervise.readers.sources.pi.conversation import ENDINGS, Conversation
 from supervise.readers.sources.pi.delegation import FileClues
 from supervise.readers.sources.pi.header import Header
 from supervise.readers.sources.pi.lines import FORMAT_VERSION, SKIPPED, SUMMARIES, Message, PiLine
 from supervise.readers.sources.pi.ownership import OwnLines
-from supervise.record.steps import Compaction
 
 
 class Scanned(Struct):
@@ -20,11 +20,11 @@ class Scanned(Struct):
 
 
 class PiScanner(Scanner[PiLine, Scanned]):
-    def __init__(self, name: str, header: Header) -> None:
+    def __init__(self, name: str, header: Header, scribe: Scribe) -> None:
         super().__init__(name, PiLine)
-        self._header, self._own = header, OwnLines(header)
+        self._header, self._own, self._scribe = header, OwnLines(header), scribe
         self._root = Agent(header.id or "", cwd=header.cwd, started_at=instant(header.timestamp), has_steps=True)
-        self._conversation = Conversation(self._root)
+        self._conversation = Conversation(self._root, scribe)
         self._title: str | None = None
         # The model and provider of the last reply, for the calls that name none.
         self._model: tuple[str | None, str | None] = (None, None)
@@ -35,6 +35,8 @@ class PiScanner(Scanner[PiLine, Scanned]):
                 self._message(line.message or Message(), instant(line.timestamp))
             elif line.type == "usage" or line.type in SUMMARIES:
                 self._side_call(line)
+            elif line.type == "custom_message":
+                self._conversation.hear(Message("custom", line.content), instant(line.timestamp))
             elif line.type == "session_info":
                 self._title = excerpt(line.name)
             elif line.type not in SKIPPED:
@@ -69,7 +71,9 @@ class PiScanner(Scanner[PiLine, Scanned]):
         elif line.type in SUMMARIES:
             self._root.losses.append(f"{SUMMARIES[line.type]} has no recorded usage")
         if line.type == "compaction":
-            self._root.steps.append(Compaction(line.timestamp))
+            self._root.steps.append(self._scribe.compaction(line.timestamp, line.summary))
+        elif line.summary:
+            self._root.steps.append(self._scribe.received(line.timestamp, line.summary, "system"))
 
     def _message(self, message: Message, written_at: int | None) -> None:
         root, (start, end) = self._root, message.span(written_at)

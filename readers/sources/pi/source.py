@@ -13,7 +13,7 @@ from supervise.readers.sources.pi.header import header_in_name, read_header
 from supervise.readers.stores.base import Store
 from supervise.readers.stores.disk import DISK
 from supervise.record.bundle import Bundle
-from supervise.record.chat import ChatMessage
+from supervise.record.text import Transcript
 
 
 class PiSource(Source):
@@ -65,10 +65,10 @@ class PiSource(Source):
             header = header or read_header(DISK, run.path)
         return header.id if header and header.id else super().session_id(run)
 
-    def messages(self, store: Store, path: str, agent: str) -> Iterator[ChatMessage]:
-        from supervise.readers.sources.pi.chat import turns
+    def transcripts(self, store: Store, path: str, agents: list[str]) -> Iterator[Transcript]:
+        from supervise.readers.sources.pi.reader import read_transcripts
 
-        return turns(store, path, agent)
+        return read_transcripts(store, path, agents)
 
 
 def _workers_files(store: Store, path: str) -> set[str]:

@@ -1,6 +1,7 @@
 """A `usage` object as a model call."""
 
 from supervise.base import limits
+from supervise.base.text import error_excerpt
 from supervise.readers.kit.agents import UNFINISHED_REPLY, ModelCall
 from supervise.readers.kit.tokens import tokens_of
 from supervise.readers.sources.pi.lines import Cost, Message, Usage
@@ -31,12 +32,18 @@ def model_call(usage: Usage | None, at: Stamp, model: str | None, provider: str 
     return call
 
 
-def call_of_reply(reply: Message, start: int | None, end: int | None) -> ModelCall | None:
-    """None for a request that was refused, which cost nothing."""
-    if reply.stop_reason == "error" and not reply.content and (reply.usage is None or reply.usage.is_zero):
-        return None
+def was_refused(reply: Message) -> bool:
+    """Such a request cost nothing."""
+    return reply.stop_reason == "error" and not reply.content and (reply.usage is None or reply.usage.is_zero)
+
+
+def call_of_reply(reply: Message, start: int | None, end: int | None) -> ModelCall:
     call = model_call(reply.usage, start, reply.model, reply.provider)
+    # Each reply is written once, so two with one id are two calls.
+    call.id, call.id_is_reused = reply.response_id, True
     call.ended_at, call.cut_off = end, reply.stop_reason == "length"
     if reply.stop_reason in ("error", "aborted"):
         call.incomplete = UNFINISHED_REPLY
+    if reply.stop_reason == "error":
+        call.error = error_excerpt(reply.error_message) or ""
     return call

@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from supervise.base.errors import SuperviseError
+from supervise.base.errors import SuperviseError, reading
 from supervise.base.lines import as_utf8, decode_or
 from supervise.base.measured import missing
 from supervise.base.text import encodable
@@ -17,12 +17,15 @@ from supervise.readers.kit.artifacts import join
 from supervise.readers.kit.attempts import Attempt, graded
 from supervise.readers.kit.journal import session_bundle
 from supervise.readers.kit.places import place_of
+from supervise.readers.kit.scribe import Scribe
+from supervise.readers.kit.transcripts import transcript_of
 from supervise.readers.source import ReadOptions, Run
 from supervise.readers.sources.swe_agent.layout import stem_of, trajectory_in
 from supervise.readers.sources.swe_agent.records import Info, Trajectory, load
 from supervise.readers.sources.swe_agent.steps import add_mini_steps, add_swe_steps
 from supervise.readers.stores.base import Store
 from supervise.record.bundle import Bundle
+from supervise.record.text import Transcript
 
 _NO_VERDICT = "a trajectory holds no verdict: give SWE-bench's report with --ledger"
 _NO_TRAJECTORY = "the instance left no trajectory"
@@ -35,22 +38,35 @@ class Prediction(Struct):
 
 
 def read_trajectory(store: Store, run: Run, options: ReadOptions) -> Bundle:
-    trajectory, fault = load(store, run.path)
-    info, instance = trajectory.info or Info(), trajectory.instance_id or encodable(stem_of(run.path))
-    agent = Agent(
-        instance, model=_bare(trajectory.model), transcript=f"{run.source}:{run.ref(store)}#", may_spawn=False
-    )
-    agent.lost_lines = [fault] if fault else []
-    session = _mini(agent, trajectory, info) if trajectory.is_mini else _swe(agent, trajectory, info)
-    session.records_start = not trajectory.is_mini
-    bundle = session_bundle(run.ref(store), session)
+    session, info = _scan(store, run.path, Scribe())
+    (agent,) = session.agents
+    agent.transcript = f"{run.source}:{run.ref(store)}#"
     patch = (info.submission or "") if info.exit_status else None
-    return graded(bundle, _attempt(run, instance, agent.model, patch), options)
+    return graded(session_bundle(run.ref(store), session), _attempt(run, agent.id, agent.model, patch), options)
 
 
-def _mini(agent: Agent, trajectory: Trajectory, info: Info) -> Session:
+def read_transcripts(store: Store, path: str, agents: list[str]) -> Iterator[Transcript]:
+    """A trajectory has only one agent."""
+    try:
+        with reading(store.ref(path)):
+            transcript = transcript_of(_scan(store, path, Scribe(keeps_text=True))[0].agents[0])
+    except SuperviseError as error:
+        transcript = Transcript(gap=str(error))
+    return (transcript for _ in agents)
+
+
+def _scan(store: Store, path: str, scribe: Scribe) -> tuple[Session, Info]:
+    trajectory, fault = load(store, path)
+    info, instance = trajectory.info or Info(), trajectory.instance_id or encodable(stem_of(path))
+    agent = Agent(instance, model=_bare(trajectory.model), may_spawn=False, lost_lines=[fault] if fault else [])
+    session = (_mini if trajectory.is_mini else _swe)(agent, trajectory, info, scribe)
+    session.records_start = not trajectory.is_mini
+    return session, info
+
+
+def _mini(agent: Agent, trajectory: Trajectory, info: Info, scribe: Scribe) -> Session:
     messages, stats, has_submitted = trajectory.messages or [], info.model_stats, info.exit_status == "Submitted"
-    add_mini_steps(agent, trajectory, has_submitted=has_submitted)
+    add_mini_steps(agent, trajectory, scribe, has_submitted=has_submitted)
     detail = messages[-1].extra.exception_str if messages else None
     _end(agent, info.exit_status, detail, has_submitted=has_submitted)
     calls = agent.calls
@@ -66,8 +82,8 @@ def _mini(agent: Agent, trajectory: Trajectory, info: Info) -> Session:
     return Session("mini-swe-agent", [agent], info.mini_version, total_usd=total, total_is_floor=is_unfiled)
 
 
-def _swe(agent: Agent, trajectory: Trajectory, info: Info) -> Session:
-    add_swe_steps(agent, trajectory, info.model_stats)
+def _swe(agent: Agent, trajectory: Trajectory, info: Info, scribe: Scribe) -> Session:
+    add_swe_steps(agent, trajectory, info.model_stats, scribe)
     # A status such as `submitted (exit_cost)` is a run that hit a limit and had its patch taken from it.
     _end(agent, info.exit_status, None, has_submitted=info.exit_status == "submitted")
     total = info.model_stats.instance_cost

@@ -10,6 +10,7 @@ from supervise.base.lines import as_utf8, decode_or, read_document
 from supervise.base.measured import Unavailable
 from supervise.base.text import paragraphs
 from supervise.base.times import instant
+from supervise.readers.kit.scribe import binary_part
 from supervise.readers.stores.base import Store
 from supervise.record.journal import Amount, TokenCount
 
@@ -40,25 +41,14 @@ class Usage(Struct):
     cost: Amount | None = None
 
 
-class Function(Struct):
-    name: str = ""
-    arguments: str | dict[str, Any] = ""
-
-
-class ToolCall(Struct):
-    id: str = ""
-    function: Function = field(default_factory=Function)
-
-
-class Said(Struct):
+class ChoiceMessage(Struct):
     content: Any = None
     reasoning_content: str | None = None
-    tool_calls: list[ToolCall] | None = None
 
 
 class Choice(Struct):
     finish_reason: str | None = None
-    message: Said | None = None
+    message: ChoiceMessage | None = None
 
 
 class Cause(Struct):
@@ -98,14 +88,12 @@ class Message(Response):
     role: str | None = None
     content: Any = None
     reasoning_content: str | None = None
-    tool_calls: list[ToolCall] | None = None
     tool_call_id: str | None = None
     call_id: str | None = None
     extra: Extra = field(default_factory=Extra)
     # Where the last versions of 1.x have it.
     timestamp: float | None = None
     # SWE-agent's.
-    tool_call_ids: list[str] | None = None
     is_demo: bool = False
 
     @property
@@ -123,6 +111,11 @@ class Message(Response):
     @property
     def text(self) -> str | None:
         return text_of(self.content or self.output)
+
+    @property
+    def has_picture(self) -> bool:
+        parts = self.content or self.output
+        return isinstance(parts, list) and any(isinstance(part, dict) and "image_url" in part for part in parts)
 
 
 class Stats(Struct):
@@ -156,6 +149,9 @@ class Info(Struct):
 
 class SweStep(Struct):
     action: str = ""
+    response: str | None = None
+    thought: str | None = None
+    observation: str | None = None
     execution_time: float | None = None
 
 
@@ -193,10 +189,16 @@ class Trajectory(Struct):
 def text_of(content: object) -> str | None:
     """Of a text, or of a list of parts."""
     if isinstance(content, list):
-        return paragraphs(
-            *(text_of(part.get("text") or part.get("content")) for part in content if isinstance(part, dict))
-        )
+        return paragraphs(*(_text_of_part(part) for part in content if isinstance(part, dict)))
     return content if isinstance(content, str) else None
+
+
+def _text_of_part(part: dict[str, Any]) -> str | None:
+    if "image_url" not in part:
+        return text_of(part.get("text") or part.get("content"))
+    url = part["image_url"].get("url") if isinstance(part["image_url"], dict) else part["image_url"]
+    media_type, is_inline, data = str(url).removeprefix("data:").partition(";base64,")
+    return binary_part(media_type, len(data.rstrip("=")) * 3 // 4) if is_inline else binary_part("image", None)
 
 
 def load(store: Store, path: str) -> tuple[Trajectory, str | None]:

@@ -16,7 +16,7 @@ from supervise.readers.source import ReadOptions, Run, RunCell, Source
 from supervise.readers.sources.swe_agent.layout import ENDINGS, PREDICTIONS, batch_of, predicted, stem_of, trajectory_in
 from supervise.readers.stores.base import Store
 from supervise.record.bundle import Bundle
-from supervise.record.chat import ChatMessage
+from supervise.record.text import Transcript
 
 # How mini-swe-agent begins a trajectory, which `mini -o` may have given any name.
 _OPENING = rb'\s*\{\s*"info"\s*:\s*\{\s*"model_stats"'
@@ -24,7 +24,6 @@ _FIRST_KEY = rb'\s*\{\s*"(?:environment|trajectory|history|info|messages|instanc
 
 
 class SweAgentSource(Source):
-    aliases = ("mini-swe-agent",)
     description = "a mini-swe-agent or SWE-agent trajectory"
     file_endings = (*ENDINGS, PREDICTIONS)
 
@@ -72,10 +71,10 @@ class SweAgentSource(Source):
             return read_never_started(store, runs, options)
         return (read_trajectory(store, run, options) for run in runs)
 
-    def messages(self, store: Store, path: str, agent: str) -> Iterator[ChatMessage]:
-        from supervise.readers.sources.swe_agent.chat import turns
+    def transcripts(self, store: Store, path: str, agents: list[str]) -> Iterator[Transcript]:
+        from supervise.readers.sources.swe_agent.reader import read_transcripts
 
-        return turns(store, path)
+        return read_transcripts(store, path, agents)
 
 
 def _is_trajectory(store: Store, path: str) -> bool:
