@@ -7,7 +7,7 @@ import msgspec
 from supervise.base.measured import Reason, Unavailable, or_none
 from supervise.base.text import error_excerpt, excerpt
 from supervise.base.times import instant
-from supervise.export.spans import Span, derived_id, new_span, usable
+from supervise.export.spans import ExportedSpan, derived_id, new_span, usable
 from supervise.export.step_spans import is_call, step_spans, unmeasured_span, why_incomplete
 from supervise.metrics.facts import Facts
 from supervise.metrics.outcome.verdict import failure, measure_outcome
@@ -21,7 +21,7 @@ _RUN_STATUS: dict[str | None, Status] = {"completed": "done", "failed": "down", 
 _WORKER_STATUS: dict[str | None, Status] = {None: "running", "down": "down", "cancelled": "cancelled"}
 
 
-def trace_of(facts: Facts) -> tuple[bytes, list[Span]]:
+def trace_of(facts: Facts) -> tuple[bytes, list[ExportedSpan]]:
     """The trace's id and its spans, the root first."""
     tree, journal = facts.tree, or_none(facts.tree.journal)
     node = journal.root if journal else Node("", "", Event())
@@ -69,7 +69,7 @@ def _agent(node: Node, status: Status, facts: Facts) -> AgentAttributes:
     )
 
 
-def _root(key: bytes, node: Node, facts: Facts) -> Span:
+def _root(key: bytes, node: Node, facts: Facts) -> ExportedSpan:
     account, wall = facts.tree.account, or_none(facts.wall)
     word = or_none(account.status)
     if word in _RUN_STATUS:
@@ -93,7 +93,7 @@ def _root(key: bytes, node: Node, facts: Facts) -> Span:
     return span
 
 
-def _worker(key: bytes, parent: Span, node: Node, root: Span, facts: Facts) -> Span:
+def _worker(key: bytes, parent: ExportedSpan, node: Node, root: ExportedSpan, facts: Facts) -> ExportedSpan:
     own = _agent(node, _WORKER_STATUS.get(node.status, "done"), facts)
     own.recorded_status = None if node.status == own.status else node.status
     # Turns are put in order by their times, so either all have one or none has.

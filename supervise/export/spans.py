@@ -12,27 +12,27 @@ _OPENINFERENCE_KINDS = {AGENT: "AGENT", CALL: "LLM", TOOL: "TOOL"}
 _LAST_MS = 2**63 // 10**6
 
 
-class SpanEvent(Struct):
+class ExportedEvent(Struct):
     name: str
     at: int
     attributes: dict[str, Any]
 
 
-class Span(Struct):
+class ExportedSpan(Struct):
     id: bytes
     parent_id: bytes | None
     name: str
     start: int
     end: int
     attributes: dict[str, Any]
-    events: list[SpanEvent] = []
+    events: list[ExportedEvent] = []
     # None unless it failed.
     error: str | None = None
 
     def add_event(self, name: str, at: int | None, own: EventAttributes | None = None) -> None:
         own, at = own or EventAttributes(), usable(at)
         own.untimed = ["start"] if at is None else []
-        self.events.append(SpanEvent(name, self.start if at is None else at, to_builtins(own)))
+        self.events.append(ExportedEvent(name, self.start if at is None else at, to_builtins(own)))
 
 
 def derived_id(size: int, *parts: object) -> bytes:
@@ -45,8 +45,8 @@ def usable(at: int | None) -> int | None:
 
 
 def new_span(
-    key: bytes, parent: Span | None, kind: str, name: str | None, start: int | None, end: int | None, own: Timed
-) -> Span:
+    key: bytes, parent: ExportedSpan | None, kind: str, name: str | None, start: int | None, end: int | None, own: Timed
+) -> ExportedSpan:
     """An unknown start is drawn at the parent's, and an unknown end at the start. `own` says that they are unknown."""
     start, end = usable(start), usable(end)
     if start is not None and end is not None and end < start:
@@ -55,4 +55,6 @@ def new_span(
     if start is None:
         start = min(filter(None, (parent.start if parent else None, end)), default=0)
     attributes = {KIND_KEY: kind, "openinference.span.kind": _OPENINFERENCE_KINDS[kind], **to_builtins(own)}
-    return Span(key, parent.id if parent else None, f"{kind} {name}" if name else kind, start, end or start, attributes)
+    return ExportedSpan(
+        key, parent.id if parent else None, f"{kind} {name}" if name else kind, start, end or start, attributes
+    )

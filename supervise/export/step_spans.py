@@ -9,7 +9,7 @@ from supervise.base.measured import dollars, or_none
 from supervise.base.secrets import mask
 from supervise.base.text import error_excerpt, excerpt
 from supervise.base.times import instant
-from supervise.export.spans import Span, derived_id, new_span
+from supervise.export.spans import ExportedSpan, derived_id, new_span
 from supervise.metrics.spend.estimates import priced_as
 from supervise.metrics.spend.tally import ALL_IN, Accountant
 from supervise.metrics.steps.scan import step_rows, tokens_of
@@ -48,7 +48,7 @@ def why_incomplete(node: Node, accountant: Accountant) -> str | None:
     return "; ".join(dict.fromkeys(excerpt(record.reason) or _PARTIAL for record in doubtful)) or None
 
 
-def step_spans(node: Node, agent: Span, tree: Tree, accountant: Accountant) -> Iterator[Span]:
+def step_spans(node: Node, agent: ExportedSpan, tree: Tree, accountant: Accountant) -> Iterator[ExportedSpan]:
     """Compactions become events of `agent`."""
     sums = [record for record in node.records if record.marker or not record.line]
     if node.parent_id is None and (journal := or_none(tree.journal)):
@@ -62,13 +62,13 @@ def step_spans(node: Node, agent: Span, tree: Tree, accountant: Accountant) -> I
             yield _call(derived_id(8, agent.id, row.kind, index), agent, row, node, accountant)
 
 
-def unmeasured_span(node: Node, agent: Span) -> Span:
+def unmeasured_span(node: Node, agent: ExportedSpan) -> ExportedSpan:
     """Without a call below it, an agent would pass for plumbing."""
     own = CallAttributes(model=node.model, unmeasured=True)
     return new_span(derived_id(8, agent.id), agent, CALL, node.model, None, None, own)
 
 
-def _call(key: bytes, agent: Span, row: Event, node: Node, accountant: Accountant) -> Span:
+def _call(key: bytes, agent: ExportedSpan, row: Event, node: Node, accountant: Accountant) -> ExportedSpan:
     spend, tokens, floors = row.spend or Spend(), tokens_of(row), _floors(row, node)
     model, provider = row.model or priced_as(row, node), row.provider if row.model or row.completes else None
     own = CallAttributes(
@@ -84,6 +84,8 @@ def _call(key: bytes, agent: Span, row: Event, node: Node, accountant: Accountan
         finish_reasons=["length"] if row.truncated else [],
         usd=None if spend.usd is msgspec.UNSET else spend.usd,
         usd_estimated=spend.usd_estimated,
+        call_id=row.call_id,
+        chars=row.chars,
         tier=row.tier,
         region=row.region,
         searches=row.searches,
@@ -124,10 +126,13 @@ def _floors(row: Event, node: Node) -> list[Floor]:
     return [figure for figure, is_known in known.items() if not is_known]
 
 
-def _tool(key: bytes, agent: Span, row: ToolUse) -> Span:
+def _tool(key: bytes, agent: ExportedSpan, row: ToolUse) -> ExportedSpan:
     own = ToolAttributes(
         name=row.name,
         target=excerpt(row.target),
+        call_id=row.id,
+        chars=row.chars,
+        wait=row.wait,
         digest=row.digest,
         edited=list(map(mask, row.edited)),
         does=list(row.does),

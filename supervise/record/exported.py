@@ -86,6 +86,8 @@ class CallAttributes(Timed):
     cache_write: TokenCount | None = field(default=None, name="gen_ai.usage.cache_creation.input_tokens")
     reasoning: TokenCount | None = field(default=None, name="gen_ai.usage.reasoning.output_tokens")
     finish_reasons: list[str] = field(default=[], name="gen_ai.response.finish_reasons")
+    call_id: str | None = None
+    chars: TokenCount | None = None
     cache_write_1h: TokenCount | None = None
     usd: Amount | None = None
     usd_estimated: Amount | None = None
@@ -113,6 +115,10 @@ class ToolAttributes(Timed):
     # None for a result whose call is missing.
     name: str | None = field(default=None, name="gen_ai.tool.name")
     target: str | None = field(default=None, name="input.value")
+    call_id: str | None = field(default=None, name="gen_ai.tool.call.id")
+    # Of its result.
+    chars: TokenCount | None = None
+    wait: str | None = None
     digest: str | None = None
     edited: list[str] = []
     does: list[str] = []

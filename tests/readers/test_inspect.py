@@ -174,11 +174,14 @@ def test_half_a_character_changes_nothing(tmp_path):
 def test_transcripts():
     source = built_in("inspect")
     bundle = source.read(DISK, Run("inspect", str(HANDOFF)), ReadOptions())
-    root, _, checker = (list(source.messages(DISK, str(HANDOFF), r.rpartition("#")[2])) for _, r in bundle.transcripts)
-    assert [message.role for message in root[:4]] == ["system", "user", "assistant", "tool"]
-    assert [call.name for message in checker for call in message.calls] == ["lookup", "submit"]
-    assert [message.content for message in checker if message.failed] == ["no such key"]
-    assert not any("attachment://" in (message.content or "") for message in root + checker)
+    agents = [ref.rpartition("#")[2] for _, ref in bundle.transcripts]
+    root, _, checker, gone = source.transcripts(DISK, str(HANDOFF), [*agents, "gone@1/"])
+    assert [message.kind for message in root.messages[:4]] == ["system", "prompt", "reply", "tool"]
+    assert [message.name for message in checker.messages if message.kind == "tool"] == ["lookup", "submit"]
+    assert [message.said.text for message in checker.messages if message.status == "error"] == ["no such key"]
+    assert "attachment://" not in repr([root, checker])
+    assert root.gap is None
+    assert "gone@1" in gone.gap
 
 
 @pytest.mark.parametrize("log", [TEAM, HANDOFF], ids=["eval", "json"])

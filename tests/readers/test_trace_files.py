@@ -139,7 +139,7 @@ def pieces(request, monkeypatch):
 def described(monkeypatch):
     """How often each span was decoded."""
     counts, describe = Counter(), files.describe
-    monkeypatch.setattr(files, "describe", lambda sent: counts.update([sent.span_id]) or describe(sent))
+    monkeypatch.setattr(files, "describe", lambda sent, scribe: counts.update([sent.span_id]) or describe(sent, scribe))
     return counts
 
 

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 import supervise
 from supervise.base.prices import Price, Rates, Tariff
+from supervise.readers.kit.scribe import Scribe
 from supervise.readers.source import ReadOptions
 from supervise.readers.sources.otel.records import SentSpan, SpanEvent
 from supervise.readers.sources.otel.trace import is_run, trace_bundle
@@ -18,7 +19,9 @@ TRACE = "ab" * 16
 
 def span(key, parent, start, end, attributes=(), **more):
     at = [(1_790_000_000_000 + ms) * 10**6 for ms in (start, end)]
-    return describe(SentSpan(TRACE, key, parent, key, *at, dict(attributes), more.pop("resource", {}), **more))
+    return describe(
+        SentSpan(TRACE, key, parent, key, *at, dict(attributes), more.pop("resource", {}), **more), Scribe()
+    )
 
 
 def agent(key, parent, start, end, attributes=(), **more):

@@ -6,19 +6,25 @@ from msgspec.structs import replace
 
 from supervise.base.times import instant
 from supervise.readers.kit.agents import Agent, End, Turn, latest
-from supervise.readers.sources.inspect_ai.chat import answer
+from supervise.readers.kit.scribe import Scribe
+from supervise.readers.sources.inspect_ai.calls import metered, split_model
+from supervise.readers.sources.inspect_ai.content import answer
 from supervise.readers.sources.inspect_ai.records import Event, Sample
-from supervise.readers.sources.inspect_ai.spans import Cast, Span
-from supervise.readers.sources.inspect_ai.steps import metered, split_model, steps_of
+from supervise.readers.sources.inspect_ai.spans import Cast, Scope
+from supervise.readers.sources.inspect_ai.steps import StepMaker
 
 RETRIED = "the sample was retried, and the log has only its last try"
 
 
-def agents_of(sample: Sample, cast: Cast, root: Agent, transcript: str) -> list[Agent]:
+def agents_of(sample: Sample, cast: Cast, root: Agent, transcript: str, scribe: Scribe) -> list[Agent]:
     """Completes `root`, which comes first. A worker's transcript is the root's with its span's id added."""
+    maker = StepMaker(sample, scribe)
+    maker.add_events(root, cast.root.events)
     _complete_root(root, sample, cast)
+    if scribe.keeps_text and not sample.events:
+        maker.add_messages(root)
     root.transcript = transcript if sample.events or root.steps else None
-    workers = [_worker(span, sample, root) for span in cast.workers]
+    workers = [_worker(span, sample, root, maker) for span in cast.workers]
     for worker in workers:
         worker.transcript = transcript + quote(worker.id, safe="")
     return [root, *workers]
@@ -26,7 +32,7 @@ def agents_of(sample: Sample, cast: Cast, root: Agent, transcript: str) -> list[
 
 def _complete_root(root: Agent, sample: Sample, cast: Cast) -> None:
     events = cast.root.events
-    root.label, root.steps = cast.root.name, list(steps_of(events, sample))
+    root.label = cast.root.name
     _name_model(root, events)
     if cast.solvers:
         root.started_at = instant(cast.solvers[0].started_at)
@@ -65,9 +71,10 @@ def _name_model(agent: Agent, events: list[Event]) -> None:
         agent.provider, agent.model = split_model(model)
 
 
-def _worker(span: Span, sample: Sample, root: Agent) -> Agent:
+def _worker(span: Scope, sample: Sample, root: Agent, maker: StepMaker) -> Agent:
     above = span.parent.owner if span.parent else None
-    worker = Agent(span.id, above or root.id, span.name, steps=list(steps_of(span.events, sample)))
+    worker = Agent(span.id, above or root.id, span.name, call_id=span.call.id if span.call else None)
+    maker.add_events(worker, span.events)
     _name_model(worker, span.events)
     worker.started_at, worker.last_at = instant(span.started_at), instant(span.ended_at) or _last_seen(span.events)
     if span.call and isinstance(given := span.call.arguments, dict):
@@ -77,7 +84,7 @@ def _worker(span: Span, sample: Sample, root: Agent) -> Agent:
     return worker
 
 
-def _end(span: Span, sample: Sample, at: int | None) -> End:
+def _end(span: Scope, sample: Sample, at: int | None) -> End:
     """A span's end has no outcome, so it is told from the last thing that the worker did."""
     if limit := next((event for event in span.events if event.event == "sample_limit"), None):
         return End(at, "down", f"it reached its {limit.type or 'own'} limit")

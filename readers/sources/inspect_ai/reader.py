@@ -3,6 +3,7 @@
 import errno
 from collections import Counter
 from collections.abc import Iterator
+from itertools import groupby
 from urllib.parse import quote, unquote
 
 import msgspec
@@ -15,20 +16,22 @@ from supervise.base.prices import plain_model
 from supervise.readers.kit.agents import Agent, ModelCall, Session
 from supervise.readers.kit.attempts import Attempt, graded
 from supervise.readers.kit.journal import session_bundle
+from supervise.readers.kit.scribe import Scribe
 from supervise.readers.kit.streaming import FileFaults
+from supervise.readers.kit.transcripts import transcript_of
 from supervise.readers.source import ReadOptions, Run
 from supervise.readers.sources.inspect_ai.agents import RETRIED, agents_of
-from supervise.readers.sources.inspect_ai.chat import question, transcript
+from supervise.readers.sources.inspect_ai.calls import apply_tier, model_calls, split_model
+from supervise.readers.sources.inspect_ai.content import question
 from supervise.readers.sources.inspect_ai.logs import Index, Key, Log, open_log
 from supervise.readers.sources.inspect_ai.records import Plan, Sample
 from supervise.readers.sources.inspect_ai.scores import verdict_of
 from supervise.readers.sources.inspect_ai.search import chosen
 from supervise.readers.sources.inspect_ai.spans import cast_of
-from supervise.readers.sources.inspect_ai.steps import apply_tier, model_calls, split_model
 from supervise.readers.stores.base import Store
 from supervise.record.bundle import Bundle
-from supervise.record.chat import ChatMessage
 from supervise.record.run_files import State
+from supervise.record.text import Transcript
 
 _USAGE_ONLY = Note("usage-only", "The sample has no events, so its spend may include a grader's and its workers'")
 
@@ -45,15 +48,18 @@ def read_samples(store: Store, runs: list[Run], options: ReadOptions) -> Iterato
             yield graded(bundle, attempt, options)
 
 
-def read_messages(store: Store, path: str, agent: str) -> Iterator[ChatMessage]:
-    """`agent` is `<sample>/<span>`, each quoted, and with no span for the root."""
-    session, _, span = map(unquote, agent.partition("/"))
-    with reading(store.ref(path)), open_log(store, path) as log:
-        sample = log.sample(chosen(log, session, store.ref(path)))
-    cast = cast_of(sample.events)
-    if not (own := next((one for one in (cast.root, *cast.workers) if one.id == span), None)):
-        raise SuperviseError(f"Sample {session} of {store.ref(path)} has no agent {span}")
-    return transcript(sample, own.events)
+def read_transcripts(store: Store, path: str, agents: list[str]) -> Iterator[Transcript]:
+    """An agent is `<sample>/<span>`, each quoted, and with no span for the root."""
+    for session, own in groupby((agent.partition("/") for agent in agents), key=lambda parts: parts[0]):
+        found, loss = {}, None
+        try:
+            with reading(store.ref(path)), open_log(store, path) as log:
+                sample = log.sample(chosen(log, unquote(session), store.ref(path)))
+            everyone = agents_of(sample, cast_of(sample.events), Agent(), "", Scribe(keeps_text=True))
+            found = {agent.id: agent for agent in everyone}
+        except SuperviseError as error:
+            loss = str(error)
+        yield from (transcript_of(found.get(unquote(span)), [loss]) for _, _, span in own)
 
 
 def _read(log: Log, key: Key, ref: str, file: str) -> tuple[Bundle, Attempt]:
@@ -87,7 +93,7 @@ def _unread(ref: str, session: Session, attempt: Attempt, why: str, status: str 
 def _describe(sample: Sample, index: Index, session: Session, attempt: Attempt, transcript: str) -> None:
     cast, root = cast_of(sample.events), session.agents[0]
     root.task = session.title = question(sample)
-    session.agents = agents_of(sample, cast, root, transcript)
+    session.agents = agents_of(sample, cast, root, transcript, Scribe())
     _apply_task_tiers(sample, index, session)
     if cast.unknown_kinds:
         session.faults = [(root.id, FileFaults(Damage("the sample"), Counter(cast.unknown_kinds)))]

@@ -136,6 +136,14 @@ class Usage(Struct, gc=False):
             self.total_tokens = None
 
 
+class Message(Struct, gc=False):
+    role: str = "user"
+    content: Raw = Raw()
+    tool_calls: Raw = Raw()
+    tool_call_id: Any = None
+    error: Failure | None = None
+
+
 class Choice(Struct, gc=False):
     stop_reason: str | None = None
     message: Raw = Raw()

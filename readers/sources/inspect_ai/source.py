@@ -7,7 +7,7 @@ from supervise.base.lines import as_utf8
 from supervise.readers.source import ReadOptions, Run, Source
 from supervise.readers.stores.base import Store
 from supervise.record.bundle import Bundle
-from supervise.record.chat import ChatMessage
+from supervise.record.text import Transcript
 
 _START_BYTES = 512
 # `eval` is the first key that holds an object. A folder's `logs.json` has whole headers, but under their file names.
@@ -44,10 +44,10 @@ class InspectSource(Source):
 
         return read_samples(store, runs, options)
 
-    def messages(self, store: Store, path: str, agent: str) -> Iterator[ChatMessage]:
-        from supervise.readers.sources.inspect_ai.reader import read_messages
+    def transcripts(self, store: Store, path: str, agents: list[str]) -> Iterator[Transcript]:
+        from supervise.readers.sources.inspect_ai.reader import read_transcripts
 
-        return read_messages(store, path, agent)
+        return read_transcripts(store, path, agents)
 
 
 def _is_log(store: Store, path: str) -> bool:

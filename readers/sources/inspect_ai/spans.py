@@ -15,11 +15,13 @@ _OTHER_KINDS = {
 }
 
 
-class Span(Struct, eq=False):
+class Scope(Struct, eq=False):
+    """What Inspect calls a span: a solver, an agent or a tool call, with the events in it."""
+
     id: str = ""
     type: str | None = None
     name: str | None = None
-    parent: "Span | None" = None
+    parent: "Scope | None" = None
     started_at: str | None = None
     ended_at: str | None = None
     is_scoring: bool = False
@@ -33,9 +35,9 @@ class Span(Struct, eq=False):
 
 
 class Cast(Struct):
-    root: Span
-    workers: list[Span] = []
-    solvers: list[Span] = []
+    root: Scope
+    workers: list[Scope] = []
+    solvers: list[Scope] = []
     judge_calls: list[Event] = []
     # Whether the scorers had begun before any error was logged.
     reached_scoring: bool = False
@@ -48,7 +50,7 @@ def cast_of(events: list[Event]) -> Cast:
     """Parallel agents interleave, so this follows ids and never a stack."""
     if not any(event.event == "span_begin" for event in events):
         events = list(_with_spans(events, None))
-    cast = Cast(Span())
+    cast = Cast(Scope())
     spans = _spans(events, cast)
     placed = _place(events, spans, cast)
     _find_owners(list(spans.values()), placed, cast)
@@ -57,14 +59,14 @@ def cast_of(events: list[Event]) -> Cast:
     return cast
 
 
-def _spans(events: list[Event], cast: Cast) -> dict[str | None, Span]:
+def _spans(events: list[Event], cast: Cast) -> dict[str | None, Scope]:
     """Parents come before their children."""
-    spans: dict[str | None, Span] = {None: cast.root}
+    spans: dict[str | None, Scope] = {None: cast.root}
     has_error = False
     for event in events:
         if event.event == "span_begin" and event.id and event.id not in spans:
             parent = spans.get(event.parent_id, cast.root)
-            span = spans[event.id] = Span(event.id, event.type, event.name, parent, event.timestamp)
+            span = spans[event.id] = Scope(event.id, event.type, event.name, parent, event.timestamp)
             span.is_scoring = parent.is_scoring or event.type in _SCORING
             cast.reached_scoring |= span.is_scoring and parent is cast.root and not has_error
             if event.type == "solver" and not span.is_scoring:
@@ -76,10 +78,10 @@ def _spans(events: list[Event], cast: Cast) -> dict[str | None, Span]:
     return spans
 
 
-def _place(events: list[Event], spans: dict[str | None, Span], cast: Cast) -> list[tuple[Event, Span]]:
+def _place(events: list[Event], spans: dict[str | None, Scope], cast: Cast) -> list[tuple[Event, Scope]]:
     """The solver's events, each with its span. A tool call is logged just after the span that stands for it."""
     placed, unknown = [], Counter[str]()
-    waiting: dict[str | None, list[Span]] = {}
+    waiting: dict[str | None, list[Scope]] = {}
     for event in events:
         kind = event.event
         if kind == "span_begin":
@@ -108,9 +110,9 @@ def _place(events: list[Event], spans: dict[str | None, Span], cast: Cast) -> li
     return placed
 
 
-def _find_owners(spans: list[Span], placed: list[tuple[Event, Span]], cast: Cast) -> None:
+def _find_owners(spans: list[Scope], placed: list[tuple[Event, Scope]], cast: Cast) -> None:
     root = cast.root
-    outermost: dict[str, Span | None] = {}
+    outermost: dict[str, Scope | None] = {}
     for span in reversed(spans):
         if span.parent and span.holds_model_call:
             span.parent.holds_model_call = True

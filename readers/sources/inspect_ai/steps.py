@@ -1,134 +1,96 @@
-"""Events as the kit's steps."""
+"""A sample's events as the kit's steps."""
 
+from collections import Counter
 from collections.abc import Iterator
 
-from supervise.base.prices import plain_model
-from supervise.base.text import error_excerpt
-from supervise.readers.kit.agents import UNFINISHED_REPLY, Item, ModelCall
-from supervise.readers.kit.tokens import tokens_of
-from supervise.readers.kit.tools import tool_use
-from supervise.readers.sources.inspect_ai.records import Event, FallbackDetails, Sample, Usage
-from supervise.record.journal import Tokens
-from supervise.record.steps import Compaction, Stamp, ToolUse
+from msgspec import Struct
+
+from supervise.base.lines import decode_or
+from supervise.readers.kit.agents import Agent, ModelCall
+from supervise.readers.kit.prompts import Prompt, first_sent
+from supervise.readers.kit.scribe import Scribe
+from supervise.readers.sources.inspect_ai.calls import model_calls, split_model
+from supervise.readers.sources.inspect_ai.content import content_of, reply_of
+from supervise.readers.sources.inspect_ai.records import Event, Message, Sample
+from supervise.record.steps import ToolUse
 
 _EDITS = ("create", "str_replace", "insert", "undo_edit")
-# Other providers ignore the `batch` setting.
-_HAVE_BATCHES = ("anthropic", "google", "grok", "openai", "together")
-# After these may come the service that runs the model, as in `openai/azure/gpt-4o`.
-_HAVE_SERVICES = ("anthropic", "google", "mistral", "openai", "openai-api")
 
 
-def steps_of(events: list[Event], sample: Sample) -> Iterator[Item]:
-    for event in events:
-        if event.event == "tool":
-            yield _tool(event, sample)
-        elif event.event == "compaction":
-            yield Compaction(event.timestamp)
-        elif event.event == "model":
-            yield from model_calls(event)
+class _Pool(Struct):
+    messages: list[Message] = []
 
 
-def model_calls(event: Event) -> list[ModelCall]:
-    """One for each model that was paid for the request, and none for an answer from Inspect's own cache."""
-    if event.cache == "read":
-        return []
-    reply = event.reply
-    calls = [metered(event.timestamp, model, usage) for model, usage in _shares(event)]
-    call = calls[-1]
-    for one in calls:
-        one.is_internal = one is not call or event.origin == "compaction"
-        if event.config and event.config.batch not in (None, False):
-            apply_tier(one, "batch")
-    call.id, call.ended_at = event.uuid, event.completed
-    call.cut_off = any(choice.stop_reason == "max_tokens" for choice in reply.choices)
-    if event.error and not event.was_cancelled:
-        call.error = event.error_text or ""
-        if not reply.usage:
-            # A refused request costs nothing.
-            call.tokens, call.incomplete = Tokens(0, 0, 0, 0), None
-    elif not reply.usage and event.was_cancelled:
-        call.incomplete = UNFINISHED_REPLY
-    return calls
+class StepMaker:
+    def __init__(self, sample: Sample, scribe: Scribe) -> None:
+        self._sample, self._scribe = sample, scribe
+        # Newer logs keep each message once, and a request names ranges of them.
+        self._pool = list(map(self._prompt, decode_or(sample.events_data, _Pool, _Pool()).messages))
 
+    def add_events(self, agent: Agent, events: list[Event]) -> None:
+        earlier, summary = Counter[Prompt](), None
+        for event in events:
+            if event.event == "tool":
+                self._add_tool(agent, event)
+            elif event.event == "compaction":
+                agent.steps.append(self._scribe.compaction(event.timestamp, summary))
+            elif event.event == "model" and event.origin == "compaction":
+                agent.steps += model_calls(event)
+                summary = reply_of(self._sample, event).text if event.reply.choices else None
+            elif event.event == "model":
+                for kind, text, is_sized in first_sent(self._request(event), earlier):
+                    # The next request holds the summary as a message of the user's.
+                    if not (summary and summary in text):
+                        agent.steps.append(self._scribe.received(event.timestamp, text, kind, is_sized=is_sized))
+                self._add_reply(agent, event)
+                summary = None
 
-def _shares(event: Event) -> list[tuple[str | None, Usage | None]]:
-    """A model that declines in mid-reply is paid too, beside the one that takes over."""
-    reply = event.reply
-    details = (reply.fallback and reply.fallback.metadata) or FallbackDetails()
-    shares = [(part.model, part.usage) for part in details.served_usage or ()]
-    tries = details.iterations or []
-    if not shares and any(one.type == "fallback_message" for one in tries):
-        paid = (one for one in tries if one.output_tokens or one.type != "message")
-        shares = [(f"anthropic/{one.model}" if one.model else event.model, one.usage) for one in paid]
-    return shares if len(shares) > 1 else [(_served_by(event), reply.usage)]
+    def add_messages(self, agent: Agent) -> None:
+        """For a sample with no events. Its last messages have no times and no usage, so they are only text."""
+        tools: dict[str, ToolUse] = {}
+        for message in decode_or(self._sample.messages, list[Message], []):
+            content = content_of(self._sample, message.content)
+            if prompt := self._prompt(message):
+                agent.steps.append(self._scribe.received(None, prompt.text, prompt.kind))
+            elif message.role == "assistant":
+                agent.steps.append(call := ModelCall(None))
+                self._scribe.reply(call, content.text, content.reasoning)
+                for asked in decode_or(message.tool_calls, list[Event], []):
+                    given = self._sample.resolved(asked.arguments)
+                    agent.steps.append(tool := self._scribe.tool(asked.function or "unknown", None, given, asked.id))
+                    tools[str(asked.id)] = tool
+            elif message.role == "tool":
+                text = content.text or (message.error.message if message.error else None)
+                self._scribe.result(agent, tools.get(str(message.tool_call_id)), None, text, failed=bool(message.error))
 
+    def _request(self, call: Event) -> Iterator[Prompt]:
+        yield from filter(None, map(self._prompt, decode_or(call.input, list[Message], [])))
+        for start, end in decode_or(call.input_refs, list[tuple[int, int]], []):
+            yield from filter(None, self._pool[start:end])
 
-def _served_by(event: Event) -> str | None:
-    """The event names the model that was asked for. A fallback, a router or a deployment may answer with another."""
-    reply, (provider, asked) = event.reply, split_model(event.model)
-    served = (reply.fallback and reply.fallback.fallback_model) or reply.model
-    if not (served and provider and asked) or f"/{event.model}".endswith(f"/{served}"):
-        return event.model
-    service, slash, _ = asked.partition("/")
-    if "bedrock" in (provider, service) and plain_model(served) == plain_model(asked):
-        # Only the name that was asked for has the region, which changes the price.
-        return event.model
-    route = f"{provider}/{service}" if slash and provider in _HAVE_SERVICES else provider
-    return f"{route}/{served.removeprefix('models/')}"
+    def _prompt(self, message: Message) -> Prompt | None:
+        if message.role not in ("system", "user") or not (content := content_of(self._sample, message.content)).text:
+            return None
+        return Prompt("system" if message.role == "system" else "prompt", content.text, not content.has_media)
 
+    def _add_reply(self, agent: Agent, event: Event) -> None:
+        calls = model_calls(event)
+        if not calls and self._scribe.keeps_text:
+            # An answer from Inspect's own cache is no step, but it was said.
+            calls = [ModelCall(event.timestamp, model=split_model(event.model)[1], is_sum=True)]
+        if calls and event.reply.choices and not event.error:
+            content = reply_of(self._sample, event)
+            self._scribe.reply(calls[-1], content.text, content.reasoning)
+        agent.steps += calls
 
-def apply_tier(call: ModelCall, tier: str) -> None:
-    """Inspect's own dollars are at standard rates on every tier, so they are dropped."""
-    if tier != "batch" or call.provider in _HAVE_BATCHES:
-        call.tier, call.usd = tier, None
-
-
-def metered(at: Stamp, model: str | None, usage: Usage | None) -> ModelCall:
-    provider, name = split_model(model)
-    call = ModelCall(at, model=name, provider=provider)
-    if usage is None:
-        call.incomplete = "a model call has no usage"
-        return call
-    call.tokens, call.usd = _tokens(usage), usage.total_cost or None
-    if call.tokens.input is None:
-        call.incomplete = "a model call's token counts are unreadable"
-    return call
-
-
-def _tokens(usage: Usage) -> Tokens:
-    """Where the cache and reasoning lie depends on the version and the provider, and only the total tells."""
-    total, read, written = usage.total_tokens, usage.input_tokens_cache_read or 0, usage.input_tokens_cache_write or 0
-    tokens = tokens_of(
-        usage.input_tokens,
-        usage.output_tokens,
-        total=total,
-        cache_read=read,
-        cache_write=written,
-        reasoning=usage.reasoning_tokens,
-    )
-    if total is None or tokens.output is None:
-        tokens.input = None
-    else:
-        # The total may hold more input, such as the results of a provider's own tools.
-        given = max(total - tokens.output, tokens.input or 0)
-        tokens.input = given if given >= read + written else None
-    return tokens
-
-
-def split_model(model: str | None) -> tuple[str | None, str | None]:
-    """`provider/name` as its two parts."""
-    provider, _, name = (model or "").partition("/")
-    return (provider, name) if name else (None, model)
-
-
-def _tool(event: Event, sample: Sample) -> ToolUse:
-    given = sample.resolved(event.arguments)
-    tool = tool_use(event.function or "unknown", event.timestamp, given)
-    if event.pending:
-        return tool
-    tool.until, tool.status = event.completed, "ok"
-    if event.error or event.failed:
-        tool.status, tool.error = "error", error_excerpt(sample.resolved(event.error_text))
-    elif event.function == "text_editor" and isinstance(given, dict) and given.get("command") in _EDITS:
-        tool.edited = (path,) if isinstance(path := given.get("path"), str) else ()
-    return tool
+    def _add_tool(self, agent: Agent, event: Event) -> None:
+        given = self._sample.resolved(event.arguments)
+        agent.steps.append(tool := self._scribe.tool(event.function or "unknown", event.timestamp, given, event.id))
+        if event.pending:
+            return
+        content, failed = content_of(self._sample, event.result), bool(event.error or event.failed)
+        text = self._sample.resolved(event.error_text) or content.text or ""
+        self._scribe.result(agent, tool, event.completed, text, failed=failed, is_sized=not content.has_media)
+        if event.function == "text_editor" and not failed and isinstance(given, dict):
+            is_edit = given.get("command") in _EDITS
+            tool.edited = (path,) if is_edit and isinstance(path := given.get("path"), str) else ()

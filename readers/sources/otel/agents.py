@@ -5,6 +5,9 @@ from bisect import bisect_left
 from msgspec.structs import replace
 
 from supervise.readers.kit.agents import Agent, End, Item, ModelCall, Turn
+from supervise.readers.kit.refusals import is_refusal
+from supervise.readers.kit.scribe import Scribe
+from supervise.readers.sources.otel.conversation import add_conversation
 from supervise.readers.sources.otel.forest import Node, ancestors_of, by_start
 from supervise.readers.sources.otel.ownership import Work
 from supervise.readers.sources.otel.spans import Span
@@ -18,8 +21,21 @@ def ms(nanoseconds: int | None) -> int | None:
     return nanoseconds // 1_000_000 if nanoseconds else None
 
 
+def _with_talk(node: Node) -> Span:
+    """ADK puts a call's messages on a span around it."""
+    around = node.parent
+    if node.span.talk or node.span.tool or not around or around.kind or not around.span.talk:
+        return node.span
+    return (
+        replace(node.span, talk=around.span.talk)
+        if around.span.tokens == node.span.tokens or len(around.children) == 1
+        else node.span
+    )
+
+
 class AgentMaker:
-    def __init__(self, trace_id: str, team: Team, work: dict[Node, Work], outside: Work) -> None:
+    def __init__(self, trace_id: str, team: Team, work: dict[Node, Work], outside: Work, scribe: Scribe) -> None:
+        self._scribe = scribe
         self._team, self._work, self._outside = team, work, outside
         self._ids = {member: member.spans[0].span.span_id for member in team.workers} | {team.supervisor: trace_id}
         calls = [call for own in (outside, *work.values()) for call in own.calls]
@@ -51,6 +67,7 @@ class AgentMaker:
         agent.parent = self._ids[member.parent or self._team.supervisor]
         asked = (member.asked_by or member.spans[0]).span
         agent.task = asked.task or agent.task
+        agent.call_id = (asked.tool.id or asked.span_id) if asked.tool else None
         for node in member.spans:
             agent.turns.append(Turn(ms(node.span.started_at), self._end(node, asked.result or node.span.result)))
         return agent
@@ -59,7 +76,8 @@ class AgentMaker:
         agent = Agent(self._ids[member], has_steps=True)
         parts = [*(self._work[node] for node in member.spans), extra]
         nodes = sorted((node for part in parts for node in part.calls + part.tools), key=by_start)
-        agent.steps = [self._step(node.span) for node in nodes]
+        spans = list(map(_with_talk, nodes))
+        agent.steps = list(map(self._step, spans))
         if member.spans:
             first = member.spans[0]
             named = (node.span.agent_name for node in nodes if node.span.agent_name)
@@ -69,6 +87,8 @@ class AgentMaker:
             agent.model = None if agent.calls else first.span.model
         for node in member.spans:
             self._add_doubts(agent, node)
+        if self._scribe.keeps_text:
+            add_conversation(agent, spans, member.spans[0].span.talk if member.spans else None, self._scribe)
         return agent
 
     def _add_doubts(self, agent: Agent, node: Node) -> None:
@@ -99,8 +119,14 @@ class AgentMaker:
         start, end = ms(span.started_at), ms(span.ended_at)
         if span.tool:
             status = "error" if span.error else "ok"
-            return replace(span.tool, at=start, until=end, status=status, error=span.error)
+            tool = replace(span.tool, at=start, until=end, status=status, error=span.error)
+            tool.id, tool.refused = tool.id or span.span_id, is_refusal(span.error or "")
+            return tool
         call = ModelCall(start, self._tokens(span), span.model, cut_off=bool(span.cut_off), ended_at=end)
+        # Servers and caches repeat replies' ids, and a span's is unique only in its trace.
+        call.id = f"{span.trace_id}-{span.span_id}"
+        if span.talk:
+            call.chars, call.said = span.talk.chars, span.talk.said
         call.provider, call.tier, call.usd = span.provider, span.tier, span.usd
         call.error, call.incomplete = span.error, span.incomplete
         if call.tokens is None and span.error and not span.usd:

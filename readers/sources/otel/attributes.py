@@ -9,14 +9,14 @@ from supervise.base.lines import decode_or
 from supervise.readers.sources.otel.records import Attributes, Value
 
 # What OpenInference writes in place of content that is switched off.
-_HIDDEN = "__REDACTED__"
+HIDDEN = "__REDACTED__"
 _FLAGS = {"true": True, "1": True, "1.0": True, "yes": True, "false": False, "0": False, "0.0": False, "no": False}
 
 
 def text_of(attributes: Attributes, keys: Iterable[str]) -> str | None:
     """The first of several spellings that it has."""
     for key in keys:
-        if (value := attributes.get(key)) and isinstance(value, str) and value != _HIDDEN:
+        if (value := attributes.get(key)) and isinstance(value, str) and value != HIDDEN:
             return value
     return None
 
@@ -31,7 +31,7 @@ def structure_of(attributes: Attributes, keys: Iterable[str]) -> Any:
     for key in keys:
         if isinstance(value := attributes.get(key), dict | list):
             return value
-        if value and isinstance(value, str) and value != _HIDDEN:
+        if value and isinstance(value, str) and value != HIDDEN:
             return decode_or(value.encode(errors="replace"), object, value) if value[0] in '{["' else value
     return None
 

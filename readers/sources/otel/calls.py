@@ -8,6 +8,9 @@ from msgspec.structs import replace
 
 from supervise.readers.sources.otel.forest import Node, ancestors_of, by_start, nearest_above
 
+# What either of a call's two spans may be alone in telling.
+_SHARED = ("model", "provider", "tier", "usd", "talk")
+
 
 def find_calls(nodes: list[Node], agents: set[Node]) -> list[Node]:
     """Each call once, by start."""
@@ -36,7 +39,7 @@ def _innermost(nodes: list[Node], agents: set[Node]) -> list[Node]:
         elif len(kept) == 1:
             own, outer = kept[0].span, call.span
             cut_off = outer.cut_off if own.cut_off is None else own.cut_off
-            terms = {name: getattr(own, name) or getattr(outer, name) for name in ("model", "provider", "tier", "usd")}
+            terms = {name: getattr(own, name) or getattr(outer, name) for name in _SHARED}
             kept[0].span = replace(own, cut_off=cut_off, **terms)
         around = above[call]
         inner[around if around and around.kind == "call" else None] += kept

@@ -17,13 +17,14 @@ from supervise.base.lines import Damage, wide_encoding
 from supervise.base.preload import preload
 from supervise.readers.kit.compression import CHUNK_BYTES
 from supervise.readers.kit.resuming import marks_of
+from supervise.readers.kit.scribe import Scribe
 from supervise.readers.kit.streaming import FileFaults
 from supervise.readers.source import ReadOptions
 from supervise.readers.sources.otel.encodings import Encoding
 from supervise.readers.sources.otel.json_stream import JsonStream
 from supervise.readers.sources.otel.parts import part_ends
 from supervise.readers.sources.otel.spans import Span
-from supervise.readers.sources.otel.vocabulary import describe
+from supervise.readers.sources.otel.vocabulary import describe, is_wanted, is_wanted_with_text
 from supervise.readers.sources.otel.window import Progress
 from supervise.readers.stores.base import Store
 from supervise.readers.stores.followed import FollowedStore
@@ -41,8 +42,8 @@ class _Part(NamedTuple):
 
 
 class TraceFile:
-    def __init__(self, path: str, name: str, encoding: Encoding) -> None:
-        self.path, self.encoding = path, encoding
+    def __init__(self, path: str, name: str, encoding: Encoding, scribe: Scribe) -> None:
+        self.path, self.encoding, self.scribe = path, encoding, scribe
         self.progress = Progress(FileFaults(Damage(name, is_binary=encoding in _BINARY)))
         # By trace id, and then by span id.
         self.traces: dict[str, dict[str, Span]] = {}
@@ -52,7 +53,7 @@ class TraceFile:
 
     def read_on(self, file: BinaryIO) -> None:
         chunks = self._content(file)
-        self._add(_spans(chunks, self.encoding, self.progress))
+        self._add(_spans(chunks, self.encoding, self.progress, self.scribe))
 
     def read_in_parts(self, file: BinaryIO, options: ReadOptions) -> None:
         """Reads with several processes up to the first part with a fault, and leaves the rest to `read_on`."""
@@ -103,11 +104,13 @@ def keep(spans: dict[str, Span], span: Span) -> None:
         spans[span.span_id] = span
 
 
-def read_file(store: Store, path: str, name: str, encoding: Encoding, options: ReadOptions) -> TraceFile:
+def read_file(
+    store: Store, path: str, name: str, encoding: Encoding, options: ReadOptions, scribe: Scribe
+) -> TraceFile:
     """What cannot be read is among its faults, which call it `name`."""
-    followed = store if isinstance(store, FollowedStore) else None
+    followed = store if isinstance(store, FollowedStore) and not scribe.keeps_text else None
     last: TraceFile | None = followed.kept.pop((TraceFile, path), None) if followed else None
-    found = TraceFile(path, name, encoding)
+    found = TraceFile(path, name, encoding, scribe)
     try:
         stamp = store.stamp(path)
         with store.local_copy(path) as local, open(local, "rb") as file:
@@ -130,12 +133,15 @@ def read_file(store: Store, path: str, name: str, encoding: Encoding, options: R
     return found
 
 
-def _spans(chunks: Iterator[bytes], encoding: Encoding, progress: Progress) -> Iterator[Span]:
-    if encoding not in _BINARY:
-        return map(describe, JsonStream(chunks, progress, has_prints=encoding == "console").spans())
-    from supervise.readers.sources.otel.protobuf_stream import ProtobufStream
+def _spans(chunks: Iterator[bytes], encoding: Encoding, progress: Progress, scribe: Scribe) -> Iterator[Span]:
+    wanted = is_wanted_with_text if scribe.keeps_text else is_wanted
+    if encoding in _BINARY:
+        from supervise.readers.sources.otel.protobuf_stream import ProtobufStream
 
-    return map(describe, ProtobufStream(chunks, progress, is_framed=encoding == "framed").spans())
+        spans = ProtobufStream(chunks, progress, wanted, is_framed=encoding == "framed").spans()
+    else:
+        spans = JsonStream(chunks, progress, wanted, has_prints=encoding == "console").spans()
+    return (describe(sent, scribe) for sent in spans)
 
 
 def _read_part(path: str, encoding: Encoding, start: int, end: int) -> _Part | None:
@@ -144,7 +150,7 @@ def _read_part(path: str, encoding: Encoding, start: int, end: int) -> _Part | N
     with open(path, "rb") as file:
         file.seek(start)
         chunks = iter(lambda: file.read(min(CHUNK_BYTES, end - file.tell())), b"")
-        spans = msgspec.msgpack.encode(list(_spans(chunks, encoding, progress)))
+        spans = msgspec.msgpack.encode(list(_spans(chunks, encoding, progress, Scribe())))
     return None if damage.skipped or damage.torn else _Part(spans, progress.last_number - 1)
 
 

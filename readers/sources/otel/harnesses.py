@@ -5,10 +5,11 @@ from collections.abc import Collection
 from msgspec.structs import replace
 
 from supervise.base.text import error_excerpt, excerpt
-from supervise.readers.kit.tools import tool_use
+from supervise.readers.kit.prompts import Prompt
+from supervise.readers.kit.scribe import Scribe
 from supervise.readers.sources.otel.attributes import as_flag, text_of
 from supervise.readers.sources.otel.records import SentSpan
-from supervise.readers.sources.otel.spans import Kind, Span
+from supervise.readers.sources.otel.spans import Kind, Span, Talk
 from supervise.record.steps import ToolUse
 
 _CLAUDE = "claude_code."
@@ -26,28 +27,35 @@ _SPAWNING_TOOLS = ("Agent", "Task")
 _EDITING_TOOLS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
 
 
-def add_harness_facts(span: Span, sent: SentSpan, declared: str) -> None:
+def add_harness_facts(span: Span, sent: SentSpan, declared: str, scribe: Scribe) -> None:
     if declared == "agent_call":
         span.is_worker = True
     elif declared == "llm_call" and span.tokens and span.tokens.reasoning is None:
         span.tokens.output_known, span.incomplete = False, "Gemini CLI's spans leave out thoughts, which are output"
     elif sent.name.startswith(_CLAUDE):
-        _add_claude_facts(span, sent)
+        _add_claude_facts(span, sent, scribe)
 
 
-def _add_claude_facts(span: Span, sent: SentSpan) -> None:
+def _add_claude_facts(span: Span, sent: SentSpan, scribe: Scribe) -> None:
     found = sent.attributes
     if as_flag(found.get("success")) is False:
         span.error = error_excerpt(text_of(found, ["error"])) or span.error or "its span says that it failed"
     if sent.name == _CLAUDE_AGENT:
         prompt = text_of(found, ["user_prompt"])
         span.label, span.task = "Claude Code", None if prompt == "<REDACTED>" else excerpt(prompt)
+        if scribe.keeps_text and prompt and span.task:
+            span.talk = Talk(prompts=[Prompt("prompt", prompt)])
     elif sent.name == _CLAUDE_TOOL_RUN:
         span.kind, span.tool, span.is_tool_run = None, None, True
     elif sent.name == _CLAUDE_TOOL and (name := text_of(found, ["tool_name"])):
         command, path = text_of(found, ["full_command"]), text_of(found, ["file_path"])
         # A path is only a part of the input, so it gives no digest.
-        span.tool = tool_use(name, None, {"command": command}) if command else ToolUse(name, target=excerpt(path))
+        key = span.tool.id if span.tool else None
+        span.tool = (
+            scribe.tool(name, None, {"command": command}, key)
+            if command
+            else ToolUse(name, target=excerpt(path), id=key)
+        )
         if path and name in _EDITING_TOOLS:
             span.tool.edited = (path,)
         if name in _SPAWNING_TOOLS:

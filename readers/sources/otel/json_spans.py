@@ -11,8 +11,7 @@ from typing import Any
 from msgspec import Raw, Struct
 
 from supervise.base.lines import decode_or, decoder
-from supervise.readers.sources.otel.records import Attributes, SentSpan, SpanEvent, Value, evaluation_record
-from supervise.readers.sources.otel.vocabulary import is_wanted
+from supervise.readers.sources.otel.records import Attributes, SentSpan, SpanEvent, Value, Wanted, evaluation_record
 from supervise.record.collected import EVALUATION_KEY
 
 REMOTE_PARENT = 0x200
@@ -121,31 +120,31 @@ def _camel(key: bytes) -> bytes:
     return first + rest.title().replace(b"_", b"")
 
 
-def spans_of_request(request: Request) -> Iterator[SentSpan]:
+def spans_of_request(request: Request, is_wanted: Wanted) -> Iterator[SentSpan]:
     for group in request.resource_spans:
-        yield from spans_of_resource(group)
-    yield from evaluations_of(bytes(request.resource_logs))
+        yield from spans_of_resource(group, is_wanted)
+    yield from evaluations_of(bytes(request.resource_logs), is_wanted)
 
 
-def evaluations_of(resource_logs: bytes) -> Iterator[SentSpan]:
+def evaluations_of(resource_logs: bytes, is_wanted: Wanted) -> Iterator[SentSpan]:
     """The evaluation results among a request's log records. No other log costs a trace anything, damaged or not."""
     if EVALUATION_KEY.encode() not in resource_logs:
         return
     groups: list[_ResourceLogs] = decode_or(in_camel_case(resource_logs), list[_ResourceLogs], [])
     for record in (record for group in groups for scope in group.scope_logs for record in scope.log_records):
         with suppress(ValueError):
-            if EVALUATION_KEY in (attributes := attributes_of(record.attributes)):
+            if EVALUATION_KEY in (attributes := attributes_of(record.attributes, is_wanted)):
                 ids = hex_id(record.trace_id, TRACE_ID_BYTES), _parent_id(record.span_id)
                 at = _whole(record.time_unix_nano) or _whole(record.observed_time_unix_nano)
                 yield evaluation_record(*ids, at, attributes)
 
 
-def spans_of_resource(group: ResourceSpans) -> list[SentSpan]:
-    resource = attributes_of(group.resource.attributes) if group.resource else {}
-    return [span_of_json(span, resource) for scope in group.scope_spans for span in scope.spans]
+def spans_of_resource(group: ResourceSpans, is_wanted: Wanted) -> list[SentSpan]:
+    resource = attributes_of(group.resource.attributes, is_wanted) if group.resource else {}
+    return [span_of_json(span, resource, is_wanted) for scope in group.scope_spans for span in scope.spans]
 
 
-def span_of_json(span: JsonSpan, resource: Attributes) -> SentSpan:
+def span_of_json(span: JsonSpan, resource: Attributes, is_wanted: Wanted) -> SentSpan:
     return SentSpan(
         hex_id(span.trace_id, TRACE_ID_BYTES),
         hex_id(span.span_id, SPAN_ID_BYTES),
@@ -153,10 +152,10 @@ def span_of_json(span: JsonSpan, resource: Attributes) -> SentSpan:
         span.name,
         _whole(span.start_time_unix_nano) or None,
         _whole(span.end_time_unix_nano) or None,
-        attributes_of(span.attributes),
+        attributes_of(span.attributes, is_wanted),
         resource,
         [
-            SpanEvent(event.name, attributes_of(event.attributes), _whole(event.time_unix_nano) or None)
+            SpanEvent(event.name, attributes_of(event.attributes, is_wanted), _whole(event.time_unix_nano) or None)
             for event in span.events
         ],
         span.status.code in _ERROR,
@@ -166,7 +165,7 @@ def span_of_json(span: JsonSpan, resource: Attributes) -> SentSpan:
     )
 
 
-def attributes_of(attributes: list[_Attribute]) -> Attributes:
+def attributes_of(attributes: list[_Attribute], is_wanted: Wanted) -> Attributes:
     kept: Attributes = {}
     for attribute in attributes:
         if is_wanted(attribute.key):
@@ -236,7 +235,7 @@ class ConsoleSpan(_Named, gc=False):
     resource: _Named | None = None
 
 
-def spans_of_console(span: ConsoleSpan) -> Iterator[SentSpan]:
+def spans_of_console(span: ConsoleSpan, is_wanted: Wanted) -> Iterator[SentSpan]:
     """Nothing for any other object that a program printed, such as a metric or a log record."""
     if span.context and span.context.span_id and span.start_time:
         yield SentSpan(
@@ -246,15 +245,15 @@ def spans_of_console(span: ConsoleSpan) -> Iterator[SentSpan]:
             span.name,
             _nanoseconds(span.start_time),
             _nanoseconds(span.end_time) if span.end_time else None,
-            _wanted(span),
-            _wanted(span.resource) if span.resource else {},
-            [SpanEvent(event.name, _wanted(event)) for event in span.events],
+            _wanted(span, is_wanted),
+            _wanted(span.resource, is_wanted) if span.resource else {},
+            [SpanEvent(event.name, _wanted(event, is_wanted)) for event in span.events],
             span.status.status_code == "ERROR",
             span.status.description or None,
         )
 
 
-def _wanted(holder: _Named) -> Attributes:
+def _wanted(holder: _Named, is_wanted: Wanted) -> Attributes:
     return {key: value for key, value in (holder.attributes or {}).items() if is_wanted(key)}
 
 

@@ -32,7 +32,7 @@ from supervise.readers.sources.otel.json_spans import (
     spans_of_request,
     spans_of_resource,
 )
-from supervise.readers.sources.otel.records import Attributes, SentSpan
+from supervise.readers.sources.otel.records import Attributes, SentSpan, Wanted
 from supervise.readers.sources.otel.window import Progress, Unreadable, Window
 
 T = TypeVar("T")
@@ -55,9 +55,10 @@ _scan_value = json.JSONDecoder().raw_decode
 
 
 class JsonStream(Window):
-    def __init__(self, chunks: Iterator[bytes], progress: Progress, *, has_prints: bool) -> None:
+    def __init__(self, chunks: Iterator[bytes], progress: Progress, is_wanted: Wanted, *, has_prints: bool) -> None:
         """With `has_prints`, text that is no part of a span is the program's own, and no damage."""
         super().__init__(chunks, progress.offset)
+        self._is_wanted = is_wanted
         self._progress, self._has_prints = progress, has_prints
         self._line, self._counted = progress.number, 0
         self._text: str | None = None
@@ -78,13 +79,15 @@ class JsonStream(Window):
 
     def _request(self) -> Iterator[SentSpan]:
         if _SNAKE_CASE_REQUEST.match(self.data, self.at):
-            yield from spans_of_request(decode(in_camel_case(self._value()), Request))
+            yield from spans_of_request(decode(in_camel_case(self._value()), Request), self._is_wanted)
             return
         while (end := self.data.find(b"\n", self.at)) < 0 and self.left < _LONGEST_LINE_AT_ONCE and self.read_more():
             pass
         end = len(self.data) if end < 0 else end
         try:
-            spans = list(spans_of_request(decoder(Request).decode(memoryview(self.data)[self.at : end])))
+            spans = list(
+                spans_of_request(decoder(Request).decode(memoryview(self.data)[self.at : end]), self._is_wanted)
+            )
         except (ValueError, RecursionError):
             yield from self._walked_request()
         else:
@@ -101,12 +104,12 @@ class JsonStream(Window):
                 # One request in two spellings. Passing over it in silence would lose its spans.
                 raise Unreadable
             elif (value := self._value()) and key == "resourceLogs":
-                yield from evaluations_of(value)
+                yield from evaluations_of(value, self._is_wanted)
 
     def _resource_spans(self) -> Iterator[SentSpan]:
         with suppress(ValueError, RecursionError):
             group, end = self._up_to_next_like_it(ResourceSpans)
-            spans, self.at = spans_of_resource(group), end
+            spans, self.at = spans_of_resource(group, self._is_wanted), end
             yield from spans
             return
         resource: Attributes = {}
@@ -120,7 +123,7 @@ class JsonStream(Window):
                     else:
                         waiting.append(span)
             elif (value := self._value()) != b"null" and key == "resource":
-                resource.update(attributes_of(decode(value, Resource).attributes))
+                resource.update(attributes_of(decode(value, Resource).attributes, self._is_wanted))
                 yield from waiting or ()
                 waiting = None
         yield from waiting or ()
@@ -129,7 +132,7 @@ class JsonStream(Window):
         for _ in self._objects_under("spans"):
             # It is passed only once it has proved to be a span: after a cut, it may be the next request.
             found, end = self._object(JsonSpan)
-            span, self.at = span_of_json(found, resource), end
+            span, self.at = span_of_json(found, resource, self._is_wanted), end
             yield span
 
     def _other_object(self) -> Iterator[SentSpan]:
@@ -137,8 +140,8 @@ class JsonStream(Window):
             raise Unreadable
         span, end = self._object(ConsoleSpan)
         if span.context is None and self.data.find(b'"resourceSpans"', self.at, end) >= 0:
-            yield from spans_of_request(decode(self.data[self.at : end], Request))
-        yield from spans_of_console(span)
+            yield from spans_of_request(decode(self.data[self.at : end], Request), self._is_wanted)
+        yield from spans_of_console(span, self._is_wanted)
         self.at = end
 
     def _object(self, shape: type[T]) -> tuple[T, int]:

@@ -28,8 +28,7 @@ from supervise.readers.sources.otel.encodings import (
 )
 from supervise.readers.sources.otel.json_spans import REMOTE_PARENT, SPAN_ID_BYTES, TRACE_ID_BYTES
 from supervise.readers.sources.otel.json_stream import JsonStream
-from supervise.readers.sources.otel.records import Attributes, SentSpan, SpanEvent, Value, evaluation_record
-from supervise.readers.sources.otel.vocabulary import is_wanted
+from supervise.readers.sources.otel.records import Attributes, SentSpan, SpanEvent, Value, Wanted, evaluation_record
 from supervise.readers.sources.otel.window import Progress, Unreadable, Window
 from supervise.readers.stores.packing import unpacked_chunks
 from supervise.record.collected import EVALUATION_KEY
@@ -47,8 +46,9 @@ class _CutOff(Unreadable):
 
 
 class ProtobufStream(Window):
-    def __init__(self, chunks: Iterator[bytes], progress: Progress, *, is_framed: bool) -> None:
+    def __init__(self, chunks: Iterator[bytes], progress: Progress, is_wanted: Wanted, *, is_framed: bool) -> None:
         super().__init__(chunks, progress.offset)
+        self._is_wanted = is_wanted
         self._progress, self._is_framed = progress, is_framed
 
     def spans(self) -> Iterator[SentSpan]:
@@ -73,7 +73,7 @@ class ProtobufStream(Window):
         end = self.offset + size
         if self.has(len(ZSTD_START)) and size and self.data.startswith(ZSTD_START, self.at):
             self._need(size)
-            yield from _spans_of_packed(self.data[self.at : self.at + size])
+            yield from _spans_of_packed(self.data[self.at : self.at + size], self._is_wanted)
             self.at += size
         while self.offset < end:
             yield from self._resource_spans()
@@ -88,13 +88,13 @@ class ProtobufStream(Window):
         is_other_signal = signal_at(self.data, self.at) == "other"
         _, size = self._header()
         if is_other_signal:
-            evaluations = _evaluations(self._next(size))
+            evaluations = _evaluations(self._next(size), self._is_wanted)
             self.at += size
             yield from evaluations
         elif size <= _LARGEST_AT_ONCE and self.has(size):
             group = ResourceSpans.FromString(self.data[self.at : self.at + size])
-            resource = _attributes(group.resource.attributes)
-            spans = [_sent(span, resource) for scope in group.scope_spans for span in scope.spans]
+            resource = _attributes(group.resource.attributes, self._is_wanted)
+            spans = [_sent(span, resource, self._is_wanted) for scope in group.scope_spans for span in scope.spans]
             self.at += size
             yield from spans
         else:
@@ -104,11 +104,11 @@ class ProtobufStream(Window):
         resource: Attributes = {}
         for tag, length in self._fields(size):
             if tag == FIELD_1:
-                resource = _attributes(Resource.FromString(self._next(length)).attributes)
+                resource = _attributes(Resource.FromString(self._next(length)).attributes, self._is_wanted)
             elif tag == FIELD_2:
                 for inner_tag, inner_length in self._fields(length):
                     if inner_tag == FIELD_2:
-                        yield _sent(Span.FromString(self._next(inner_length)), resource)
+                        yield _sent(Span.FromString(self._next(inner_length)), resource, self._is_wanted)
 
     def _fields(self, size: int) -> Iterator[tuple[int, int]]:
         """Each tag and length in a message. A field is passed only after the caller has made sense of it."""
@@ -159,19 +159,19 @@ class ProtobufStream(Window):
                 return
 
 
-def _spans_of_packed(record: bytes) -> Iterator[SentSpan]:
+def _spans_of_packed(record: bytes, is_wanted: Wanted) -> Iterator[SentSpan]:
     """The Collector packs each request by itself, whether that is protobuf or JSON."""
     body = b"".join(unpacked_chunks(io.BytesIO(record), limits.ARTIFACT_BYTES))
     progress = Progress(FileFaults(damage := Damage("")))
     if body.startswith(b"{"):
-        yield from JsonStream(iter([body]), progress, has_prints=False).spans()
+        yield from JsonStream(iter([body]), progress, is_wanted, has_prints=False).spans()
     else:
-        yield from ProtobufStream(iter([body]), progress, is_framed=False).spans()
+        yield from ProtobufStream(iter([body]), progress, is_wanted, is_framed=False).spans()
     if damage.skipped or damage.torn:
         raise Unreadable
 
 
-def _evaluations(group: bytes) -> list[SentSpan]:
+def _evaluations(group: bytes, is_wanted: Wanted) -> list[SentSpan]:
     """Those among a resource's log records. Metrics have none, but may have the same attribute."""
     if EVALUATION_KEY.encode() not in group:
         return []
@@ -187,11 +187,12 @@ def _evaluations(group: bytes) -> list[SentSpan]:
             attributes,
         )
         for record in records
-        if len(record.trace_id) == TRACE_ID_BYTES and EVALUATION_KEY in (attributes := _attributes(record.attributes))
+        if len(record.trace_id) == TRACE_ID_BYTES
+        and EVALUATION_KEY in (attributes := _attributes(record.attributes, is_wanted))
     ]
 
 
-def _sent(span: Span, resource: Attributes) -> SentSpan:
+def _sent(span: Span, resource: Attributes, is_wanted: Wanted) -> SentSpan:
     trace_id, span_id, parent_id, status = span.trace_id, span.span_id, span.parent_span_id, span.status
     if len(trace_id) != TRACE_ID_BYTES or len(span_id) != SPAN_ID_BYTES:
         raise Unreadable
@@ -202,9 +203,12 @@ def _sent(span: Span, resource: Attributes) -> SentSpan:
         span.name,
         span.start_time_unix_nano or None,
         span.end_time_unix_nano or None,
-        _attributes(span.attributes),
+        _attributes(span.attributes, is_wanted),
         resource,
-        [SpanEvent(event.name, _attributes(event.attributes), event.time_unix_nano or None) for event in span.events],
+        [
+            SpanEvent(event.name, _attributes(event.attributes, is_wanted), event.time_unix_nano or None)
+            for event in span.events
+        ],
         status.code == Status.STATUS_CODE_ERROR,
         status.message or None,
         bool(span.flags & REMOTE_PARENT),
@@ -212,7 +216,7 @@ def _sent(span: Span, resource: Attributes) -> SentSpan:
     )
 
 
-def _attributes(attributes: Iterable[KeyValue]) -> Attributes:
+def _attributes(attributes: Iterable[KeyValue], is_wanted: Wanted) -> Attributes:
     return {key: _plain(attribute.value) for attribute in attributes if is_wanted(key := attribute.key)}
 
 

@@ -1,5 +1,6 @@
 """A span as it was sent, whatever its encoding."""
 
+from collections.abc import Callable
 from hashlib import blake2b
 from typing import TypeAlias
 
@@ -7,6 +8,8 @@ from msgspec import Struct
 
 Value: TypeAlias = str | int | float | bool | list[object] | dict[str, object] | None
 Attributes: TypeAlias = dict[str, Value]
+# Whether an attribute of a span, an event or a resource is read at all.
+Wanted: TypeAlias = Callable[[str], bool]
 
 
 EVALUATION = "gen_ai.evaluation.result"

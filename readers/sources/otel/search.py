@@ -11,13 +11,15 @@ from msgspec.structs import replace
 from supervise.base.errors import SuperviseError
 from supervise.base.lines import Damage
 from supervise.base.text import encodable, listed
+from supervise.readers.kit.agents import Agent
+from supervise.readers.kit.scribe import Scribe
 from supervise.readers.kit.streaming import FileFaults
 from supervise.readers.source import ReadOptions, Run
 from supervise.readers.sources.otel.encodings import Encoding
 from supervise.readers.sources.otel.files import TraceFile, keep, read_file
 from supervise.readers.sources.otel.lone_calls import LONE_CALLS, as_one_trace, unrepeated
 from supervise.readers.sources.otel.spans import Span
-from supervise.readers.sources.otel.trace import is_run, trace_bundle
+from supervise.readers.sources.otel.trace import agents_with_text, is_run, trace_bundle
 from supervise.readers.stores.base import Store
 from supervise.readers.stores.threads import concurrent_map
 from supervise.record.bundle import Bundle
@@ -43,15 +45,18 @@ class _Trace(NamedTuple):
 
 
 class Traces:
-    def __init__(self, source: str, store: Store, encodings: dict[str, Encoding], options: ReadOptions) -> None:
+    def __init__(
+        self, source: str, store: Store, encodings: dict[str, Encoding], options: ReadOptions, scribe: Scribe
+    ) -> None:
         self._source = source
         start = len(posixpath.commonpath([posixpath.dirname(path) for path in encodings]))
 
         def read(path: str) -> TraceFile:
-            return read_file(store, path, encodable(path[start:].lstrip("/")), encodings[path], options)
+            return read_file(store, path, encodable(path[start:].lstrip("/")), encodings[path], options, scribe)
 
         with concurrent_map(_FILES_AT_ONCE, store.remote) as each:
             files = list(each(read, sorted(encodings)))
+        self.size = sum(file.size for file in files)
         self._faulty = [file for file in files if file.progress.faults.loss]
         holders: dict[str, list[TraceFile]] = {}
         for file in files:
@@ -89,6 +94,17 @@ class Traces:
         problem = f"The trace {session} in {ref} is not an agent's run" if trace else f"{ref} has no trace {session}"
         choices = listed([newest.id, *(one.id for one in runs)], 5, "`supervise runs` lists them all")
         raise SuperviseError(f"{problem}. Its runs, newest first: {choices}")
+
+    def is_current(self, store: Store, trace_id: str) -> bool:
+        """Whether it has the trace, from files that have not changed since."""
+        trace = self._traces.get(trace_id)
+        return trace is not None and all(store.stamp(file.path) == file.stamp for file in trace.files)
+
+    def agents_of(self, trace_id: str) -> tuple[dict[str, Agent], list[str | None]]:
+        """By their ids, and why spans may be missing."""
+        if (trace := self._traces.get(trace_id)) is None:
+            return {}, [file.progress.faults.loss for file in self._faulty]
+        return agents_with_text(trace.spans.values(), list(self._faults_of(trace)))
 
     def why_no_run(self) -> str:
         why = "no agent or model call among its OpenTelemetry data"

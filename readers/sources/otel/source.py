@@ -1,17 +1,20 @@
 """A trace is a run, and a file or folder of traces is a round."""
 
 import posixpath
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
 from supervise.base.errors import SuperviseError
 from supervise.readers.kit.compression import PACKED_ENDINGS
+from supervise.readers.kit.scribe import Scribe
 from supervise.readers.source import ReadOptions, Run, Source
 from supervise.readers.sources.otel.encodings import Encoding
 from supervise.readers.sources.otel.recognition import encodings_of, trace_files_at
 from supervise.readers.stores.base import Store
 from supervise.record.bundle import Bundle
+from supervise.record.text import Transcript
 
 if TYPE_CHECKING:
     from supervise.readers.sources.otel.search import Traces
@@ -56,7 +59,12 @@ class OtelSource(Source):
         folder = posixpath.dirname(found.members[0] if found.members else found.path)
         return in_its_cell(bundle_of(found.ref(store), found.contents, options), store, folder, options)
 
+    def transcripts(self, store: Store, path: str, agents: list[str]) -> Iterator[Transcript]:
+        from supervise.readers.sources.otel.transcripts import read_transcripts
+
+        return read_transcripts(self.name, store, path, agents)
+
     def _traces(self, store: Store, files: dict[str, Encoding], options: ReadOptions) -> "Traces":
         from supervise.readers.sources.otel.search import Traces
 
-        return Traces(self.name, store, files, options)
+        return Traces(self.name, store, files, options, Scribe())

@@ -1,12 +1,15 @@
-"""What is kept of a span. It holds excerpts, and never a prompt."""
+"""What is kept of a span. It holds excerpts, unless its text was asked for."""
 
 from typing import Literal, TypeAlias
 
 from msgspec import Struct
 
+from supervise.readers.kit.prompts import Prompt
+from supervise.readers.sources.otel.messages import AskedTool
 from supervise.readers.sources.otel.records import SentSpan
 from supervise.record.journal import Tokens
 from supervise.record.steps import ToolUse
+from supervise.record.text import Said
 
 Kind: TypeAlias = Literal["agent", "call", "tool"]
 
@@ -18,6 +21,19 @@ class Cell(Struct, gc=False):
     arm: str | None = None
     rep: int | None = None
     resolved: bool | None = None
+
+
+class Talk(Struct, gc=False):
+    """What a model call or an agent was sent, and what it said. For a report it has only the reply's size."""
+
+    chars: int | None = None
+    said: Said | None = None
+    asked: list[AskedTool] = []
+    prompts: list[Prompt] = []
+    # By the id of their tool call.
+    results: dict[str, str] = {}
+    # smolagents sends all the results of one reply as one message.
+    observation: str | None = None
 
 
 class Span(Struct, gc=False):
@@ -50,6 +66,8 @@ class Span(Struct, gc=False):
     reply_id: str | None = None
     # None if it has no finish reason.
     cut_off: bool | None = None
+    is_embedding: bool = False
+    talk: Talk | None = None
     tool: ToolUse | None = None
     # The worker that a tool call names, where the worker has no span.
     coworker: str | None = None

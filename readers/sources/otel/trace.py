@@ -9,15 +9,17 @@ from supervise.base.lines import Damage
 from supervise.readers.kit.agents import Agent, End, Session, Turn
 from supervise.readers.kit.attempts import Attempt, graded
 from supervise.readers.kit.journal import session_bundle
+from supervise.readers.kit.scribe import Scribe
 from supervise.readers.kit.streaming import FileFaults
 from supervise.readers.source import ReadOptions
 from supervise.readers.sources.otel.agents import AgentMaker
 from supervise.readers.sources.otel.exported import exported_bundle
 from supervise.readers.sources.otel.forest import Forest, Node, ancestors_of, forest_of, nearest_above
 from supervise.readers.sources.otel.harnesses import with_tool_errors
+from supervise.readers.sources.otel.lone_calls import LONE_CALLS
 from supervise.readers.sources.otel.ownership import Work, share_out
 from supervise.readers.sources.otel.spans import Cell, Span
-from supervise.readers.sources.otel.team import Member, team_of
+from supervise.readers.sources.otel.team import Member, Team, team_of
 from supervise.record.bundle import Bundle
 
 
@@ -43,11 +45,11 @@ def trace_bundle(ref: str, spans: Collection[Span], faults: list[FileFaults], op
     if not forest.nodes:
         nobody = Agent(remarks[0].trace_id, turns=[Turn(None, End(None, "done"))], has_steps=True)
         return session_bundle(ref, Session("otel", [nobody], faults=[("", file) for file in faults]))
-    work, outside = share_out(forest.nodes)
-    team = team_of(forest.nodes, work, outside)
-    maker = AgentMaker(forest.nodes[0].span.trace_id, team, work, outside)
-    root = maker.supervisor()
-    agents = {team.supervisor: root} | {member: maker.worker(member) for member in team.workers}
+    team, work, outside, agents = _cast(forest, Scribe())
+    root = agents[team.supervisor]
+    if root.id != LONE_CALLS:
+        for agent in agents.values():
+            agent.transcript = f"otel:{ref}/{agent.id}"
     _doubt_stripped_spans(forest.nodes, agents)
     own_work = [work[node] for node in team.supervisor.spans] or [outside]
     session = Session("otel", list(agents.values()), title=root.task, records_steers=False, records_edits=False)
@@ -65,6 +67,26 @@ def trace_bundle(ref: str, spans: Collection[Span], faults: list[FileFaults], op
     attempt = Attempt(instance_id=cell.instance, arm=cell.arm, rep=cell.rep, score=cell.resolved)
     attempt.why_ungraded, attempt.judge_source = "the trace has no supervise.resolved", "the trace"
     return graded(bundle, attempt, options)
+
+
+def agents_with_text(spans: Collection[Span], faults: list[FileFaults]) -> tuple[dict[str, Agent], list[str | None]]:
+    """By their ids, and why spans may be missing."""
+    forest = forest_of(with_tool_errors([span for span in spans if not span.is_remark]))
+    agents = _cast(forest, Scribe(keeps_text=True))[-1].values() if forest.nodes else ()
+    faults = [*faults, *_losses([span for span in spans if span.is_remark], spans)]
+    is_open = any(node.is_missing for node in forest.nodes)
+    losses = [file.failure or file.damage.reason or (file.loss if is_open else None) for file in faults]
+    for agent in agents:
+        agent.lost_lines += agent.losses
+    return {agent.id: agent for agent in agents}, losses
+
+
+def _cast(forest: Forest, scribe: Scribe) -> tuple[Team, dict[Node, Work], Work, dict[Member, Agent]]:
+    work, outside = share_out(forest.nodes)
+    team = team_of(forest.nodes, work, outside)
+    maker = AgentMaker(forest.nodes[0].span.trace_id, team, work, outside, scribe)
+    agents = {team.supervisor: maker.supervisor()} | {member: maker.worker(member) for member in team.workers}
+    return team, work, outside, agents
 
 
 def _lacks_spend(session: Session) -> bool:

@@ -1,12 +1,16 @@
 """What one span says of itself, in the GenAI conventions, OpenInference or the names of a few instruments."""
 
+from functools import lru_cache
+
 from msgspec import Struct
 
 from supervise.base.lines import decode_or
 from supervise.base.text import error_excerpt, excerpt
+from supervise.readers.kit.scribe import Scribe
 from supervise.readers.sources.otel.attributes import as_count, as_flag, text_of
-from supervise.readers.sources.otel.content import CONTENT_KEYS, add_task_and_result, add_tool
+from supervise.readers.sources.otel.content import CONTENT_KEYS, add_task_and_result, add_tool, agent_talk, call_talk
 from supervise.readers.sources.otel.harnesses import CLAUDE_KINDS, GEMINI_KINDS, HARNESS_KEYS, add_harness_facts
+from supervise.readers.sources.otel.messages import REPLY_KEYS, REPLY_PREFIXES, REQUEST_KEYS, REQUEST_PREFIXES
 from supervise.readers.sources.otel.records import EVALUATION, Attributes, SentSpan, SpanEvent
 from supervise.readers.sources.otel.spans import Cell, Kind, Span
 from supervise.readers.sources.otel.terms import TERM_KEYS, model_of, provider_of, tier_of
@@ -42,23 +46,29 @@ _EVALUATION = (EVALUATION_KEY, "gen_ai.evaluation.score.value")
 _CONTROL_FLOW = ("ParentCommand", "GraphInterrupt")
 
 _WANTED = frozenset((*_KIND, *_LABEL, *_GRAPH_LABEL, *_NAMESPACE, "metadata", *_FINISH, *_CELL, _REPLY_ID)).union(
-    _ERROR, _EVALUATION, _LOSS, TERM_KEYS, USAGE_KEYS, CONTENT_KEYS, HARNESS_KEYS, EXPORTED_KEYS
+    _ERROR, _EVALUATION, _LOSS, TERM_KEYS, USAGE_KEYS, CONTENT_KEYS, HARNESS_KEYS, EXPORTED_KEYS, REPLY_KEYS
 )
 
-# Whether an attribute of a span, an event or a resource is read at all.
-is_wanted = _WANTED.__contains__
+
+@lru_cache(4096)
+def is_wanted(key: str) -> bool:
+    return key in _WANTED or key.startswith(REPLY_PREFIXES)
+
+
+def is_wanted_with_text(key: str) -> bool:
+    return key in REQUEST_KEYS or key.startswith(REQUEST_PREFIXES) or is_wanted(key)
 
 
 class _Metadata(Struct):
     langgraph_checkpoint_ns: str | None = None
 
 
-def describe(sent: SentSpan) -> Span:
+def describe(sent: SentSpan, scribe: Scribe) -> Span:
     if sent.name == LOSS_SPAN or sent.is_log_record:
         return _remark(sent)
     declared = _declared(sent)
-    span = _as_declared(sent, declared)
-    add_harness_facts(span, sent, declared)
+    span = _as_declared(sent, declared, scribe)
+    add_harness_facts(span, sent, declared, scribe)
     return span
 
 
@@ -77,30 +87,34 @@ def _remark(sent: SentSpan) -> Span:
     return span
 
 
-def _as_declared(sent: SentSpan, declared: str) -> Span:
+def _as_declared(sent: SentSpan, declared: str, scribe: Scribe) -> Span:
     found, kind = sent.attributes, _KINDS.get(declared)
     span = Span(sent.trace_id, sent.span_id, sent.parent_id, sent.started_at, sent.ended_at, kind, "")
     span.has_remote_parent, span.lost_attributes = sent.has_remote_parent, sent.dropped_attributes > 0
-    span.error = _error(sent) if sent.is_error else None
+    error = _error(sent) if sent.is_error else None
+    span.error = None if error is None else error_excerpt(error) or "its span ended in an error"
     span.namespace = text_of(found, _NAMESPACE) or _namespace_in(text_of(found, ["metadata"]))
     span.agent_name = text_of(found, ["gen_ai.agent.name"])
     span.cell, span.resource_cell = _cell(found, sent.events), _cell(sent.resource, [])
     span.exported = sent if sent.resource.get(FORMAT_KEY) == FORMAT else None
     if kind == "tool":
-        add_tool(span, sent.name, found)
+        add_tool(span, sent, error, scribe)
         return span
     span.model = model_of(found, is_call=kind == "call")
-    span.tokens = tokens_in_span(found, span.model, is_embedding=declared in _EMBEDDINGS)
+    span.is_embedding = declared in _EMBEDDINGS
+    span.tokens = tokens_in_span(found, span.model, is_embedding=span.is_embedding)
     if span.tokens and not span.tokens.tokens_known:
         span.incomplete = "a model call's span has a total that is more than its counts"
     if kind == "call" or span.tokens:
         span.provider, span.tier, span.usd = provider_of(found), tier_of(found), dollars_in_span(found)
         span.reply_id = text_of(found, [_REPLY_ID])
+        span.talk = call_talk(sent, scribe)
     span.cut_off = _is_cut_off(found)
     if kind == "agent" and not span.namespace:
         plain_name = sent.name.removeprefix("invoke_agent ").removesuffix(".run")
         span.label = text_of(found, (*_LABEL, *_GRAPH_LABEL)) or plain_name
         add_task_and_result(span, found)
+        span.talk = agent_talk(sent, scribe) if scribe.keeps_text else None
     elif kind != "call":
         # OpenInference declares a graph's node an agent if "agent" is in its name.
         span.kind, span.label = None, text_of(found, _GRAPH_LABEL) or sent.name
@@ -118,8 +132,7 @@ def _error(sent: SentSpan) -> str | None:
     kind = text_of(sent.attributes, ["error.type"]) or text_of(raised, ["exception.type"])
     if kind and kind.endswith(_CONTROL_FLOW):
         return None
-    message = sent.status_message or text_of(raised, ["exception.message"]) or kind
-    return error_excerpt(message) or "its span ended in an error"
+    return sent.status_message or text_of(raised, ["exception.message"]) or kind or ""
 
 
 def _is_cut_off(found: Attributes) -> bool | None:
