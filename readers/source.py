@@ -87,8 +87,6 @@ class ReadOptions(Struct, frozen=True, kw_only=True):
     no_opencode: bool = False
     # The pipeline takes the text out afterwards, so a source need not look at this.
     no_text: bool = False
-    # No tool call will be shown, so a source may leave out their targets and errors' text.
-    spend_only: bool = False
     # A search also gives the spend that it finds outside runs, for a total.
     with_loose_spend: bool = False
     # Where workers' sessions are on the machine that runs the command, which need not be the one that reads.

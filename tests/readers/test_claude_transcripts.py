@@ -145,6 +145,12 @@ def test_a_steer_stands_in_its_workers_conversation():
     assert "Cover only the public API." not in said(transcript(CLAUDE_SAMPLE))
 
 
+def test_a_background_worker_of_a_stream_has_its_task_and_its_follow_up():
+    path = min(FIXTURES.glob("claude-stream/stream-background-2.1.358/*.jsonl"))
+    prompts = said(path, "prompt", agent="af0990dd293d35b41", source="claude-stream")
+    assert prompts == ["[[docs]] Write the docs.", "Also add a changelog."]
+
+
 def test_a_fork_leaves_out_what_it_copied(tmp_path):
     copied = [{**line, "forkedFrom": {"sessionId": "old"}} for line in (user("Old."), reply("m", words("Before.")))]
     assert said(saved(tmp_path, *copied, user("New."), reply("n", words("After.")))) == ["New.", "After."]

@@ -25,7 +25,7 @@ from supervise.readers.sources.claude_code.lines import (
 from supervise.readers.sources.claude_code.logs import AgentLog, Notification, TrackedCall
 from supervise.readers.sources.claude_code.replies import Replies
 from supervise.readers.sources.claude_code.tags import MAIL, NOTIFICATIONS, letters, tag, task_of
-from supervise.record.steps import ToolUse
+from supervise.record.steps import Received, ToolUse
 
 SPAWN_TOOLS = ("Agent", "Task")
 _WORKER_TOOLS = {*SPAWN_TOOLS, "SendMessage", "TaskStop", "TaskOutput", "Workflow"}
@@ -138,6 +138,10 @@ class Listener:
         if self._spoke_last and message.stop_reason in _LAST_WORDS:
             self._end("done", self._last_text)
 
+    def told(self, message: Received) -> None:
+        """For a message that has no line among the agent's own."""
+        self._agent.steps.append(message)
+
     def _tool_call(self, block: Block, line: ClaudeLine) -> None:
         key = block.id or str(len(self._tools))
         if key in self._tools:
@@ -171,6 +175,9 @@ class Listener:
                 self._log.has_stray_result = True
             text, failed = text_of(block.content), bool(block.is_error)
             is_sized = type(block.content) is str or is_all_text(block.content)
+            if tool and tool.name == "ToolSearch" and not (failed or text.startswith("No matching")):
+                # The definitions that it loads are not in its result.
+                is_sized = False
             tool = self._scribe.result(self._agent, tool, line.timestamp, text, failed=failed, is_sized=is_sized)
             if self._edits and (path := self._edits.pop(block.tool_use_id, None)) and not failed:
                 tool.edited = (path,)

@@ -9,7 +9,7 @@ from supervise.readers.kit.resuming import scan
 from supervise.readers.kit.scribe import Scribe
 from supervise.readers.kit.streaming import FileFaults, Scanner
 from supervise.readers.sources.claude_code.calls import call_of
-from supervise.readers.sources.claude_code.lines import ClaudeMessage
+from supervise.readers.sources.claude_code.lines import ClaudeMessage, text_of
 from supervise.readers.sources.claude_code.listener import ENDINGS, Listener
 from supervise.readers.sources.claude_code.logs import AgentLog
 from supervise.readers.sources.claude_stream.framing import MessageDecoder
@@ -33,7 +33,6 @@ class Printed(Struct):
     owners: Owners = field(default_factory=Owners)
     # The workers that a `task_started` told of, with their turns.
     tasks: dict[str, Agent] = {}
-    prompts: dict[str, Received] = {}
     # The calls that began those turns.
     starts: set[str | None] = set()
     # The ends of other tasks: shell commands, and workers whose start is lost.
@@ -52,6 +51,8 @@ class StreamScanner(Scanner[StreamLine, Printed]):
         self._decoder = MessageDecoder(self.faults.damage)
         self._printed = Printed(self.faults)
         self._listeners: dict[str, Listener] = {}
+        # What began a worker's turn. Only a foreground worker has it among its own lines too.
+        self._prompts: dict[str, Received] = {}
         # The input of each reply since the last result, and whether a worker was live at that result.
         self._inputs: dict[str | None, int] = {}
         self._had_live_workers = False
@@ -88,6 +89,9 @@ class StreamScanner(Scanner[StreamLine, Printed]):
 
     def _message(self, line: StreamLine, at: int | None) -> None:
         owner = self._printed.owners.of(line)
+        prompt = self._prompts.pop(owner, None)
+        if prompt and not (line.type == "user" and line.message and text_of(line.message.content)):
+            self._listener(owner).told(prompt)
         if line.type == "user":
             self._listener(owner).user(line)
             self._task_ends.difference_update(block.tool_use_id for block in (line.message or ClaudeMessage()).blocks)
@@ -118,11 +122,11 @@ class StreamScanner(Scanner[StreamLine, Printed]):
             task = printed.tasks.setdefault(
                 key, Agent(key, line.parent_task_id, line.description, excerpt(line.prompt))
             )
-            if line.prompt:
-                printed.prompts.setdefault(key, self._scribe.received(line.timestamp, line.prompt))
             task.agent_type = task.agent_type or line.subagent_type
             if line.tool_use_id not in printed.starts or task.end or not task.turns:
                 task.turns.append(Turn(at))
+                if line.prompt:
+                    self._prompts[key] = self._scribe.received(line.timestamp, line.prompt)
                 self._live_workers.add(key)
             printed.starts.add(line.tool_use_id)
         elif line.subtype == "task_notification" and line.status in ENDINGS:

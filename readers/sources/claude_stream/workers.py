@@ -9,7 +9,7 @@ from supervise.readers.sources.claude_code.listener import SPAWN_TOOLS
 from supervise.readers.sources.claude_code.logs import AgentLog, TrackedCall
 from supervise.readers.sources.claude_code.workers import reported_end
 from supervise.readers.sources.claude_stream.scanner import Printed
-from supervise.record.steps import Received, ToolUse
+from supervise.record.steps import ToolUse
 
 MISSING_LINES = "lines are missing from the stream"
 
@@ -55,9 +55,6 @@ def _worker(key: str, printed: Printed, spawns: list[tuple[str, TrackedCall]]) -
     worker.call_id = spawn.id if spawn else None
     if log:
         worker.steps, worker.losses, worker.last_at = list(log.agent.steps), list(log.agent.losses), log.agent.last_at
-        if key in printed.prompts and Received not in map(type, worker.steps[:1]):
-            # A background worker's task is not among its own lines.
-            worker.steps.insert(0, printed.prompts[key])
     else:
         worker.hidden_steps = "the stream does not print a worker's lines"
     if not worker.turns:
