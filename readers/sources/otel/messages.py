@@ -205,8 +205,11 @@ def result_text(result: object) -> tuple[str, bool]:
 
 
 def _first(fields: object, *names: str) -> Any:
-    values = map(fields.get, names) if isinstance(fields, dict) else ()
-    return next((value for value in values if value not in (None, "", HIDDEN)), None)
+    if isinstance(fields, dict):
+        for name in names:
+            if name in fields and fields[name] not in (None, "", HIDDEN):
+                return fields[name]
+    return None
 
 
 def _word(fields: object, *names: str) -> str | None:
