@@ -7,19 +7,18 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from supervise.base import limits
-from supervise.base.lines import read_document
-from supervise.base.measured import Unavailable, missing, or_none
+from supervise.base.measured import Unavailable, missing
 from supervise.base.text import error_excerpt
 from supervise.base.times import iso_or_none
 from supervise.readers.kit.agents import Agent, ModelCall, Session
-from supervise.readers.kit.journal import with_rows
+from supervise.readers.kit.journal import summary_of, with_rows, with_summary
 from supervise.readers.kit.ledger import find_verdict
 from supervise.readers.kit.places import Place
 from supervise.readers.kit.steps import step_rows
 from supervise.readers.source import ReadOptions
 from supervise.record.bundle import Artifact, Bundle
 from supervise.record.journal import Event
-from supervise.record.run_files import Judge, State
+from supervise.record.run_files import Judge
 
 _encoder = msgspec.json.Encoder()
 
@@ -47,7 +46,7 @@ class Attempt(Struct, kw_only=True):
 
 def graded(bundle: Bundle, attempt: Attempt, options: ReadOptions) -> Bundle:
     """A session's bundle as an attempt, which only a score grades. With none, `--ledger` is asked."""
-    state, notes = _state(bundle, attempt), list(bundle.notes)
+    summary, notes = _summary(bundle, attempt), list(bundle.notes)
     rep = bundle.rep if attempt.rep is None else attempt.rep
     place = Place(attempt.instance_id or bundle.instance_id, attempt.arm or bundle.arm, rep, bundle.tag)
     judge, source = _score(attempt), attempt.judge_source or "the runner's score"
@@ -57,15 +56,16 @@ def graded(bundle: Bundle, attempt: Attempt, options: ReadOptions) -> Bundle:
     if isinstance(judge, Unavailable):
         # A run that has ended keeps the reason as a judge's note, where it is masked like any text.
         note = error_excerpt(judge.unavailable)
-        judge = missing("the run has no score yet") if state.status == "running" else _encoder.encode(Judge(note=note))
-    reasons = dict.fromkeys(attempt.losses)
+        judge = (
+            missing("the run has no score yet") if summary.status == "running" else _encoder.encode(Judge(note=note))
+        )
+    bundle, reasons = with_summary(bundle, summary), dict.fromkeys(attempt.losses)
     return replace(
         with_rows(bundle, [Event("metered", bundle.supervisor_id, reason=reason, marker=True) for reason in reasons]),
         instance_id=place.instance_id,
         arm=place.arm,
         rep=place.rep,
         needs_score=True,
-        state=_encoder.encode(state),
         judge=judge,
         judge_source=source,
         judge_calls=_rows_of(attempt.judge_calls) if attempt.judge_calls else bundle.judge_calls,
@@ -74,17 +74,17 @@ def graded(bundle: Bundle, attempt: Attempt, options: ReadOptions) -> Bundle:
     )
 
 
-def _state(bundle: Bundle, attempt: Attempt) -> State:
-    state = or_none(read_document(bundle.state, "state.json", State)) or State()
-    if attempt.status and attempt.status != state.status:
-        state.status, state.error = attempt.status, None
-    state.error = error_excerpt(attempt.reason) if attempt.reason else state.error
-    state.started_at = iso_or_none(attempt.started_at) or state.started_at
-    state.completed_at = None if state.status == "running" else iso_or_none(attempt.ended_at) or state.completed_at
+def _summary(bundle: Bundle, attempt: Attempt) -> Event:
+    row = summary_of(bundle)
+    if attempt.status and attempt.status != row.status:
+        row.status, row.error = attempt.status, None
+    row.error = error_excerpt(attempt.reason) if attempt.reason else row.error
+    row.at = iso_or_none(attempt.started_at) or row.at
+    row.until = None if row.status == "running" else iso_or_none(attempt.ended_at) or row.until
     # A harness's total may stop where its calls do.
-    if attempt.losses and state.result:
-        state.result.is_floor = True
-    return state
+    if attempt.losses and row.total:
+        row.total = replace(row.total, is_floor=True)
+    return row
 
 
 def _rows_of(calls: list[ModelCall]) -> bytes:

@@ -15,40 +15,62 @@ from supervise.readers.kit.agents import Agent, End, Ending, Session, latest
 from supervise.readers.kit.lifetimes import stops_before_its_answer, turns_and_steers
 from supervise.readers.kit.steps import step_rows
 from supervise.record.bundle import Bundle
-from supervise.record.journal import Event, JournalRows, ProviderModel, Spend
-from supervise.record.run_files import Closing, State
+from supervise.record.journal import Closing, Event, JournalRows, ProviderModel, Spend
+from supervise.record.run_files import state_in
 
 _STATUS: dict[Ending | None, str] = {"done": "completed", "down": "failed", "cancelled": "cancelled", None: "running"}
 _encoder = msgspec.json.Encoder()
 
 
 def session_bundle(ref: str, session: Session) -> Bundle:
-    root, end = session.agents[0], session.agents[0].end
-    state = State(
-        id=root.id,
-        status=_STATUS[end.how if end else None],
-        title=excerpt(session.title),
-        workspace_dir=root.cwd,
-        started_at=iso_or_none(root.started_at),
-        completed_at=iso_or_none(latest(*(agent.last_at for agent in session.agents))) if end else None,
-        error=error_excerpt(end.text) if end and end.how == "down" else None,
-        worker_counts=session.worker_counts,
-    )
-    if session.total_usd:
-        state.result = Closing(spent_usd=session.total_usd, covers_every_call=True, models=session.model_totals)
-        state.result.is_floor = session.total_is_floor
+    root = session.agents[0]
     return Bundle(
         run_ref=ref,
         kind="session",
         harness=session.harness,
         harness_version=session.version,
         supervisor_id=root.id,
-        journal=session_journal(session),
+        journal=replace(session_journal(session), summary=_summary(session)),
         journal_name="the transcript",
-        state=_encoder.encode(state),
         transcripts=tuple((agent.id, agent.transcript) for agent in session.agents if agent.transcript),
         notes=tuple(session_notes(session)),
     )
+
+
+def _summary(session: Session) -> Event:
+    root, end = session.agents[0], session.agents[0].end
+    row = Event("run-summary", root.id, iso_or_none(root.started_at), status=_STATUS[end.how if end else None])
+    row.title, row.cwd, row.worker_counts = excerpt(session.title), root.cwd, session.worker_counts
+    if end:
+        row.until = iso_or_none(latest(*(agent.last_at for agent in session.agents)))
+        row.error = error_excerpt(end.text) if end.how == "down" else None
+    if session.total_usd:
+        row.total = Closing(spent_usd=session.total_usd, covers_every_call=True, models=session.model_totals)
+        row.total.is_floor = session.total_is_floor
+    return _as_if_read(row)
+
+
+def _as_if_read(row: Event) -> Event:
+    """A sum that no journal may hold is unknown, as it would be in a file."""
+    return decode(_encoder.encode(row), Event)
+
+
+def summary_of(bundle: Bundle) -> Event:
+    """A copy of a session's `run-summary` row."""
+    summary = bundle.journal.summary if isinstance(bundle.journal, JournalRows) else None
+    return replace(summary or Event("run-summary", bundle.supervisor_id))
+
+
+def with_summary(bundle: Bundle, summary: Event) -> Bundle:
+    if isinstance(bundle.journal, JournalRows):
+        return replace(bundle, journal=replace(bundle.journal, summary=summary))
+    # An attempt that left no transcript has no journal, so only its runner's state tells how it went.
+    return replace(bundle, state=_encoder.encode(state_in(summary)))
+
+
+def with_status(bundle: Bundle, status: str | None) -> Bundle:
+    """For a session whose status is not that of its supervisor's last turn. None is unknown."""
+    return with_summary(bundle, replace(summary_of(bundle), status=status))
 
 
 def with_rows(bundle: Bundle, rows: list[Event]) -> Bundle:
@@ -162,8 +184,7 @@ def _rests(session: Session) -> Iterator[Event]:
         # With `model` it would be priced as one very long call.
         row.provider_model = ProviderModel([rest.model]) if rest.model else None
         row.reason, row.completes = rest.reason, "node" if rest.agent else "run"
-        # A sum that no journal may hold is unknown, as it would be in a file.
-        yield decode(_encoder.encode(row), Event)
+        yield _as_if_read(row)
 
 
 def _time_away(session: Session) -> Iterator[Event]:

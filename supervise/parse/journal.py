@@ -65,8 +65,8 @@ def read_journal(bundle: Bundle, traits: Traits, notes: list[Note]) -> Measured[
 def _beside_steps(given: JournalRows) -> Lines[Event]:
     """Numbered as they would be in a file."""
     end = len(given) + 1
-    numbers = [*range(1, len(given.opening) + 1), *range(end - len(given.closing), end)]
-    return Lines(given.opening + given.closing, numbers)
+    numbers = [*range(1, len(given.opening) + 1), *range(end - len(given.last_rows), end)]
+    return Lines(given.opening + given.last_rows, numbers)
 
 
 def _has_time(row: Event) -> bool:

@@ -219,9 +219,14 @@ class JournalRows(Struct, frozen=True):
     # By agent, in order. They are nearly all of a journal, and need no sorting out.
     steps: dict[str, list[ContextRow]]
     closing: list[Event]
+    summary: Event | None = None
+
+    @property
+    def last_rows(self) -> list[Event]:
+        return [*self.closing, self.summary] if self.summary else self.closing
 
     def __len__(self) -> int:
-        return len(self.opening) + sum(map(len, self.steps.values())) + len(self.closing)
+        return len(self.opening) + sum(map(len, self.steps.values())) + len(self.last_rows)
 
     def encoded(self) -> bytes:
         return json.Encoder().encode_lines(self._rows())
@@ -235,4 +240,4 @@ class JournalRows(Struct, frozen=True):
                 if not isinstance(step, Received):
                     row.step_index = next(indexes) or None
                 yield row
-        yield from (replace(row, line=0) for row in self.closing)
+        yield from (replace(row, line=0) for row in self.last_rows)

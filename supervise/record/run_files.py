@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from msgspec import Meta, Struct, field
 
-from supervise.record.journal import Amount, Row, Score, Spend, TokenCount
+from supervise.record.journal import Amount, Event, Row, Score, Spend, TokenCount
 from supervise.record.journal import Closing as Closing
 from supervise.record.journal import WorkerCounts as WorkerCounts
 
@@ -34,6 +34,20 @@ class State(Row):
     error: Failure | str | None = None
     result: Closing | None = None
     worker_counts: WorkerCounts | None = None
+
+
+def state_in(summary: Event) -> State:
+    return State(
+        id=summary.id,
+        status=summary.status,
+        title=summary.title,
+        workspace_dir=summary.cwd,
+        started_at=summary.at,
+        completed_at=summary.until,
+        error=summary.error,
+        result=summary.total,
+        worker_counts=summary.worker_counts,
+    )
 
 
 class WorkerTotal(Row):

@@ -6,7 +6,6 @@ from typing import TypeVar
 
 import msgspec
 from msgspec import Struct
-from msgspec.structs import replace
 
 from supervise.base.errors import SuperviseError
 from supervise.base.lines import read_document
@@ -14,13 +13,12 @@ from supervise.base.measured import missing, or_none
 from supervise.readers.kit.agents import Agent, Session
 from supervise.readers.kit.artifacts import join, read_artifact
 from supervise.readers.kit.attempts import Attempt, graded
-from supervise.readers.kit.journal import session_bundle
+from supervise.readers.kit.journal import session_bundle, with_status
 from supervise.readers.source import ReadOptions, Run
 from supervise.readers.sources.harbor.files import MISSING_TRIAL
 from supervise.readers.sources.harbor.records import AgentConfig, Config, Task, Trial
 from supervise.readers.stores.base import Store
 from supervise.record.bundle import Bundle
-from supervise.record.run_files import State
 
 T = TypeVar("T")
 
@@ -90,6 +88,5 @@ def read_missing(store: Store, run: Run, options: ReadOptions) -> Bundle:
     root = Agent(name)
     root.lost_lines.append(_WHY)
     status = "cancelled" if _read(store, job, "result.json", _Result).finished_at else "running"
-    bundle = session_bundle(run.ref(store), Session("harbor", [root]))
-    bundle = replace(bundle, state=msgspec.json.encode(State(id=root.id, status=status)))
+    bundle = with_status(session_bundle(run.ref(store), Session("harbor", [root])), status)
     return graded(bundle, Attempt(why_ungraded=_WHY), options)

@@ -1,23 +1,18 @@
 """A trajectory that stands alone, and the bundle of any family of trajectories."""
 
-import msgspec
 from msgspec.structs import replace
 
 from supervise.base.errors import SuperviseError
-from supervise.base.lines import read_document
-from supervise.base.measured import Unavailable, or_none
+from supervise.base.measured import Unavailable
 from supervise.base.times import iso_or_none
 from supervise.readers.kit.agents import End, Session, Turn
-from supervise.readers.kit.journal import session_bundle, with_rows
+from supervise.readers.kit.journal import session_bundle, with_rows, with_status
 from supervise.readers.kit.scribe import Scribe
 from supervise.readers.sources.harbor.family import Family
 from supervise.readers.sources.harbor.trajectory import Trajectory, load
 from supervise.readers.stores.base import Store
 from supervise.record.bundle import Bundle
 from supervise.record.journal import Event
-from supervise.record.run_files import State
-
-_encoder = msgspec.json.Encoder()
 
 
 def lone_family(store: Store, path: str, scribe: Scribe) -> tuple[Family, Trajectory]:
@@ -36,7 +31,7 @@ def read_trajectory(store: Store, path: str) -> Bundle:
     bundle = family_bundle(
         store.ref(path), family, writer.name, writer.version, trajectory.dialect, is_export=is_export
     )
-    return bundle if is_export else without_status(bundle)
+    return bundle if is_export else with_status(bundle, None)
 
 
 def family_bundle(
@@ -73,8 +68,3 @@ def family_bundle(
         why = "a trajectory does not record steers or follow-ups"
         closes.append(Event("lost", root.id, reason=why, hides=["steers", "follow-ups"]))
     return with_rows(replace(bundle, notes=(*bundle.notes, *family.notes)), closes)
-
-
-def without_status(bundle: Bundle) -> Bundle:
-    state = or_none(read_document(bundle.state, "state.json", State)) or State()
-    return replace(bundle, state=_encoder.encode(replace(state, status=None)))

@@ -7,20 +7,19 @@ from msgspec.structs import replace
 
 from supervise.base.errors import SuperviseError
 from supervise.base.findings import Note
-from supervise.base.lines import read_document
 from supervise.base.measured import Unavailable, or_none
 from supervise.base.text import listed
 from supervise.base.times import instant
 from supervise.readers.kit.agents import ModelCall, latest
 from supervise.readers.kit.artifacts import files_under, join
 from supervise.readers.kit.attempts import Attempt, graded
-from supervise.readers.kit.journal import with_rows
+from supervise.readers.kit.journal import summary_of, with_rows, with_status
 from supervise.readers.kit.scribe import Scribe
 from supervise.readers.kit.transcripts import transcript_of
 from supervise.readers.source import ReadOptions, harnesses
 from supervise.readers.sources.harbor.family import Family
 from supervise.readers.sources.harbor.files import inside
-from supervise.readers.sources.harbor.reader import family_bundle, lone_family, without_status
+from supervise.readers.sources.harbor.reader import family_bundle, lone_family
 from supervise.readers.sources.harbor.records import (
     NEWEST_RESULT,
     Trial,
@@ -35,7 +34,6 @@ from supervise.readers.sources.harbor.trajectory import Trajectory
 from supervise.readers.stores.base import Store
 from supervise.record.bundle import Bundle
 from supervise.record.journal import Event, Tokens
-from supervise.record.run_files import State
 from supervise.record.text import Transcript
 
 _STOPPED_MID_CALL = ("AgentTimeoutError", "CancelledError")
@@ -52,7 +50,7 @@ def read_trial(store: Store, folder: str, options: ReadOptions) -> Bundle:
         news = f"result.json has schema_version {result.schema_version}; what is new in it was skipped"
         bundle = replace(bundle, notes=(*bundle.notes, Note("unknown-lines", news)))
     bundle = graded(bundle, attempt, options)
-    return bundle if attempt.status else without_status(bundle)
+    return bundle if attempt.status else with_status(bundle, None)
 
 
 def read_transcripts(store: Store, path: str, agents: list[str]) -> Iterator[Transcript]:
@@ -133,8 +131,8 @@ def _from_sessions(store: Store, trial: Trial, attempt: Attempt, options: ReadOp
         attempt.losses.append("the trial kept several sessions, and only the main one is counted")
     source, run = found[0]
     bundle = source.read(store, run, options)
-    if state := or_none(read_document(bundle.state, "state.json", State)):
-        _drop_contradicted_times(attempt, instant(state.started_at), instant(state.completed_at))
+    summary = summary_of(bundle)
+    _drop_contradicted_times(attempt, instant(summary.at), instant(summary.until))
     return replace(bundle, run_ref=store.ref(trial.folder))
 
 

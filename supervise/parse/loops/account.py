@@ -16,8 +16,7 @@ from supervise.base.measured import (
 from supervise.base.text import shorten
 from supervise.parse.loops.judge import read_judge
 from supervise.record.bundle import Bundle
-from supervise.record.journal import Event
-from supervise.record.run_files import LoopsResult, RuntimeEnd, State, error_text
+from supervise.record.run_files import LoopsResult, RuntimeEnd, State, error_text, state_in
 from supervise.record.tree import NO_SUPERVISOR, Account, Journal, Traits
 
 _ROOT_STATUSES: dict[str | None, str] = {"done": "completed", "down": "failed", "cancelled": "cancelled"}
@@ -32,7 +31,7 @@ class _Documents:
     def __init__(self, bundle: Bundle, journal: Journal | None) -> None:
         self.state_file = read_document(bundle.state, "state.json", State)
         if journal and journal.summary and is_not_applicable(self.state_file):
-            self.state_file = _state_in(journal.summary)
+            self.state_file = state_in(journal.summary)
         self.result_file = read_document(bundle.result, "result.json", LoopsResult)
         self.runtime_file = read_document(bundle.runtime_result, "result.json", RuntimeEnd)
         tree = (or_none(self.runtime_file) or RuntimeEnd()).tree
@@ -95,20 +94,6 @@ class _Documents:
 
     def lacks(self, key: str) -> Unavailable:
         return self.result_file if isinstance(self.result_file, Unavailable) else missing(f"result.json has no {key}")
-
-
-def _state_in(summary: Event) -> State:
-    return State(
-        id=summary.id,
-        status=_ROOT_STATUSES.get(summary.status, summary.status),
-        title=summary.title,
-        workspace_dir=summary.cwd,
-        started_at=summary.at,
-        completed_at=summary.until,
-        error=summary.error,
-        result=summary.total,
-        worker_counts=summary.worker_counts,
-    )
 
 
 def read_account(bundle: Bundle, traits: Traits, journal: Journal | None) -> Account:
