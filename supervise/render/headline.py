@@ -1,14 +1,12 @@
 """Plain text for logs and pipes. People grep it, so its first line and its keys stay as they are."""
 
 from supervise.base.errors import require_type
-from supervise.base.measured import Measured, Unavailable, known_part
-from supervise.documents.comparison import Arm, Comparison, Comparisons
+from supervise.documents.comparison import Comparisons
 from supervise.documents.diff import Diff
 from supervise.documents.report import Report
 from supervise.documents.rollup import Rollup
-from supervise.render.kit.sentences import verdict_sentences
-from supervise.render.kit.values import UNAVAILABLE, plain
-from supervise.render.run.headline import as_headline, run_headline, usd_text, value_text
+from supervise.render.round.headline import comparison_lines, round_lines
+from supervise.render.run.headline import as_headline, run_headline
 
 
 def render_headline(document: Report | Rollup | Comparisons | Diff) -> str:
@@ -19,63 +17,11 @@ def render_headline(document: Report | Rollup | Comparisons | Diff) -> str:
     if isinstance(document, Report):
         return run_headline(document)
     if isinstance(document, Comparisons):
-        lines = [document.summary, *_arms(document.arms, document.comparisons), *document.notes]
+        lines = comparison_lines(document)
     elif isinstance(document, Diff):
-        from supervise.render.diff.text import diff_lines
+        from supervise.render.diff.headline import diff_lines
 
         lines = diff_lines(document)
     else:
-        lines = _round(document)
+        lines = round_lines(document)
     return as_headline(lines)
-
-
-def _round(rollup: Rollup) -> list[str]:
-    def covered(key: str, value: Measured[object], name: str, prefix: str = "", suffix: str = "") -> str:
-        count = rollup.coverage[name]
-        shown = value_text(value, prefix) + suffix * bool(count)
-        return f"{key}={shown}" + (f" ({count} of {rollup.cells})" if count != rollup.cells else "")
-
-    brain_only = sum(cell.usd_is_brain_only for cell in rollup.per_cell)
-    rows = [
-        [
-            covered("resolved", rollup.resolved_count, "resolvedCount"),
-            covered("total", rollup.usd_total, "usdTotal", "$") + f" (brain only in {brain_only})" * bool(brain_only),
-            f"all-in={usd_text(rollup.all_in_usd_total, estimated=rollup.estimated_usd_total > 0)}",
-        ],
-        [
-            covered("workers", rollup.workers_spawned_total, "workersSpawnedTotal"),
-            covered("accepted", rollup.accepted_total, "acceptedTotal"),
-            covered("steers", rollup.steers_total, "steersTotal"),
-            covered("steered-runs", rollup.cells_with_steers, "cellsWithSteers"),
-        ],
-        [
-            covered("waves", rollup.waves_mean, "wavesMean"),
-            covered("concurrency max", rollup.max_concurrency_max, "maxConcurrencyMax"),
-            covered("utilization", rollup.utilization_mean, "utilizationMean"),
-            covered("idle", rollup.idle_pct_mean, "idlePctMean", suffix="%"),
-        ],
-    ]
-    verdict = verdict_sentences(rollup.arms, rollup.comparisons) if rollup.comparisons else []
-    first = f"ROUND-REPORT {rollup.title + ' ' if rollup.title else ''}runs={rollup.cells}"
-    return [first, *map(" ".join, rows), *_arms(rollup.arms, rollup.comparisons), *verdict]
-
-
-def _range(bounds: Measured[tuple[float, float]]) -> str:
-    return UNAVAILABLE if isinstance(bounds, Unavailable) else f"[{plain(bounds[0])},{plain(bounds[1])}]"
-
-
-def _arms(arms: dict[str, Arm], comparisons: list[Comparison]) -> list[str]:
-    return [
-        f"arm {name}: success={value_text(arm.success_rate)} interval={_range(arm.interval95)} attempts={arm.attempts} "
-        f"ungraded={arm.attempts - arm.graded} mean={usd_text(arm.mean_usd, estimated=arm.estimated_usd > 0)} "
-        f"per-success={usd_text(arm.usd_per_success, estimated=arm.estimated_usd > 0)}"
-        + (f" pending={arm.pending} (provisional)" if known_part(arm.pending) else "")
-        for name, arm in arms.items()
-    ] + [
-        f"{one.candidate} vs {one.baseline}: {one.verdict} delta={value_text(one.delta)} "
-        f"interval={_range(one.interval95)} "
-        f"p={UNAVAILABLE if isinstance(one.p_adjusted, Unavailable) else f'{one.p_adjusted:g}'} pairs={one.pairs} "
-        f"unpaired={len(one.unpaired)} fixed={len(one.fixed)} broken={len(one.broken)} "
-        f"could-flip={value_text(one.could_flip)}"
-        for one in comparisons
-    ]

@@ -5,7 +5,7 @@ from supervise.documents.diff import Diff
 from supervise.documents.report import Report
 from supervise.documents.rollup import Rollup
 from supervise.render.diff import cells as diff_view
-from supervise.render.html import render_template
+from supervise.render.kit.page import render_template
 from supervise.render.kit.values import TextTable
 from supervise.render.round.cells import comparison_section, round_section
 from supervise.render.run.cells import run_section

@@ -1,13 +1,10 @@
-"""A diff as plain lines for a pipe, and as what its Markdown shows."""
-
-from typing import Any
+"""A diff as plain lines for a pipe."""
 
 from supervise.documents.diff import Diff
 from supervise.render.diff import cells as view
-from supervise.render.diff.lanes import LANE_MARKS, tracks
 from supervise.render.kit.values import TextTable
 
-_FIGURES_SHOWN, _LINES_SHOWN, _ROWS_SHOWN, _LANES_SHOWN = 100, 10, 50, 15
+_FIGURES_SHOWN, _LINES_SHOWN = 100, 10
 
 
 def diff_lines(diff: Diff) -> list[str]:
@@ -27,17 +24,3 @@ def _lines(table: TextTable) -> list[str]:
         for name, *cells in table.rows
     ]
     return lines + [f"and {table.more_words}"] * bool(table.more)
-
-
-def diff_section(diff: Diff) -> dict[str, Any]:
-    return {
-        "summary": diff.summary,
-        "sides": view.sides(diff),
-        "figures": view.figures_table(diff, _FIGURES_SHOWN),
-        "tracks": tracks(diff, _LANES_SHOWN),
-        "workers_note": view.workers_note(diff),
-        "tables": view.tables(diff, _ROWS_SHOWN),
-        "findings": diff.findings,
-        "legend": view.LEGEND,
-        "lane_marks": ", ".join(LANE_MARKS),
-    }
