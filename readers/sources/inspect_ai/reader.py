@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from itertools import groupby
 from urllib.parse import quote, unquote
 
-import msgspec
 from msgspec.structs import replace
 
 from supervise.base.errors import SuperviseError, cause, reading
@@ -15,7 +14,7 @@ from supervise.base.lines import Damage
 from supervise.base.prices import plain_model
 from supervise.readers.kit.agents import Agent, ModelCall, Session
 from supervise.readers.kit.attempts import Attempt, graded
-from supervise.readers.kit.journal import session_bundle
+from supervise.readers.kit.journal import session_bundle, with_status
 from supervise.readers.kit.scribe import Scribe
 from supervise.readers.kit.streaming import FileFaults
 from supervise.readers.kit.transcripts import transcript_of
@@ -30,7 +29,6 @@ from supervise.readers.sources.inspect_ai.search import chosen
 from supervise.readers.sources.inspect_ai.spans import cast_of
 from supervise.readers.stores.base import Store
 from supervise.record.bundle import Bundle
-from supervise.record.run_files import State
 from supervise.record.text import Transcript
 
 _USAGE_ONLY = Note("usage-only", "The sample has no events, so its spend may include a grader's and its workers'")
@@ -87,7 +85,7 @@ def _unread(ref: str, session: Session, attempt: Attempt, why: str, status: str 
     root = session.agents[0]
     root.lost_lines.append(why)
     attempt.why_ungraded = why
-    return replace(session_bundle(ref, session), state=msgspec.json.encode(State(id=root.id, status=status)))
+    return with_status(session_bundle(ref, session), status)
 
 
 def _describe(sample: Sample, index: Index, session: Session, attempt: Attempt, transcript: str) -> None:
