@@ -14,7 +14,6 @@ import msgspec
 
 from supervise.base import limits
 from supervise.base.lines import Damage, wide_encoding
-from supervise.base.preload import preload
 from supervise.readers.kit.compression import CHUNK_BYTES
 from supervise.readers.kit.resuming import marks_of
 from supervise.readers.kit.scribe import Scribe
@@ -63,7 +62,6 @@ class TraceFile:
 
         with ProcessPool(min(options.jobs, len(ends))) as pool, suppress(BrokenExecutor):
             parts = pool.map(partial(_read_part, self.path, self.encoding), [0, *ends], ends)
-            preload(options.preload)
             for end, part in zip(ends, parts, strict=True):
                 if part is None:
                     break
