@@ -2,6 +2,8 @@
 
 import shlex
 
+from supervise.base.text import one_line
+
 
 def show_command(run_ref: str, worker: str | None = None, step: int | range | None = None) -> str:
     """Quoted for a shell. `worker` is an id or a name, and None for the supervisor."""
@@ -12,4 +14,4 @@ def show_command(run_ref: str, worker: str | None = None, step: int | range | No
     if step is not None:
         first, last = (step, step) if isinstance(step, int) else (step[0], step[-1])
         words += "--step", str(first) if first == last else f"{first}:{last}"
-    return shlex.join(words)
+    return one_line(shlex.join(words))

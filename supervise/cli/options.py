@@ -28,10 +28,23 @@ def together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
 
 
 def format_option(*kinds: str) -> Callable[[Any], Any]:
+    """Every command also takes `text`."""
     default = (
         "a summary on a terminal, else the headline (a few lines of key=value)" if "headline" in kinds else kinds[0]
     )
-    return click.option("--format", "kind", type=click.Choice(kinds), help=f"What to print. Default: {default}.")
+    return click.option(
+        "--format",
+        "kind",
+        type=click.Choice([*kinds, "text"] if "text" not in kinds else kinds),
+        callback=no_colour_for_text,
+        help=f"What to print. text is what a terminal shows, without colour. Default: {default}.",
+    )
+
+
+def no_colour_for_text(ctx: click.Context, param: click.Parameter, kind: str | None) -> str | None:
+    if kind == "text":
+        ctx.color = False
+    return kind
 
 
 def examples(*commands: str) -> str:

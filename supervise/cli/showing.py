@@ -38,7 +38,7 @@ def print_document(
         text = render_run(document, detail())
     elif kind == "html":
         text = supervise.render_html(document)
-    elif kind is None and on_terminal():
+    elif kind == "text" or (kind is None and on_terminal()):
         text = _summary(document)
     elif document.schema_id == "tangle.supervisor-run@1":
         from supervise.render.run.headline import run_headline

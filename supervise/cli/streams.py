@@ -116,7 +116,8 @@ def terminal() -> "Terminal":
     if not on_terminal():
         return Terminal(400, 24, colour=False)
     width, height = shutil.get_terminal_size()
-    return Terminal(max(width, 40), height, colour=not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb")
+    is_plain = click.get_current_context().color is False or os.environ.get("NO_COLOR")
+    return Terminal(max(width, 40), height, colour=not is_plain and os.environ.get("TERM") != "dumb")
 
 
 @contextmanager

@@ -62,8 +62,9 @@ def _amount(ctx: click.Context, param: click.Parameter, given: float | None) -> 
 @click.option(
     "--format",
     "kind",
-    type=click.Choice(["json"]),
-    help="Print a line of JSON for each change. This is the default when piped.",
+    type=click.Choice(["json", "text"]),
+    callback=shared.no_colour_for_text,
+    help="What to print for each change: a line of JSON, or the summary without colour. Default when piped: json.",
 )
 @shared.together(shared.baseline, shared.run_reading)
 def command(source: str | None, once: bool, until_done: bool, kind: str | None, **options: Any) -> int:
@@ -84,11 +85,11 @@ def command(source: str | None, once: bool, until_done: bool, kind: str | None, 
     seen: Iterator[Look] = islice(looks(source, settings, how), 1 if once else None)
     if how.max_usd is not None:
         seen = map(_noting_unknown_cost, seen)
-    if kind == "json" or not on_terminal():
-        last = _print_lines(seen)
+    if kind or not on_terminal():
+        last = _print_changes(seen, source, kind or "json")
     else:
         last = next(seen) if once else _show_live(seen, source)
-        _print_frame(last, source)
+        emit(_frame_text(last, source))
     for alarm in last.snapshot.alarms:
         warn(f"Alarm: {alarm}")
     return _ALARM if last.snapshot.alarms else 0
@@ -104,7 +105,7 @@ def _noting_unknown_cost(look: "Look") -> "Look":
     return look
 
 
-def _print_lines(seen: Iterator["Look"]) -> "Look":
+def _print_changes(seen: Iterator["Look"], source: str, kind: str) -> "Look":
     notes: list[str] = []
     for look in seen:
         if look.is_new:
@@ -112,7 +113,8 @@ def _print_lines(seen: Iterator["Look"]) -> "Look":
                 if note not in notes:
                     warn(f"Note: {note}")
             notes = look.snapshot.notes
-            if not emit(look.snapshot.model_dump_json() + "\n", "json"):
+            text = look.snapshot.model_dump_json() if kind == "json" else _frame_text(look, source)
+            if not emit(text + "\n", kind):
                 break
     return look
 
@@ -126,7 +128,7 @@ def _frame(look: "Look", source: str, size: "Terminal") -> list["Text"]:
     return run_frame(look.snapshot, look.report, size)
 
 
-def _print_frame(look: "Look", source: str) -> None:
+def _frame_text(look: "Look", source: str) -> str:
     from supervise.render.kit.screen import Screen
 
     size = terminal()
@@ -134,7 +136,7 @@ def _print_frame(look: "Look", source: str) -> None:
     # The prompt takes a line.
     for line in _frame(look, source, size._replace(height=size.height - 1)):
         screen.line(line)
-    emit(str(screen))
+    return str(screen)
 
 
 def _show_live(seen: Iterator["Look"], source: str) -> "Look":

@@ -59,7 +59,7 @@ def blocks(agent: PricedEntries) -> Iterator[Block]:
         pointers = [_to_worker(agent, worker) for worker in entry.workers]
         if entry.folded:
             whose = agent.node.id if agent.node.depth else None
-            rest = one_line(show_command(agent.run_ref, whose, entry.step))
+            rest = show_command(agent.run_ref, whose, entry.step)
             rest += " --full" * (entry.step is None)
             pointers.insert(0, Pointer(f"… {counted(entry.folded, 'more character')}", rest))
         yield Block(entry, title, at + _figures(entry, agent.step_of(entry)), _parts(entry), pointers)
@@ -72,7 +72,7 @@ def other_workers(agent: PricedEntries) -> list[Pointer]:
 
 
 def _to_worker(agent: PricedEntries, worker: Node) -> Pointer:
-    return Pointer(f"Started {one_line(worker.name)}", one_line(show_command(agent.run_ref, worker.id)))
+    return Pointer(f"Started {one_line(worker.name)}", show_command(agent.run_ref, worker.id))
 
 
 def _figures(entry: Entry, step: Step | None) -> list[str]:

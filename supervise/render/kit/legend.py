@@ -6,6 +6,8 @@ from typing import NamedTuple
 WHERE_ALL_ARE = "--format json lists them all"
 # Readers of the report look for the words "brain only", which the JSON has too.
 BRAIN_ONLY = "brain only: the supervisor's spend, without its workers'"
+# Goes before the command that shows it.
+WHOLE_TEXT = "The whole text:"
 
 
 class _Mark(NamedTuple):
@@ -27,7 +29,7 @@ _TRIES = (
     _Mark("2/3 two of three passed", r"[✓◐✗] \d"),
     _Mark("+1? one more has no verdict", r"\+\d+\?"),
 )
-_CUT = _Mark("… cut short (--format json has more)", "…")
+_CUT = _Mark("… cut short", "…")
 
 FIGURES_LEGEND = f"Marks: {', '.join(mark.words for mark in (*_FIGURES, _CUT))}."
 TRIES_LEGEND = f"Of an instance's attempts: {', '.join(mark.words for mark in _TRIES)}."

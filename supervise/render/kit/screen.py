@@ -42,7 +42,8 @@ class Screen:
 
     @property
     def lines_used(self) -> int:
-        return self._page.getvalue().count("\n")
+        """A command may run over the edge."""
+        return sum(max(1, -(-cell_len(line.rstrip()) // self.width)) for line in self.text.splitlines())
 
     def say(self, text: str = "", style: str = "") -> None:
         """Wrapped."""
@@ -51,6 +52,10 @@ class Screen:
     def line(self, *parts: Text | str) -> None:
         """Cut off at the edge."""
         self._console.print(Text.assemble(*parts), no_wrap=True, overflow="ellipsis")
+
+    def command(self, words: str, command: str) -> None:
+        """Never wrapped or cut, so that it can be copied."""
+        self.block(Text(f"{words} {command}\n", "dim"))
 
     def block(self, lines: Text) -> None:
         """Lines that fit already. Thousands print far faster this way than one by one."""

@@ -6,6 +6,7 @@ import msgspec
 from rich.text import Text
 
 from supervise.base.measured import NEVER_HAS, Measured, Unavailable, or_none
+from supervise.base.show_command import show_command
 from supervise.base.text import one_line
 from supervise.base.times import instant, iso_or_none
 from supervise.documents.base import camel
@@ -13,6 +14,7 @@ from supervise.documents.report import Report
 from supervise.documents.rows import Finding, WorkerRow
 from supervise.record.detail import Step
 from supervise.render.kit.lanes import steers_by_worker
+from supervise.render.kit.legend import WHOLE_TEXT
 from supervise.render.kit.screen import Screen, Terminal, fitted
 from supervise.render.kit.values import TextCell, TextTable
 from supervise.render.run import cells as run_view
@@ -40,6 +42,10 @@ class AgentView(NamedTuple):
         return fold_steps(or_none(self.steps) or [], steers, instant(self.report.started_at))
 
     @property
+    def show_command(self) -> str:
+        return show_command(self.report.run_ref, self.row.worker_id or self.row.worker)
+
+    @property
     def why_no_steps(self) -> str | None:
         if isinstance(self.steps, Unavailable):
             return f"No steps to show: {self.steps.unavailable.removeprefix(NEVER_HAS)}."
@@ -63,6 +69,7 @@ def agent_summary(agent: AgentView, terminal: Terminal) -> str:
     if agent.why_no_steps:
         screen.say(agent.why_no_steps, "dim")
     screen.legend("3× three times in a row" if any(row.count > 1 for row in rows) else "")
+    screen.command(WHOLE_TEXT, agent.show_command)
     return str(screen)
 
 
@@ -94,7 +101,7 @@ def agent_markdown(agent: AgentView) -> str:
         for row in agent.folded
     ]
     steps = TextTable(_HEADER, [list(map(TextCell, row)) for row in cells], 3)
-    return render_worker(agent.row, agent.findings, steps, agent.why_no_steps)
+    return render_worker(agent.row, agent.findings, steps, agent.why_no_steps, agent.show_command)
 
 
 def agent_json(agent: AgentView) -> str:

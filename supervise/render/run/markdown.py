@@ -3,11 +3,12 @@
 from collections.abc import Iterable
 from typing import Any
 
+from supervise.base.show_command import show_command
 from supervise.documents.report import Report
 from supervise.documents.rows import Finding, WorkerRow
 from supervise.render.kit.gaps import gap_lines
-from supervise.render.kit.legend import FIGURES_LEGEND
-from supervise.render.kit.markdown_text import escape, markdown_pairs, markdown_table
+from supervise.render.kit.legend import FIGURES_LEGEND, WHOLE_TEXT
+from supervise.render.kit.markdown_text import code_span, escape, markdown_pairs, markdown_table
 from supervise.render.kit.values import TextTable
 from supervise.render.run import cells as run_view
 
@@ -31,7 +32,10 @@ def _paragraphs(report: Report, section: dict[str, Any]) -> list[str]:
         f"**{escape(section['sentence'])}**",
         escape(run_view.time_and_money(report)),
         escape(" · ".join(section["context"])),
-        _under("## Findings", "\n".join([_finding(found) + _place(found) for found in report.findings])),
+        _under(
+            "## Findings",
+            "\n".join([_finding(found) + _place(found) + _rest(found, report) for found in report.findings]),
+        ),
         _under("## What happened", _list("1.", report.diagnosis.story)),
         _under("## Workers", _table(section["workers"])),
         "## Spend",
@@ -39,6 +43,8 @@ def _paragraphs(report: Report, section: dict[str, Any]) -> list[str]:
         _table(section["by_model"]),
         _table(section["by_agent_type"]),
         _LEGEND,
+        _whole_text(show_command(report.run_ref))
+        + " (add --worker NAME for a worker's)" * bool(section["workers"].rows),
         _under("Estimates use these rates, in dollars per million tokens:", _table(section["prices"])),
         _under("## Tools", _table(section["tools"])),
         _under("## Gaps", _list("-", gap_lines(report))),
@@ -73,12 +79,24 @@ def _place(found: Finding) -> str:
     return f" ({escape(found.where)})" if found.where else ""
 
 
-def render_worker(row: WorkerRow, findings: list[Finding], steps: TextTable, why_no_steps: str | None) -> str:
+def _rest(found: Finding, report: Report) -> str:
+    is_cut = found.node_id and "…" in found.message
+    return f"  \n  {_whole_text(show_command(report.run_ref, found.node_id, found.step))}" if is_cut else ""
+
+
+def _whole_text(command: str) -> str:
+    return f"{WHOLE_TEXT} {code_span(command)}"
+
+
+def render_worker(
+    row: WorkerRow, findings: list[Finding], steps: TextTable, why_no_steps: str | None, command: str
+) -> str:
     parts = [
         _pairs(run_view.worker_name(row), run_view.worker_details(row)),
         "\n".join(map(_finding, findings)),
         _table(steps),
         escape(why_no_steps or ""),
         f"{_LEGEND} 3× is a step that was made three times in a row.",
+        _whole_text(command),
     ]
     return "\n\n".join(filter(None, parts)) + "\n"

@@ -6,6 +6,7 @@ from typing import Any
 
 from supervise.base.findings import KINDS
 from supervise.base.measured import Unavailable, is_not_applicable, known_part, or_none
+from supervise.base.show_command import show_command
 from supervise.base.text import duration
 from supervise.documents.base import Unit, metrics_of
 from supervise.documents.report import Report
@@ -43,6 +44,7 @@ def run_page(report: Report, detail: RunDetail | None, round_link: str | None) -
         "gaps": gap_lines(report),
         "round_link": round_link,
         "run_ref": report.run_ref,
+        "command": show_command(report.run_ref),
     }
 
 

@@ -11,6 +11,7 @@ import msgspec
 from markupsafe import Markup
 
 from supervise.base.measured import or_none
+from supervise.base.show_command import show_command
 from supervise.base.text import EXCERPT_CHARACTERS, counted, duration, printable_lines, shorten
 from supervise.base.times import instant
 from supervise.documents.base import metrics_of
@@ -60,6 +61,7 @@ def panels(report: Report, agents: list[Agent], detail: RunDetail | None) -> dic
                 "glance": glance(agent),
                 "words": words if rows else words + _steers(agent),
                 "rest": [pair for pair in details if pair[0] not in _WORDS],
+                "command": show_command(report.run_ref, agent.row and (agent.row.worker_id or agent.row.worker)),
                 "chart": chart,
                 "has_steps": bool(rows),
                 "has_patch": bool(patch),

@@ -3,10 +3,12 @@
 from rich.text import Text
 
 from supervise.base.measured import or_none
+from supervise.base.show_command import show_command
 from supervise.base.text import counted, one_line, shorten
 from supervise.documents.report import Report
 from supervise.documents.rows import Timeline, WorkerRow
 from supervise.render.kit.lanes import Scale, in_tree_order
+from supervise.render.kit.legend import WHOLE_TEXT
 from supervise.render.kit.screen import Screen, Terminal, fitted
 from supervise.render.kit.sentences import run_name, run_sentence
 from supervise.render.kit.values import NOT_RECORDED, UNAVAILABLE, figure
@@ -45,6 +47,8 @@ def run_summary(report: Report, terminal: Terminal) -> str:
     for shares in view.cost_shares(report):
         foot.line(Text(one_line(shares), "dim"))
     _caveats(report, foot)
+    if "…" in head.text + foot.text:
+        foot.command(WHOLE_TEXT, _whole_text_command(report))
     if rows := or_none(report.economics.per_worker):
         head.say()
         # The header, the supervisor, the count of workers, a blank line, the legend and the prompt take seven lines.
@@ -56,6 +60,12 @@ def run_summary(report: Report, terminal: Terminal) -> str:
     else:
         foot.legend(beside=head.text)
     return f"{head}\n{foot}" if foot.lines_used else str(head)
+
+
+def _whole_text_command(report: Report) -> str:
+    """Of the first finding that is about an agent, since findings quote the most."""
+    found = next((found for found in report.findings[:_FINDINGS_SHOWN] if found.node_id), None)
+    return show_command(report.run_ref, found.node_id, found.step) if found else show_command(report.run_ref)
 
 
 def _caveats(report: Report, screen: Screen) -> None:
