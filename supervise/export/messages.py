@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from supervise.documents.rollout import Function, Message, Step, ToolCall
 from supervise.export.turns import turns_of
 from supervise.record.conversation import Entry
+from supervise.record.journal import Event
 
 
 def messages_and_steps(entries: list[Entry]) -> Iterator[tuple[Message, Step | None]]:
@@ -15,8 +16,9 @@ def messages_and_steps(entries: list[Entry]) -> Iterator[tuple[Message, Step | N
         if entry.kind == "reply":
             calls = list(map(_tool_call, turn.calls)) or None
             reply = Message(role="assistant", content=entry.text, reasoning_content=entry.reasoning, tool_calls=calls)
-            # A reply with one time was written when it was over, and began with the message before it.
-            start, end = (entry.at, entry.until) if entry.until else (last_at, entry.at)
+            # Where the journal has no end for it, its time is when it was written. It began after the message before.
+            is_timed = entry.until and not (isinstance(entry.row, Event) and entry.row.until is None)
+            start, end = entry.at if is_timed else last_at, entry.until or entry.at
             yield reply, _step(entry, start, end) if entry.is_in_transcript else None
         else:
             yield Message(role="system" if entry.kind == "system" else "user", content=entry.text), None

@@ -24,7 +24,7 @@ def turns_of(entries: list[Entry]) -> list[Turn]:
     turns: list[Turn] = []
     reply: Turn | None = None
     for place, entry in enumerate(entries):
-        if not entry.is_in_transcript or (entry.kind == "compaction" and not entry.text):
+        if not entry.is_in_transcript:
             continue
         if entry.kind != "tool":
             turns.append(Turn(entry))
@@ -35,4 +35,10 @@ def turns_of(entries: list[Entry]) -> list[Turn]:
             if reply is None:
                 turns.append(reply := Turn(Entry("reply", entry.at)))
             reply.calls.append(entry if entry.id else replace(entry, id=f"call-{place}"))
-    return turns
+    return [turn for turn in turns if not _is_empty(turn)]
+
+
+def _is_empty(turn: Turn) -> bool:
+    """As for a summary that was not kept, or a model call of which only the usage was."""
+    entry = turn.entry
+    return not (entry.text or entry.reasoning or turn.calls or entry.status == "error")

@@ -51,11 +51,7 @@ def gap_sentence(agent: PricedEntries) -> str | None:
 def blocks(agent: PricedEntries) -> Iterator[Block]:
     for entry in agent.entries:
         title = _TITLES.get(entry.kind) or one_line(entry.name or "Result with no call")
-        at = (
-            []
-            if entry.at is None or agent.started_at is None
-            else [f"at {duration(max(0, entry.at - agent.started_at))}"]
-        )
+        at = [f"at {duration(max(0, entry.at - agent.started_at))}"] if entry.at and agent.started_at else []
         pointers = [_to_worker(agent, worker) for worker in entry.workers]
         if entry.folded:
             whose = agent.node.id if agent.node.depth else None

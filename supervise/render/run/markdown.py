@@ -34,7 +34,7 @@ def _paragraphs(report: Report, section: dict[str, Any]) -> list[str]:
         escape(" · ".join(section["context"])),
         _under(
             "## Findings",
-            "\n".join([_finding(found) + _place(found) + _rest(found, report) for found in report.findings]),
+            "\n".join([_placed_finding(found, report) for found in report.findings]),
         ),
         _under("## What happened", _list("1.", report.diagnosis.story)),
         _under("## Workers", _table(section["workers"])),
@@ -43,8 +43,6 @@ def _paragraphs(report: Report, section: dict[str, Any]) -> list[str]:
         _table(section["by_model"]),
         _table(section["by_agent_type"]),
         _LEGEND,
-        _whole_text(show_command(report.run_ref))
-        + " (add --worker NAME for a worker's)" * bool(section["workers"].rows),
         _under("Estimates use these rates, in dollars per million tokens:", _table(section["prices"])),
         _under("## Tools", _table(section["tools"])),
         _under("## Gaps", _list("-", gap_lines(report))),
@@ -52,6 +50,7 @@ def _paragraphs(report: Report, section: dict[str, Any]) -> list[str]:
         *[_pairs(heading, rows) for heading, rows in section["blocks"] if rows],
         f"Read from {escape(report.run_ref)}",
         "</details>",
+        _whole_text(show_command(report.run_ref)),
     ]
 
 
@@ -75,13 +74,11 @@ def _finding(found: Finding) -> str:
     return f"- **{found.severity}, {escape(found.code)}:** {escape(found.message)}"
 
 
-def _place(found: Finding) -> str:
-    return f" ({escape(found.where)})" if found.where else ""
-
-
-def _rest(found: Finding, report: Report) -> str:
-    is_cut = found.node_id and "…" in found.message
-    return f"  \n  {_whole_text(show_command(report.run_ref, found.node_id, found.step))}" if is_cut else ""
+def _placed_finding(found: Finding, report: Report) -> str:
+    line = _finding(found) + (f" ({escape(found.where)})" if found.where else "")
+    if found.node_id and "…" in found.message:
+        return f"{line} {_whole_text(show_command(report.run_ref, found.node_id, found.step))}"
+    return line
 
 
 def _whole_text(command: str) -> str:
