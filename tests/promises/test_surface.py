@@ -9,6 +9,7 @@ import supervise
 from supervise import cli
 from supervise.base.findings import KINDS
 from supervise.documents.comparison import Comparisons
+from supervise.documents.conversation import Conversation
 from supervise.documents.diff import Diff
 from supervise.documents.listings import HistoryRow, SessionRow, Status
 from supervise.documents.live import RoundSnapshot, RunSnapshot
@@ -51,7 +52,7 @@ def commands():
 
 
 def kinds(schema):
-    if options := schema.get("anyOf"):
+    if options := schema.get("anyOf") or schema.get("oneOf"):
         return "|".join(map(kinds, options))
     if "enum" in schema or "const" in schema:
         return "|".join(map(repr, schema.get("enum") or [schema["const"]]))
@@ -65,6 +66,7 @@ def documents():
         supervise.Report,
         supervise.Rollup,
         Comparisons,
+        Conversation,
         Diff,
         Usage,
         RolloutRow,
@@ -91,7 +93,7 @@ def journal():
 INTERNAL = {
     *(f"python Source.{member}" for member in ("copied_session", "copies_among", "names_for")),
     *(f"python Source.{member}" for member in ("takes_any_name", "why_no_run", "flags", "prepare", "aliases")),
-    *(f"python Source.{member}" for member in ("holds_workers", "worker_sessions")),
+    *(f"python Source.{member}" for member in ("holds_workers", "worker_sessions", "transcripts")),
     *(f"python Source.{member}" for member in ("homes", "session_id", "paths_in_hook")),
     *("python Run(*, cell=None)", "python Run(*, is_loose_spend=False)"),
     *("python Run(*, contents=b'')", "python Run(*, is_one_of_many=False)"),
