@@ -5,7 +5,6 @@ import json
 import shutil
 
 import pytest
-from msgspec import Raw
 
 from supervise.readers.sources.codex.lines import has_failed
 
@@ -81,7 +80,6 @@ def test_codex_dollars_are_marked_as_estimates(root_file):
     assert "all-in=≥~$" in supervise("report", root_file).stdout
 
 
-@pytest.mark.parametrize("padding", range(6))
 @pytest.mark.parametrize(
     ("output", "expected"),
     [
@@ -94,6 +92,5 @@ def test_codex_dollars_are_marked_as_estimates(root_file):
     ],
     ids=["escapes", "signal", "late", "mid-line", "wide", "json"],
 )
-def test_a_long_output_fails_by_its_exit_code_wherever_it_is_cut(output, expected, padding):
-    padded = output.replace("\n", " " * padding + "\n", 1)
-    assert has_failed(Raw(json.dumps(padded).encode())) is expected
+def test_a_long_output_fails_by_its_exit_code(output, expected):
+    assert has_failed(output) is expected

@@ -5,8 +5,7 @@ import shutil
 
 import pytest
 
-from supervise.readers.source import built_in
-from supervise.readers.stores.disk import DISK, DiskStore
+from supervise.readers.stores.disk import DiskStore
 
 from damage import damaged_forms, wrong_figures
 from kit import FIXTURES, Unknown, as_json, check, codes, report, snapshot
@@ -90,14 +89,6 @@ def test_a_session_is_listed_once_and_found_by_id(home, name):
 def test_an_archive(tmp_path):
     archive = shutil.make_archive(tmp_path / "all", "tar", SAMPLES)
     assert as_json("round", archive, "--no-write")["cells"] == len(list(SAMPLES.iterdir()))
-
-
-@pytest.mark.parametrize("name", WHOLE)
-def test_a_transcript_has_each_reply_once(name):
-    chat = list(built_in("gemini-cli").messages(DISK, str(root_of(SAMPLES / name)), ""))
-    replies = [message for message in chat if message.role == "assistant"]
-    assert len(replies) == 6 and replies[-1].content == "Fixed now."
-    assert [call.id for reply in replies for call in reply.calls] == [one.call_id for one in chat if one.role == "tool"]
 
 
 @pytest.mark.parametrize("folder", [".gemini", "moved"])

@@ -23,7 +23,9 @@ TRANSCRIPTS = [
 def scanner_for(path):
     meta = read_meta(DISK, str(path))
     return (
-        CodexScanner("file", meta, None) if meta else ClaudeScanner("file", Scribe(), is_root=not agent_of(str(path)))
+        CodexScanner("file", meta, None, Scribe())
+        if meta
+        else ClaudeScanner("file", Scribe(), is_root=not agent_of(str(path)))
     )
 
 

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from supervise.readers.kit.artifacts import files_under, join
 from supervise.readers.kit.compression import TRANSCRIPT_ENDINGS, chunks
-from supervise.readers.sources.codex.header import ThreadHeader, is_older, read_meta
+from supervise.readers.sources.codex.header import ThreadHeader, is_older, read_meta, thread_in_name
 from supervise.readers.stores.base import Store
 from supervise.readers.stores.followed import remembered
 
@@ -83,20 +83,24 @@ def families(store: Store, paths: list[str]) -> dict[str, tuple[str, ...]]:
 
 def family_of(store: Store, path: str, meta: ThreadHeader) -> tuple[str, tuple[str, ...]]:
     """The root's file and its members, from any one file of the session."""
-    paths = _nearby(store, path, meta)
-    if store.on_disk and os.path.islink(path):
-        paths += _nearby(store, os.path.realpath(path).replace(os.sep, "/"), meta)
-    found = families(store, [path, *(other for other in paths if other.endswith(TRANSCRIPT_ENDINGS))])
+    found = families(store, _with_neighbours(store, path, meta))
     holders = [root for root, members in found.items() if path == root or path in members]
     # A fork lists the files of the thread that it came from, which is not part of it.
     root = min(holders, key=lambda root: (root != path, _is_fork_of(store, root, meta)), default=path)
     return root, found.get(root, ())
 
 
-def files_of_thread(store: Store, path: str, meta: ThreadHeader) -> list[str]:
-    """Its first file and the later ones, which are known by their names."""
-    later = [other for other in _nearby(store, path, meta) if f"{meta.id}_" in other and other != path]
-    return [path, *sorted((other for other in later if other.endswith(TRANSCRIPT_ENDINGS)), key=_name_order)]
+def thread_and_origin(store: Store, path: str, meta: ThreadHeader) -> dict[str, Thread]:
+    """By id: a file's thread and the one it was forked from. Files that are named for others stay unopened."""
+    wanted = (None, thread_in_name(path), meta.id, meta.forked_from_id)
+    return threads_in(store, (file for file in _with_neighbours(store, path, meta) if thread_in_name(file) in wanted))
+
+
+def _with_neighbours(store: Store, path: str, meta: ThreadHeader) -> list[str]:
+    paths = _nearby(store, path, meta)
+    if store.on_disk and os.path.islink(path):
+        paths += _nearby(store, os.path.realpath(path).replace(os.sep, "/"), meta)
+    return [path, *(other for other in paths if other.endswith(TRANSCRIPT_ENDINGS))]
 
 
 def _is_fork_of(store: Store, path: str, meta: ThreadHeader) -> bool:

@@ -5,7 +5,8 @@ from typing import Any
 
 from msgspec import UNSET, Raw, Struct, UnsetType, field
 
-from supervise.base.lines import decode_or, decoder
+from supervise.base.lines import decode_or
+from supervise.readers.kit.prompts import named_media
 from supervise.record.journal import TokenCount
 from supervise.record.run_files import Failure
 
@@ -19,7 +20,8 @@ TOOL_CALLS = ("function_call", "custom_tool_call", "local_shell_call", "tool_sea
 TOOL_OUTPUTS = ("function_call_output", "custom_tool_call_output", "local_shell_call_output", "tool_search_output")
 # `Exit code: 1`, `Process exited with code 1` or `"exit_code": 1`. A search for their common letters is much faster.
 _FAILED = r'(?m)xit(?:(?<=^Exit) code: |(?<=^Process exit)ed with code |(?<="exit)_code":\s*)-?[1-9]'
-_LEADING_CHARACTERS = 300
+# Of an output, where Codex says how the command stands.
+LEADING_CHARACTERS = 300
 
 
 class CodexUsage(Struct, frozen=True, gc=False):
@@ -71,6 +73,7 @@ class Payload(Struct, gc=False):
     info: Counters | None = None
     item: Item | None = None
     thread_settings: Settings | None = None
+    base_instructions: Raw = NOTHING
     role: str | None = None
     author: str | None = None
     content: Raw = NOTHING
@@ -94,20 +97,30 @@ class CodexLine(Struct, gc=False):
     payload: Payload = field(default_factory=Payload)
 
 
-class _ContentPart(Struct):
+class ContentPart(Struct):
     type: str | None = None
     text: str | None = None
     encrypted_content: str | None = None
+    image_url: str | None = None
 
 
-def text_of(content: Raw) -> str:
+def content_of(content: Raw, between: str = "") -> tuple[str, bool]:
+    """Its text, and whether that is all there is: no part is a picture, or encrypted."""
     start = bytes(memoryview(content)[:1])
     if start == b'"':
-        return decode_or(content, str, "")
+        return decode_or(content, str, ""), True
     if start == b"{":
-        return bytes(content).decode(errors="replace")
-    parts = decode_or(content, list[_ContentPart], [])
-    return "".join(part.text or readable(part.encrypted_content) or f"[{part.type}]" for part in parts)
+        return bytes(content).decode(errors="replace"), True
+    texts, is_all = [], True
+    for part in decode_or(content, list[ContentPart], []):
+        if (text := part.text or readable(part.encrypted_content)) is None and part.text is None:
+            text, is_all = named_media(part.type or "binary data", part.image_url), False
+        texts.append(text or "")
+    return between.join(texts), is_all
+
+
+def text_of(content: Raw, between: str = "") -> str:
+    return content_of(content, between)[0]
 
 
 def readable(text: str | None) -> str | None:
@@ -115,21 +128,7 @@ def readable(text: str | None) -> str | None:
     return None if text and len(text) > 80 and text.isascii() and " " not in text and "\n" not in text else text
 
 
-def has_failed(output: Raw) -> bool:
+def has_failed(output: str) -> bool:
     """The exit code leads a plain output, and ends one in JSON."""
-    text = _start_of(output) or text_of(output)
-    part = text[-120:] if text.startswith("{") else text[:_LEADING_CHARACTERS]
+    part = output[-120:] if output.startswith("{") else output[:LEADING_CHARACTERS]
     return part.startswith("apply_patch verification failed") or re.search(_FAILED, part) is not None
-
-
-def _start_of(output: Raw) -> str | None:
-    """Enough of a long, plain output to hold its exit code. Outputs are most of a rollout, and few are needed whole."""
-    if len(output) <= 2 * _LEADING_CHARACTERS:
-        return None
-    # A cut at a space never splits an escape or a character.
-    words = bytes(memoryview(output)[: 2 * _LEADING_CHARACTERS]).rpartition(b" ")[0]
-    try:
-        start = decoder(str).decode(words + b'"')
-    except ValueError:
-        return None
-    return start if len(start) >= _LEADING_CHARACTERS and not start.startswith("{") else None

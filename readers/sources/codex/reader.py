@@ -9,21 +9,43 @@ from msgspec.structs import replace
 
 from supervise.base.errors import SuperviseError
 from supervise.readers.kit.agents import Agent, End, Instruction, Session, Turn
+from supervise.readers.kit.artifacts import unreadable
 from supervise.readers.kit.journal import session_bundle
 from supervise.readers.kit.parallel import Scan, scan_all
 from supervise.readers.kit.resuming import scan
+from supervise.readers.kit.scribe import Scribe
+from supervise.readers.kit.transcripts import transcript_of
 from supervise.readers.source import ReadOptions
 from supervise.readers.sources.codex.delegation import MESSAGE_TOOLS, WorkerCall
-from supervise.readers.sources.codex.family import Thread, threads_in
+from supervise.readers.sources.codex.family import Thread, thread_and_origin, threads_in
+from supervise.readers.sources.codex.header import read_meta
 from supervise.readers.sources.codex.ownership import History, may_hold_a_copy
 from supervise.readers.sources.codex.scanner import CodexScanner, Rollout
 from supervise.readers.stores.base import Store
 from supervise.readers.stores.watched import report_fault
 from supervise.record.bundle import Bundle
+from supervise.record.text import Transcript
 
 
 def read_session(store: Store, path: str, members: tuple[str, ...], options: ReadOptions) -> Bundle:
     return session_bundle(store.ref(path), _describe(_rollouts(store, _threads(store, path, members), options)))
+
+
+def read_transcript(store: Store, path: str) -> Transcript:
+    try:
+        meta = read_meta(store, path)
+        threads = thread_and_origin(store, path, meta) if meta else {}
+    except OSError as error:
+        return Transcript(gap=unreadable(store.ref(path), error).unavailable)
+    if meta is None or meta.id not in threads:
+        return Transcript(gap=f"{store.ref(path)} is no longer a Codex rollout")
+    history = None
+    if may_hold_a_copy(meta) and meta.forked_from_id in threads:
+        origin = _scan(store, threads[meta.forked_from_id], None, is_copied=True)
+        history = None if any(file.failure for file in origin.faults) else origin.history
+    thread = threads[meta.id]
+    rollout = _scanner(store, thread, history, Scribe(keeps_text=True)).read(store, thread.paths[-1])
+    return transcript_of(rollout.agent, [file.loss for file in rollout.faults])
 
 
 def _threads(store: Store, root: str, members: tuple[str, ...]) -> dict[str, Thread]:
@@ -65,16 +87,17 @@ def _rollouts(store: Store, threads: dict[str, Thread], options: ReadOptions) ->
     return {key: rollouts[key] for key in origins}
 
 
+def _scanner(store: Store, thread: Thread, parent: History | None, scribe: Scribe) -> CodexScanner:
+    name = store.ref(thread.paths[0]).rpartition("/")[2]
+    return CodexScanner(name, thread.meta, parent, scribe).read_all_but_last(store, thread.paths)
+
+
 def _scan(store: Store, thread: Thread, parent: History | None, is_copied: bool) -> Rollout:
-    ref = store.ref(thread.paths[0])
-
-    def begin() -> CodexScanner:
-        return CodexScanner(ref.rpartition("/")[2], thread.meta, parent).read_all_but_last(store, thread.paths)
-
+    begin = partial(_scanner, store, thread, parent, Scribe())
     found = scan(store, thread.paths, begin, purpose="agents", given=(thread.meta, parent))
     # A history grows with the calls, and is slow to send between processes.
     rollout = replace(found, agent=found.agent.copy(), history=found.history if is_copied else History())
-    rollout.agent.transcript = f"codex:{ref}#"
+    rollout.agent.transcript = f"codex:{store.ref(thread.paths[0])}#"
     return rollout
 
 
@@ -95,7 +118,7 @@ def _describe(rollouts: dict[str, Rollout]) -> Session:
         "codex",
         agents,
         root.meta.cli_version,
-        root.received[0].text if root.received else None,
+        root.prompts[0].text if root.prompts else None,
         records_cut_offs=root.records_cut_offs,
         faults=[
             (root.agent.id if key in reviews else key, file)
@@ -108,7 +131,7 @@ def _describe(rollouts: dict[str, Rollout]) -> Session:
 def _unmarked_turn(root: Rollout) -> list[Turn]:
     """Early versions mark no turns. There, a call with its usage is the last thing a finished turn writes."""
     agent = root.agent
-    has_answered = agent.calls and (not root.received or root.received[-1].at < (agent.last_at or 0))
+    has_answered = agent.calls and (not root.prompts or root.prompts[-1].at < (agent.last_at or 0))
     return [Turn(agent.started_at, End(agent.last_at, "done") if has_answered else None)]
 
 
@@ -132,7 +155,7 @@ def _workers(parent: Rollout, children: list[Rollout]) -> Iterator[Agent]:
         yield _worker(child, spawns.pop(key, None), messages, parent.workers.told.get(key))
     for key, spawn in spawns.items():
         name = spawn.arguments.task_name
-        worker = Agent(key, parent.agent.id, name, spawn.arguments.message, started_at=spawn.at)
+        worker = Agent(key, parent.agent.id, name, spawn.arguments.message, call_id=spawn.id, started_at=spawn.at)
         worker.transcript_missing = True
         last_told = parent.workers.told.get(key) or parent.workers.told.get(f"{parent.path}/{name}")
         for end in [*(call.last_told for call in sent[key]), last_told]:
@@ -158,7 +181,7 @@ def _stops_early(worker: Agent, told: End, messages: list[WorkerCall]) -> bool:
 
 def _worker(rollout: Rollout, spawn: WorkerCall | None, messages: list[WorkerCall], told: End | None) -> Agent:
     own, meta = rollout.agent, rollout.meta
-    task = (spawn.arguments.message if spawn else None) or (rollout.received[0].text if rollout.received else None)
+    task = (spawn.arguments.message if spawn else None) or (rollout.prompts[0].text if rollout.prompts else None)
     name = (meta.spawn_detail("agent_path") or "").rpartition("/")[2]
     for turn in own.turns:
         if turn.end and told and turn.end.how == told.how == "down":
@@ -167,6 +190,7 @@ def _worker(rollout: Rollout, spawn: WorkerCall | None, messages: list[WorkerCal
         own,
         label=name or (None if task else meta.spawn_detail("agent_nickname")),
         task=task,
+        call_id=spawn.id if spawn else None,
         started_at=own.turns[0].started_at if own.turns else spawn.at if spawn else own.started_at,
         instructions=list(_sent_while_busy(rollout, messages)),
     )
@@ -174,7 +198,7 @@ def _worker(rollout: Rollout, spawn: WorkerCall | None, messages: list[WorkerCal
 
 def _sent_while_busy(rollout: Rollout, messages: list[WorkerCall]) -> Iterator[Instruction]:
     """The others are in the worker's file as the turns that they began."""
-    turns, unread = rollout.agent.turns, rollout.received[1:]
+    turns, unread = rollout.agent.turns, rollout.prompts[1:]
     is_whole = not rollout.agent.lost_lines and not any(file.damage.notes() for file in rollout.faults)
     # Where lines are lost, a turn may have ended unseen.
     open_until = inf if is_whole else rollout.agent.last_at or 0

@@ -1,14 +1,17 @@
-"""What one rollout file says, gathered in a stream. Only excerpts of text are kept."""
+"""What one rollout file says, gathered in a stream."""
 
 from itertools import pairwise
 from typing import Self
 
 from msgspec import Struct, field
 
+from supervise.base.lines import decode_or
 from supervise.base.text import error_excerpt, excerpt
 from supervise.base.times import instant
 from supervise.readers.kit.agents import UNFINISHED_REPLY, UNKNOWN_USAGE, Agent, End, ModelCall, Turn
+from supervise.readers.kit.scribe import Scribe
 from supervise.readers.kit.streaming import FileFaults, Scanner
+from supervise.readers.kit.unmetered import unmetered_reply
 from supervise.readers.sources.codex.delegation import WORKER_TOOLS, Delegations
 from supervise.readers.sources.codex.header import ThreadHeader
 from supervise.readers.sources.codex.lines import (
@@ -16,23 +19,25 @@ from supervise.readers.sources.codex.lines import (
     TOOL_CALLS,
     TOOL_OUTPUTS,
     CodexLine,
+    ContentPart,
     Payload,
+    content_of,
     has_failed,
     text_of,
 )
 from supervise.readers.sources.codex.ownership import History, OwnLines, may_hold_a_copy
 from supervise.readers.sources.codex.sequence import Sequence
-from supervise.readers.sources.codex.tools import calls_first, error_in, tool_of
+from supervise.readers.sources.codex.tools import WAIT_TOOLS, calls_first, error_in, is_still_running, tool_of
 from supervise.readers.sources.codex.usage import ZERO_USAGE, Meter
 from supervise.readers.stores.base import Store
 from supervise.record.journal import Tokens
 from supervise.record.run_files import error_text
-from supervise.record.steps import Compaction, Stamp, ToolUse
+from supervise.record.steps import Stamp, ToolUse
 
 _CONTEXT = ("<environment_context>", "<turn_aborted>", "<user_instructions>", "<skill>", "# AGENTS.md")
 
 
-class Received(Struct):
+class Prompt(Struct):
     at: int
     text: str
     opens_turn: bool
@@ -46,7 +51,7 @@ class Rollout(Struct):
     faults: list[FileFaults]
     history: History = field(default_factory=History)
     workers: Delegations = field(default_factory=Delegations)
-    received: list[Received] = []
+    prompts: list[Prompt] = []
     records_cut_offs: bool = False
 
     @property
@@ -61,8 +66,9 @@ class Rollout(Struct):
 class CodexScanner(Scanner[CodexLine, Rollout]):
     """`parent` is the history of the thread that this one was forked from, if that is at hand."""
 
-    def __init__(self, name: str, meta: ThreadHeader, parent: History | None) -> None:
+    def __init__(self, name: str, meta: ThreadHeader, parent: History | None, scribe: Scribe) -> None:
         super().__init__(name, CodexLine)
+        self._scribe = scribe
         self._agent = Agent(meta.id or "", meta.parent, cwd=meta.cwd, agent_type=meta.spawn_detail("agent_role"))
         self._rollout = Rollout(meta, self._agent, [self.faults])
         self._own = OwnLines(meta, parent)
@@ -81,7 +87,7 @@ class CodexScanner(Scanner[CodexLine, Rollout]):
         self._replying = self._compacted = False
         # The counters stood still for the reply under way, so the next reply's count does not pay for it.
         self._was_counted_as_zero = False
-        self._has_spare_call = self._awaits_compaction_usage = self._called_a_tool = False
+        self._has_spare_call = self._awaits_compaction_usage = self._called_a_tool = self._follows_output = False
 
     def read_all_but_last(self, store: Store, paths: list[str]) -> Self:
         for path, following in pairwise(paths):
@@ -101,6 +107,8 @@ class CodexScanner(Scanner[CodexLine, Rollout]):
             history.note(line)
             if line.type == "turn_context":
                 meter.model = payload.model or meter.model
+            elif line.type == "session_meta" and payload.id == self._agent.id and not self._agent.steps:
+                self._instruct(line, decode_or(payload.base_instructions, ContentPart, ContentPart()).text)
             elif settings := payload.thread_settings:
                 meter.tier = settings.service_tier
                 meter.provider = settings.model_provider_id or meter.provider
@@ -113,6 +121,7 @@ class CodexScanner(Scanner[CodexLine, Rollout]):
     def _found(self) -> Rollout:
         agent = self._agent
         agent.last_at = instant(self._last_stamp)
+        self._meter.end_draft()
         agent.steps = list(calls_first(agent.steps))
         # A cut-off reply has no usage record, and shows only as its turn's error.
         agent.steps += [ModelCall(None, Tokens(0, 0), cut_off=True)] * self._cut_offs
@@ -163,7 +172,7 @@ class CodexScanner(Scanner[CodexLine, Rollout]):
             if line.type == "compacted":
                 self._compacted, self._asked_at = True, line.timestamp
                 self._awaits_compaction_usage, self._has_spare_call = not self._has_spare_call, False
-                self._agent.steps.append(Compaction(line.timestamp))
+                self._agent.steps.append(self._scribe.compaction(line.timestamp, text_of(payload.message) or None))
             elif line.type == "session_meta" and self._agent.turns:
                 # In a thread's next file, the counters may go on from any earlier point.
                 self._meter.total = None
@@ -196,7 +205,7 @@ class CodexScanner(Scanner[CodexLine, Rollout]):
             case "turn_aborted":
                 self._end_turn(End(instant(line.timestamp), "cancelled"))
             case "error":
-                self._error = error_excerpt(text_of(payload.message))
+                self._error = text_of(payload.message)
             case "item_completed" if payload.item and payload.item.type == "SubAgentActivity":
                 self._rollout.workers.activity(payload.item, instant(line.timestamp))
 
@@ -204,11 +213,15 @@ class CodexScanner(Scanner[CodexLine, Rollout]):
         at, error = instant(line.timestamp), error_text(payload.error)
         if error:
             self._cut_offs += "max_output_tokens" in error
-            return End(at, "down", error_excerpt(error))
+            return self._failure(at, error)
         # Versions without ordinals record a failure only as a turn that ends without a message.
         if line.ordinal is None and payload.last_agent_message is None and not self._compacted:
-            return End(at, "down", self._error)
+            return self._failure(at, self._error)
         return End(at, "done", excerpt(payload.last_agent_message))
+
+    def _failure(self, at: int | None, error: str | None) -> End:
+        self._agent.steps += unmetered_reply(self._scribe, None, error=error) if error else []
+        return End(at, "down", error_excerpt(error))
 
     def _end_turn(self, end: End) -> None:
         self._close_compaction()
@@ -225,15 +238,28 @@ class CodexScanner(Scanner[CodexLine, Rollout]):
             self._called_a_tool = True
             self._tool_call(line, payload)
         elif payload.type in TOOL_OUTPUTS:
-            self._asked_at = line.timestamp
+            self._asked_at, self._follows_output = line.timestamp, True
             self._tool_output(line, payload)
-        elif payload.type == "reasoning" or payload.role == "assistant":
-            self._reply(line)
+        elif payload.type == "reasoning":
+            self._reply(line, reasoning=text_of(payload.content, "\n\n") or text_of(payload.summary, "\n\n"))
+        elif payload.role == "assistant":
+            self._reply(line, text_of(payload.content))
         elif payload.type == "agent_message" or payload.role == "user":
             self._asked_at = line.timestamp
-            self._message(text_of(payload.content), payload.author, instant(line.timestamp))
+            self._message(line, payload)
+        elif payload.role in ("developer", "system"):
+            self._instruct(line, text_of(payload.content, "\n\n"))
 
-    def _reply(self, line: CodexLine) -> None:
+    def _instruct(self, line: CodexLine, text: str | None) -> None:
+        if text:
+            self._agent.steps.append(self._scribe.received(line.timestamp, text, "system"))
+
+    def _reply(self, line: CodexLine, text: str | None = None, reasoning: str | None = None) -> None:
+        # Tool calls and outputs may alternate within a reply, but words after an output begin another.
+        if not self._replying or self._was_counted_as_zero or (self._follows_output and (text or reasoning)):
+            self._meter.end_draft()
+        self._follows_output = False
+        self._scribe.reply(self._meter.draft(), text, reasoning)
         if self._replying and self._was_counted_as_zero:
             self._agent.losses.append(ZERO_USAGE)
         self._was_counted_as_zero = False
@@ -245,7 +271,7 @@ class CodexScanner(Scanner[CodexLine, Rollout]):
 
     def _tool_call(self, line: CodexLine, payload: Payload) -> None:
         key, text = payload.call_id or "", payload.arguments if isinstance(payload.arguments, str) else ""
-        self._tools[key], paths = tool_of(payload, line.timestamp)
+        self._tools[key], paths = tool_of(self._scribe, payload, line.timestamp)
         self._agent.steps.append(self._tools[key])
         if payload.name in WORKER_TOOLS:
             self._rollout.workers.call(key, payload.name, text, instant(line.timestamp))
@@ -253,31 +279,48 @@ class CodexScanner(Scanner[CodexLine, Rollout]):
             self._edits[key] = paths
 
     def _tool_output(self, line: CodexLine, payload: Payload) -> None:
-        key, output = payload.call_id or "", payload.output
+        key, (output, is_sized) = payload.call_id or "", content_of(payload.output)
         if key not in self._tools and not self._rollout.meta.forked_from_id:
             self._agent.lost_lines.append("a rollout has a tool's output and not its call")
-        tool = self._agent.add_result(
-            self._tools.get(key), line.timestamp, error_in(text_of(output)) if has_failed(output) else None
+        tool = self._scribe.result(
+            self._agent,
+            self._tools.get(key),
+            line.timestamp,
+            output,
+            failed=has_failed(output),
+            # The definitions that a search loads are not in its output.
+            is_sized=is_sized and payload.type != "tool_search_output",
         )
+        if tool.error:
+            tool.error = error_excerpt(error_in(output))
+        if tool.wait and is_still_running(output):
+            tool.wait = "pending"
         tool.edited = tuple(self._edits.pop(key, [])) if tool.status == "ok" else ()
         if tool.name == "spawn_agent":
-            self._rollout.workers.spawned(key, text_of(output))
-        elif tool.name == "wait_agent":
-            self._rollout.workers.waited(text_of(output), instant(line.timestamp))
+            self._rollout.workers.spawned(key, output)
+        elif tool.name in WAIT_TOOLS:
+            tool.sender = self._rollout.workers.waited(output, instant(line.timestamp))
 
-    def _message(self, text: str, author: str | None, at: int | None) -> None:
+    def _message(self, line: CodexLine, payload: Payload) -> None:
+        (text, is_sized), author, at = content_of(payload.content), payload.author, instant(line.timestamp)
         if text.startswith(_CONTEXT):
+            self._instruct(line, text)
             return
         if self._replying:
             self._agent.losses.append(UNFINISHED_REPLY)
             self._replying = False
         header, _, body = text.partition("Payload:\n") if author else ("", "", text)
+        workers, sender = self._rollout.workers, None
         if text.startswith("<subagent_notification>"):
-            self._rollout.workers.notification(text, at)
-        elif "FINAL_ANSWER" in header:
-            self._rollout.workers.answer(author or "", body, at)
-        elif not author or not author.startswith(f"{self._rollout.path}/"):
+            sender = workers.notification(text, at)
+        elif author and "FINAL_ANSWER" in header:
+            sender = workers.thread_of(author)
+            workers.answer(author, body, at)
+        elif author and author.startswith(f"{self._rollout.path}/"):
+            sender = workers.thread_of(author)
+        else:
             opens_turn = not self._agent.turns or not self._agent.turns[-1].has_prompt
-            self._rollout.received.append(Received(at or 0, excerpt(body) or "", opens_turn))
+            self._rollout.prompts.append(Prompt(at or 0, excerpt(body) or "", opens_turn))
             if self._agent.turns:
                 self._agent.turns[-1].has_prompt = True
+        self._agent.steps.append(self._scribe.received(line.timestamp, text, sender=sender, is_sized=is_sized))

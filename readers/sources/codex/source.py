@@ -14,7 +14,7 @@ from supervise.readers.sources.codex.header import read_meta, thread_in_name
 from supervise.readers.stores.base import Store
 from supervise.readers.stores.disk import DISK
 from supervise.record.bundle import Bundle
-from supervise.record.chat import ChatMessage
+from supervise.record.text import Transcript
 
 _UUID_LENGTH = 36
 
@@ -51,10 +51,10 @@ class CodexSource(Source):
                 return meta.id
         return super().session_id(run)[-_UUID_LENGTH:]
 
-    def messages(self, store: Store, path: str, agent: str) -> Iterator[ChatMessage]:
-        from supervise.readers.sources.codex.chat import turns
+    def transcripts(self, store: Store, path: str, agents: list[str]) -> Iterator[Transcript]:
+        from supervise.readers.sources.codex.reader import read_transcript
 
-        return turns(store, path, agent)
+        return (read_transcript(store, path) for _ in agents)
 
     def paths_in_hook(self, payload: dict[str, Any]) -> list[str] | None:
         """`notify` gives only a thread's id, and fires for a worker's turn as it does for a root's."""

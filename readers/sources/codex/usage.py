@@ -27,6 +27,9 @@ class Meter(Struct):
     has_records: bool = False
     # When the reply whose usage is awaited was asked for, and when its last item came.
     reply: tuple[Stamp, Stamp] | None = None
+    # What that reply has said, and its place among the steps.
+    _draft: ModelCall | None = None
+    _draft_place: int = 0
     _last: CodexUsage | None = None
     # When each total was first written.
     _seen: dict[CodexUsage, str | float | None] = {}
@@ -43,7 +46,20 @@ class Meter(Struct):
     def misses_a_call(self) -> bool:
         return self._unrecorded > 0 if self.has_records else self._skipped_a_call
 
+    def draft(self) -> ModelCall:
+        """Holds the text of the reply under way, until its usage comes."""
+        if self._draft is None:
+            self._draft, self._draft_place = ModelCall(None), len(self.agent.steps)
+        return self._draft
+
+    def end_draft(self) -> None:
+        """No usage came, so it is no step. Its text keeps its place, if text is kept."""
+        if self._draft and self._draft.said:
+            self.agent.steps.insert(self._draft_place, self._draft)
+        self._draft = None
+
     def start_turn(self) -> None:
+        self.end_draft()
         self._steps_before_turn, self.reply = len(self.agent.steps), None
         self._unrecorded *= self.has_records
 
@@ -55,7 +71,11 @@ class Meter(Struct):
         if not self.has_records:
             # A thread resumed after an upgrade has only counters for its earlier turns.
             steps, start = self.agent.steps, self._steps_before_turn
-            steps[start:] = [step for step in steps[start:] if not isinstance(step, ModelCall)]
+            steps[start:] = [
+                ModelCall(None, said=step.said) if isinstance(step, ModelCall) else step
+                for step in steps[start:]
+                if step.said or not isinstance(step, ModelCall)
+            ]
             self.has_records = True
         self._unrecorded -= usage.input_tokens or 0
         key = payload.response_id and f"{self.agent.id}/{payload.response_id}"
@@ -94,6 +114,8 @@ class Meter(Struct):
         tokens.cache_breakdown_known = read is not None and written is not None
         at, until = self.reply or (line.timestamp, None)
         call = ModelCall(at, tokens, model, self.provider, id=key, tier=self.tier, ended_at=until)
+        if self._draft:
+            call.chars, call.said, self._draft = self._draft.chars, self._draft.said, None
         if usage.is_zero and (self.reply or self.has_records):
             call.tokens, call.incomplete = None, ZERO_USAGE
         self.agent.steps.append(call)

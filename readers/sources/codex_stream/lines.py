@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import islice
 
-from msgspec import Struct
+from msgspec import Struct, json
 
 from supervise.base.lines import decode_or
 from supervise.readers.kit.printed import json_in
@@ -32,6 +32,10 @@ class Usage(Struct, gc=False):
 class WorkerState(Struct, gc=False):
     status: str | None = None
     message: str | None = None
+
+    @property
+    def is_live(self) -> bool:
+        return self.status in ("pending_init", "running")
 
 
 class Change(Struct, gc=False):
@@ -74,6 +78,14 @@ class Item(Struct):
             "to": None if self.tool == "spawn_agent" else sorted(self.receiver_thread_ids),
         }
         return {name: value for name, value in given.items() if value}
+
+    @property
+    def output(self) -> str:
+        if self.has_failed and not self.aggregated_output:
+            return f"exit code {self.exit_code}" if self.exit_code else self.status or ""
+        if self.type == "collab_tool_call":
+            return json.encode(self.agents_states or self.receiver_thread_ids).decode()
+        return self.aggregated_output or ""
 
     @property
     def has_failed(self) -> bool:

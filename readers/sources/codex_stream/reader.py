@@ -2,12 +2,15 @@
 
 from supervise.readers.kit.agents import Agent, ModelCall, Session
 from supervise.readers.kit.journal import session_bundle
+from supervise.readers.kit.scribe import Scribe
+from supervise.readers.kit.transcripts import transcript_of
 from supervise.readers.source import Run
-from supervise.readers.sources.codex_stream.scanner import Process, scan_stream
+from supervise.readers.sources.codex_stream.scanner import Process, Stream, StreamScanner, scan_stream
 from supervise.readers.sources.codex_stream.totals import by_thread, has_a_free_turn, is_whole, latest_total, since
 from supervise.readers.sources.codex_stream.workers import has_silent_tools, workers_of
 from supervise.readers.stores.base import Store
 from supervise.record.bundle import Bundle
+from supervise.record.text import Transcript
 
 
 def read_stream(store: Store, run: Run) -> Bundle:
@@ -16,21 +19,31 @@ def read_stream(store: Store, run: Run) -> Bundle:
     threads = by_thread(stream)
     thread = next(iter(threads), "")
     see = f" (`supervise report {thread or '<thread id>'}` reads the rollouts)"
-    root = Agent(thread or "root", transcript=f"{run.source}:{store.ref(run.path)}#{thread}")
-    root.turns = [process.turn for process in stream.processes[-1:]]
-    root.steps = [tool for process in stream.processes for tool in process.tools]
+    root = _root(stream)
+    root.id, root.transcript = thread or "root", f"{run.source}:{store.ref(run.path)}#{thread}"
     root.unrecorded = {
         f"the stream has no times{see}": ("times",),
         f"the stream has only totals, and no single model calls{see}": ("calls",),
     }
-    if not stream.processes or not stream.processes[0].thread:
-        root.lost_lines.append("the stream's first line is missing")
     earlier = by_thread(scan_stream(store, run.members[0])) if run.members else {}
     for key, processes in threads.items():
         _add_usage(root, processes, earlier.get(key, []), see)
     workers = _workers(root, stream.processes, see)
     session = Session("codex", [root, *workers], records_cut_offs=False, faults=[(root.id, stream.faults)])
     return session_bundle(run.ref(store), session)
+
+
+def read_transcript(store: Store, path: str) -> Transcript:
+    stream = StreamScanner(store.ref(path).rpartition("/")[2], Scribe(keeps_text=True)).read(store, path)
+    return transcript_of(_root(stream), [stream.faults.loss])
+
+
+def _root(stream: Stream) -> Agent:
+    root = Agent(turns=[process.turn for process in stream.processes[-1:]])
+    root.steps = [step for process in stream.processes for step in process.agent.steps]
+    if not stream.processes or not stream.processes[0].thread:
+        root.lost_lines.append("the stream's first line is missing")
+    return root
 
 
 def _add_usage(root: Agent, processes: list[Process], earlier: list[Process], see: str) -> None:

@@ -3,14 +3,15 @@
 from hashlib import blake2b
 
 import msgspec
-from msgspec import Struct
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from supervise.base.text import error_excerpt, excerpt
-from supervise.readers.kit.agents import End, Turn
+from supervise.readers.kit.agents import Agent, End, Turn
 from supervise.readers.kit.resuming import scan
+from supervise.readers.kit.scribe import Scribe
 from supervise.readers.kit.streaming import FileFaults, Scanner
-from supervise.readers.kit.tools import tool_use
+from supervise.readers.kit.unmetered import unmetered_reply
 from supervise.readers.sources.codex_stream.lines import Item, Line, WorkerState
 from supervise.readers.stores.base import Store
 from supervise.record.journal import Tokens
@@ -23,7 +24,7 @@ class Process(Struct):
     # "" if the line with it is lost.
     thread: str
     turn: Turn
-    tools: list[ToolUse] = []
+    agent: Agent = field(default_factory=Agent)
     # The completed calls that spawn or address workers.
     delegations: list[Item] = []
     # The thread's running total, after each turn that completed.
@@ -40,12 +41,13 @@ class Stream(Struct):
 
 def scan_stream(store: Store, path: str) -> Stream:
     name = store.ref(path).rpartition("/")[2]
-    return scan(store, [path], lambda: _StreamScanner(name), purpose="codex-stream")
+    return scan(store, [path], lambda: StreamScanner(name, Scribe()), purpose="codex-stream")
 
 
-class _StreamScanner(Scanner[Line, Stream]):
-    def __init__(self, name: str) -> None:
+class StreamScanner(Scanner[Line, Stream]):
+    def __init__(self, name: str, scribe: Scribe) -> None:
         super().__init__(name, Line, has_stderr=True)
+        self._scribe = scribe
         self._processes: list[Process] = []
         # By item id, the calls that have no result yet. Ids start again in each process.
         self._open: dict[str | None, ToolUse] = {}
@@ -73,26 +75,36 @@ class _StreamScanner(Scanner[Line, Stream]):
             process.turn.end = End(None, "done", self._answer)
             process.totals.append(line.usage.tokens() if line.usage else Tokens())
         elif line.type == "turn.failed":
-            process.turn.end = End(None, "down", error_excerpt(line.error.message if line.error else None))
+            error = line.error.message if line.error else None
+            process.turn.end = End(None, "down", error_excerpt(error))
+            process.agent.steps += unmetered_reply(self._scribe, None, error=error) if error else []
         elif line.item and line.type in ("item.started", "item.completed"):
             self._take_item(process, line.item, is_complete=line.type == "item.completed")
 
     def _take_item(self, process: Process, item: Item, *, is_complete: bool) -> None:
+        # A stream has only totals, and does not say which items came in one reply.
         if item.type == "agent_message":
             self._answer = excerpt(item.text)
+            process.agent.steps += unmetered_reply(self._scribe, item.text) if is_complete else []
+        elif item.type == "reasoning" and is_complete:
+            process.agent.steps += unmetered_reply(self._scribe, None, item.text)
         if (name := item.tool_name) is None:
             return
         if (tool := self._open.pop(item.id, None)) is None:
-            process.tools.append(tool := tool_use(name, None, item.arguments, item.paths))
+            key = f"{len(self._processes)}-{item.id}"
+            process.agent.steps.append(tool := self._scribe.tool(name, None, item.arguments, key, item.paths))
         if not is_complete:
             self._open[item.id] = tool
-        elif item.has_failed:
-            code = f"exit code {item.exit_code}" if item.exit_code else item.status
-            tool.status, tool.error = "error", error_excerpt(item.aggregated_output or code)
-        else:
-            tool.status, tool.edited = "ok", tuple(item.paths)
+            return
+        self._scribe.result(process.agent, tool, None, item.output, failed=item.has_failed)
+        if name in ("wait", "wait_agent"):
+            states = item.agents_states
+            tool.sender = next((worker for worker, state in states.items() if state.message), None)
+            tool.wait = "pending" if states and all(state.is_live for state in states.values()) else "over"
+        if not item.has_failed:
+            tool.edited = tuple(item.paths)
             if item.type == "collab_tool_call":
-                process.delegations.append(_shortened(item))
+                process.delegations.append(_shortened(item, tool.id))
 
     def _close_process(self) -> None:
         if any(tool.name == "spawn_agent" for tool in self._open.values()):
@@ -108,9 +120,9 @@ class _StreamScanner(Scanner[Line, Stream]):
         return Stream(list(once.values()), self.faults)
 
 
-def _shortened(item: Item) -> Item:
+def _shortened(item: Item, call_id: str | None) -> Item:
     states = {
         key: WorkerState(state.status, state.message and (excerpt(state.message) or ""))
         for key, state in item.agents_states.items()
     }
-    return replace(item, prompt=excerpt(item.prompt), agents_states=states)
+    return replace(item, id=call_id, prompt=excerpt(item.prompt), agents_states=states)

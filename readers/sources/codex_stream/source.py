@@ -12,7 +12,7 @@ from supervise.readers.sources.codex_stream.lines import thread_of
 from supervise.readers.stores.base import Store
 from supervise.readers.stores.followed import remembered
 from supervise.record.bundle import Bundle
-from supervise.record.chat import ChatMessage
+from supervise.record.text import Transcript
 
 
 class CodexStreamSource(Source):
@@ -46,10 +46,10 @@ class CodexStreamSource(Source):
 
         return read_stream(store, run)
 
-    def messages(self, store: Store, path: str, agent: str) -> Iterator[ChatMessage]:
-        from supervise.readers.sources.codex_stream.chat import turns
+    def transcripts(self, store: Store, path: str, agents: list[str]) -> Iterator[Transcript]:
+        from supervise.readers.sources.codex_stream.reader import read_transcript
 
-        return turns(store, path)
+        return (read_transcript(store, path) for _ in agents)
 
 
 def _thread_if_readable(store: Store, path: str) -> str | None:

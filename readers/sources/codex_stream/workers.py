@@ -3,8 +3,6 @@
 from supervise.readers.kit.agents import Agent, End, Instruction, Turn
 from supervise.readers.sources.codex_stream.lines import Item, WorkerState
 
-_LIVE = ("pending_init", "running")
-
 
 def workers_of(root: str, calls: list[Item]) -> list[Agent]:
     workers: dict[str, Agent] = {}
@@ -16,7 +14,7 @@ def workers_of(root: str, calls: list[Item]) -> list[Agent]:
             # One that is addressed and was never spawned comes from a turn before the stream.
             worker = workers.setdefault(key, Agent(key, root, turns=[Turn(None)]))
             if call.tool == "spawn_agent":
-                worker.task = call.prompt
+                worker.task, worker.call_id = call.prompt, call.id
             _follow(worker, call, state)
     return list(workers.values())
 
@@ -28,7 +26,7 @@ def has_silent_tools(calls: list[Item]) -> bool:
 
 def _follow(worker: Agent, call: Item, state: WorkerState) -> None:
     """A call prints the state in which it found the worker."""
-    is_live, end = state.status in _LIVE, _end(state)
+    is_live, end = state.is_live, _end(state)
     if end and not (worker.end and worker.end.how == "cancelled"):
         worker.turns[-1].end = end
     if call.tool == "send_input" and (is_live or end):

@@ -4,14 +4,15 @@ from msgspec.structs import replace
 
 from supervise.base.times import iso_or_none
 from supervise.readers.kit.agents import UNFINISHED_REPLY, Agent, End, Turn, latest
+from supervise.readers.kit.scribe import Scribe
 from supervise.readers.sources.gemini_cli.scanner import Entry, Log, is_counted, read_log
 from supervise.readers.stores.base import Store
 from supervise.readers.stores.watched import report_fault
 
 
 class Conversation:
-    def __init__(self, store: Store, key: str, paths: list[str]) -> None:
-        self.logs = [read_log(store, path) for path in paths]
+    def __init__(self, store: Store, key: str, paths: list[str], scribe: Scribe) -> None:
+        self.logs = [read_log(store, path, scribe) for path in paths]
         if any(log.faults.failure for log in self.logs):
             report_fault(store)
         self.entries = _merged(self.logs)
@@ -39,6 +40,7 @@ class Conversation:
     def _add_steps(self) -> None:
         asked_at = None
         for entry in self.entries:
+            self.agent.steps += entry.asides
             if call := entry.call:
                 # A reply is stamped when it is over, and was asked for after whatever came before it.
                 is_timed = asked_at and entry.at and asked_at <= entry.at

@@ -6,6 +6,8 @@ from typing import Any
 from msgspec import Raw, Struct, field
 
 from supervise.base.lines import decode_or
+from supervise.base.text import paragraphs
+from supervise.readers.kit.prompts import named_media
 from supervise.readers.kit.tokens import tokens_of
 from supervise.record.journal import TokenCount, Tokens
 
@@ -37,15 +39,22 @@ class Usage(Struct, gc=False):
         )
 
 
+class Blob(Struct, rename="camel", gc=False):
+    mime_type: str | None = None
+    data: str | None = None
+
+
 class Response(Struct, gc=False):
     id: str | None = None
     response: Raw = NOTHING
+    parts: "list[Part] | None" = None
 
 
 class Part(Struct, rename="camel", gc=False):
     text: str | None = None
     thought: bool | None = None
     function_response: Response | None = None
+    inline_data: Blob | None = None
 
 
 class Progress(Struct, rename="camel", gc=False):
@@ -102,6 +111,11 @@ class Message(Struct, rename="camel", gc=False):
         return "".join(part.text for part in parts(self.content) if part.text and not part.thought)
 
     @property
+    def reasoning(self) -> str | None:
+        thoughts = decode_or(self.thoughts, list[Thought], [])
+        return paragraphs(*(": ".join(filter(None, (thought.subject, thought.description))) for thought in thoughts))
+
+    @property
     def is_context(self) -> bool:
         return self.type == "user" and self.text.startswith("<session_context>")
 
@@ -137,6 +151,12 @@ class Line(Message, rename="camel", gc=False):
 def parts(content: list[Part | str] | Part | str | None) -> list[Part]:
     listed = content if isinstance(content, list) else [content] if content else []
     return [Part(part) if isinstance(part, str) else part for part in listed]
+
+
+def binary_parts(content: list[Part | str] | Part | str | None) -> list[str]:
+    outer = parts(content)
+    inner = [one for part in outer if part.function_response for one in part.function_response.parts or ()]
+    return [named_media(blob.mime_type or "file", blob.data) for part in outer + inner if (blob := part.inline_data)]
 
 
 def _said(answer: Response) -> str:

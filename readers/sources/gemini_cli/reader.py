@@ -11,13 +11,16 @@ from msgspec.structs import replace
 from supervise.base.errors import SuperviseError
 from supervise.base.lines import as_utf8, decode_or
 from supervise.readers.kit.agents import UNFINISHED_REPLY, Agent, End, Session, Turn
-from supervise.readers.kit.artifacts import join
+from supervise.readers.kit.artifacts import join, unreadable
 from supervise.readers.kit.journal import session_bundle
+from supervise.readers.kit.scribe import Scribe
+from supervise.readers.kit.transcripts import transcript_of
 from supervise.readers.sources.gemini_cli.conversation import Conversation
-from supervise.readers.sources.gemini_cli.family import Family, families
+from supervise.readers.sources.gemini_cli.family import Family, families, family_of
 from supervise.readers.sources.gemini_cli.scanner import Delegation
 from supervise.readers.stores.base import Store
 from supervise.record.bundle import Bundle
+from supervise.record.text import Transcript
 
 
 class _Projects(Struct):
@@ -31,8 +34,8 @@ def read_session(store: Store, path: str, members: tuple[str, ...]) -> Bundle:
         # If it cannot be read at all, this says why.
         store.read(path, 1)
         raise SuperviseError(f"{store.ref(path)} no longer begins as a Gemini CLI session does")
-    root = Conversation(store, family.id, family.roots)
-    files = {key: Conversation(store, key, paths) for key, paths in family.workers.items()}
+    root = Conversation(store, family.id, family.roots, Scribe())
+    files = {key: Conversation(store, key, paths, Scribe()) for key, paths in family.workers.items()}
     if not (root.entries or files) and (failure := root.logs[0].faults.failure):
         raise SuperviseError(f"Cannot read {store.ref(path)}: {failure}")
     root.add_turns()
@@ -48,6 +51,19 @@ def read_session(store: Store, path: str, members: tuple[str, ...]) -> Bundle:
         faults=[(one.agent.id, log.faults) for one in (root, *files.values()) for log in one.logs],
     )
     return session_bundle(store.ref(path), session)
+
+
+def read_transcripts(store: Store, path: str, agents: list[str]) -> Iterator[Transcript]:
+    try:
+        family, gap = family_of(store, path), f"{store.ref(path)} is gone, or is no longer a Gemini CLI session"
+    except OSError as error:
+        family, gap = None, unreadable(store.ref(path), error).unavailable
+    for key in agents:
+        if family and (paths := family.roots if key == family.id else family.workers.get(key)):
+            conversation = Conversation(store, key, paths, Scribe(keeps_text=True))
+            yield transcript_of(conversation.agent, [log.faults.loss for log in conversation.logs])
+        else:
+            yield Transcript(gap=gap)
 
 
 def _finish_root(root: Agent, workers: list[Agent]) -> None:
@@ -71,6 +87,7 @@ def _workers(root: Conversation, files: dict[str, Conversation]) -> Iterator[Age
         if call.has_started:
             key = call.agent_id or call.call_id
             worker = Agent(key, root.agent.id, call.name, call.text, agent_type=call.name, started_at=call.asked_at)
+            worker.call_id = call.call_id
             yield replace(worker, told=[call.end] if call.end else [], transcript_missing=True, may_spawn=False)
 
 
@@ -113,6 +130,7 @@ def _worker(parent: str, file: Conversation, call: Delegation | None) -> Agent:
     end = None if answer is None else End(worker.last_at, "done", answer)
     if call:
         worker.label = worker.agent_type = call.name
+        worker.call_id = call.call_id
         worker.task, worker.started_at = worker.task or call.text, worker.started_at or call.asked_at
     if call and call.end:
         # Versions that give no `agentId` leave the closing call out of the worker's last reply.

@@ -6,18 +6,19 @@ from msgspec import Struct
 
 from supervise.base.lines import read_document
 from supervise.base.measured import Unavailable
-from supervise.base.text import error_excerpt, excerpt
+from supervise.base.text import error_excerpt, excerpt, paragraphs
 from supervise.base.times import instant
-from supervise.readers.kit.agents import End, ModelCall, latest
+from supervise.readers.kit.agents import Agent, End, ModelCall, latest
 from supervise.readers.kit.artifacts import read_artifact
 from supervise.readers.kit.resuming import scan
+from supervise.readers.kit.scribe import Scribe
 from supervise.readers.kit.streaming import FileFaults, Scanner
-from supervise.readers.kit.tools import tool_use
+from supervise.readers.kit.unmetered import unmetered_reply
 from supervise.readers.sources.gemini_cli.family import is_document
-from supervise.readers.sources.gemini_cli.lines import NOTHING, Line, Message, Progress, ToolCall, parts
+from supervise.readers.sources.gemini_cli.lines import NOTHING, Line, Message, Progress, ToolCall, binary_parts, parts
 from supervise.readers.stores.base import Store
 from supervise.readers.stores.followed import remembered
-from supervise.record.steps import ToolUse
+from supervise.record.steps import Received, ToolUse
 
 _EDITS = ("write_file", "replace")
 _TYPES = ("user", "gemini", "info", "warning", "error")
@@ -54,6 +55,8 @@ class Entry(Struct):
     has_cancelled_call: bool = False
     # What a worker handed in.
     answer: str | None = None
+    # What it adds to a conversation if it is no model call.
+    asides: tuple[Received | ModelCall, ...] = ()
 
 
 class Log(Struct):
@@ -67,30 +70,35 @@ class Log(Struct):
     lost_lines: list[str] = []
 
 
-def read_log(store: Store, path: str) -> Log:
+def read_log(store: Store, path: str, scribe: Scribe) -> Log:
     """The result may be given again, so it must not be changed."""
     if is_document(store, path):
-        return remembered(_read_whole, store, path)
-    return scan(store, [path], lambda: GeminiScanner(store.ref(path).rpartition("/")[2]), purpose="agents")
+        return _read_whole(store, path, scribe) if scribe.keeps_text else remembered(_read_excerpts, store, path)
+    name = store.ref(path).rpartition("/")[2]
+    return scan(store, [path], lambda: GeminiScanner(name, scribe), purpose="agents", given=scribe)
 
 
-def _read_whole(store: Store, path: str) -> Log:
+def _read_excerpts(store: Store, path: str) -> Log:
+    return _read_whole(store, path, Scribe())
+
+
+def _read_whole(store: Store, path: str, scribe: Scribe) -> Log:
     name = store.ref(path).rpartition("/")[2]
     document = read_document(read_artifact(store, path, name), name, Line)
     if not isinstance(document, Unavailable):
-        return GeminiScanner(name).take_document(document)
+        return GeminiScanner(name, scribe).take_document(document)
     # It may be lines under the wrong name.
-    log = GeminiScanner(name).read(store, path)
+    log = GeminiScanner(name, scribe).read(store, path)
     if not log.has_header:
-        log = GeminiScanner(name).snapshot()
+        log = GeminiScanner(name, scribe).snapshot()
         log.faults.failure = document.unavailable
     return log
 
 
 class GeminiScanner(Scanner[Line, Log]):
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, scribe: Scribe) -> None:
         super().__init__(name, Line)
-        self._log = Log(self.faults)
+        self._log, self._scribe = Log(self.faults), scribe
 
     def take_document(self, document: Line) -> Log:
         self._take([document])
@@ -125,7 +133,9 @@ class GeminiScanner(Scanner[Line, Log]):
             if message.tokens or message.tool_calls:
                 log.lost_lines.append("a message of an unknown kind has tokens or tool calls")
             return
-        entry = _entry(message, is_copy=is_copy or message.id.endswith("_response"))
+        entry = _entry(self._scribe, message, is_copy=is_copy or message.id.endswith("_response"))
+        if message.type == "user":
+            entry.asides = _received(self._scribe, message)
         if entry.kind == "prompt" and log.first_prompt is None:
             log.first_prompt = message.text
         earlier = log.entries.get(message.id)
@@ -139,12 +149,22 @@ def is_counted(entry: Entry) -> bool:
     return tokens is not None and tokens.input is not None and tokens.output is not None
 
 
-def _entry(message: Message, *, is_copy: bool) -> Entry:
+def _received(scribe: Scribe, message: Message) -> tuple[Received, ...]:
+    """Results are taken from the calls, since not every version writes them as messages too."""
+    is_results = any(part.function_response for part in parts(message.content))
+    binary = [] if is_results else binary_parts(message.content)
+    if text := paragraphs(message.text, *binary):
+        kind: Literal["system", "prompt"] = "system" if message.is_context else "prompt"
+        return (scribe.received(message.timestamp, text, kind, is_sized=not binary),)
+    return ()
+
+
+def _entry(scribe: Scribe, message: Message, *, is_copy: bool) -> Entry:
     at, text = instant(message.timestamp), message.text
     if message.type == "gemini":
-        return Entry("aside", at, None) if message.is_filler else _reply(message, at, text)
+        return Entry("aside", at, None) if message.is_filler else _reply(scribe, message, at, text)
     if message.type == "error":
-        return Entry("error", at, at, error_excerpt(text))
+        return Entry("error", at, at, error_excerpt(text), asides=tuple(unmetered_reply(scribe, None, error=text)))
     if message.type == "info" and text.strip() == "Request cancelled.":
         return Entry("cancel", at, at)
     if message.type != "user" or message.is_context or message.is_shell_command:
@@ -158,13 +178,14 @@ def _entry(message: Message, *, is_copy: bool) -> Entry:
     return Entry("results", at, at, call_ids=tuple(answer.id for answer in answers if answer.id))
 
 
-def _reply(message: Message, at: int | None, text: str) -> Entry:
+def _reply(scribe: Scribe, message: Message, at: int | None, text: str) -> Entry:
     tokens = message.tokens.as_tokens() if message.tokens else None
     call = ModelCall(message.timestamp, tokens, message.model, id=message.id)
     call.incomplete = None if message.tokens else "a reply has no recorded usage"
+    scribe.reply(call, text, message.reasoning)
     entry = Entry("reply", at, at, excerpt(text), call)
     for made in message.tool_calls or ():
-        entry.tools += (_tool(made, message.timestamp),)
+        entry.tools += (_tool(scribe, made, message.timestamp),)
         if made.has_ended:
             entry.last_at = latest(entry.last_at, instant(made.timestamp))
             entry.call_ids += (made.id or "",)
@@ -177,14 +198,18 @@ def _reply(message: Message, at: int | None, text: str) -> Entry:
     return entry
 
 
-def _tool(made: ToolCall, at: str | None) -> ToolUse:
-    tool = tool_use(made.name or "", at, made.args)
-    tool.until = made.timestamp if made.has_ended else None
-    if made.status == "error":
-        tool.status, tool.error = "error", error_excerpt(made.output)
+def _tool(scribe: Scribe, made: ToolCall, at: str | None) -> ToolUse:
+    tool = scribe.tool(made.name or "", at, made.args, made.id)
+    if made.has_ended:
+        binary = binary_parts(made.result)
+        text = paragraphs(made.output, *binary) or ""
+        scribe.result(Agent(), tool, made.timestamp, text, failed=made.status == "error", is_sized=not binary)
+    if made.status == "cancelled":
+        # It has a result, and neither worked nor failed.
+        tool.status = None
     elif made.status == "success":
         path = made.args.get("file_path") if made.args and made.name in _EDITS else None
-        tool.status, tool.edited = "ok", (path,) if isinstance(path, str) else ()
+        tool.edited = (path,) if isinstance(path, str) else ()
     return tool
 
 

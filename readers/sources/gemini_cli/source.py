@@ -9,7 +9,7 @@ from supervise.readers.sources.gemini_cli.family import families, family_of
 from supervise.readers.stores.base import Store
 from supervise.readers.stores.disk import DISK
 from supervise.record.bundle import Bundle
-from supervise.record.chat import ChatMessage
+from supervise.record.text import Transcript
 
 
 class GeminiCliSource(Source):
@@ -42,7 +42,7 @@ class GeminiCliSource(Source):
         found = families(DISK, [run.path, *run.members[:1]])
         return found[0].id if found else super().session_id(run)
 
-    def messages(self, store: Store, path: str, agent: str) -> Iterator[ChatMessage]:
-        from supervise.readers.sources.gemini_cli.chat import turns
+    def transcripts(self, store: Store, path: str, agents: list[str]) -> Iterator[Transcript]:
+        from supervise.readers.sources.gemini_cli.reader import read_transcripts
 
-        return turns(store, path, agent)
+        return read_transcripts(store, path, agents)

@@ -1,28 +1,36 @@
 """What one opencode session says, gathered message by message."""
 
+import re
+
 from msgspec import Struct
 
-from supervise.base.text import excerpt
-from supervise.readers.kit.agents import Agent, End, Ending, Instruction, Turn, latest
+from supervise.base.text import error_excerpt, excerpt, paragraphs
+from supervise.readers.kit.agents import Agent, End, Ending, Instruction, ModelCall, Turn, latest
+from supervise.readers.kit.scribe import Scribe
+from supervise.readers.kit.unmetered import unmetered_reply
 from supervise.readers.sources.opencode.records import (
     OpencodeMessage,
     OpencodeSession,
     Part,
     Sessions,
     ToolState,
+    binary_parts,
     own_messages,
+    text_in,
 )
 from supervise.readers.sources.opencode.tools import tool_of
 from supervise.readers.sources.opencode.usage import DAMAGED_MESSAGE, Meter, calls_of
-from supervise.record.steps import Compaction
 
 _DELEGATION_TOOLS = ("task", "subagent")
+# How a background worker's answer begins.
+_ANSWER = re.compile(r'<(?:task|subagent) (?:id|sessionID)="([^"]+)"')
 _IDLE_OUTCOMES: dict[str | None, Ending] = {"succeeded": "done", "failed": "down", "interrupted": "cancelled"}
 
 
 class Delegation(Struct):
     parent: str
     child: str
+    call_id: str | None
     at: int | None
     label: str | None
     task: str | None
@@ -46,11 +54,11 @@ def read_family(
     rows, family = [root], Family([], [], Meter())
     for row in rows:
         rows += [child for child in children.get(row.id, []) if child is not root]
-        family.agents.append(_read_agent(sessions, row, ref, family))
+        family.agents.append(read_agent(sessions, row, ref, family, Scribe()))
     return family
 
 
-def _read_agent(sessions: Sessions, row: OpencodeSession, ref: str, family: Family) -> Agent:
+def read_agent(sessions: Sessions, row: OpencodeSession, ref: str, family: Family, scribe: Scribe) -> Agent:
     agent = Agent(row.id, row.parent_id, cwd=row.directory, started_at=row.created_at)
     agent.transcript, model = f"opencode:{ref}#{row.id}", None
     if sessions.has_lost_messages(row.id):
@@ -58,23 +66,59 @@ def _read_agent(sessions: Sessions, row: OpencodeSession, ref: str, family: Fami
     for message in own_messages(sessions, row):
         if (loss := _loss_in(message)) and loss not in agent.lost_lines:
             agent.lost_lines.append(loss)
-        for call in calls_of(message, row.version, family.meter):
+        for call in (calls := calls_of(message, row.version, family.meter)):
             # A compaction row need not name its model.
             model = call.model = call.model or model
             agent.steps.append(call)
         if message.role == "compaction" or message.summary is True:
-            agent.steps.append(Compaction(message.time.created))
+            summary = message.summary if isinstance(message.summary, str) else message.said
+            agent.steps.append(scribe.compaction(message.time.created, summary or None))
+        elif message.role == "assistant":
+            _add_words(scribe, agent, message, calls)
+        else:
+            _add_received(scribe, agent, message)
         if message.is_prompt:
             _prompt(agent, message)
         elif message.role in ("assistant", "idle"):
             _reply(agent, message)
             for part in message.parts:
                 if part.type == "tool" and part.state:
-                    _tool(agent, part, part.state, family.delegations)
+                    _tool(scribe, agent, part, part.state, family.delegations)
         else:
             continue
         agent.last_at = latest(agent.last_at, message.time.created, message.time.completed)
     return agent
+
+
+def _add_words(scribe: Scribe, agent: Agent, message: OpencodeMessage, calls: list[ModelCall]) -> None:
+    """A message of several calls has a `step-finish` part after each one's words."""
+    error = message.error.text if message.error and message.error.has_failed else None
+    if not calls:
+        agent.steps += unmetered_reply(scribe, None, error=error) if error else []
+        return
+    shares: list[list[Part]] = [[]]
+    for part in message.parts:
+        shares[-1].append(part)
+        if part.type == "step-finish" and part.tokens and len(shares) < len(calls):
+            shares.append([])
+    for call, parts in zip(calls, shares, strict=True):
+        scribe.reply(call, text_in(parts, "text") or message.text, text_in(parts, "reasoning"))
+    calls[-1].error = error
+
+
+def _add_received(scribe: Scribe, agent: Agent, message: OpencodeMessage) -> None:
+    binary = binary_parts(message.parts)
+    if text := paragraphs(message.said, *binary):
+        answer = None if message.is_prompt else _ANSWER.match(text)
+        agent.steps.append(
+            scribe.received(
+                message.time.created,
+                text,
+                "prompt" if message.is_prompt or answer else "system",
+                sender=answer[1] if answer else None,
+                is_sized=not binary,
+            )
+        )
 
 
 def _loss_in(message: OpencodeMessage) -> str | None:
@@ -120,8 +164,8 @@ def _reply(agent: Agent, message: OpencodeMessage) -> None:
         turn.end = None
 
 
-def _tool(agent: Agent, part: Part, state: ToolState, delegations: list[Delegation]) -> None:
-    agent.steps.append(tool_of(part, state))
+def _tool(scribe: Scribe, agent: Agent, part: Part, state: ToolState, delegations: list[Delegation]) -> None:
+    agent.steps.append(tool := tool_of(scribe, agent, part, state))
     agent.last_at = latest(agent.last_at, part.started_at, part.ended_at)
     resumed = state.argument("task_id", "sessionID")
     child = state.metadata.session_id_1 or state.metadata.session_id_2
@@ -130,9 +174,14 @@ def _tool(agent: Agent, part: Part, state: ToolState, delegations: list[Delegati
     elif part.tool_name in _DELEGATION_TOOLS and child:
         end = None
         if state.status == "error":
-            end = End(part.ended_at, "cancelled" if "abort" in state.text.lower() else "down", state.text)
+            end = End(
+                part.ended_at, "cancelled" if "abort" in state.text.lower() else "down", error_excerpt(state.text)
+            )
         elif state.status == "completed" and not state.input.get("background"):
-            end = End(part.ended_at, "done", state.text)
+            end = End(part.ended_at, "done", excerpt(state.text))
+        tool.sender = child if end else None
         label, kind = state.argument("description"), state.argument("subagent_type")
         task = excerpt(state.argument("prompt"))
-        delegations.append(Delegation(agent.id, child, part.started_at, label, task, kind, resumed == child, end))
+        delegations.append(
+            Delegation(agent.id, child, tool.id, part.started_at, label, task, kind, resumed == child, end)
+        )

@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterator
 from itertools import pairwise
 
 from msgspec.structs import replace
@@ -11,12 +12,16 @@ from supervise.base.text import listed
 from supervise.readers.kit.agents import Agent, Instruction, Session, version_of
 from supervise.readers.kit.artifacts import unreadable
 from supervise.readers.kit.journal import session_bundle
-from supervise.readers.sources.opencode.agent import Delegation, read_family
+from supervise.readers.kit.scribe import Scribe
+from supervise.readers.kit.transcripts import transcript_of
+from supervise.readers.sources.opencode.agent import Delegation, Family, read_agent, read_family
 from supervise.readers.sources.opencode.homes import is_opencode_database
 from supervise.readers.sources.opencode.opening import children_by_parent, open_sessions
 from supervise.readers.sources.opencode.records import OpencodeSession, Sessions, UnknownLayoutError
+from supervise.readers.sources.opencode.usage import Meter
 from supervise.readers.stores.base import Store
 from supervise.record.bundle import Bundle
+from supervise.record.text import Transcript
 
 _ROUNDING = 1e-9
 
@@ -37,6 +42,18 @@ def read_sessions(store: Store, path: str, wanted: list[str | None]) -> list[Bun
             return [bundle for key in wanted for bundle in read_sessions(store, path, [key])]
         why, run_ref = unreadable(name, error), f"{ref}#{wanted[0]}" if wanted[0] else ref
         return [Bundle(run_ref=run_ref, kind="session", harness="opencode", journal=why, state=why, brain_log=why)]
+
+
+def read_transcripts(store: Store, path: str, agents: list[str]) -> Iterator[Transcript]:
+    ref, scribe, given = store.ref(path), Scribe(keeps_text=True), 0
+    try:
+        with open_sessions(store, path) as sessions:
+            for key in agents:
+                row = sessions.rows.get(key)
+                yield transcript_of(read_agent(sessions, row, ref, Family([], [], Meter()), scribe) if row else None)
+                given += 1
+    except OSError as error:
+        yield from (Transcript(gap=unreadable(ref, error).unavailable) for _ in agents[given:])
 
 
 def _bundle(
@@ -100,6 +117,7 @@ def _link(agents: list[Agent], delegations: list[Delegation], rows: dict[str, Op
 def _add_calls(worker: Agent, calls: list[Delegation]) -> None:
     first = calls[0]
     worker.label, worker.task = first.label or worker.label, first.task or worker.task
+    worker.call_id = None if first.is_resume else first.call_id
     worker.agent_type, worker.transcript_missing = first.agent_type, not worker.turns
     if worker.turns:
         shown = len(worker.instructions) + len(worker.turns) - 1

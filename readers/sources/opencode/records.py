@@ -5,10 +5,13 @@ from typing import Annotated, Any, Protocol
 
 from msgspec import Meta, Struct, field
 
+from supervise.base.text import paragraphs
 from supervise.base.times import YEAR_9999
+from supervise.readers.kit.prompts import named_media
 from supervise.record.journal import Amount, TokenCount
 
 Instant = Annotated[int, Meta(ge=0, lt=YEAR_9999)]
+_READ_AS_TEXT = ("text/plain", "application/x-directory")
 
 
 class Time(Struct, gc=False):
@@ -46,6 +49,11 @@ class Fault(Struct):
     def is_abort(self) -> bool:
         return self.name == "MessageAbortedError" or self.type == "aborted"
 
+    @property
+    def has_failed(self) -> bool:
+        """A reply that was stopped, or that reached the output limit, is no failed call."""
+        return not self.is_abort and self.name != "MessageOutputLengthError"
+
 
 class ToolMetadata(Struct):
     session_id_1: str | None = field(default=None, name="sessionId")
@@ -58,6 +66,7 @@ class ToolState(Struct):
     input: dict[str, Any] = {}
     output: str | None = None
     content: "list[Part]" = []
+    attachments: "list[Part]" = []
     error: Fault | str | None = None
     metadata: ToolMetadata = field(default_factory=ToolMetadata)
     time: Time = field(default_factory=Time)
@@ -70,7 +79,7 @@ class ToolState(Struct):
     @property
     def text(self) -> str:
         error = self.error.text if isinstance(self.error, Fault) else self.error
-        return error or self.output or "\n".join(part.text or f"[{part.type}]" for part in self.content)
+        return error or self.output or "\n".join(part.text for part in self.content if part.text)
 
     def argument(self, *names: str) -> str | None:
         return next((value for name in names if isinstance(value := self.input.get(name), str)), None)
@@ -86,6 +95,10 @@ class Part(Struct):
     call_id: str | None = field(default=None, name="callID")
     state: ToolState | None = None
     time: Time = field(default_factory=Time)
+    # file
+    mime: str | None = None
+    url: str | None = None
+    uri: str | None = None
     # step-finish
     reason: str | None = None
     tokens: OpencodeUsage | None = None
@@ -104,6 +117,16 @@ class Part(Struct):
     @property
     def ended_at(self) -> int | None:
         return (self.state.time.end if self.state else None) or self.time.completed
+
+
+def binary_parts(parts: list[Part]) -> list[str]:
+    """An attached text file or folder is left out, since opencode adds a text part with its contents."""
+    files = (part for part in parts if part.type == "file" and part.mime not in _READ_AS_TEXT)
+    return [named_media(part.mime or "file", part.url or part.uri) for part in files]
+
+
+def text_in(parts: list[Part], kind: str) -> str | None:
+    return paragraphs(*(part.text for part in parts if part.type == kind))
 
 
 class Model(Struct):
@@ -141,7 +164,7 @@ class OpencodeMessage(Struct):
 
     @property
     def said(self) -> str:
-        return self.text or "\n\n".join(part.text for part in self.parts if part.type == "text" and part.text)
+        return self.text or text_in(self.parts, "text") or ""
 
     @property
     def is_prompt(self) -> bool:

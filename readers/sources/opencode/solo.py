@@ -1,29 +1,29 @@
 """A solo arm: one agent, whose `opencode run --format json` stream is in oc.jsonl."""
 
 import zlib
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Iterable
 from typing import Any
 
 from msgspec import Struct
 
-from supervise.base.errors import SuperviseError
 from supervise.base.findings import Note
-from supervise.base.lines import Damage, as_text, read_lines
+from supervise.base.lines import as_text, read_lines
 from supervise.base.measured import Unavailable
 from supervise.base.times import instant
-from supervise.readers.kit.agents import UNFINISHED_REPLY, Agent, Item, ModelCall, Session, latest
-from supervise.readers.kit.artifacts import join
+from supervise.readers.kit.agents import UNFINISHED_REPLY, Agent, ModelCall, Session, latest
+from supervise.readers.kit.artifacts import join, read_artifact
 from supervise.readers.kit.journal import session_journal, session_notes
-from supervise.readers.kit.streaming import FileFaults, stream_rows
-from supervise.readers.sources.opencode.chat import reply_turns
-from supervise.readers.sources.opencode.records import OpencodeMessage, Part
+from supervise.readers.kit.scribe import Scribe
+from supervise.readers.kit.streaming import FileFaults
+from supervise.readers.kit.transcripts import transcript_of
+from supervise.readers.kit.unmetered import unmetered_reply
+from supervise.readers.sources.opencode.records import Part, text_in
 from supervise.readers.sources.opencode.tools import tool_of
 from supervise.readers.sources.opencode.usage import Meter
 from supervise.readers.stores.base import Store
 from supervise.record.bundle import Artifact
-from supervise.record.chat import ChatMessage
-from supervise.record.steps import Stamp, ToolUse
+from supervise.record.steps import Stamp
+from supervise.record.text import Transcript
 
 _NAME = "oc.jsonl"
 
@@ -36,15 +36,15 @@ class _StreamLine(Struct):
 def solo_artifacts(stream: Artifact, run_ref: str, model: str | None, notes: list[Note]) -> dict[str, Any]:
     lines = read_lines(b"" if isinstance(stream, Unavailable) else stream, _NAME, _StreamLine)
     parts = [(row.timestamp, row.part) for row in lines.rows if row.part]
-    # A part is sent again whenever it changes.
-    current = list({part.id or object(): (at, part) for at, part in parts}.values())
+    current = _current(lines.rows)
     steps = [(at, part) for at, part in current if part.tokens]
     # Unique within a round, as rollout rows need.
     agent = Agent(f"solo-{zlib.crc32(run_ref.encode()):08x}", label="solo", model=model)
     if parts:
         agent.started_at, agent.transcript = instant(parts[0][0]), f"opencode:{run_ref}#"
     meter = Meter()
-    agent.steps, agent.last_at = list(_steps(current, model, meter)), latest(*(instant(at) for at, _ in steps))
+    _add_steps(Scribe(), agent, current, meter)
+    agent.last_at = latest(*(instant(at) for at, _ in steps))
     if not steps:
         reason = stream.unavailable if isinstance(stream, Unavailable) else f"{_NAME} has no usage"
         agent.steps.append(ModelCall(None, incomplete=reason))
@@ -63,36 +63,41 @@ def solo_artifacts(stream: Artifact, run_ref: str, model: str | None, notes: lis
     }
 
 
-def _steps(parts: list[tuple[Stamp, Part]], model: str | None, meter: Meter) -> Iterator[Item]:
-    """A call's usage comes last, after the tool calls that it made."""
+def read_transcript(store: Store, run: str) -> Transcript:
+    scribe, agent = Scribe(keeps_text=True), Agent()
+    prompt, stream = (read_artifact(store, join(run, name), name) for name in ("prompt.txt", _NAME))
+    if not isinstance(prompt, Unavailable):
+        agent.steps.append(scribe.received(None, as_text(prompt)))
+    if isinstance(stream, Unavailable):
+        return transcript_of(agent, [stream.unavailable])
+    lines = read_lines(stream, _NAME, _StreamLine)
+    _add_steps(scribe, agent, _current(lines.rows), Meter())
+    return transcript_of(agent, [FileFaults(lines.damage).loss] if lines.damage else [])
+
+
+def _current(rows: Iterable[_StreamLine]) -> list[tuple[Stamp, Part]]:
+    """A part is sent again whenever it changes."""
+    return list({row.part.id or object(): (row.timestamp, row.part) for row in rows if row.part}.values())
+
+
+def _add_steps(scribe: Scribe, agent: Agent, parts: list[tuple[Stamp, Part]], meter: Meter) -> None:
+    """A call's usage comes last, after its words and the tool calls that it made."""
     began: Stamp = None
-    tools: list[ToolUse] = []
-    for at, part in parts:
+    held: list[Part] = []
+    # The last start is made up, to close a reply that the stream leaves open.
+    for at, part in (*parts, (None, Part("step-start"))):
+        if not part.tokens and part.type != "step-start":
+            held.append(part)
+            continue
+        text, reasoning = text_in(held, "text"), text_in(held, "reasoning")
+        tools = [tool_of(scribe, agent, one, one.state) for one in held if one.type == "tool" and one.state]
         if part.tokens:
-            call = meter.call(ModelCall(began or at, None, model), part.tokens, part.cost, None)
+            call = meter.call(ModelCall(began or at, None, agent.model, id=part.id), part.tokens, part.cost, None)
             call.cut_off = part.reason == "length"
             call.ended_at = began and (latest(*(instant(tool.at) for tool in tools)) or at)
-            yield call
-            yield from tools
-            began, tools = None, []
-        elif part.type == "step-start":
-            yield from tools
-            began, tools = at, []
-        elif part.type == "tool" and part.state:
-            tools.append(tool_of(part, part.state))
-    yield from tools
-
-
-def turns(store: Store, run: str, agent: str) -> Iterator[ChatMessage]:
-    with suppress(FileNotFoundError):
-        yield ChatMessage("user", as_text(store.read(join(run, "prompt.txt"))))
-    damage, step = Damage(_NAME), OpencodeMessage()
-    for row in stream_rows(store, join(run, _NAME), _StreamLine, damage):
-        if row.part and row.part.tokens:
-            yield from reply_turns(step) if step.parts else ()
-            step = OpencodeMessage()
-        elif row.part and row.part.type != "step-start":
-            step.parts.append(row.part)
-    yield from reply_turns(step) if step.parts else ()
-    if damage.reason:
-        raise SuperviseError(damage.reason)
+            scribe.reply(call, text, reasoning)
+            agent.steps.append(call)
+        elif text or reasoning or tools:
+            agent.steps += unmetered_reply(scribe, text, reasoning)
+        agent.steps += tools
+        began, held = None if part.tokens else at, []

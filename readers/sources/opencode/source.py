@@ -11,7 +11,7 @@ from supervise.readers.sources.opencode.homes import data_folder, holds_json_sto
 from supervise.readers.stores import locate
 from supervise.readers.stores.base import Listing, Store, is_sqlite
 from supervise.record.bundle import Bundle
-from supervise.record.chat import ChatMessage
+from supervise.record.text import Transcript
 
 
 class OpencodeSource(Source):
@@ -86,8 +86,10 @@ class OpencodeSource(Source):
         stores = [f"{path}/storage" if os.path.isdir(path) else path for path in user_stores()]
         return stores or [os.path.join(data_folder(), os.environ.get("OPENCODE_DB") or "opencode.db")]
 
-    def messages(self, store: Store, path: str, agent: str) -> Iterator[ChatMessage]:
-        """A solo run's event stream names no session."""
-        from supervise.readers.sources.opencode import chat, solo
+    def transcripts(self, store: Store, path: str, agents: list[str]) -> Iterator[Transcript]:
+        from supervise.readers.sources.opencode import reader, solo
 
-        return (chat.turns if agent else solo.turns)(store, path, agent)
+        # A solo run's event stream names no session.
+        if not any(agents):
+            return (solo.read_transcript(store, path) for _ in agents)
+        return reader.read_transcripts(store, path, agents)

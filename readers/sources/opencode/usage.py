@@ -77,7 +77,8 @@ def calls_of(message: OpencodeMessage, version: str | None, meter: Meter) -> lis
     was_refused = message.error and not message.error.is_abort and not has_begun
     if not calls and not was_refused:
         calls.append(ModelCall(at, incomplete=UNFINISHED_REPLY))
-    for call in calls:
+    for number, call in enumerate(calls):
+        call.id = f"{message.id}/{number}" if message.id and number else message.id
         call.is_internal = message.role == "compaction" or message.summary is True
     if len(calls) == 1:
         # A message is complete only when its tools are, but the model has done once it has called the last.
