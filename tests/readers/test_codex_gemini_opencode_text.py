@@ -137,7 +137,7 @@ def test_a_codex_thread_is_whole_and_in_order(tmp_path):
     ("name", "arguments", "output", "wait"),
     [
         ("write_stdin", {"chars": ""}, "Wall time: 3\nProcess running with session ID 7\n", "pending"),
-        ("write_stdin", {}, "Wall time: 3\nProcess exited with code 0\n", "over"),
+        ("write_stdin", {"session_id": 7}, "Wall time: 3\nProcess exited with code 0\n", "over"),
         ("write_stdin", {"chars": "y\n"}, "Wall time: 3\nProcess running with session ID 7\n", None),
         ("wait_agent", {}, '{"message":"Wait timed out.","timed_out":true}', "pending"),
         ("wait_agent", {}, '{"message":"Wait completed.","timed_out":false}', "over"),
