@@ -1,9 +1,6 @@
 """Instants are whole milliseconds since the Unix epoch."""
 
-from contextlib import suppress
 from datetime import UTC, datetime, timedelta, tzinfo
-from operator import sub
-from typing import Any
 
 from supervise.base.errors import ArgumentError
 
@@ -37,35 +34,6 @@ def _loosely_spelled(stamp: str) -> int | None:
         return instant(float(stamp))
     except ValueError:
         return None
-
-
-def total_ms(starts: list[Any], ends: list[Any]) -> tuple[int, bool]:
-    """The sum of the spans between pairs of stamps, and whether one was left out as unreadable or backwards."""
-    # Stamps as nearly every program writes them need no step in Python, which makes this four times as fast.
-    with suppress(TypeError, ValueError, OverflowError):
-        if _are_utc_milliseconds(starts) and _are_utc_milliseconds(ends):
-            spans = list(map(sub, map(datetime.fromisoformat, ends), map(datetime.fromisoformat, starts)))
-            if min(spans) >= timedelta():
-                return sum(spans, timedelta()) // _MILLISECOND, False
-    pairs = zip(map(instant, starts), map(instant, ends), strict=True)
-    lengths = [end - start for start, end in pairs if start is not None and end is not None and start <= end]
-    return sum(lengths), len(lengths) < len(starts)
-
-
-def first_and_last(stamps: list[Any]) -> tuple[int, int] | None:
-    """None unless they are all real times in the usual form, for which no step in Python is needed."""
-    with suppress(TypeError, ValueError):
-        if _are_utc_milliseconds(stamps):
-            moments = list(map(datetime.fromisoformat, stamps))
-            first, last = (instant(stamps[moments.index(pick(moments))]) for pick in (min, max))
-            return (first, last) if first and last else None
-    return None
-
-
-def _are_utc_milliseconds(stamps: list[str]) -> bool:
-    """Whether all have the form 2026-12-25T09:39:24.395Z."""
-    text = "".join(stamps)
-    return set(map(len, stamps)) == {24} and (set(text[::24]), set(text[19::24]), set(text[23::24])) == _MARKS
 
 
 def zone_named(name: str | None) -> tzinfo | None:

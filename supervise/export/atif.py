@@ -32,7 +32,7 @@ def trajectory(tree: Tree, root: Node, prices: Prices, agents: Mapping[str, Agen
 
 def _own(facts: Facts, node: Node, root: Node, total: Tally, agent: AgentEntries) -> Json:
     bundle, closing = facts.tree.bundle, facts.tree.account.state.result
-    steps = atif_steps(node, [] if agent.gap else agent.entries, facts.spending.accountant)
+    steps = atif_steps(node, [] if agent.gap else agent.entries, facts.spending)
     recorded = closing.spent_usd if node is root and closing and closing.covers_every_call else None
     figures = {
         "total_prompt_tokens": total.count(sums.TOKENS_IN, total.tokens_in),

@@ -9,7 +9,7 @@ from supervise.base.lines import decode_or
 from supervise.base.times import instant, iso_or_none
 from supervise.export.turns import Turn, turns_of
 from supervise.metrics.spend import tally as sums
-from supervise.metrics.spend.tally import Accountant
+from supervise.metrics.spend.spending import Spending
 from supervise.record.conversation import Entry
 from supervise.record.journal import Event, Tokens
 from supervise.record.tree import Node
@@ -29,7 +29,7 @@ def present(**fields: Any) -> Json:
     return {name: value for name, value in fields.items() if value is not None}
 
 
-def atif_steps(node: Node, entries: list[Entry], accountant: Accountant) -> list[Json]:
+def atif_steps(node: Node, entries: list[Entry], spending: Spending) -> list[Json]:
     steps = list(map(_from_turn, turns_of(entries)))
     placed = {id(step.record) for step in steps}
     started = {worker for entry in entries if entry.is_in_transcript for worker in entry.workers}
@@ -37,7 +37,7 @@ def atif_steps(node: Node, entries: list[Entry], accountant: Accountant) -> list
     others = [_Step(instant(record.at), record=record) for record in spent if id(record) not in placed]
     others += [_Step(worker.spawned_at, workers=[worker]) for worker in node.children if worker not in started]
     steps = _interleaved(steps, others) or [_Step(node.spawned_at, Turn(Entry("system")))]
-    return [_as_json(number, step, node, accountant) for number, step in enumerate(steps, 1)]
+    return [_as_json(number, step, node, spending) for number, step in enumerate(steps, 1)]
 
 
 def _from_turn(turn: Turn) -> _Step:
@@ -61,7 +61,7 @@ def _interleaved(steps: list[_Step], others: list[_Step]) -> list[_Step]:
     return merged + waiting[::-1] + [step for step in others if step.at is None]
 
 
-def _as_json(number: int, step: _Step, node: Node, accountant: Accountant) -> Json:
+def _as_json(number: int, step: _Step, node: Node, spending: Spending) -> Json:
     turn, record = step.turn or Turn(Entry("reply")), step.record
     entry = turn.entry
     source = {"reply": "agent", "system": "system"}.get(entry.kind, "user")
@@ -75,7 +75,7 @@ def _as_json(number: int, step: _Step, node: Node, accountant: Accountant) -> Js
         reasoning_content=entry.reasoning,
         tool_calls=list(map(_tool_call, turn.calls)) or None,
         observation={"results": results} if results else None,
-        metrics=(_metrics(record, node, accountant) or None) if record else None,
+        metrics=(_metrics(record, node, spending) or None) if record else None,
         llm_call_count=_call_count(step),
     )
 
@@ -105,8 +105,8 @@ def _references(workers: Iterable[Node]) -> list[Json]:
     return [{"trajectory_id": worker.id} for worker in workers]
 
 
-def _metrics(record: Event, node: Node, accountant: Accountant) -> Json:
-    tally, tokens = accountant.tally([record], node, ""), (record.spend and record.spend.tokens) or Tokens()
+def _metrics(record: Event, node: Node, spending: Spending) -> Json:
+    tally, tokens = spending.of_call(record, node), (record.spend and record.spend.tokens) or Tokens()
 
     def exact(figure: int, count: int | None) -> int | None:
         return None if tally.partial & figure else count

@@ -9,7 +9,7 @@ from supervise.base.measured import Measured, Unavailable, derive, floored, half
 from supervise.base.text import counted
 from supervise.documents.comparison import Arm, Association, Interval, Successes
 from supervise.documents.rollup import NO_ARM
-from supervise.stats.bounds import interval, pass_bounds, reward_bounds, six
+from supervise.stats.bounds import interval, pass_bounds, six
 from supervise.stats.statistics import effective_size, pass_chances, wilson
 from supervise.stats.totals import ArmTotals, Counts
 
@@ -131,7 +131,9 @@ def _reward_bounds(totals: ArmTotals) -> Measured[Interval]:
     """The mean over instances with each missing reward taken as 0, and as 1."""
     lowest = _mean([(earned / size / counts.attempts, size) for counts, _, size, earned in totals.groups])
     unknown = _mean([(1 - rewarded / counts.attempts, size) for counts, rewarded, size, _ in totals.groups])
-    return reward_bounds(lowest, lowest + unknown, has_other_scale=totals.other_scale)
+    if unknown and totals.other_scale:
+        return missing("some rewards are outside 0 to 1, so a missing one could be anything")
+    return interval((lowest, lowest + unknown))
 
 
 def too_few(k: int) -> Unavailable:

@@ -1,6 +1,6 @@
 """How low and how high an arm's figures could be, whichever way its ungraded attempts go."""
 
-from supervise.base.measured import Measured, half_up, missing
+from supervise.base.measured import half_up
 from supervise.documents.comparison import Interval
 from supervise.stats.statistics import pass_chances
 from supervise.stats.totals import Counts
@@ -12,13 +12,6 @@ def six(value: float) -> float:
 
 def interval(bounds: tuple[float, float]) -> Interval:
     return six(bounds[0]), six(bounds[1])
-
-
-def reward_bounds(lowest: float, highest: float, *, has_other_scale: bool) -> Measured[Interval]:
-    """`lowest` and `highest` take each missing reward as 0, and as 1."""
-    if has_other_scale and lowest != highest:
-        return missing("some rewards are outside 0 to 1, so a missing one could be anything")
-    return interval((lowest, highest))
 
 
 def pass_bounds(instances: dict[Counts, int], most: int) -> tuple[dict[str, Interval], dict[str, Interval]]:

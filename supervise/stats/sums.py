@@ -29,6 +29,11 @@ def total_of_known(parts: Sequence[float | None], *, is_floor: bool = False) -> 
     return Unavailable("a part is unknown", known) if is_floor or None in parts else known
 
 
+def share_of(part: Measured[float], whole: Measured[float]) -> float | None:
+    """A share of a floor, or a floor's share, would claim too much."""
+    return None if isinstance(part, Unavailable) or isinstance(whole, Unavailable) or not whole else part / whole
+
+
 def total_spend(spends: Sequence[Spend]) -> Spend:
     return Spend(total_of([spend.usd for spend in spends]), any(spend.is_estimate for spend in spends))
 

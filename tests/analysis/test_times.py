@@ -1,11 +1,14 @@
 """Spans add up the same, however their stamps are spelled."""
 
+import json
 import random
 from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from supervise.base.times import YEAR_9999, first_and_last, instant, iso, total_ms
+import supervise
+from supervise.base.measured import known_part
+from supervise.base.times import YEAR_9999, instant, iso
 
 START, END = "2026-07-01T23:59:59.900Z", "2026-07-02T00:00:01.025Z"
 
@@ -23,8 +26,19 @@ START, END = "2026-07-01T23:59:59.900Z", "2026-07-02T00:00:01.025Z"
         ("0001-01-01T00:00:00.000Z", END, (1125, True)),
     ],
 )
-def test_total_ms(start, end, expected):
-    assert total_ms([START, start], [END, end]) == expected
+def test_the_time_in_a_tool(start, end, expected):
+    root = {"kind": "spawned", "id": "a", "at": START}
+    tool = {"kind": "tool", "id": "a", "name": "Bash", "status": "ok"}
+    rows = [
+        root,
+        {**tool, "at": START, "until": END, "target": "first"},
+        {**tool, "at": start, "until": end, "target": "second"},
+        {"kind": "metered", "id": "a", "spend": {"tokens": {"input": 1, "output": 1}, "usd": 1}},
+        {"kind": "settled", "id": "a", "status": "done", "at": END},
+    ]
+    bundle = supervise.Bundle(run_ref="run", journal="\n".join(map(json.dumps, rows)).encode())
+    took = supervise.analyze(bundle).diagnosis.tools[0].total_ms
+    assert (known_part(took), isinstance(took, supervise.Unavailable)) == expected
 
 
 def test_an_instant_is_written_as_datetime_writes_it_and_reads_back():
@@ -32,12 +46,3 @@ def test_an_instant_is_written_as_datetime_writes_it_and_reads_back():
         moment = datetime(1970, 1, 1, tzinfo=UTC) + timedelta(milliseconds=ms)
         assert iso(ms) == moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")
         assert instant(iso(ms)) == ms
-
-
-def test_the_first_and_last_of_usual_stamps():
-    assert first_and_last([END, START, END]) == (instant(START), instant(END))
-
-
-@pytest.mark.parametrize("odd", [None, 1_780_000_000, "2026-07-01T99:00:00.000Z", "2026-07-02T02:00:01.025+02:00"])
-def test_one_odd_stamp_leaves_the_first_and_last_open(odd):
-    assert first_and_last([START, odd, END]) is None

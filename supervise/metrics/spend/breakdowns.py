@@ -2,12 +2,10 @@
 
 from collections import defaultdict
 
-from msgspec import Struct
-
 from supervise.base import limits
 from supervise.base.measured import Measured, Reason, Unavailable, floored
 from supervise.base.text import shorten
-from supervise.base.times import total_ms
+from supervise.base.times import instant
 from supervise.documents.rows import AgentTypeSpend, ModelSpend, ToolUsage
 from supervise.metrics.facts import Facts
 from supervise.metrics.spend.estimates import priced_as
@@ -23,7 +21,7 @@ from supervise.metrics.spend.tally import (
     add_up,
 )
 from supervise.metrics.steps.avoidable import NO_STEPS
-from supervise.record.steps import Stamp
+from supervise.record.steps import ToolUse
 from supervise.record.tree import Journal
 
 
@@ -104,35 +102,27 @@ def _costliest_first(shares: dict[str | None, list[Tally]], journal: Journal) ->
     return sorted(totals, key=lambda total: (-total[1].all_in_usd, -total[1].tokens_in))
 
 
-class _ToolCalls(Struct):
-    starts: list[Stamp] = []
-    ends: list[Stamp] = []
-    statuses: list[str | None] = []
-
-
 def tools(facts: Facts) -> Measured[list[ToolUsage]]:
     if not facts.avoidable.agents:
         return NO_STEPS
-    by_name: dict[str | None, _ToolCalls] = defaultdict(_ToolCalls)
+    by_name: dict[str | None, list[ToolUse]] = defaultdict(list)
     for agent in facts.avoidable.agents.values():
         for tool in agent.node.tools:
             if tool.name or tool.status != "ok":
-                alike = by_name[tool.name]
-                alike.starts.append(tool.at)
-                alike.ends.append(tool.until)
-                alike.statuses.append(tool.status)
-    calls = {name: len(alike.statuses) for name, alike in by_name.items()}
+                by_name[tool.name].append(tool)
+    calls = {name: len(uses) for name, uses in by_name.items()}
     # A result with no name has lost its call.
-    calls[None] = by_name[None].statuses.count(None) if None in by_name else 0
+    calls[None] = sum(use.status is None for use in by_name.get(None, ()))
     most_used = sorted(by_name, key=lambda name: (-calls[name], name or ""))[: limits.TOOLS_LISTED]
     return [_tool_usage(name, calls[name], by_name[name], facts.avoidable.why_partial) for name in most_used]
 
 
-def _tool_usage(name: str | None, calls: int, alike: _ToolCalls, lost: list[Reason]) -> ToolUsage:
-    ms, lacks_times = total_ms(alike.starts, alike.ends)
+def _tool_usage(name: str | None, calls: int, uses: list[ToolUse], lost: list[Reason]) -> ToolUsage:
+    times = ((instant(use.at), instant(use.until)) for use in uses)
+    took = [end - start for start, end in times if start is not None and end is not None and start <= end]
     return ToolUsage(
         name=name and shorten(name, 200),
         calls=floored(calls, lost),
-        errors=floored(alike.statuses.count("error"), lost),
-        total_ms=floored(ms, [*lost, "a tool call has no result or no time"] if lacks_times else lost),
+        errors=floored(sum(use.status == "error" for use in uses), lost),
+        total_ms=floored(sum(took), [*lost, "a tool call has no result or no time"] if len(took) < len(uses) else lost),
     )

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from supervise.base.measured import Measured, Unavailable, dollars, floored, known_part, or_none
-from supervise.base.times import iso
+from supervise.base.times import DAY_MS, iso
 from supervise.metrics.facts import Facts
 from supervise.metrics.overview import (
     all_in_usd,
@@ -19,8 +19,6 @@ from supervise.metrics.spend.usage_parts import Ledger, mark_partial
 from supervise.metrics.time.wall import started_at
 from supervise.record import usage as bits
 from supervise.record.usage import Overview, Part, RunUsage
-
-_DAY_MS = 86_400_000
 
 
 def run_usage(facts: Facts, cuts: Sequence[int] = ()) -> RunUsage:
@@ -62,7 +60,7 @@ def run_usage(facts: Facts, cuts: Sequence[int] = ()) -> RunUsage:
 def usd_by_day(facts: Facts) -> dict[str, Measured[float]]:
     """The parts of a run that spans several days, added up by the day in UTC."""
     first, last = started_at(facts.tree), ended_at(facts)
-    if first is None or last is None or first // _DAY_MS == last // _DAY_MS:
+    if first is None or last is None or first // DAY_MS == last // DAY_MS:
         return {}
     by_day: dict[str, list[Part]] = defaultdict(list)
     for part in run_usage(facts).parts:

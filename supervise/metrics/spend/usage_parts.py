@@ -3,10 +3,9 @@
 from bisect import bisect
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from supervise.base.measured import Reason
-from supervise.base.times import first_and_last, instant
+from supervise.base.times import instant
 from supervise.metrics.facts import Facts
 from supervise.metrics.spend import tally as tallied
 from supervise.metrics.spend.estimates import PricedCall, priced_as
@@ -50,14 +49,6 @@ def _add(part: Part, tally: Tally, reasons: dict[Reason, int], *, is_worker: boo
         mark_partial(part, reason, _FLOORS_OF[figures] if is_worker else _FLOORS_OF[figures] & ~bits.WORKERS)
 
 
-class _Slot(NamedTuple):
-    """The calls of one share that go into the same part."""
-
-    first: int | None
-    last: int | None
-    calls: list[PricedCall]
-
-
 class Ledger:
     def __init__(self, facts: Facts, cuts: Sequence[int], ended_at: int | None) -> None:
         self._facts, self._cuts, self._ended_at = facts, cuts, ended_at
@@ -67,18 +58,18 @@ class Ledger:
         """Rises with every quarter hour and every cut."""
         return at and at // bits.QUARTER_MS + bisect(self._cuts, at)
 
-    def _by_slot(self, calls: list[PricedCall], untimed: int | None) -> list[_Slot]:
-        ends = first_and_last([call.record.at for call in calls])
-        if ends and self._slot(ends[0]) == self._slot(ends[1]):
-            return [_Slot(*ends, calls)]
-        slots: dict[int | None, list[tuple[int | None, PricedCall]]] = defaultdict(list)
-        for call in calls:
-            at = instant(call.record.at) or untimed
-            slots[self._slot(at)].append((at, call))
+    def _by_part(self, share: Share) -> list[tuple[Part, list[PricedCall]]]:
+        node, slots = share.node, defaultdict[int | None, list[tuple[int | None, PricedCall]]](list)
+        untimed = node.ended_at or self._ended_at or node.spawned_at
+        for call in share.calls:
+            if call.record.spend or not call.record.marker:
+                at = instant(call.record.at) or untimed
+                slots[self._slot(at)].append((at, call))
         found = []
         for timed in slots.values() or [[]]:
             times = [at for at, _ in timed if at]
-            found.append(_Slot(min(times, default=untimed), max(times, default=untimed), [call for _, call in timed]))
+            part = self._part(min(times, default=untimed), max(times, default=untimed), share.model, node.agent_type)
+            found.append((part, [call for _, call in timed]))
         return found
 
     def _part(self, first: int | None, last: int | None, model: str | None, agent_type: str | None) -> Part:
@@ -143,19 +134,16 @@ class Ledger:
             mark_partial(part, _NOT_BY_ROLE, 0 if is_worker else bits.WORKERS | bits.AVOIDABLE)
 
     def _add_share(self, share: Share, *, is_worker: bool) -> None:
-        node, whole = share.node, share.tally
-        calls = [call for call in share.calls if call.record.spend or not call.record.marker]
-        slots = self._by_slot(calls, node.ended_at or self._ended_at or node.spawned_at)
+        node, whole, parts = share.node, share.tally, self._by_part(share)
         tallies, unplaced = [whole], {}
-        if len(slots) > 1:
-            tallies = [tally_calls(slot.calls, source_of(node, self._facts.tree)) for slot in slots]
+        if len(parts) > 1:
+            tallies = [tally_calls(calls, source_of(node, self._facts.tree)) for _, calls in parts]
             # What none of its calls explains, such as a lost line, may have been at any time.
             explained = add_up(tallies).reasons
             unplaced = {reason: some for reason, some in whole.reasons.items() if explained.get(reason) != some}
         waste = self._facts.avoidable.agents.get(node.id)
         wasted = {id(waste.scan.rows[call]): cost for call, (_, cost) in waste.by_call.items()} if waste else {}
-        for slot, tally in zip(slots, tallies, strict=True):
-            part = self._part(slot.first, slot.last, share.model, node.agent_type)
+        for (part, calls), tally in zip(parts, tallies, strict=True):
             # A known total may have made up for what a call lacks.
             left = {reason: some for reason, some in tally.reasons.items() if reason in whole.reasons}
             _add(part, tally, left | unplaced, is_worker=is_worker)
@@ -167,7 +155,7 @@ class Ledger:
                     mark_partial(part, reason, bits.AVOIDABLE)
             elif tally.tokens_in or tally.all_in_usd or tally.partial or node.tool_calls:
                 mark_partial(part, NO_STEPS, bits.CALLS | bits.AVOIDABLE)
-            for call in slot.calls if wasted else ():
+            for call in calls if wasted else ():
                 if cost := wasted.get(id(call.record)):
                     part.avoidable_usd += cost.all_in_usd
                     for why in cost.why_partial(tallied.ALL_IN):

@@ -4,22 +4,11 @@ from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 from supervise.base.measured import known_part, or_none
-from supervise.base.text import shorten
-from supervise.documents.base import Unit
 from supervise.documents.report import Report
-from supervise.render.kit.values import TextCell, TextTable, cell
-from supervise.render.run.cells import shares_are_estimated
+from supervise.render.kit.values import TextTable
+from supervise.render.run.cells import figures_table, shares_are_estimated
 
 _ROWS = 100
-_COLUMNS: dict[str, tuple[str, Unit]] = {
-    "all_in_usd": ("Cost", "usd"),
-    "calls": ("Calls", "count"),
-    "agents": ("Agents", "count"),
-    "tokens_in": ("Tokens in", "tokens"),
-    "tokens_out": ("Tokens out", "tokens"),
-    "errors": ("Errors", "count"),
-    "total_ms": ("Time", "ms"),
-}
 
 # A title, a table, and each row's share of the first figure.
 Breakdown: TypeAlias = tuple[str, TextTable, list[str]]
@@ -41,15 +30,7 @@ def breakdowns(report: Report) -> list[Breakdown]:
 
 
 def _table(noun: str, rows: Sequence[Any], fields: list[str], estimated: bool) -> tuple[TextTable, list[str]]:
-    name, *figures = fields
-    cells = [
-        [
-            TextCell(shorten(getattr(row, name) or "not recorded", 80)),
-            *(cell(getattr(row, f), _COLUMNS[f][1], estimated=estimated and f == "all_in_usd") for f in figures),
-        ]
-        for row in rows[:_ROWS]
-    ]
-    sizes = [known_part(getattr(row, figures[0])) for row in rows]
+    sizes = [known_part(getattr(row, fields[1])) for row in rows]
     whole = sum(sizes) or 1
-    table = TextTable([noun, *(_COLUMNS[field][0] for field in figures)], cells, more=len(rows) - len(cells))
+    table = figures_table(noun, rows, fields, _ROWS, estimated)
     return table, [f"{100 * size / whole:.1f}%" for size in sizes[:_ROWS]]

@@ -1,6 +1,6 @@
 """The finished cells of a run's report, shared by Markdown, the page and the terminal."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache, partial
 from typing import Any
 
@@ -18,6 +18,16 @@ from supervise.render.kit.values import FORMATS, NOT_RECORDED, TextCell, TextTab
 
 _BLOCKS = ("orchestration", "decision", "economics", "outcome", "diagnosis")
 AVOIDABLE = {"stuck-loop": "stuck loops", "cache-miss": "cache misses"}
+_COLUMNS: dict[str, tuple[str, Unit]] = {
+    "all_in_usd": ("Cost", "usd"),
+    "calls": ("Calls", "count"),
+    "agents": ("Agents", "count"),
+    "tokens_in": ("Tokens in", "tokens"),
+    "tokens_out": ("Tokens out", "tokens"),
+    "cache_read": ("Cache reads", "tokens"),
+    "errors": ("Errors", "count"),
+    "total_ms": ("Time", "ms"),
+}
 _GROUPS_SHOWN = 20
 _TOTAL_SOURCES = {
     blocks.SUM_OF_AGENTS: "the supervisor's and the workers' records",
@@ -211,35 +221,33 @@ def _spend_table(report: Report) -> TextTable:
     return TextTable(["", "Supervisor", "Workers"], rows)
 
 
-def _by_model_table(report: Report) -> TextTable:
-    models, estimated = or_none(report.economics.by_model) or [], shares_are_estimated(report)
-    rows = [
+def figures_table(noun: str, rows: Sequence[Any], fields: list[str], limit: int, estimated: bool) -> TextTable:
+    """The first field names a row, and the others are its figures."""
+    name, *figures = fields
+    cells = [
         [
-            TextCell(shorten(one.model or "not recorded", 80)),
-            cell(one.calls, "count"),
-            *(cell(count, "tokens") for count in (one.tokens_in, one.tokens_out, one.cache_read)),
-            cell(one.all_in_usd, "usd", estimated=estimated),
+            TextCell(shorten(getattr(row, name) or "not recorded", 80)),
+            *(cell(getattr(row, f), _COLUMNS[f][1], estimated=estimated and f == "all_in_usd") for f in figures),
         ]
-        for one in (models[:_GROUPS_SHOWN] if len(models) > 1 else ())
+        for row in rows[:limit]
     ]
-    header = ["Model", "Calls", "Tokens in", "Tokens out", "Cache reads", "Cost"]
-    return TextTable(header, rows, 1, max(0, len(models) - _GROUPS_SHOWN))
+    return TextTable([noun, *(_COLUMNS[field][0] for field in figures)], cells, more=len(rows) - len(cells))
+
+
+def _by_model_table(report: Report) -> TextTable:
+    models = or_none(report.economics.by_model) or []
+    fields = ["model", "calls", "tokens_in", "tokens_out", "cache_read", "all_in_usd"]
+    return figures_table(
+        "Model", models if len(models) > 1 else [], fields, _GROUPS_SHOWN, shares_are_estimated(report)
+    )
 
 
 def _by_agent_type_table(report: Report) -> TextTable:
     """Empty where no worker has a type, as it would only repeat the supervisor's and the workers' spend."""
-    types, estimated = or_none(report.economics.by_agent_type) or [], shares_are_estimated(report)
-    rows = [
-        [
-            TextCell(shorten(one.agent_type or "not recorded", 80)),
-            cell(one.agents, "count"),
-            *(cell(count, "tokens") for count in (one.tokens_in, one.tokens_out)),
-            cell(one.all_in_usd, "usd", estimated=estimated),
-        ]
-        for one in (types[:_GROUPS_SHOWN] if len([one for one in types if one.agent_type]) > 1 else ())
-    ]
-    header = ["Agent type", "Agents", "Tokens in", "Tokens out", "Cost"]
-    return TextTable(header, rows, 1, max(0, len(types) - _GROUPS_SHOWN))
+    types = or_none(report.economics.by_agent_type) or []
+    shown = types if sum(bool(one.agent_type) for one in types) > 1 else []
+    fields = ["agent_type", "agents", "tokens_in", "tokens_out", "all_in_usd"]
+    return figures_table("Agent type", shown, fields, _GROUPS_SHOWN, shares_are_estimated(report))
 
 
 def _tools_table(report: Report) -> TextTable:

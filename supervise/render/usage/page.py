@@ -10,7 +10,7 @@ from supervise.render.html import render_template
 from supervise.render.kit.values import TextCell, TextTable, cell, figure, percent
 from supervise.render.usage.charts import bar_chart, column_chart
 from supervise.render.usage.sessions_cells import project_names
-from supervise.stats.sums import Spend
+from supervise.stats.sums import Spend, share_of
 
 _PERIODS: tuple[UsageKey, ...] = ("day", "week", "month")
 _FIGURES = (
@@ -97,10 +97,8 @@ def _sentence(usage: Usage, days: list[str]) -> str:
 
 
 def _share_of(part: Measured[float], whole: Measured[float], otherwise: str) -> str:
-    """A share of a floor, or a floor's share, would claim too much."""
-    if isinstance(part, Unavailable) or isinstance(whole, Unavailable) or not whole:
-        return otherwise
-    return f"{otherwise}: {percent(part / whole)} of the cost"
+    share = share_of(part, whole)
+    return otherwise if share is None else f"{otherwise}: {percent(share)} of the cost"
 
 
 def _tiles(total: UsageFigures) -> list[tuple[str, TextCell, str]]:

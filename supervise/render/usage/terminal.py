@@ -8,6 +8,7 @@ from supervise.base.text import counted
 from supervise.record.usage import Sums, UsageTable
 from supervise.render.kit.screen import Screen, Terminal
 from supervise.render.kit.values import TextCell, TextTable, cell, figure, percent
+from supervise.stats.sums import share_of
 
 _LABELS = {
     "sessions": "Sessions",
@@ -98,9 +99,8 @@ def _total_sentence(total: Sums) -> str:
             return "an unknown amount"
         return figure(value, "usd", estimated=_is_estimate(total, name))
 
-    whole, workers = total.all_in_usd, total.workers_usd
-    is_exact = not isinstance(whole, Unavailable) and not isinstance(workers, Unavailable) and whole > 0
-    share = f" ({percent(known_part(workers) / known_part(whole))})" if is_exact else ""
+    of_cost = share_of(total.workers_usd, total.all_in_usd)
+    share = "" if of_cost is None else f" ({percent(of_cost)})"
     return (
         f"{counted(total.sessions, 'session')} cost {amount('all_in_usd')}. "
         f"Workers spent {amount('workers_usd')}{share}, and {amount('avoidable_usd')} was avoidable."
