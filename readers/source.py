@@ -91,9 +91,8 @@ class ReadOptions(Struct, frozen=True, kw_only=True):
     with_loose_spend: bool = False
     # Where workers' sessions are on the machine that runs the command, which need not be the one that reads.
     user_stores: tuple[str, ...] = ()
-    # How many processes one run may be read with, and the modules to import while waiting for them.
+    # How many processes one run may be read with.
     jobs: int = 1
-    preload: tuple[str, ...] = ()
 
 
 class Flag(NamedTuple):

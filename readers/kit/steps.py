@@ -47,11 +47,11 @@ def _rows(payer: str, steps: list[Item], workers: dict[str | None, Agent], sende
     rows: list[ContextRow] = []
     reply: Event | None = None
     for number, step in enumerate(steps, 1):
-        if isinstance(step, ModelCall):
+        if type(step) is ModelCall:
             rows.append(row := _metered(payer, step, number))
             reply = reply if row.internal or row.marker else row
             continue
-        if isinstance(step, (ToolUse, Received)) and step.sender and step.sender not in senders:
+        if (type(step) is ToolUse or type(step) is Received) and step.sender and step.sender not in senders:
             # A background command reports its end in the same way as a worker.
             step = replace(step, sender=None)
         if type(step) is ToolUse:
