@@ -35,7 +35,7 @@ def trace_of(facts: Facts) -> tuple[bytes, list[ExportedSpan]]:
     spans = []
     for one in (node, *tree.known_workers):
         agent = agents[one.id]
-        spans += [agent, *step_spans(one, agent, tree, facts.spending.accountant)]
+        spans += [agent, *step_spans(one, agent, tree, facts.spending)]
         if not ("supervise.no_calls" in agent.attributes or any(is_call(row, one) for row in one.records)):
             spans.append(unmeasured_span(one, agent))
         for steer in one.steers.values():
@@ -49,7 +49,7 @@ def trace_of(facts: Facts) -> tuple[bytes, list[ExportedSpan]]:
 
 
 def _agent(node: Node, status: Status, facts: Facts) -> AgentAttributes:
-    incomplete = why_incomplete(node, facts.spending.accountant) if node.spend_source else None
+    incomplete = why_incomplete(node, facts.spending) if node.spend_source else None
     return AgentAttributes(
         label=node.label,
         status=status,

@@ -11,7 +11,8 @@ from supervise.base.text import error_excerpt, excerpt
 from supervise.base.times import instant
 from supervise.export.spans import ExportedSpan, derived_id, new_span
 from supervise.metrics.spend.estimates import priced_as
-from supervise.metrics.spend.tally import ALL_IN, Accountant
+from supervise.metrics.spend.spending import Spending
+from supervise.metrics.spend.tally import ALL_IN, Tally
 from supervise.metrics.steps.scan import step_rows, tokens_of
 from supervise.record.exported import CALL, TOOL, CallAttributes, Floor, ToolAttributes
 from supervise.record.journal import Event, Spend
@@ -41,25 +42,26 @@ def is_call(record: Event, node: Node) -> bool:
     return has_amounts(record) or bool(record.completes or (record.line and not record.marker and node.spend_source))
 
 
-def why_incomplete(node: Node, accountant: Accountant) -> str | None:
-    """The doubts about a node's spend that no call carries."""
+def why_incomplete(node: Node, spending: Spending) -> str | None:
+    """Why a node's spend is a floor, where no call says so."""
     others = [record for record in node.records if not is_call(record, node)]
-    doubtful = [record for record in others if accountant.tally([record], node, "").partial]
-    return "; ".join(dict.fromkeys(excerpt(record.reason) or _PARTIAL for record in doubtful)) or None
+    partial = [record for record in others if spending.of_call(record, node).partial]
+    return "; ".join(dict.fromkeys(excerpt(record.reason) or _PARTIAL for record in partial)) or None
 
 
-def step_spans(node: Node, agent: ExportedSpan, tree: Tree, accountant: Accountant) -> Iterator[ExportedSpan]:
+def step_spans(node: Node, agent: ExportedSpan, tree: Tree, spending: Spending) -> Iterator[ExportedSpan]:
     """Compactions become events of `agent`."""
     sums = [record for record in node.records if record.marker or not record.line]
-    if node.parent_id is None and (journal := or_none(tree.journal)):
-        sums += journal.rest.records if journal.rest else []
-    for index, row in enumerate([*step_rows(node, tree), *sums]):
+    rows = [(row, node) for row in (*step_rows(node, tree), *sums)]
+    if node.parent_id is None and (journal := or_none(tree.journal)) and journal.rest:
+        rows += [(row, journal.rest) for row in journal.rest.records]
+    for index, (row, spender) in enumerate(rows):
         if isinstance(row, Compaction):
             agent.add_event("compacted", instant(row.at))
         elif isinstance(row, ToolUse):
             yield _tool(derived_id(8, agent.id, "tool", index), agent, row)
         elif is_call(row, node):
-            yield _call(derived_id(8, agent.id, row.kind, index), agent, row, node, accountant)
+            yield _call(derived_id(8, agent.id, row.kind, index), agent, row, node, spending.of_call(row, spender))
 
 
 def unmeasured_span(node: Node, agent: ExportedSpan) -> ExportedSpan:
@@ -68,7 +70,7 @@ def unmeasured_span(node: Node, agent: ExportedSpan) -> ExportedSpan:
     return new_span(derived_id(8, agent.id), agent, CALL, node.model, None, None, own)
 
 
-def _call(key: bytes, agent: ExportedSpan, row: Event, node: Node, accountant: Accountant) -> ExportedSpan:
+def _call(key: bytes, agent: ExportedSpan, row: Event, node: Node, tally: Tally) -> ExportedSpan:
     spend, tokens, floors = row.spend or Spend(), tokens_of(row), _floors(row, node)
     model, provider = row.model or priced_as(row, node), row.provider if row.model or row.completes else None
     own = CallAttributes(
@@ -103,7 +105,7 @@ def _call(key: bytes, agent: ExportedSpan, row: Event, node: Node, accountant: A
     # The conventions' newer name. Phoenix knows only the older.
     if own.cache_write is not None:
         span.attributes["gen_ai.usage.cache_write.input_tokens"] = own.cache_write
-    if not (tally := accountant.tally([row], node, "")).partial & ALL_IN:
+    if not tally.partial & ALL_IN:
         cost = msgspec.json.encode({"total": dollars(tally.all_in_usd)})
         span.attributes["langfuse.observation.cost_details"] = cost.decode()
     return span

@@ -16,7 +16,6 @@ from supervise.metrics.spend.tally import (
     EVERYTHING,
     TOKENS,
     TOKENS_OUT,
-    Accountant,
     Tally,
     add_up,
     tally_calls,
@@ -53,10 +52,6 @@ class Spending(Struct):
     brain_source: str = "none"
     workers_source: str = "none"
     _by_record: dict[Node, dict[int, PricedCall]] = {}
-
-    @property
-    def accountant(self) -> Accountant:
-        return Accountant(self.estimator)
 
     def priced(self, record: Event, node: Node) -> PricedCall:
         """The table's row for one of the node's records or steps."""

@@ -7,9 +7,8 @@ from msgspec.structs import replace
 
 from supervise.base.measured import Measured, Reason, Unavailable, dollars, floored, not_applicable
 from supervise.base.money import cost_words
-from supervise.metrics.spend.estimates import Estimator, PricedCall
-from supervise.record.journal import Event, Spend, Tokens
-from supervise.record.tree import Node
+from supervise.metrics.spend.estimates import PricedCall
+from supervise.record.journal import Spend, Tokens
 
 # Bits, so that one reason can apply to several sums. A Flag enum is too slow to use on every model call.
 TOKENS_IN, TOKENS_OUT, CACHE_READ, CACHE_WRITE, REASONING, USD, ALL_IN = (1 << bit for bit in range(7))
@@ -145,16 +144,6 @@ def _add_estimate(tally: Tally, call: PricedCall, spend: Spend, source: str) -> 
     tally.estimated_usd += call.estimate
     if call.why_floor is not None:
         tally.mark_partial(ALL_IN, call.why_floor)
-
-
-class Accountant:
-    """Prices and tallies records that are not in the run's table."""
-
-    def __init__(self, estimator: Estimator) -> None:
-        self._estimator = estimator
-
-    def tally(self, records: Iterable[Event], node: Node, source: str) -> Tally:
-        return tally_calls(self._estimator.price(records, node), source)
 
 
 def _unknown_tokens(spend: Spend, tokens: Tokens) -> int:

@@ -6,7 +6,7 @@ from supervise.base.text import counted, shorten
 from supervise.base.usage_keys import UsageKey
 from supervise.documents.base import metrics_of
 from supervise.documents.usage import Usage, UsageFigures, UsageRow
-from supervise.render.html import render_template
+from supervise.render.kit.page import render_template
 from supervise.render.kit.values import TextCell, TextTable, cell, figure, percent
 from supervise.render.usage.charts import bar_chart, column_chart
 from supervise.render.usage.sessions_cells import project_names
