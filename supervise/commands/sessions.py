@@ -1,19 +1,17 @@
 """The sessions on this machine, each with its summary."""
 
 import os
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from supervise.base.errors import SuperviseError
-from supervise.base.secrets import mask, mask_path
+from supervise.base.secrets import mask_path
 from supervise.base.times import iso_or_none
-from supervise.commands.kit.jobs import Job
+from supervise.commands.kit.local_sessions import as_recorded, is_inside, local_job, real_folder
 from supervise.commands.kit.results import results
 from supervise.commands.kit.settings import Settings
-from supervise.readers.find.discovery import local_sessions
 from supervise.readers.source import Run, harnesses
 from supervise.readers.stores.disk import DISK
 from supervise.record.usage import RunUsage, decode_usage
@@ -38,33 +36,10 @@ class SessionFilter(Struct, frozen=True):
         )
 
 
-def local_job(settings: Settings) -> tuple[Job, list[Run]]:
-    """`sessions` and `usage` share their saved results."""
-    return Job(DISK, os.sep, settings, usage_only=True), local_sessions(settings.searching)
-
-
 def _newest_first(settings: Settings) -> list[tuple[Run, RunUsage]]:
     job, runs = local_job(settings)
     pairs = [(task.run, decode_usage(result.summary)) for task, result in results(job, runs)] if runs else []
     return sorted(pairs, key=lambda pair: iso_or_none(pair[1].overview.last_active_at) or "", reverse=True)
-
-
-def _real_folder(project: str | None) -> Path | None:
-    return Path(os.path.realpath(project)) if project and "\0" not in project else None
-
-
-def is_inside(project: str | None, folder: str, settings: Settings) -> bool:
-    real = _real_folder(project)
-    return real is not None and real.is_relative_to(_as_recorded(folder, settings))
-
-
-def _as_recorded(folder: str, settings: Settings) -> Path:
-    real = os.path.realpath(folder)
-    if not settings.reading.no_text:
-        return Path(mask(real))
-    from supervise.parse.placeholders import path_placeholder
-
-    return Path(path_placeholder(real))
 
 
 def find_sessions(settings: Settings, wanted: SessionFilter) -> list[tuple[Run, RunUsage]]:
@@ -107,8 +82,8 @@ def last_session(settings: Settings) -> tuple[str, str]:
     sessions = _newest_first(settings)
     if not sessions:
         raise SuperviseError(no_session_words(is_filtered=False))
-    folder = _as_recorded(os.curdir, settings)
-    here = next((pair for pair in sessions if _real_folder(pair[1].project) == folder), None)
+    folder = as_recorded(os.curdir, settings)
+    here = next((pair for pair in sessions if real_folder(pair[1].project) == folder), None)
     run, usage = here or sessions[0]
     which = (
         "The newest session of this folder"

@@ -11,9 +11,9 @@ from supervise.base.errors import ArgumentError
 from supervise.base.times import zone_named
 from supervise.base.usage_keys import UsageKey
 from supervise.commands.kit.jobs import Job
+from supervise.commands.kit.local_sessions import is_inside, local_job
 from supervise.commands.kit.results import results
 from supervise.commands.kit.settings import Settings
-from supervise.commands.sessions import is_inside, local_job
 from supervise.readers.find.discovery import require_runs
 from supervise.readers.source import Run
 from supervise.record.usage import EVERY_FIGURE, Part, RunUsage, UsageTable, decode_usage

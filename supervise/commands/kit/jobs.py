@@ -48,7 +48,7 @@ class Job(Struct, frozen=True):
             return None
         return (Destination(self.root), task.stem) if task.stem else (Destination(task.run.path), RUN_STEM)
 
-    def settle(self, task: RunTask, result: SavedResult, inputs: Inputs, outputs: Stamps) -> None:
+    def keep_result(self, task: RunTask, result: SavedResult, inputs: Inputs, outputs: Stamps) -> None:
         """Gives a task its new result, with the manifest that a later round checks it by."""
         task.result, task.is_renewed = result, True
         manifest = CacheManifest(self.target, task.run.as_saved(), inputs, outputs, self.settings.named_files)

@@ -28,8 +28,9 @@ from supervise.storage.reports import page_of_run
 
 def renew(job: Job, tasks: list[RunTask], each: Map) -> None:
     """A task that comes with its saved report has only to be written somewhere new, unless its page needs its steps."""
-    for task in tasks if job.html else ():
-        task.result = None
+    if job.html:
+        for task in tasks:
+            task.result = None
     kept = [(task, saved.manifest, saved.report) for task in tasks if (saved := task.result) and saved.report]
     changed = [task for task in tasks if not (task.result and task.result.report)]
     reports = [Report.model_validate_json(report) for _, _, report in kept]
@@ -58,7 +59,9 @@ def _page(job: Job, task: RunTask, tree: Tree, report: Report) -> bytes:
 
 def _clear_up(job: Job, tasks: list[RunTask]) -> None:
     """A report folder is cleared once, when it is opened."""
-    for task in () if job.report_dir else tasks:
+    if job.report_dir:
+        return
+    for task in tasks:
         if job.place_for(task):
             remove_stale_drafts(task.run.path)
 
@@ -68,8 +71,9 @@ def _finish(
 ) -> None:
     cells = [cell_of(report).model_dump_json().encode() for report in reports]
     files = [{".json": report.to_json() if job.needs_reports else b""} for report in reports]
-    for text, forms in zip(runs_markdown(reports), files, strict=True) if job.writes else ():
-        forms[".md"] = text.encode()
+    if job.writes:
+        for text, forms in zip(runs_markdown(reports), files, strict=True):
+            forms[".md"] = text.encode()
     for page, forms in zip(pages, files, strict=False):
         forms[".html"] = page
     list(each(partial(_write, job), tasks, cells, files, inputs))
@@ -88,4 +92,4 @@ def _write(job: Job, task: RunTask, cell: bytes, files: dict[str, bytes], inputs
             task.write_failure = str(error)
         if outputs and to.bucket is None:
             result.report, result.report_file = None, os.fsencode(join(to.folder, f"{stem}.json"))
-    job.settle(task, result, inputs, outputs)
+    job.keep_result(task, result, inputs, outputs)

@@ -65,7 +65,8 @@ def results(job: Job, runs: list[Run], *, with_reports: bool = False) -> Iterato
         stems = distinct_stems(refs, [run.cell for run in runs])
     else:
         stems = stems_in_place(refs, job.store.ref(job.root)) if job.writes else [""] * len(runs)
-    name = "usage of " * job.usage_only + job.store.ref(job.root)
+    ref = job.store.ref(job.root)
+    name = f"usage of {ref}" if job.usage_only else ref
     cache = SavedResults(name, _fingerprint(job, runs), writable=execution.saves_results)
     earlier = cache.load()
     # Runs that all have saved results passed this check together.

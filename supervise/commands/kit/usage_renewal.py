@@ -23,7 +23,7 @@ def renew(job: Job, tasks: list[RunTask], each: Map) -> None:
 
 def renew_parsed(job: Job, group: list[Parsed], each: Map) -> None:
     for run, usage in zip(group, analyse_each(partial(_usages, job, ()), group), strict=True):
-        job.settle(run.task, SavedResult(b"", msgspec.msgpack.encode(usage)), run.store.inputs, {})
+        job.keep_result(run.task, SavedResult(b"", msgspec.msgpack.encode(usage)), run.store.inputs, {})
 
 
 def usage_cut_at(job: Job, task: RunTask, cuts: Sequence[int]) -> RunUsage:
