@@ -79,6 +79,7 @@ def test_a_reply_over_several_lines_is_one_message(tmp_path):
     path = saved(tmp_path, thought, reply("m", words("One.")), reply("m", words("One."), words("Two.")))
     (message,) = read(path).messages
     assert (message.said.reasoning, message.said.text) == ("Hm.", "One.\n\nTwo.")
+    assert message.until == message.at + 2
     assert rows(path, "metered")[0]["chars"] == 11
 
 

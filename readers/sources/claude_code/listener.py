@@ -125,6 +125,9 @@ class Listener:
             self._last_text = self._log.total_usd = None
             self._said_in_reply.clear()
             self._go_on()
+        if self._scribe.keeps_text:
+            # Exports go by a reply's last line. It is no step's `until`, as its first line is not the call's start.
+            self._replies.call.ended_at = line.timestamp
         self._has_new_input = False
         for block in message.content if type(message.content) is list else message.blocks:
             self._spoke_last = block.type == "text"
