@@ -20,7 +20,7 @@ from supervise.export.steps import DetailedRun
 from supervise.export.tables import TABLES
 from supervise.metrics.facts import Facts
 from supervise.parse.bundle_file import dump_bundle
-from supervise.parse.masked_names import with_masked_transcripts
+from supervise.parse.masking import with_masked_transcripts
 from supervise.readers.find.discovery import require_runs, runs_of_file
 from supervise.readers.find.recognition import find_run, recognise
 from supervise.readers.source import Run

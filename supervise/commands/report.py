@@ -67,8 +67,10 @@ def detail_of(tree: Tree, settings: Settings) -> RunDetail:
     """Only for the views that show steps."""
     from supervise.metrics.facts import Facts
     from supervise.metrics.steps.detail import run_detail
+    from supervise.parse.masking import mask_file
 
-    return run_detail(Facts(tree, prices_for(tree, settings)))
+    detail = run_detail(Facts(tree, prices_for(tree, settings)))
+    return replace(detail, patches={key: mask_file(patch) for key, patch in detail.patches.items()})
 
 
 def self_contained(given: RunLike, settings: Settings) -> Bundle:

@@ -13,6 +13,8 @@ from msgspec import UNSET
 from msgspec.structs import replace
 
 from supervise.base.lines import read_lines
+from supervise.base.secrets import mask
+from supervise.parse.masked_text import Secrets
 from supervise.parse.steps import add_activity, add_steps, drop_repeated_edits
 from supervise.record.bundle import StoredSession
 from supervise.record.journal import STEP_KINDS, Event, Spend, Tokens, step_in
@@ -147,7 +149,7 @@ def same_folder(path: str) -> str:
     return path.replace("\\", "/").rstrip("/")
 
 
-def assign_stored_sessions(workers: list[Node], sessions: list[StoredSession]) -> None:
+def assign_stored_sessions(workers: list[Node], sessions: list[StoredSession], secrets: Secrets) -> None:
     """A session is the last-started worker's among those live in its directory when it began."""
     by_folder: dict[str, list[Node]] = defaultdict(list)
     for worker in workers:
@@ -156,11 +158,11 @@ def assign_stored_sessions(workers: list[Node], sessions: list[StoredSession]) -
     for candidates in by_folder.values():
         candidates.sort(key=_spawn_time)
     for session in sessions:
-        candidates = by_folder.get(same_folder(session.directory), [])
+        candidates = by_folder.get(same_folder(mask(session.directory)), [])
         started = bisect_right(candidates, session.created_at, key=_spawn_time)
         latest_first = (candidates[index] for index in reversed(range(started)))
         if owner := next((worker for worker in latest_first if is_within(session.created_at, worker.periods)), None):
-            _take_session(owner, session)
+            _take_session(owner, session, secrets)
 
 
 def _spawn_time(worker: Node) -> int:
@@ -171,9 +173,10 @@ def is_within(at: int, periods: list[Period] | None) -> bool:
     return any(start <= at and (end is None or at <= end) for start, end in periods or [])
 
 
-def _take_session(worker: Node, session: StoredSession) -> None:
+def _take_session(worker: Node, session: StoredSession, secrets: Secrets) -> None:
     worker.transcripts += [session.transcript] if session.transcript else []
     events = read_lines(session.journal, session.transcript, Event).rows
+    secrets.mask_own(worker.id, events)
     calls = [event for event in events if event.kind == "metered"]
     takes_calls = bool(calls) and worker.spend_source != JOURNAL
     if takes_calls and worker.spend_source is None:

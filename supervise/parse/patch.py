@@ -13,6 +13,7 @@ from msgspec import Struct
 
 from supervise.base.lines import as_utf8
 from supervise.base.measured import Measured, Unavailable, broken
+from supervise.base.secrets import mask
 
 _GIT_HEADER = b"diff --git "
 # One unquoted path without spaces, twice.
@@ -125,7 +126,7 @@ def _path(spelled: bytes, *, prefixed: bool = False) -> str:
     if spelled.startswith(b'"') and spelled.endswith(b'"'):
         spelled = re.sub(rb"\\([0-3][0-7]{2}|[abfnrtv\"\\])", _unescape, spelled[1:-1])
     path = spelled.decode(errors="replace")
-    return path.partition("/")[2] or path if prefixed else path
+    return mask(path.partition("/")[2] or path if prefixed else path)
 
 
 def _unescape(escape: re.Match[bytes]) -> bytes:

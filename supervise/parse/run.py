@@ -7,16 +7,14 @@ from supervise.base.errors import require_type
 from supervise.base.findings import Note
 from supervise.base.lines import read_lines
 from supervise.base.measured import Measured, Unavailable, floored, is_not_applicable, missing, or_none
-from supervise.base.secrets import secret_spans
 from supervise.parse.cross_check import check_rows, check_total
 from supervise.parse.journal import read_journal
 from supervise.parse.loops.account import read_account
 from supervise.parse.loops.steers import gather_steers
-from supervise.parse.loops.worker_files import LOG, PATCH, evidence_bytes, match_files, read_worker_files
-from supervise.parse.masked_names import with_masked_names
+from supervise.parse.loops.worker_files import LOG, PATCH, evidence_bytes, match_files, read_worker_files, split_name
+from supervise.parse.masked_text import Secrets, with_masked_names
 from supervise.parse.own_spend import assign_journal_spend, assign_stored_sessions, mark_short_spend
 from supervise.parse.repeats import drop_repeats, may_repeat
-from supervise.parse.secrets_seen import places_of_secrets, secrets_seen
 from supervise.record.bundle import Bundle, StoredSession
 from supervise.record.journal import Event
 from supervise.record.tree import Journal, Traits, Tree, WorkerFiles
@@ -33,22 +31,15 @@ def parse_tree(bundle: Bundle) -> Tree:
     Secrets in its text are masked. The raw artifacts may still hold some.
     """
     require_type(bundle, Bundle, "bundle", "a Bundle, as `read` gives")
-    tree = _parse(with_masked_names(bundle))
-    if places := places_of_secrets(tree):
-        if any(secret_spans(text or "") for _, _, text in places):
-            from supervise.parse.masking import Masker
-
-            tree = _parse(Masker(tree).bundle())
-            places = places_of_secrets(tree)
-        tree.notes += secrets_seen(places)
-    return tree
-
-
-def _parse(bundle: Bundle) -> Tree:
+    bundle, secrets = with_masked_names(bundle), Secrets()
     notes, traits = list(bundle.notes), _traits(bundle)
-    journal = read_journal(bundle, traits, notes)
+    journal = read_journal(bundle, traits, notes, secrets)
+    bundle = _with_masked_stems(bundle, secrets)
     account = read_account(bundle, traits, or_none(journal))
+    judging = bundle.judge_calls if isinstance(bundle.judge_calls, Unavailable) else _judge_calls(bundle.judge_calls)
+    secrets.mask_own(None, [account, judging])
     unmatched = read_worker_files(bundle.worker_files, notes, has_ended=account.has_ended)
+    secrets.mask(unmatched, lambda files: (files.stem,))
     if bundle.original_sizes:
         _restore_sizes(unmatched, dict(bundle.original_sizes))
     workers = []
@@ -65,13 +56,21 @@ def _parse(bundle: Bundle) -> Tree:
         if mismatch := check_total(journal, account, unmatched, bundle.journal_name):
             notes.append(mismatch)
         mark_short_spend(journal)
-    if isinstance(bundle.stored_sessions, list):
-        assign_stored_sessions(workers, bundle.stored_sessions)
-    steering = gather_steers(bundle, journal, unmatched, notes, has_ended=account.has_ended)
+    steering = gather_steers(bundle, journal, unmatched, notes, secrets, has_ended=account.has_ended)
     evidence = evidence_bytes(bundle.worker_files, journal, unmatched)
     cut_off = _cut_off_replies(bundle, or_none(journal), notes, has_ended=account.has_ended)
-    judging = bundle.judge_calls if isinstance(bundle.judge_calls, Unavailable) else _judge_calls(bundle.judge_calls)
-    return Tree(bundle, traits, account, journal, workers, unmatched, steering, evidence, cut_off, judging, notes)
+    notes += secrets.findings(journal.nodes.values() if isinstance(journal, Journal) else (), unmatched)
+    tree = Tree(bundle, traits, account, journal, workers, unmatched, steering, evidence, cut_off, judging, notes)
+    return add_stored_sessions(tree, bundle.stored_sessions) if or_none(bundle.stored_sessions) else tree
+
+
+def _with_masked_stems(bundle: Bundle, secrets: Secrets) -> Bundle:
+    if isinstance(folder := bundle.worker_files, Unavailable):
+        return bundle
+    names = [name.replace(stem := split_name(name)[0], secrets.stem(stem), 1) for name in folder]
+    return (
+        bundle if names == [*folder] else replace(bundle, worker_files=dict(zip(names, folder.values(), strict=True)))
+    )
 
 
 def _judge_calls(data: bytes) -> list[Event]:
@@ -89,9 +88,8 @@ def add_stored_sessions(tree: Tree, sessions: list[StoredSession] | Unavailable)
     """Gives a tree that has none yet its workers' stored sessions, as if its bundle had held them."""
     tree.bundle = replace(tree.bundle, stored_sessions=sessions)
     if isinstance(sessions, list):
-        assign_stored_sessions(tree.known_workers, sessions)
-        if sessions and places_of_secrets(tree):
-            return parse_tree(tree.bundle)
+        assign_stored_sessions(tree.known_workers, sessions, secrets := Secrets())
+        tree.notes += secrets.findings(tree.known_workers)
     return tree
 
 

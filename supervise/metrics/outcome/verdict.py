@@ -1,7 +1,6 @@
 """Whether the run worked, and if not, why."""
 
 from supervise.base.measured import Measured, Unavailable, broken, derive, is_broken, not_applicable, or_none
-from supervise.base.secrets import mask
 from supervise.documents.blocks import FailureCategory, Outcome
 from supervise.documents.rows import PatchStats
 from supervise.parse.patch import is_test_file, read_patch
@@ -72,5 +71,5 @@ def patch_stats(data: bytes, name: str) -> Measured[PatchStats]:
         files=len(paths),
         lines_added=sum(change.added for change in changes),
         lines_removed=sum(change.removed for change in changes),
-        test_files_touched=sorted(map(mask, filter(is_test_file, paths))),
+        test_files_touched=sorted(filter(is_test_file, paths)),
     )

@@ -9,7 +9,6 @@ from supervise.metrics.spend.tally import ALL_IN, TOKENS_OUT, Tally
 from supervise.metrics.steps.avoidable import NO_STEPS, AgentWaste
 from supervise.metrics.steps.scan import tokens_of
 from supervise.metrics.worker_rows import root_row
-from supervise.parse.masking import mask_file
 from supervise.record.detail import RunDetail, Step
 from supervise.record.journal import Event
 from supervise.record.steps import Compaction, ToolUse
@@ -23,7 +22,7 @@ def run_detail(facts: Facts) -> RunDetail:
     return RunDetail(
         journal.root.id if journal else None,
         {node.id: steps_of(node, facts) for node in nodes},
-        {key: mask_file(patch) for key, patch in patches.items() if isinstance(patch, bytes)},
+        {key: patch for key, patch in patches.items() if isinstance(patch, bytes)},
         root_row(journal.root, facts) if journal else None,
     )
 

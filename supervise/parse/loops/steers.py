@@ -7,7 +7,9 @@ from operator import itemgetter
 from supervise.base.findings import Note
 from supervise.base.lines import read_document, read_lines
 from supervise.base.measured import Measured, Reason, Unavailable, is_broken, is_gap, reasons_of
+from supervise.base.secrets import mask
 from supervise.parse.loops.worker_files import WorkerLine, missing_logs
+from supervise.parse.masked_text import Secrets
 from supervise.parse.repeats import drop_repeats
 from supervise.record.bundle import Artifact, Bundle
 from supervise.record.journal import Row
@@ -80,13 +82,21 @@ class _Requests:
 
 
 def gather_steers(
-    bundle: Bundle, journal: Measured[Journal], unmatched: list[WorkerFiles], notes: list[Note], *, has_ended: bool
+    bundle: Bundle,
+    journal: Measured[Journal],
+    unmatched: list[WorkerFiles],
+    notes: list[Note],
+    secrets: Secrets,
+    *,
+    has_ended: bool,
 ) -> Steering:
     requests = _Requests()
     if isinstance(bundle.coordination_log, bytes):
         requests.read_coordination_log(bundle.coordination_log, notes, has_ended=has_ended)
     if isinstance(bundle.steer_files, dict):
         requests.read_steer_files(bundle.steer_files)
+    for key, steer in requests.steers.items():
+        secrets.mask_own(requests.targets[key], [steer])
 
     workers = [] if isinstance(journal, Unavailable) else journal.workers
     all_files = [worker.files for worker in workers if worker.files] + unmatched
@@ -118,7 +128,7 @@ def _merge_requests(
         if isinstance(journal, Journal) and target in journal.nodes:
             journal.nodes[target].steers[key] = steer
         elif isinstance(journal, Unavailable) or target not in journal.foreign:
-            strays[target].append(steer)
+            strays[mask(target)].append(steer)
     return strays
 
 

@@ -47,6 +47,11 @@ class WorkerLine(Row):
         return self.request_id or self.operation_id or self.id or object()
 
 
+def split_name(name: str) -> tuple[str, str]:
+    suffix = INBOX if name.endswith(INBOX) else LOG if name.endswith(LOG) else PATCH
+    return name.removesuffix(suffix), suffix
+
+
 def read_worker_files(folder: Folder, notes: list[Note], *, has_ended: bool) -> list[WorkerFiles]:
     if isinstance(folder, Unavailable):
         return []
@@ -54,8 +59,7 @@ def read_worker_files(folder: Folder, notes: list[Note], *, has_ended: bool) -> 
     # Sorted, an inbox comes before its log, and the log before its patch.
     for name in sorted(folder):
         data = folder[name]
-        suffix = INBOX if name.endswith(INBOX) else LOG if name.endswith(LOG) else PATCH
-        stem = name.removesuffix(suffix)
+        stem, suffix = split_name(name)
         files = found.get(stem) or found.setdefault(stem, WorkerFiles(stem))
         if isinstance(data, Unavailable):
             files.damage = data.unavailable

@@ -1,0 +1,120 @@
+"""Masks a run's text as it enters, so that all that is made from it is masked too."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import asdict, replace
+
+from supervise.base.findings import Note
+from supervise.base.measured import Unavailable
+from supervise.base.secrets import MASK, mask, mask_path, secret_spans
+from supervise.base.text import file_safe, listed
+from supervise.record.bundle import Bundle
+from supervise.record.text_fields import HOLDERS, TEXT
+from supervise.record.tree import Node, WorkerFiles
+
+# An agent's id, the stem of a worker's files, or None for the run as a whole.
+Owner = str | tuple[str] | None
+
+
+class Secrets:
+    """Masks rows in place, and remembers whose text held a secret, masked before or not."""
+
+    def __init__(self) -> None:
+        self._kinds: dict[Owner, set[str]] = defaultdict(set)
+        self._stems: dict[str, str] = {}
+
+    def mask(self, rows: Sequence[Any], owner_of: Callable[[Any], Owner]) -> None:
+        # One look at all of it settles nearly every run.
+        if MASK in (text := "\n".join(_texts(rows))) or secret_spans(text):
+            for row in rows:
+                self._masked(row, "", owner_of(row))
+
+    def mask_own(self, owner: Owner, rows: Sequence[Any]) -> None:
+        self.mask(rows, lambda _: owner)
+
+    def _masked(self, value: Any, key: str, owner: Owner) -> Any:
+        if isinstance(value, Struct):
+            for name, key in _fields(type(value)):
+                setattr(value, name, self._masked(getattr(value, name), key, owner))
+        elif isinstance(value, dict):
+            return {name: self._masked(inner, key, owner) for name, inner in value.items()}
+        elif isinstance(value, list | tuple):
+            return type(value)(self._masked(inner, key, owner) for inner in value)
+        elif isinstance(value, str) and key in TEXT and MASK in (masked := mask(value)):
+            self._kinds[owner].add(TEXT[key])
+            if key == "label":
+                self._stems[file_safe(value)] = file_safe(masked)
+            return masked
+        return value
+
+    def stem(self, stem: str) -> str:
+        """A file that is named after a label must still match it."""
+        return self._stems.get(stem) or mask(stem)
+
+    def findings(self, nodes: Iterable[Node], unmatched: Sequence[WorkerFiles] = ()) -> Iterator[Note]:
+        """One for the run, and one for each agent."""
+        if not self._kinds:
+            return
+        yield from self._finding("the run", None, [(files.stem,) for files in unmatched])
+        for node in nodes:
+            whose = f'"{node.label}"' if node.depth else "the supervisor"
+            yield from self._finding(whose, node.id, [(node.files.stem,)] if node.files else [])
+
+    def _finding(self, whose: str, node_id: str | None, stems: list[tuple[str]]) -> Iterator[Note]:
+        if found := set[str]().union(*(self._kinds[owner] for owner in (node_id, *stems))):
+            kinds = [kind for kind in dict.fromkeys(TEXT.values()) if kind in found]
+            yield Note("secret-seen", f"A secret was masked in the {listed(kinds)} of {whose}", node_id)
+
+
+@cache
+def _fields(shape: type[Struct]) -> list[tuple[str, str]]:
+    """Those that hold text, or objects with text. Each has its name in Python and in JSON."""
+    names = zip(shape.__struct_fields__, shape.__struct_encode_fields__, strict=True)
+    return [(name, key) for name, key in names if key in TEXT or key in HOLDERS]
+
+
+def _texts(values: Iterable[Any]) -> list[str]:
+    texts, left = [], list(values)
+    for value in left:
+        if isinstance(value, str):
+            texts.append(value)
+        elif isinstance(value, Struct):
+            left += [inner for name, _ in _fields(type(value)) if (inner := getattr(value, name)) is not None]
+        elif isinstance(value, list | tuple | dict):
+            left += value.values() if isinstance(value, dict) else value
+    return texts
+
+
+def with_masked_names(bundle: Bundle) -> Bundle:
+    """Masks what a reader says beside the artifacts. Transcripts' places stay, since they have yet to be read."""
+    fields = asdict(bundle)
+    texts = [text for value in fields.values() for text in _names(value)]
+    texts += [text for note in bundle.notes for text in (note.message, note.where) if text]
+    if not secret_spans("\n".join(texts)):
+        return bundle
+    changes = {name: _masked_names(name, value) for name, value in fields.items() if name != "root_id"}
+    changes["notes"] = tuple(
+        replace(note, message=mask(note.message), where=note.where and mask(note.where)) for note in bundle.notes
+    )
+    return replace(bundle, **changes)
+
+
+def _names(value: object) -> list[str]:
+    if isinstance(value, dict):
+        return [*value, *(file.unavailable for file in value.values() if isinstance(file, Unavailable))]
+    return [value] if isinstance(value, str) else [value.unavailable] if isinstance(value, Unavailable) else []
+
+
+def _masked_names(field: str, value: Any) -> Any:
+    if isinstance(value, Unavailable):
+        parts = tuple(map(mask, value.parts))
+        return Unavailable(mask(value.unavailable), value.at_least, kind=value.kind, parts=parts)
+    if isinstance(value, dict):
+        # Workers' files are renamed later, along with the labels that they must match.
+        rename = mask_path if field == "steer_files" else str
+        return {rename(name): _masked_names("", file) for name, file in value.items()}
+    return mask_path(value) if isinstance(value, str) else value
