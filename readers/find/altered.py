@@ -2,7 +2,7 @@
 
 import re
 
-from supervise.base.lines import as_utf8
+from supervise.readers.kit.artifacts import read_utf8
 from supervise.readers.kit.printed import COLOUR
 from supervise.readers.kit.sniffing import FIRST_LOOK
 from supervise.readers.stores.base import Store
@@ -23,8 +23,7 @@ def how_altered(store: Store, path: str) -> str | None:
     """The likely cause and its remedy, as a sentence."""
     if store.stamp(path) is None:
         return None
-    start = store.read(path, FIRST_LOOK)
+    start = read_utf8(store, path, FIRST_LOOK)
     if start.startswith(PACKED_STARTS):
         return "It is compressed, and some formats are read only unpacked."
-    text = as_utf8(start)
-    return None if b"\0" in text else next((words for sign, words in _SIGNS.items() if re.search(sign, text)), None)
+    return None if b"\0" in start else next((words for sign, words in _SIGNS.items() if re.search(sign, start)), None)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from supervise.base.errors import cause
+from supervise.base.lines import as_utf8
 from supervise.base.measured import Unavailable, absent, broken
 from supervise.base.text import encodable
 from supervise.readers.stores.base import Listing, Store
@@ -21,9 +22,14 @@ def unreadable(name: str, error: BaseException) -> Unavailable:
     return broken(f"{encodable(name)} is unreadable ({cause(error)})")
 
 
+def read_utf8(store: Store, path: str, first: int | None = None) -> bytes:
+    """A text file, or its first bytes, in UTF-8 however it was saved."""
+    return as_utf8(store.read(path, first))
+
+
 def read_artifact(store: Store, path: str, name: str) -> Artifact:
     try:
-        return store.read(path)
+        return read_utf8(store, path)
     except FileNotFoundError:
         return absent(name)
     except OSError as error:

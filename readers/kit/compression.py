@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 
 from supervise.base import limits
+from supervise.base.lines import as_utf8
 from supervise.readers.stores.base import Store
 from supervise.readers.stores.packing import unpacked_chunks, unpacked_start
 
@@ -35,7 +36,13 @@ def chunks(store: Store, path: str) -> Iterator[bytes]:
 
 
 def start_of(store: Store, path: str, size: int) -> bytes:
-    return unpacked_start(store, path, size) if path.endswith(PACKED_ENDINGS) else store.read(path, size)
+    return look_at(store, path, size)[0]
+
+
+def look_at(store: Store, path: str, size: int) -> tuple[bytes, bool]:
+    """A file's first bytes, unpacked and in UTF-8, and whether they are all of it."""
+    start = unpacked_start(store, path, size) if path.endswith(PACKED_ENDINGS) else store.read(path, size)
+    return as_utf8(start), len(start) < size
 
 
 def fullest_first(store: Store, copies: list[str]) -> list[str]:

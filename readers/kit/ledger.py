@@ -9,7 +9,7 @@ from msgspec import UNSET, Struct, field
 
 from supervise.base.errors import SuperviseError
 from supervise.base.findings import Note
-from supervise.base.lines import Damage, as_utf8, decode_or, read_lines
+from supervise.base.lines import Damage, decode_or, read_lines
 from supervise.base.measured import Unavailable, is_broken, missing
 from supervise.readers.kit.places import Place, place_of
 from supervise.readers.stores import locate, read_named
@@ -60,7 +60,7 @@ class _RunReport(Struct):
 def _read_ledger(source: str, version: str | None) -> _Ledger:
     store, path = locate(source)
     data = read_named(source)
-    if "resolved_ids" in (document := decode_or(as_utf8(data), dict[str, Any], {})):
+    if "resolved_ids" in (document := decode_or(data, dict[str, Any], {})):
         try:
             rows = msgspec.convert(document, _RunReport).rows()
         except msgspec.ValidationError as error:

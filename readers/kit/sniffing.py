@@ -5,8 +5,8 @@ from posixpath import splitext
 from typing import TypeVar
 
 from supervise.base import limits
-from supervise.base.lines import as_utf8, decode_or
-from supervise.readers.kit.compression import start_of
+from supervise.base.lines import decode_or
+from supervise.readers.kit.compression import look_at
 from supervise.readers.kit.printed import as_printed
 from supervise.readers.stores.base import Store
 from supervise.readers.stores.threads import concurrent_map
@@ -49,8 +49,7 @@ def first_rows(store: Store, path: str, shape: type[T]) -> Iterator[T]:
     """The first readable lines, reading no more of the file than it takes."""
     size, seen = FIRST_LOOK, 0
     while store.stamp(path) is not None:
-        raw = start_of(store, path, size)
-        data, is_whole = as_utf8(raw), len(raw) < size
+        data, is_whole = look_at(store, path, size)
         lines = data.split(b"\n", _LINES_TRIED)[: _LINES_TRIED if is_whole else -1]
         for line in lines[seen:]:
             if (row := decode_or(line, shape, None)) is not None:
@@ -68,8 +67,7 @@ def printed_starts(store: Store, path: str) -> Iterator[tuple[bytes, bool]]:
     """
     size = FIRST_LOOK
     while store.stamp(path) is not None:
-        raw = start_of(store, path, size)
-        data, is_whole = as_utf8(raw), len(raw) < size
+        data, is_whole = look_at(store, path, size)
         if is_archive(data):
             return
         yield data, is_whole

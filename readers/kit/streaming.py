@@ -1,6 +1,5 @@
 """A transcript, read from chunks of any size, in memory that does not grow with it."""
 
-import codecs
 import io
 import pickle
 from abc import ABC, abstractmethod
@@ -12,7 +11,7 @@ from msgspec import Struct, field
 
 from supervise.base import limits
 from supervise.base.errors import cause
-from supervise.base.lines import Damage, decode_all, wide_encoding
+from supervise.base.lines import Damage, Utf8Stream, decode_all
 from supervise.readers.kit.compression import chunks
 from supervise.readers.kit.printed import json_in
 from supervise.readers.stores.base import Store
@@ -45,23 +44,12 @@ class LineDecoder(Generic[T]):
 
     def __init__(self, shape: type[T], damage: Damage, *, has_stderr: bool = False) -> None:
         self._shape, self._damage, self._has_stderr = shape, damage, has_stderr
-        self._encoding = ""
-        self._transcoder: codecs.IncrementalDecoder | None = None
+        self._utf8 = Utf8Stream()
         self._unfinished = bytearray()
         self._lines_seen = 0
 
     def feed(self, data: bytes, *, is_last: bool = False) -> list[T]:
-        if not self._encoding:
-            self._unfinished += data
-            if len(self._unfinished) < 4 and not is_last:
-                return []
-            data, self._unfinished = bytes(self._unfinished), bytearray()
-            self._encoding = wide_encoding(data) or "utf-8"
-            if self._encoding != "utf-8":
-                self._transcoder = codecs.getincrementaldecoder(self._encoding)("replace")
-        if self._transcoder:
-            data = self._transcoder.decode(data, is_last).encode()
-        lines = io.BytesIO(data).readlines() or [b""]
+        lines = io.BytesIO(self._utf8.feed(data, is_last=is_last)).readlines() or [b""]
         rest = b"" if is_last or lines[-1].endswith(b"\n") else lines.pop()
         if lines:
             lines[0], self._unfinished = b"".join((self._unfinished, lines[0])), bytearray()

@@ -3,13 +3,12 @@
 from pydantic import ValidationError
 
 from supervise.base.errors import SuperviseError
-from supervise.base.lines import as_utf8
 from supervise.documents.rollup import Rollup
 
 
 def read_rollup(data: bytes, name: str) -> Rollup:
     try:
-        return Rollup.model_validate_json(as_utf8(data))
+        return Rollup.model_validate_json(data)
     except ValidationError as error:
         first = error.errors()[0]
         where = ".".join(map(str, first["loc"])) or "the file"

@@ -6,6 +6,7 @@ from functools import lru_cache
 
 from supervise.base import limits
 from supervise.base.errors import UsageError, reading
+from supervise.base.lines import as_utf8
 from supervise.readers.stores.base import STDIN, STDIN_REF, Store
 from supervise.readers.stores.disk import DISK, wal_of
 from supervise.readers.stores.packing import PACKED_STARTS, START_BYTES, unpacked_chunks, unpacked_start
@@ -79,9 +80,10 @@ def named_stamp(source: str) -> str:
 
 
 def read_named(source: str | os.PathLike[str]) -> bytes:
-    """A file that the user named, so that failing to read it is an error and no gap. It is unpacked if need be."""
+    """A file that the user named, unpacked and in UTF-8. Failing to read it is an error and no gap."""
     store, path = locate(source)
     with reading(store.ref(path)):
         data = store.read(path)
-        is_packed = data.startswith(PACKED_STARTS)
-        return b"".join(unpacked_chunks(io.BytesIO(data), limits.ARTIFACT_BYTES)) if is_packed else data
+        if data.startswith(PACKED_STARTS):
+            data = b"".join(unpacked_chunks(io.BytesIO(data), limits.ARTIFACT_BYTES))
+        return as_utf8(data)

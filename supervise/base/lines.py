@@ -42,6 +42,25 @@ def as_utf8(data: bytes) -> bytes:
     return data.removeprefix(codecs.BOM_UTF8)
 
 
+class Utf8Stream:
+    """Chunks of any size in, UTF-8 out. Bytes that are UTF-8 already keep their places."""
+
+    def __init__(self) -> None:
+        # Held back until there is enough to tell the encoding by.
+        self._start: bytes | None = b""
+        self._decoder: codecs.IncrementalDecoder | None = None
+
+    def feed(self, data: bytes, *, is_last: bool = False) -> bytes:
+        if self._start is not None:
+            data = self._start = self._start + data
+            if len(data) < 4 and not is_last:
+                return b""
+            self._start = None
+            if encoding := wide_encoding(data):
+                self._decoder = codecs.getincrementaldecoder(encoding)("replace")
+        return self._decoder.decode(data, is_last).encode() if self._decoder else data
+
+
 def as_text(data: bytes) -> str:
     """Text typed by a person. Encodings are tried in a fixed order, since detectors misread short UTF-8."""
     from bs4 import UnicodeDammit

@@ -5,13 +5,13 @@ import re
 from pydantic import ValidationError
 
 from supervise.base.errors import SuperviseError, reading
-from supervise.base.lines import as_utf8
 from supervise.commands.kit.loading import RunLike, load
 from supervise.commands.kit.settings import Settings, path_text
 from supervise.commands.report import analyse
 from supervise.documents.diff import Diff
 from supervise.documents.report import Report
 from supervise.parse.report_text import with_safe_text
+from supervise.readers.kit.artifacts import read_utf8
 from supervise.readers.source import Reader
 from supervise.readers.stores import locate_file
 from supervise.readers.stores.base import STDIN, STDIN_REF
@@ -40,9 +40,9 @@ def _report_of(given: RunLike | Report, settings: Settings) -> Report:
 def _saved_report(name: str) -> Report | None:
     store, path = locate_file(STDIN_REF if name == STDIN else name)
     with reading(store.ref(path)):
-        if not (store.stamp(path) and _REPORT_START.match(as_utf8(store.read(path, _START_BYTES)))):
+        if not (store.stamp(path) and _REPORT_START.match(read_utf8(store, path, _START_BYTES))):
             return None
-        data = as_utf8(store.read(path))
+        data = read_utf8(store, path)
     try:
         return Report.model_validate_json(data)
     except ValidationError as error:

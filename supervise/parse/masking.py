@@ -10,7 +10,6 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from supervise.base.lines import as_utf8
 from supervise.base.measured import Unavailable
 from supervise.base.secrets import MASK, is_secret, mask, mask_path, secret_spans
 from supervise.base.text import file_safe
@@ -89,7 +88,7 @@ class Masker:
         return written, tuple(sizes)
 
     def _document(self, data: Artifact) -> Artifact:
-        return data if isinstance(data, Unavailable) else self._json(as_utf8(data), None)
+        return data if isinstance(data, Unavailable) else self._json(data, None)
 
     def _lines(self, data: Artifact | JournalRows) -> Any:
         if isinstance(data, Unavailable):
@@ -97,7 +96,7 @@ class Masker:
         data = data.encoded() if isinstance(data, JournalRows) else data
         first_seen: dict[bytes, int] = {}
         lines = []
-        for number, line in enumerate(as_utf8(data).splitlines(keepends=True), 1):
+        for number, line in enumerate(data.splitlines(keepends=True), 1):
             row = line.rstrip(b"\r\n")
             lines.append(self._json(row, first_seen.setdefault(row, number)) + line[len(row) :])
         return b"".join(lines)
@@ -128,7 +127,7 @@ def with_masked_transcripts(bundle: Bundle) -> Bundle:
 
 def mask_file(data: bytes) -> bytes:
     """A patch or a log."""
-    text = as_utf8(data).decode(errors="surrogateescape")
+    text = data.decode(errors="surrogateescape")
     return data if (masked := _mask_lines(text)) == text else masked.encode(errors="surrogateescape")
 
 

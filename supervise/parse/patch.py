@@ -11,7 +11,6 @@ from operator import itemgetter
 
 from msgspec import Struct
 
-from supervise.base.lines import as_utf8
 from supervise.base.measured import Measured, Unavailable, broken
 from supervise.base.secrets import mask
 
@@ -42,7 +41,6 @@ def is_test_file(path: str) -> bool:
 
 
 def read_patch(data: bytes, name: str) -> Measured[list[FileChange]]:
-    data = as_utf8(data)
     changes: list[FileChange] = []
     in_git_header = False
     at = header_at = 0

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
-from supervise.base.lines import Lines, as_utf8
+from supervise.base.lines import Lines
 
 T = TypeVar("T")
 
@@ -19,7 +19,7 @@ def drop_repeats(lines: Lines[T], data: bytes, has_time: Callable[[T], bool]) ->
     Rows with no time stay, since two events may well look alike but for that.
     """
     # A file past the limit has no rows, and is not worth splitting.
-    texts = as_utf8(data).splitlines() if len(lines.rows) > 1 else []
+    texts = data.splitlines() if len(lines.rows) > 1 else []
     if len(set(texts)) == len(texts):
         return Lines([], [])
     seen = set[bytes]()
