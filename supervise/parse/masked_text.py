@@ -27,19 +27,20 @@ class Secrets:
         self._kinds: dict[Owner, set[str]] = defaultdict(set)
         self._stems: dict[str, str] = {}
 
-    def mask(self, rows: Sequence[Any], owner_of: Callable[[Any], Owner]) -> None:
+    def mask(self, rows: Sequence[Any], owner_of: Callable[[Any], Owner], key: str = "") -> None:
         # One look at all of it settles nearly every run.
         if MASK in (text := "\n".join(_texts(rows))) or secret_spans(text):
             for row in rows:
-                self._masked(row, "", owner_of(row))
+                self._masked(row, key, owner_of(row))
 
-    def mask_own(self, owner: Owner, rows: Sequence[Any]) -> None:
-        self.mask(rows, lambda _: owner)
+    def mask_own(self, owner: Owner, rows: Sequence[Any], key: str = "") -> None:
+        self.mask(rows, lambda _: owner, key)
 
     def _masked(self, value: Any, key: str, owner: Owner) -> Any:
         if isinstance(value, Struct):
-            for name, key in _fields(type(value)):
-                setattr(value, name, self._masked(getattr(value, name), key, owner))
+            for name, inner in _fields(type(value)):
+                # An error's message counts as the error.
+                setattr(value, name, self._masked(getattr(value, name), key if key in TEXT else inner, owner))
         elif isinstance(value, dict):
             return {name: self._masked(inner, key, owner) for name, inner in value.items()}
         elif isinstance(value, list | tuple):

@@ -6,26 +6,16 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from supervise.base.findings import KINDS
-from supervise.base.lines import as_utf8
+from supervise.base.findings import KINDS, Note
 from supervise.base.measured import Unavailable, or_none
 from supervise.base.secrets import mask
 from supervise.base.text import file_safe
+from supervise.parse.masking import Masker
 from supervise.parse.patch import changed_paths, is_test_file, read_patch
-from supervise.parse.rewriting import NOT_TEXT, Rewriter
-from supervise.parse.secrets_seen import places_of_secrets, secrets_seen
 from supervise.record.bundle import Bundle, StoredSession
+from supervise.record.text_fields import LABELS, NOT_TEXT, OBJECTS, PATHS, VERDICTS
 from supervise.record.tree import Tree
 
-# The objects that the parser looks into. Any other is emptied, since even its keys may be text.
-_READ = frozenset({
-    "event", "events", "spend", "spent", "tokens", "receipt", "model", "providerModel", "identity", "verdict",
-    "result", "error", "tree", "nodes", "spendGaps", "spentTotal", "recoveredSpend", "realness", "record", "down",
-    "delivery", "workerCounts", "total",
-})  # fmt: skip
-_PATHS = ("cwd", "workspaceDir", "edited", "filesChanged", "patchPath")
-_NAMES = ("label", "worker", "toWorker")
-_VERDICTS = ("verdict", "sup_verdict")
 # Words that the parser acts on.
 _FIXED = ("empty-patch", "driver-failed", "deadline", "aborted", "cancelled", "all-children-down")
 _TEST_ENDING = ".test.file"
@@ -48,7 +38,7 @@ def path_placeholder(path: str) -> str:
     )
 
 
-class TextRemover(Rewriter):
+class TextRemover(Masker):
     def __init__(self, tree: Tree) -> None:
         super().__init__(tree)
         journal = or_none(tree.journal)
@@ -60,8 +50,13 @@ class TextRemover(Rewriter):
     def bundle(self) -> Bundle:
         known = self.tree.bundle.notes
         notes = [note if note.code in KINDS else replace(note, message=placeholder(note.message)) for note in known]
-        notes += secrets_seen(places_of_secrets(self.tree), self.label)
+        notes += [
+            self._unlabelled(note) for note in self.tree.notes if note.code == "secret-seen" and note not in known
+        ]
         return replace(super().bundle(), notes=tuple(notes), transcripts=())
+
+    def _unlabelled(self, note: Note) -> Note:
+        return replace(note, message=re.sub(r'(?s)(?<=").*(?="$)', lambda label: self.label(label[0]), note.message))
 
     def stored_session(self, session: StoredSession) -> StoredSession:
         before, self._keeps_losses = self._keeps_losses, True
@@ -87,14 +82,14 @@ class TextRemover(Rewriter):
 
     def _field(self, key: str, value: Any) -> Any:
         if isinstance(value, dict):
-            return self._object(value) if key in _READ else {}
+            return self._object(value) if key in OBJECTS else {}
         if isinstance(value, list):
             return [self._field(key, inner) for inner in value]
         if not isinstance(value, str) or key in NOT_TEXT or value in _FIXED:
             return value
-        if key in _VERDICTS and re.fullmatch(r"[A-Za-z_-]{1,24}", value):
+        if key in VERDICTS and re.fullmatch(r"[A-Za-z_-]{1,24}", value):
             return value
-        return self.path(value) if key in _PATHS else self.label(value) if key in _NAMES else placeholder(value)
+        return self.path(value) if key in PATHS else self.label(value) if key in LABELS else placeholder(value)
 
     def damaged(self, text: str) -> str:
         return "damaged"
@@ -122,9 +117,8 @@ class TextRemover(Rewriter):
 
     def driver_log(self, data: bytes) -> bytes:
         """Only the words that the parser counts."""
-        log = as_utf8(data)
-        words = re.findall(rb"\n|registered tools:|supervisor_steer|deadline exceeded", log)
-        return b" ".join([b"log", *words]) if log.strip() else log
+        words = re.findall(rb"\n|registered tools:|supervisor_steer|deadline exceeded", data)
+        return b" ".join([b"log", *words]) if data.strip() else data
 
 
 def _header(path: str) -> str:

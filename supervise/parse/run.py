@@ -35,6 +35,7 @@ def parse_tree(bundle: Bundle) -> Tree:
     require_type(bundle, Bundle, "bundle", "a Bundle, as `read` gives")
     bundle, secrets = with_masked_names(_in_utf8(bundle)), Secrets()
     notes, traits = list(bundle.notes), _traits(bundle)
+    secrets.mask_own(None, [note.message for note in notes if note.code != "secret-seen"], "notes")
     journal = read_journal(bundle, traits, notes, secrets)
     bundle = _with_masked_stems(bundle, secrets)
     account = read_account(bundle, traits, or_none(journal))

@@ -17,6 +17,7 @@ TEXT = {
     "target": "tool calls",
     "stem": "log's name",
     "evidence": "evidence",
+    "notes": "notes",
 }
 # Where a parsed row keeps other rows with text.
 HOLDERS = frozenset({"state", "judge", "steers"})
@@ -28,7 +29,7 @@ VERDICTS = frozenset({"verdict", "sup_verdict"})
 OBJECTS = frozenset({
     "event", "events", "spend", "spent", "tokens", "receipt", "model", "providerModel", "identity", "verdict",
     "result", "error", "tree", "nodes", "spendGaps", "spentTotal", "recoveredSpend", "realness", "record", "down",
-    "delivery", "workerCounts",
+    "delivery", "workerCounts", "total",
 })  # fmt: skip
 
 # An id, a time, a model's name or a fixed word.
