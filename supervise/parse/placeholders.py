@@ -50,9 +50,8 @@ class TextRemover(Masker):
     def bundle(self) -> Bundle:
         known = self.tree.bundle.notes
         notes = [note if note.code in KINDS else replace(note, message=placeholder(note.message)) for note in known]
-        notes += [
-            self._unlabelled(note) for note in self.tree.notes if note.code == "secret-seen" and note not in known
-        ]
+        seen = [note for note in self.tree.notes if note.code == "secret-seen" and note not in known]
+        notes += map(self._unlabelled, seen)
         return replace(super().bundle(), notes=tuple(notes), transcripts=())
 
     def _unlabelled(self, note: Note) -> Note:

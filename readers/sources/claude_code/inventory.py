@@ -6,7 +6,7 @@ from contextlib import suppress
 from msgspec import Struct
 
 from supervise.base import limits
-from supervise.base.lines import as_utf8, decode_or
+from supervise.base.lines import decode_or
 from supervise.readers.kit.artifacts import files_under
 from supervise.readers.kit.compression import fullest_first, plain_name, start_of
 from supervise.readers.sources.claude_code.files import agent_of, header, is_worker_file, name_of, stem
@@ -63,5 +63,5 @@ def _teammate(store: Store, path: str) -> str | None:
 
 def _meta(store: Store, path: str) -> AgentMeta | None:
     with suppress(OSError):
-        return decode_or(as_utf8(start_of(store, path, limits.LINE_BYTES)), AgentMeta, None)
+        return decode_or(start_of(store, path, limits.LINE_BYTES), AgentMeta, None)
     return None

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from supervise.readers.kit.artifacts import join
+from supervise.readers.kit.artifacts import join, read_utf8
 from supervise.readers.kit.journal import session_bundle
 from supervise.readers.kit.resuming import scan
 from supervise.readers.kit.scribe import Scribe
@@ -43,6 +43,8 @@ def read_transcripts(store: Store, path: str, agents: list[str]) -> Iterator[Tra
 def _name(store: Store, path: str) -> str | None:
     workspace = join(os.path.dirname(path), "workspace.yaml")
     with suppress(OSError):
-        if store.stamp(workspace) and (found := _NAME.search(store.read(workspace, 65536).decode(errors="replace"))):
+        if store.stamp(workspace) and (
+            found := _NAME.search(read_utf8(store, workspace, 65536).decode(errors="replace"))
+        ):
             return found[2] or found[1].replace("''", "'")
     return None

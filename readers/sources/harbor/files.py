@@ -4,9 +4,8 @@ import os
 import posixpath
 import re
 
-from supervise.base.lines import as_utf8
 from supervise.readers.find.private import has_harness_config
-from supervise.readers.kit.artifacts import join
+from supervise.readers.kit.artifacts import join, read_utf8
 from supervise.readers.kit.sniffing import FIRST_LOOK
 from supervise.readers.stores.base import Listing, Store
 
@@ -21,7 +20,7 @@ _PARTS_OF_A_TRIAL = ("agent", "steps", "verifier", "trial.log")
 def head(store: Store, path: str) -> bytes:
     """Empty if there is no such file, or it cannot be read."""
     try:
-        return as_utf8(store.read(path, FIRST_LOOK))
+        return read_utf8(store, path, FIRST_LOOK)
     except OSError:
         return b""
 
@@ -34,7 +33,7 @@ def may_be_trajectory(store: Store, path: str) -> bool:
         return bool(_ATIF.search(start))
     # A writer may put the version after these, which can be long.
     is_cut = len(start) == FIRST_LOOK and (b'"step_id"' in start or b'"tool_definitions"' in start)
-    return is_cut and bool(_ATIF.search(store.read(path)))
+    return is_cut and bool(_ATIF.search(read_utf8(store, path)))
 
 
 def has_trial_name(name: str) -> bool:

@@ -11,7 +11,8 @@ from typing import IO, NamedTuple, TypeVar
 from msgspec import Struct
 
 from supervise.base import limits
-from supervise.base.lines import as_utf8, decode, decode_or, wide_encoding
+from supervise.base.lines import decode, decode_or, wide_encoding
+from supervise.readers.kit.artifacts import read_utf8
 from supervise.readers.sources.inspect_ai.packing import Part, damaged, json_parts, read_part, zip_members
 from supervise.readers.sources.inspect_ai.records import Header, Identity, Sample, Spec
 from supervise.readers.stores.base import Store
@@ -89,7 +90,7 @@ def open_log(store: Store, path: str) -> Iterator[Log]:
     with store.local_copy(path) as local, open(local, "rb") as file:
         if index is None and wide_encoding(file.peek(4)):
             # Parts lie at places in UTF-8, so the log is kept in that form.
-            content = as_utf8(store.read(path))
+            content = read_utf8(store, path)
             index = _json_index(io.BytesIO(content))
             index.content = content
         elif index is None:

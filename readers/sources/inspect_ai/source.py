@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from supervise.base.lines import as_utf8
+from supervise.readers.kit.artifacts import read_utf8
 from supervise.readers.source import ReadOptions, Run, Source
 from supervise.readers.stores.base import Store
 from supervise.record.bundle import Bundle
@@ -54,8 +54,8 @@ def _is_log(store: Store, path: str) -> bool:
     if not path.endswith(InspectSource.file_endings):
         return False
     try:
-        start = store.read(path, _START_BYTES)
+        start = read_utf8(store, path, _START_BYTES)
     except OSError:
         # An `.eval` file that cannot be read stays in a round, which then says why.
         return path.endswith(".eval") and store.list(path) is None
-    return b"PK".startswith(start[:2]) if path.endswith(".eval") else bool(re.match(_JSON_START, as_utf8(start)))
+    return b"PK".startswith(start[:2]) if path.endswith(".eval") else bool(re.match(_JSON_START, start))

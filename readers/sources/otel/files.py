@@ -1,19 +1,17 @@
 """One trace file, read in one pass. Of a file that is followed, only what was appended is read again."""
 
-import codecs
 import os
 import time
 from collections.abc import Iterable, Iterator
 from concurrent.futures import BrokenExecutor
 from contextlib import suppress
 from functools import partial
-from itertools import chain
 from typing import BinaryIO, NamedTuple
 
 import msgspec
 
 from supervise.base import limits
-from supervise.base.lines import Damage, wide_encoding
+from supervise.base.lines import Damage, Utf8Stream, wide_encoding
 from supervise.readers.kit.compression import CHUNK_BYTES
 from supervise.readers.kit.resuming import marks_of
 from supervise.readers.kit.scribe import Scribe
@@ -90,9 +88,9 @@ class TraceFile:
         chunks = (
             unpacked_chunks(file, limits.UNPACKED_BYTES) if is_packed else iter(partial(file.read, CHUNK_BYTES), b"")
         )
-        return _until_failure(
-            _as_utf8(chunks) if is_text and not self.progress.offset else chunks, self.progress.faults
-        )
+        if is_text and not self.progress.offset:
+            chunks = filter(None, map(Utf8Stream().feed, chunks))
+        return _until_failure(chunks, self.progress.faults)
 
 
 def keep(spans: dict[str, Span], span: Span) -> None:
@@ -155,13 +153,6 @@ def _read_part(path: str, encoding: Encoding, start: int, end: int) -> _Part | N
 def _start(file: BinaryIO) -> bytes:
     file.seek(0)
     return file.read(START_BYTES)
-
-
-def _as_utf8(chunks: Iterator[bytes]) -> Iterator[bytes]:
-    first = next(chunks, b"")
-    whole = chain([first], chunks)
-    encoding = wide_encoding(first)
-    yield from map(str.encode, codecs.iterdecode(whole, encoding, "replace")) if encoding else whole
 
 
 def _until_failure(chunks: Iterator[bytes], faults: FileFaults) -> Iterator[bytes]:

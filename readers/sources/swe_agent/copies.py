@@ -5,7 +5,7 @@ from collections.abc import Hashable
 from functools import partial
 
 from supervise.base.errors import SuperviseError
-from supervise.base.lines import as_utf8
+from supervise.readers.kit.artifacts import read_utf8
 from supervise.readers.kit.copies import Holding, find_copies, joined_batches, namesakes, nearest_first
 from supervise.readers.kit.places import place_of
 from supervise.readers.sources.swe_agent.layout import batch_of, stem_of
@@ -35,7 +35,7 @@ def without_copied_runs(store: Store, batches: dict[str, list[str]]) -> dict[str
 def _content(store: Store, path: str, size: int | None = None) -> bytes:
     """Empty if it cannot be read, which its report will say."""
     try:
-        return as_utf8(store.read(path, size) if size else store.read(path))
+        return read_utf8(store, path, size or None)
     except OSError:
         return b""
 

@@ -7,7 +7,7 @@ from msgspec import Raw
 from supervise.base.errors import SuperviseError
 from supervise.base.lines import read_document
 from supervise.base.measured import Unavailable
-from supervise.readers.kit.artifacts import join
+from supervise.readers.kit.artifacts import join, read_utf8
 from supervise.readers.stores.base import Store
 
 ENDINGS = (".traj.json", ".traj")
@@ -31,7 +31,7 @@ def trajectory_in(store: Store, folder: str) -> str | None:
 
 def predicted(store: Store, path: str) -> set[str]:
     """The instances of a `preds.json`. Without them the batch's size is unknown, so a damaged file is an error."""
-    entries = read_document(store.read(path), store.ref(path), dict[str, Raw])
+    entries = read_document(read_utf8(store, path), store.ref(path), dict[str, Raw])
     if isinstance(entries, Unavailable):
         raise SuperviseError(f"Cannot list the batch's instances: {entries.unavailable}")
     return {key for key in entries if key}

@@ -9,11 +9,11 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from supervise.base.errors import SuperviseError, reading
-from supervise.base.lines import as_utf8, decode_or
+from supervise.base.lines import decode_or
 from supervise.base.measured import missing
 from supervise.base.text import encodable
 from supervise.readers.kit.agents import Agent, End, Session, Turn
-from supervise.readers.kit.artifacts import join
+from supervise.readers.kit.artifacts import join, read_utf8
 from supervise.readers.kit.attempts import Attempt, graded
 from supervise.readers.kit.journal import session_bundle
 from supervise.readers.kit.places import place_of
@@ -99,7 +99,7 @@ def _end(agent: Agent, status: str | None, detail: str | None, *, has_submitted:
 def read_never_started(store: Store, runs: list[Run], options: ReadOptions) -> Iterator[Bundle]:
     """Instances of one `preds.json`."""
     path = runs[0].path
-    predictions = decode_or(as_utf8(store.read(path)), dict[str, msgspec.Raw], {})
+    predictions = decode_or(read_utf8(store, path), dict[str, msgspec.Raw], {})
     model = _model_of_batch(store, posixpath.dirname(path), list(predictions))
     for run in runs:
         instance = run.session or ""

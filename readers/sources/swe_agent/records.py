@@ -6,10 +6,11 @@ from typing import Any
 from msgspec import Struct, field
 
 from supervise.base.errors import SuperviseError
-from supervise.base.lines import as_utf8, decode_or, read_document
+from supervise.base.lines import decode_or, read_document
 from supervise.base.measured import Unavailable
 from supervise.base.text import paragraphs
 from supervise.base.times import instant
+from supervise.readers.kit.artifacts import read_utf8
 from supervise.readers.kit.scribe import binary_part
 from supervise.readers.stores.base import Store
 from supervise.record.journal import Amount, TokenCount
@@ -203,7 +204,7 @@ def _text_of_part(part: dict[str, Any]) -> str | None:
 
 def load(store: Store, path: str) -> tuple[Trajectory, str | None]:
     """As much as can be read, and why that is not all of it."""
-    data, name = store.read(path), store.ref(path)
+    data, name = read_utf8(store, path), store.ref(path)
     found, fault = read_document(data, name, Trajectory), None
     if isinstance(found, Unavailable):
         found, fault = _start_of(data, found), f"{name.rpartition('/')[2]} is cut short"
@@ -218,10 +219,10 @@ def load(store: Store, path: str) -> tuple[Trajectory, str | None]:
 def _start_of(data: bytes, fault: Unavailable) -> Trajectory:
     from pydantic_core import from_json
 
-    if not (text := as_utf8(data)).lstrip().startswith(b"{"):
+    if not data.lstrip().startswith(b"{"):
         raise SuperviseError(fault.unavailable)
     try:
-        start = decode_or(json.dumps(from_json(text, allow_partial=True)).encode(), Trajectory, Trajectory())
+        start = decode_or(json.dumps(from_json(data, allow_partial=True)).encode(), Trajectory, Trajectory())
     except ValueError:
         raise SuperviseError(fault.unavailable) from None
     if not start.is_mini:

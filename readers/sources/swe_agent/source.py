@@ -7,9 +7,8 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from supervise.base.lines import as_utf8
 from supervise.base.text import encodable
-from supervise.readers.kit.artifacts import join
+from supervise.readers.kit.artifacts import join, read_utf8
 from supervise.readers.kit.places import REP_FOLDER
 from supervise.readers.kit.sniffing import FIRST_LOOK
 from supervise.readers.source import ReadOptions, Run, RunCell, Source
@@ -59,7 +58,7 @@ class SweAgentSource(Source):
 
     def names_for(self, store: Store, path: str) -> list[str]:
         """Any file with its ending is taken, so the content must show that it is one."""
-        return [f"stdin{ENDINGS[0]}"] if re.match(_FIRST_KEY, as_utf8(store.read(path, FIRST_LOOK))) else []
+        return [f"stdin{ENDINGS[0]}"] if re.match(_FIRST_KEY, read_utf8(store, path, FIRST_LOOK)) else []
 
     def read(self, store: Store, run: Run, options: ReadOptions) -> Bundle:
         return next(self.read_many(store, [run], options))
@@ -82,8 +81,8 @@ def _is_trajectory(store: Store, path: str) -> bool:
         return True
     if path.endswith(".traj"):
         # Simulations give this ending to binary files.
-        return as_utf8(store.read(path, 64)).lstrip()[:1] in (b"{", b"")
-    return path.endswith(".json") and bool(re.match(_OPENING, as_utf8(store.read(path, 256))))
+        return read_utf8(store, path, 64).lstrip()[:1] in (b"{", b"")
+    return path.endswith(".json") and bool(re.match(_OPENING, read_utf8(store, path, 256)))
 
 
 def _cells(folders: list[str]) -> dict[str, RunCell]:
