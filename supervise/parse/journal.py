@@ -15,6 +15,7 @@ from supervise.base.text import listed
 from supervise.base.times import instant
 from supervise.parse.lifetime import live_periods
 from supervise.parse.losses import ANYTHING, lose_rows, lose_rows_of
+from supervise.parse.masked_text import Secrets
 from supervise.parse.repeats import drop_repeats, may_repeat
 from supervise.parse.roots import candidate_roots, choose_root, ids_of_other_runs, nested_trees, unwrap
 from supervise.parse.steps import add_activity, add_steps, drop_repeated_edits, mark_missing_steps
@@ -27,12 +28,14 @@ _CLOSES = ("settled", "cancelled")
 _WITH_SPEND = ("metered", *_CLOSES, "reconciled", "spawned")
 
 
-def read_journal(bundle: Bundle, traits: Traits, notes: list[Note]) -> Measured[Journal]:
+def read_journal(bundle: Bundle, traits: Traits, notes: list[Note], secrets: Secrets) -> Measured[Journal]:
     if isinstance(bundle.journal, Unavailable):
         return bundle.journal
     name, given = bundle.journal_name, bundle.journal
     if isinstance(given, JournalRows):
         lines = _beside_steps(given)
+        for agent, steps in given.steps.items():
+            secrets.mask_own(agent, steps)
     else:
         lines = read_lines(given, name, Event)
         notes += lines.notes()
@@ -40,6 +43,7 @@ def read_journal(bundle: Bundle, traits: Traits, notes: list[Note]) -> Measured[
         if traits.has_folder and traits.has_supervisor and may_repeat([row.at for row in lines.rows]):
             notes += _about_repeats(unwrap(drop_repeats(lines, given, _has_time)), name)
     events = unwrap(lines)
+    secrets.mask(events, lambda row: None if row.kind == "run-summary" else row.id)
     spawn_rows = [event for event in events if event.kind == "spawned" and event.id]
     if lines.why_partial and not lines.rows:
         return broken(lines.why_partial)

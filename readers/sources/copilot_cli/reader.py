@@ -43,8 +43,7 @@ def read_transcripts(store: Store, path: str, agents: list[str]) -> Iterator[Tra
 def _name(store: Store, path: str) -> str | None:
     workspace = join(os.path.dirname(path), "workspace.yaml")
     with suppress(OSError):
-        if store.stamp(workspace) and (
-            found := _NAME.search(read_utf8(store, workspace, 65536).decode(errors="replace"))
-        ):
+        start = read_utf8(store, workspace, 65536) if store.stamp(workspace) else b""
+        if found := _NAME.search(start.decode(errors="replace")):
             return found[2] or found[1].replace("''", "'")
     return None

@@ -1,6 +1,6 @@
 """What a run says of itself in state.json or its journal's summary, and in result.json, failure.json and driver.log."""
 
-from supervise.base.lines import as_utf8, read_document
+from supervise.base.lines import read_document
 from supervise.base.measured import (
     Measured,
     Unavailable,
@@ -97,7 +97,7 @@ class _Documents:
 
 
 def read_account(bundle: Bundle, traits: Traits, journal: Journal | None) -> Account:
-    documents, log = _Documents(bundle, journal), derive(bundle.driver_log, as_utf8)
+    documents, log = _Documents(bundle, journal), bundle.driver_log
     result = documents.result
     instance = result.iid or bundle.instance_id
     judge = read_judge(bundle.judge, instance)
