@@ -27,7 +27,7 @@ def run(label, **fields):
 
 
 def secrets_seen(report):
-    return [finding.message for finding in report.findings if finding.code == "secret-seen"]
+    return [finding.message.partition(". ")[0] for finding in report.findings if finding.code == "secret-seen"]
 
 
 @pytest.mark.parametrize("shape", [Event, State, Judge])
