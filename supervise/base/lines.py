@@ -1,6 +1,7 @@
 """JSON and JSON Lines, as programs and people really save them.
 
-- Encoding, BOM, line ends, blank lines, lone surrogates and stray bytes inside strings change nothing.
+- Bytes become UTF-8 where they enter: `as_utf8` for a file, `Utf8Stream` for chunks. All else here takes UTF-8.
+- Line ends, blank lines, lone surrogates and stray bytes inside strings change nothing.
 - A field of the wrong type is unknown; the rest of its line still counts.
 - A line that is no JSON object is skipped and remembered: torn if it is the last, else damaged.
 """
@@ -34,6 +35,7 @@ def wide_encoding(start: bytes) -> str | None:
 
 
 def as_utf8(data: bytes) -> bytes:
+    """Without a BOM."""
     # Nearly every file starts with two plain characters, which rule out a mark and a wide encoding.
     if (start := data[:2]).isascii() and 0 not in start:
         return data
@@ -65,7 +67,6 @@ def as_text(data: bytes) -> str:
     """Text typed by a person. Encodings are tried in a fixed order, since detectors misread short UTF-8."""
     from bs4 import UnicodeDammit
 
-    data = as_utf8(data)
     # It would log a warning for an empty file.
     return str(UnicodeDammit(data, ["utf-8", "cp1252", "latin-1"]).unicode_markup) if data else ""
 
@@ -147,11 +148,10 @@ def read_document(artifact: Measured[bytes], name: str, shape: type[T]) -> Measu
     """A file that holds one JSON object."""
     if isinstance(artifact, Unavailable):
         return artifact
-    data = as_utf8(artifact)
     try:
-        return decode(data, shape)
+        return decode(artifact, shape)
     except json.JSONDecodeError as error:
-        return broken(f"{name} is not JSON at line {error.lineno}" if data.strip() else f"{name} is empty")
+        return broken(f"{name} is not JSON at line {error.lineno}" if artifact.strip() else f"{name} is empty")
     except RecursionError:
         return broken(f"{name} is nested too deeply")
     except ValueError:
@@ -269,5 +269,5 @@ def read_lines(data: bytes, name: str, shape: type[T]) -> Lines[T]:
     except _UNREADABLE:
         pass
     damage = Damage(name)
-    numbered = list(decode_each(as_utf8(data).splitlines(), shape, damage))
+    numbered = list(decode_each(data.splitlines(), shape, damage))
     return Lines([row for _, row in numbered], [number for number, _ in numbered], damage)

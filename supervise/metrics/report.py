@@ -6,6 +6,7 @@ from functools import partial
 
 from supervise.base.errors import require_type
 from supervise.base.findings import Note
+from supervise.base.lines import as_utf8
 from supervise.base.measured import Measured, derive, or_none
 from supervise.base.prices import Prices
 from supervise.base.times import iso_or_none
@@ -43,7 +44,7 @@ def analyze(bundle: Bundle, *, prices: Prices | None = None, now: datetime | Non
 def parse_patch(text: str | bytes) -> Measured[PatchStats]:
     """Files and lines of a unified diff, as `git apply --numstat` counts them."""
     require_type(text, str | bytes | bytearray, "text", "a diff")
-    return patch_stats(text.encode(errors="replace") if isinstance(text, str) else text, "the patch")
+    return patch_stats(text.encode(errors="replace") if isinstance(text, str) else as_utf8(text), "the patch")
 
 
 def analyze_tree(tree: Tree, prices: Prices, generated_at: int | None) -> Report:

@@ -8,8 +8,7 @@ from posixpath import basename, dirname
 
 from msgspec import Struct
 
-from supervise.base.lines import as_utf8
-from supervise.readers.kit.artifacts import files_under, join
+from supervise.readers.kit.artifacts import files_under, join, read_utf8
 from supervise.readers.kit.compression import TRANSCRIPT_ENDINGS, start_of
 from supervise.readers.stores.base import Store
 from supervise.readers.stores.followed import remembered
@@ -84,7 +83,7 @@ def is_document(store: Store, path: str) -> bool:
     if path.endswith(_ENDINGS):
         return path.endswith(".json")
     with suppress(OSError):
-        return as_utf8(store.read(path, _HEADER_BYTES)).startswith((b"{\n", b"{\r"))
+        return read_utf8(store, path, _HEADER_BYTES).startswith((b"{\n", b"{\r"))
     return False
 
 
@@ -105,7 +104,7 @@ def _stated_id(store: Store, path: str) -> str | None:
 
 
 def _read_id(store: Store, path: str) -> str | None:
-    start = as_utf8(start_of(store, path, _HEADER_BYTES))
+    start = start_of(store, path, _HEADER_BYTES)
     # An archive of sessions shows a header too, among its zero bytes.
     if b'"projectHash"' not in start or b"\0" in start.lstrip(b"\0"):
         return None

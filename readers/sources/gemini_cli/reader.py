@@ -9,9 +9,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from supervise.base.errors import SuperviseError
-from supervise.base.lines import as_utf8, decode_or
+from supervise.base.lines import decode_or
 from supervise.readers.kit.agents import UNFINISHED_REPLY, Agent, End, Session, Turn
-from supervise.readers.kit.artifacts import join, unreadable
+from supervise.readers.kit.artifacts import join, read_utf8, unreadable
 from supervise.readers.kit.journal import session_bundle
 from supervise.readers.kit.scribe import Scribe
 from supervise.readers.kit.transcripts import transcript_of
@@ -152,9 +152,9 @@ def _working_folder(store: Store, family: Family) -> str | None:
         return None
     project = dirname(chats)
     with suppress(OSError):
-        if folder := as_utf8(store.read(join(project, ".project_root"))).decode(errors="replace").strip():
+        if folder := read_utf8(store, join(project, ".project_root")).decode(errors="replace").strip():
             return folder
     with suppress(OSError):
-        known = decode_or(as_utf8(store.read(join(dirname(dirname(project)), "projects.json"))), _Projects, _Projects())
+        known = decode_or(read_utf8(store, join(dirname(dirname(project)), "projects.json")), _Projects, _Projects())
         return next((folder for folder, name in known.projects.items() if name == basename(project)), None)
     return None

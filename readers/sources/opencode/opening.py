@@ -4,7 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from supervise.base.lines import as_utf8, decode_or
+from supervise.base.lines import decode_or
+from supervise.readers.kit.artifacts import read_utf8
 from supervise.readers.kit.copies import Holding, find_copies, namesakes, nearest_first
 from supervise.readers.source import Run
 from supervise.readers.sources.opencode.homes import holds_json_store
@@ -23,7 +24,7 @@ class _FileSessions:
     def _files(self, folder: str) -> Iterator[bytes]:
         for name in sorted(self._store.list(f"{self._storage}/{folder}") or {}) if "/.." not in folder else ():
             if name.endswith(".json"):
-                yield as_utf8(self._store.read(f"{self._storage}/{folder}/{name}"))
+                yield read_utf8(self._store, f"{self._storage}/{folder}/{name}")
 
     def messages(self, session: str) -> Iterator[OpencodeMessage]:
         found = [
