@@ -11,7 +11,7 @@ from msgspec.structs import asdict, replace
 from supervise.base.errors import SuperviseError, UsageError, cannot_read, cause
 from supervise.base.measured import Unavailable
 from supervise.readers.kit.places import place_of
-from supervise.readers.source import BUILT_IN, Reader, ReadOptions, Run, Source, built_in, built_in_sources
+from supervise.readers.source import BUILT_IN, Reader, ReadOptions, Run, Source, built_in
 from supervise.readers.stores.base import Listing, Store
 from supervise.record.bundle import Bundle
 
@@ -51,11 +51,8 @@ def installed() -> dict[str, str]:
 def source_named(name: str) -> Source:
     if name in BUILT_IN:
         return built_in(name)
-    names = {alias: source.name for source in built_in_sources() for alias in (source.name, *source.aliases)}
-    if name in names:
-        return built_in(names[name])
     if name not in installed():
-        raise UsageError(f"There is no reader called {name}. Choose from: {', '.join([*names, *installed()])}.")
+        raise UsageError(f"There is no reader called {name}. Choose from: {', '.join([*BUILT_IN, *installed()])}.")
     with blaming(name, "loading"):
         target = resolve_name(installed()[name])
         is_source = isinstance(target, type) and issubclass(target, Source)

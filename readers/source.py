@@ -18,7 +18,7 @@ from supervise.record.text import Transcript
 from supervise.record.tree import Tree
 
 
-class Entry(NamedTuple):
+class Registration(NamedTuple):
     """What is known of a source before it is imported. A command imports only the sources that it comes to ask."""
 
     target: str
@@ -30,20 +30,20 @@ class Entry(NamedTuple):
 
 # Asked in this order. A search asks them all, so each `source.py` leaves its reader until a run is read.
 BUILT_IN = {
-    "harbor": Entry("harbor.source:HarborSource"),
-    "directory": Entry("directory.source:DirectorySource", has_options=True),
-    "bundle": Entry("bundle.source:BundleSource"),
-    "codex": Entry("codex.source:CodexSource", is_harness=True),
-    "gemini-cli": Entry("gemini_cli.source:GeminiCliSource", is_harness=True),
-    "claude-code": Entry("claude_code.source:ClaudeCodeSource", is_harness=True),
-    "opencode": Entry("opencode.source:OpencodeSource", is_harness=True, has_options=True),
-    "copilot-cli": Entry("copilot_cli.source:CopilotSource", is_harness=True),
-    "pi": Entry("pi.source:PiSource", is_harness=True),
-    "inspect": Entry("inspect_ai.source:InspectSource"),
-    "swe-agent": Entry("swe_agent.source:SweAgentSource"),
-    "claude-stream": Entry("claude_stream.source:ClaudeStreamSource"),
-    "codex-stream": Entry("codex_stream.source:CodexStreamSource"),
-    "otel": Entry("otel.source:OtelSource"),
+    "harbor": Registration("harbor.source:HarborSource"),
+    "directory": Registration("directory.source:DirectorySource", has_options=True),
+    "bundle": Registration("bundle.source:BundleSource"),
+    "codex": Registration("codex.source:CodexSource", is_harness=True),
+    "gemini-cli": Registration("gemini_cli.source:GeminiCliSource", is_harness=True),
+    "claude-code": Registration("claude_code.source:ClaudeCodeSource", is_harness=True),
+    "opencode": Registration("opencode.source:OpencodeSource", is_harness=True, has_options=True),
+    "copilot-cli": Registration("copilot_cli.source:CopilotSource", is_harness=True),
+    "pi": Registration("pi.source:PiSource", is_harness=True),
+    "inspect": Registration("inspect_ai.source:InspectSource"),
+    "swe-agent": Registration("swe_agent.source:SweAgentSource"),
+    "claude-stream": Registration("claude_stream.source:ClaudeStreamSource"),
+    "codex-stream": Registration("codex_stream.source:CodexStreamSource"),
+    "otel": Registration("otel.source:OtelSource"),
 }
 HARNESS_NAMES = [name for name, entry in BUILT_IN.items() if entry.is_harness]
 
@@ -154,8 +154,6 @@ class Reader(Protocol):
 class Source:
     """Only `recognise` and `read` are needed. Read through the store, and buckets and archives work too."""
 
-    # Other names that `--reader` takes.
-    aliases: tuple[str, ...] = ()
     # What it takes, for help and errors: "a crew log".
     description = "its own files"
     # The files that a search offers to `runs_in_files`.

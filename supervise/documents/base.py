@@ -42,11 +42,6 @@ UnrecordedCalls: TypeAlias = Annotated[
 ]
 
 
-def no_calls() -> list[str]:
-    """As a default factory, `list` itself slows every start: pydantic would have its signature parsed from text."""
-    return []
-
-
 class Document(BaseModel):
     """Attributes are snake_case and JSON keys camelCase."""
 

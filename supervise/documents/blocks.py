@@ -2,10 +2,8 @@
 
 from typing import Annotated, Literal, TypeAlias
 
-from pydantic import Field
-
 from supervise.base.measured import Measured, not_applicable
-from supervise.documents.base import WRITTEN_DIRECTLY, Document, Metric, UnrecordedCalls, no_calls
+from supervise.documents.base import WRITTEN_DIRECTLY, Document, Metric, UnrecordedCalls
 from supervise.documents.rows import (
     AgentTypeSpend,
     AvoidableCause,
@@ -262,14 +260,14 @@ class Economics(Document):
         ),
         WRITTEN_DIRECTLY,
     ] = _NOT_IN_REPORT
-    unrecorded_calls: UnrecordedCalls = Field(default_factory=no_calls)
+    unrecorded_calls: UnrecordedCalls = []
     unpriced_models: Annotated[
         list[str], Metric("Unpriced models", "detail", "The models whose tokens have no recorded or listed price.")
-    ] = Field(default_factory=list)
+    ] = []
     usd_by_day: Annotated[
         dict[str, Measured[float]],
         Metric("By day", "detail", "The all-in cost of each day in UTC. It is empty for a run within one day."),
-    ] = Field(default_factory=dict)
+    ] = {}
 
     @property
     def is_brain_only(self) -> bool:

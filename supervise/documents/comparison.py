@@ -2,10 +2,8 @@
 
 from typing import Annotated, Literal
 
-from pydantic import Field
-
 from supervise.base.measured import Measured, missing
-from supervise.documents.base import Document, Metric, UnrecordedCalls, no_calls
+from supervise.documents.base import Document, Metric, UnrecordedCalls
 
 Interval = tuple[float, float]
 NOT_STORED = missing("not in this document")
@@ -92,7 +90,7 @@ class Arm(Document):
         Measured[dict[str, int]],
         Metric("Findings", "detail", "How many runs have each finding, the most frequent first."),
     ]
-    unrecorded_calls: UnrecordedCalls = Field(default_factory=no_calls)
+    unrecorded_calls: UnrecordedCalls = []
 
 
 class EqualSpend(Document):

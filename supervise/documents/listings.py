@@ -4,7 +4,7 @@ from pydantic import Field
 from pydantic.json_schema import SkipJsonSchema
 
 from supervise.base.measured import Measured
-from supervise.documents.base import Document, UnrecordedCalls, no_calls
+from supervise.documents.base import Document, UnrecordedCalls
 from supervise.documents.comparison import Interval
 from supervise.documents.rollup import Rollup
 
@@ -22,7 +22,7 @@ class SessionRow(Document):
     estimated_usd: float
     # As `outcome.supStatus` in its report; null if that is unknown.
     status: str | None = None
-    unrecorded_calls: UnrecordedCalls = Field(default_factory=no_calls)
+    unrecorded_calls: UnrecordedCalls = []
 
 
 class HistoryRow(Document):
@@ -43,7 +43,7 @@ class HistoryRow(Document):
     changed: list[str]
     # The suite is the same and exactly one dimension changed.
     controlled: bool
-    unrecorded_calls: UnrecordedCalls = Field(default_factory=no_calls)
+    unrecorded_calls: UnrecordedCalls = []
     suite_changed: SkipJsonSchema[bool] = Field(default=False, exclude=True)
 
 

@@ -2,10 +2,8 @@
 
 from typing import Literal
 
-from pydantic import Field
-
 from supervise.base.measured import Measured
-from supervise.documents.base import Document, UnrecordedCalls, no_calls
+from supervise.documents.base import Document, UnrecordedCalls
 from supervise.documents.comparison import Arm, Comparison
 from supervise.documents.rows import Finding, LiveAgent
 
@@ -35,8 +33,8 @@ class Snapshot(Document):
     notes: list[str]
     # The limits that have been passed.
     alarms: list[str]
-    unrecorded_calls: UnrecordedCalls = Field(default_factory=no_calls)
-    unpriced_models: list[str] = Field(default_factory=list)
+    unrecorded_calls: UnrecordedCalls = []
+    unpriced_models: list[str] = []
 
 
 class RunSnapshot(Snapshot):

@@ -2,10 +2,8 @@
 
 from typing import Annotated, Literal
 
-from pydantic import Field
-
 from supervise.base.measured import Measured
-from supervise.documents.base import Document, Metric, UnrecordedCalls, no_calls
+from supervise.documents.base import Document, Metric, UnrecordedCalls
 from supervise.documents.comparison import NOT_STORED, Arm, ByFinding, Comparison
 from supervise.documents.rows import LiveAgent
 
@@ -57,11 +55,11 @@ class Cell(Document):
     tool_errors: Measured[int] = NOT_STORED
     avoidable_usd: Measured[float] = NOT_STORED
     live: Measured[list[LiveAgent]] = NOT_STORED
-    unrecorded_calls: UnrecordedCalls = Field(default_factory=no_calls)
-    unpriced_models: list[str] = Field(default_factory=list)
-    usd_by_day: dict[str, Measured[float]] = Field(default_factory=dict)
+    unrecorded_calls: UnrecordedCalls = []
+    unpriced_models: list[str] = []
+    usd_by_day: dict[str, Measured[float]] = {}
     # Those that the run recorded too little to rule out.
-    unchecked_findings: list[str] = Field(default_factory=list)
+    unchecked_findings: list[str] = []
 
     @property
     def is_pending(self) -> bool:

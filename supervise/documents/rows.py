@@ -2,8 +2,6 @@
 
 from typing import Annotated, Literal, TypeAlias
 
-from pydantic import Field
-
 from supervise.base.findings import Severity
 from supervise.base.measured import Measured
 from supervise.documents.base import Document, Metric
@@ -154,7 +152,7 @@ class PriceUsed(Document):
     # Dollars per thousand calls.
     request: float = 0.0
     # The rates that are not known, such as `cacheRead`. Each holds the least that such tokens can cost.
-    unknown: list[str] = Field(default_factory=list)
+    unknown: list[str] = []
 
 
 class SharedFile(Document):

@@ -7,7 +7,7 @@ from pydantic.json_schema import SkipJsonSchema
 
 from supervise.base.measured import Measured
 from supervise.base.usage_keys import UsageKey
-from supervise.documents.base import Document, Metric, UnrecordedCalls, camel, no_calls
+from supervise.documents.base import Document, Metric, UnrecordedCalls, camel
 
 
 class UsageFigures(Document):
@@ -68,7 +68,7 @@ class Usage(Document):
     timezone: str
     rows: list[UsageRow]
     total: UsageFigures
-    unrecorded_calls: UnrecordedCalls = Field(default_factory=no_calls)
+    unrecorded_calls: UnrecordedCalls = []
 
     @property
     def row_keys(self) -> list[UsageKey]:

@@ -92,7 +92,7 @@ def journal():
 # Seams for the built-in sources, which are neither documented nor promised.
 INTERNAL = {
     *(f"python Source.{member}" for member in ("copied_session", "copies_among", "names_for")),
-    *(f"python Source.{member}" for member in ("takes_any_name", "why_no_run", "flags", "prepare", "aliases")),
+    *(f"python Source.{member}" for member in ("takes_any_name", "why_no_run", "flags", "prepare")),
     *(f"python Source.{member}" for member in ("holds_workers", "worker_sessions", "transcripts")),
     *(f"python Source.{member}" for member in ("homes", "session_id", "paths_in_hook")),
     *("python Run(*, cell=None)", "python Run(*, is_loose_spend=False)"),

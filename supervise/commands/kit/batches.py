@@ -73,8 +73,9 @@ def _until_a_loss(
     flying: dict[Future[list[T]], list[T]] = {}
     with workers() as (executor, slots):
         while True:
-            for batch in () if lost else islice(batches, (at_once or slots * _BATCHES_AHEAD) - len(flying)):
-                flying[executor.submit(work, batch)] = batch
+            if not lost:
+                for batch in islice(batches, (at_once or slots * _BATCHES_AHEAD) - len(flying)):
+                    flying[executor.submit(work, batch)] = batch
             if not flying:
                 return lost
             for future in wait(flying, return_when=FIRST_COMPLETED).done:

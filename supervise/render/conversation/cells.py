@@ -18,7 +18,7 @@ _COLOUR_CODE = r"\x1b\[[\d;]{0,40}[mK]"
 _CONTROL = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
 
 
-class Part(NamedTuple):
+class EntryPart(NamedTuple):
     kind: Literal["text", "reasoning", "input", "result", "error"]
     text: str
 
@@ -35,7 +35,7 @@ class Block(NamedTuple):
     title: str
     # Its time, and what it took and cost.
     figures: list[str]
-    parts: list[Part]
+    parts: list[EntryPart]
     pointers: list[Pointer]
 
 
@@ -80,14 +80,14 @@ def _figures(entry: Entry, step: Step | None) -> list[str]:
     return [one_line(word) for word in words if word]
 
 
-def _parts(entry: Entry) -> list[Part]:
+def _parts(entry: Entry) -> list[EntryPart]:
     parts = [
-        Part("reasoning", entry.reasoning or ""),
-        Part("input", _arguments(entry.input or "")),
-        Part("result" if entry.kind == "tool" else "text", entry.text or ""),
-        Part("error", entry.error or ""),
+        EntryPart("reasoning", entry.reasoning or ""),
+        EntryPart("input", _arguments(entry.input or "")),
+        EntryPart("result" if entry.kind == "tool" else "text", entry.text or ""),
+        EntryPart("error", entry.error or ""),
     ]
-    return [Part(kind, shown) for kind, text in parts if (shown := _harmless(text).rstrip().lstrip("\n"))]
+    return [EntryPart(kind, shown) for kind, text in parts if (shown := _harmless(text).rstrip().lstrip("\n"))]
 
 
 def _arguments(given: str) -> str:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from supervise.base.text import one_line
 from supervise.record.conversation import PricedEntries
-from supervise.render.conversation.cells import Block, Part, Pointer, blocks, gap_sentence, other_workers, overview
+from supervise.render.conversation.cells import Block, EntryPart, Pointer, blocks, gap_sentence, other_workers, overview
 from supervise.render.kit.legend import marks_in
 
 if TYPE_CHECKING:
@@ -50,7 +50,7 @@ def _heading(block: Block, terminal: "Terminal | None") -> str:
     return _styled(title, style, terminal) + figures
 
 
-def _part(part: Part, terminal: "Terminal | None") -> Iterator[str]:
+def _part(part: EntryPart, terminal: "Terminal | None") -> Iterator[str]:
     margin = _MARGINS[part.kind]
     for whole in part.text.split("\n"):
         is_wrapped = terminal and terminal.width - len(margin) < len(whole) <= _LONGEST_WRAPPED
