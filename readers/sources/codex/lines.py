@@ -111,6 +111,8 @@ def content_of(content: Raw, between: str = "") -> tuple[str, bool]:
         return decode_or(content, str, ""), True
     if start == b"{":
         return bytes(content).decode(errors="replace"), True
+    if start != b"[":
+        return "", True
     texts, is_all = [], True
     for part in decode_or(content, list[ContentPart], []):
         if (text := part.text or readable(part.encrypted_content)) is None and part.text is None:

@@ -103,7 +103,7 @@ class Message(Struct, rename="camel", gc=False):
     content: list[Part | str] | Part | str | None = None
     model: str | None = None
     tokens: Usage | None = None
-    thoughts: Raw = NOTHING
+    thoughts: list[Thought] | None = None
     tool_calls: list[ToolCall] | None = None
 
     @property
@@ -112,7 +112,7 @@ class Message(Struct, rename="camel", gc=False):
 
     @property
     def reasoning(self) -> str | None:
-        thoughts = decode_or(self.thoughts, list[Thought], [])
+        thoughts = self.thoughts or ()
         return paragraphs(*(": ".join(filter(None, (thought.subject, thought.description))) for thought in thoughts))
 
     @property
