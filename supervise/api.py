@@ -17,11 +17,12 @@ from supervise.commands import round as rounds
 from supervise.commands import usage as spend
 from supervise.commands.compare import CompareOptions, compare_sources
 from supervise.commands.diff import diff_runs
+from supervise.commands.kit.analysis import self_contained
 from supervise.commands.kit.loading import RunLike
 from supervise.commands.kit.outputs import Outputs
 from supervise.commands.kit.rollout_files import whole_rows
 from supervise.commands.kit.settings import ExecutionOptions, path_text, resolve_settings
-from supervise.commands.report import report_run, self_contained
+from supervise.commands.report import report_run
 from supervise.commands.show import read_conversation
 from supervise.commands.status import status_of
 from supervise.commands.watch import WatchOptions, looks

@@ -100,8 +100,8 @@ def report_on(intake: Intake, path: str, settings: Settings, warn: Warn) -> "Rep
     if others := len(held) - len(runs):
         warn(f"Note: {encodable(path)} also holds {counted(others, 'other run')}. `supervise round` reports on all.")
     if len(runs) == 1:
+        from supervise.commands.kit.analysis import analyse
         from supervise.commands.kit.loading import read_tree
-        from supervise.commands.report import analyse
 
         return analyse(read_tree(store, runs[0], settings.reading), settings)
     from supervise.commands.kit.jobs import Job

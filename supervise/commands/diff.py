@@ -5,9 +5,9 @@ import re
 from pydantic import ValidationError
 
 from supervise.base.errors import SuperviseError, reading
+from supervise.commands.kit.analysis import analyse
 from supervise.commands.kit.loading import RunLike, load
 from supervise.commands.kit.settings import Settings, path_text
-from supervise.commands.report import analyse
 from supervise.documents.diff import Diff
 from supervise.documents.report import Report
 from supervise.parse.report_text import with_safe_text

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 
 from supervise.base.errors import SuperviseError, UsageError, reading
 from supervise.base.measured import is_not_applicable, or_none
+from supervise.commands.kit.analysis import analyse, detail_of, prices_for, self_contained
 from supervise.commands.kit.atif_files import export_atif, export_atif_folder
 from supervise.commands.kit.jobs import Job
 from supervise.commands.kit.ledgers import refuse_shared_verdicts
@@ -13,7 +14,6 @@ from supervise.commands.kit.outputs import existing_outputs, protect, refuse_fil
 from supervise.commands.kit.results import results
 from supervise.commands.kit.rollout_files import export_rollouts
 from supervise.commands.kit.settings import Settings
-from supervise.commands.report import analyse, detail_of, prices_for, self_contained
 from supervise.documents.report import Report
 from supervise.export.rollout import parse_options
 from supervise.export.steps import DetailedRun

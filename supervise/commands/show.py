@@ -3,11 +3,11 @@
 from supervise.base.errors import SuperviseError
 from supervise.base.measured import Unavailable, or_none
 from supervise.base.text import counted
+from supervise.commands.kit.analysis import prices_for
 from supervise.commands.kit.loading import RunLike, load
 from supervise.commands.kit.settings import Settings
 from supervise.commands.kit.transcripts import EntryLoader
 from supervise.commands.kit.workers import WorkerNames, find_worker
-from supervise.commands.report import prices_for
 from supervise.metrics.facts import Facts
 from supervise.metrics.steps.detail import steps_of
 from supervise.metrics.time.wall import started_at

@@ -5,20 +5,20 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from supervise.base.measured import Measured, known_part
-from supervise.stats.sums import Spend, total_of, total_spend
+from supervise.stats.sums import NamedSpend, total_of, total_spend
 
 if TYPE_CHECKING:
     from supervise.documents.rollup import Cell
     from supervise.record.usage import Overview
 
 
-def cost(sessions: "Sequence[Cell] | Sequence[Overview]") -> Spend:
-    return total_spend([Spend(run.all_in_usd, run.estimated_usd > 0) for run in sessions])
+def cost(sessions: "Sequence[Cell] | Sequence[Overview]") -> NamedSpend:
+    return total_spend([NamedSpend(run.all_in_usd, run.estimated_usd > 0) for run in sessions])
 
 
-def avoidable(sessions: "Sequence[Cell]") -> Spend:
+def avoidable(sessions: "Sequence[Cell]") -> NamedSpend:
     return total_spend(
-        [Spend(run.avoidable_usd, run.estimated_usd > 0 and known_part(run.avoidable_usd) > 0) for run in sessions]
+        [NamedSpend(run.avoidable_usd, run.estimated_usd > 0 and known_part(run.avoidable_usd) > 0) for run in sessions]
     )
 
 
@@ -31,8 +31,8 @@ def most_frequent(sessions: "Sequence[Cell]", field: str) -> list[tuple[str, int
     return Counter(name for run in sessions for name in getattr(run, field)).most_common()
 
 
-def daily_spend(run: "Cell", project: str) -> list[Spend]:
+def daily_spend(run: "Cell", project: str) -> list[NamedSpend]:
     """The day is empty where it is not known, as for a session of several days in an older report."""
     days = {stamp[:10] for stamp in (run.started_at, run.ended_at) if stamp}
     by_day = run.usd_by_day or {days.pop() if len(days) == 1 else "": run.all_in_usd}
-    return [Spend(usd, run.estimated_usd > 0 or len(by_day) > 1, day, project) for day, usd in by_day.items()]
+    return [NamedSpend(usd, run.estimated_usd > 0 or len(by_day) > 1, day, project) for day, usd in by_day.items()]

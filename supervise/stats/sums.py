@@ -9,7 +9,7 @@ from supervise.base.measured import Measured, Unavailable, floored, known_part, 
 Key = TypeVar("Key")
 
 
-class Spend(NamedTuple):
+class NamedSpend(NamedTuple):
     """Dollars under a name, such as a day, and a part of that, such as a project."""
 
     usd: Measured[float]
@@ -34,17 +34,17 @@ def share_of(part: Measured[float], whole: Measured[float]) -> float | None:
     return None if isinstance(part, Unavailable) or isinstance(whole, Unavailable) or not whole else part / whole
 
 
-def total_spend(spends: Sequence[Spend]) -> Spend:
-    return Spend(total_of([spend.usd for spend in spends]), any(spend.is_estimate for spend in spends))
+def total_spend(spends: Sequence[NamedSpend]) -> NamedSpend:
+    return NamedSpend(total_of([spend.usd for spend in spends]), any(spend.is_estimate for spend in spends))
 
 
-def grouped(spends: Iterable[Spend], key: Callable[[Spend], Key]) -> dict[Key, list[Spend]]:
+def grouped(spends: Iterable[NamedSpend], key: Callable[[NamedSpend], Key]) -> dict[Key, list[NamedSpend]]:
     groups = defaultdict(list)
     for spend in spends:
         groups[key(spend)].append(spend)
     return groups
 
 
-def costliest_parts(spends: Iterable[Spend]) -> list[str]:
+def costliest_parts(spends: Iterable[NamedSpend]) -> list[str]:
     parts = grouped(spends, lambda spend: spend.part)
     return sorted(parts, key=lambda part: -sum(known_part(spend.usd) for spend in parts[part]))

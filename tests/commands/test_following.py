@@ -15,9 +15,9 @@ from replay import replay
 
 import supervise
 from supervise.commands.kit import following
+from supervise.commands.kit.analysis import analyse
 from supervise.commands.kit.following import Follower
 from supervise.commands.kit.settings import resolve_settings
-from supervise.commands.report import analyse
 from supervise.readers.kit.streaming import Scanner
 
 from kit import CLAUDE_SAMPLE, FIXTURES, SAMPLE_ROUND, SAMPLE_RUN, rollout, transcript

@@ -7,9 +7,9 @@ import pytest
 from scanned import said, tools_of, transcript_in
 
 import supervise as library
+from supervise.commands.kit.analysis import analyse
 from supervise.commands.kit.following import Follower
 from supervise.commands.kit.settings import resolve_settings
-from supervise.commands.report import analyse
 from supervise.readers.source import built_in
 
 from damage import damaged_forms, wrong_figures

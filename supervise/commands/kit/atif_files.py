@@ -8,9 +8,9 @@ import msgspec
 from supervise.base.errors import SuperviseError
 from supervise.base.measured import Unavailable
 from supervise.base.text import counted, encodable, file_safe, listed
+from supervise.commands.kit.analysis import prices_for
 from supervise.commands.kit.settings import Settings
 from supervise.commands.kit.transcripts import entries_by_run
-from supervise.commands.report import prices_for
 from supervise.export.atif import trajectory
 from supervise.record.conversation import AgentEntries
 from supervise.record.tree import Tree

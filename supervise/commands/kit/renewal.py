@@ -9,9 +9,9 @@ import zlib
 from functools import partial
 
 from supervise.base.errors import StoreDownError, SuperviseError
+from supervise.commands.kit.analysis import detail_of, prices_for
 from supervise.commands.kit.jobs import Job, RunTask
 from supervise.commands.kit.parsing import Parsed, analyse_each, parsed_groups
-from supervise.commands.report import detail_of, prices_for
 from supervise.documents.report import Report
 from supervise.metrics.facts import Facts
 from supervise.metrics.report import analyze_facts

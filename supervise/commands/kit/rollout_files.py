@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from supervise.base.secrets import mask_path
+from supervise.commands.kit.analysis import prices_for
 from supervise.commands.kit.settings import Settings
 from supervise.commands.kit.transcripts import with_loaders
-from supervise.commands.report import prices_for
 from supervise.documents.rollout import RolloutRow
 from supervise.export.messages import messages_and_steps
 from supervise.export.rollout import RolloutOptions, bare_rows

@@ -5,9 +5,9 @@ from functools import partial
 
 import msgspec
 
+from supervise.commands.kit.analysis import prices_for
 from supervise.commands.kit.jobs import Job, RunTask
 from supervise.commands.kit.parsing import Parsed, analyse_each, parsed_groups
-from supervise.commands.report import prices_for
 from supervise.metrics.facts import Facts
 from supervise.metrics.spend.usage import run_usage
 from supervise.readers.stores.threads import Map

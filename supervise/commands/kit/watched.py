@@ -9,12 +9,12 @@ from supervise.base.errors import SuperviseError, cause
 from supervise.base.measured import Measured, dollars, known_part, missing, or_none
 from supervise.base.text import counted, listed
 from supervise.base.times import instant
+from supervise.commands.kit.analysis import analyse
 from supervise.commands.kit.following import Follower
 from supervise.commands.kit.jobs import Job
 from supervise.commands.kit.loose_spend import without_loose_spend
 from supervise.commands.kit.results import cells_of
 from supervise.commands.kit.settings import Settings
-from supervise.commands.report import analyse
 from supervise.documents.live import RoundSnapshot, RunSnapshot, WatchedAgent
 from supervise.documents.report import Report
 from supervise.documents.rollup import Cell

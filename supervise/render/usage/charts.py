@@ -9,7 +9,7 @@ from typing import Any
 from supervise.base.measured import Unavailable
 from supervise.base.text import shorten
 from supervise.render.kit.values import TextCell, cell, plain
-from supervise.stats.sums import Spend, costliest_parts, grouped, total_spend
+from supervise.stats.sums import NamedSpend, costliest_parts, grouped, total_spend
 
 _COLOURS = 6
 _STEPS = 4
@@ -21,7 +21,7 @@ _LONGEST_GAP, _CUT_GAP = 14, 2
 _REST = "all others"
 
 
-def spend_cell(spend: Spend) -> TextCell:
+def spend_cell(spend: NamedSpend) -> TextCell:
     return cell(spend.usd, "usd", estimated=spend.is_estimate)
 
 
@@ -34,7 +34,7 @@ def round_step(least: float) -> float:
     return next(power * digit for digit in (1, 1.5, 2, 2.5, 5, 10, 20) if power * digit > least)
 
 
-def column_chart(spends: Sequence[Spend], period: str) -> dict[str, Any] | None:
+def column_chart(spends: Sequence[NamedSpend], period: str) -> dict[str, Any] | None:
     """Each name is a day, a week's first day, or a month. A period with no spend is left as a gap."""
     colours, by_name = _colours(spends), grouped(spends, lambda spend: spend.name)
     stacks = [_stack(name, by_name[name], colours) for name in sorted(by_name)[-_COLUMNS_DRAWN:]]
@@ -63,7 +63,7 @@ def column_chart(spends: Sequence[Spend], period: str) -> dict[str, Any] | None:
     }
 
 
-def bar_chart(spends: Sequence[Spend]) -> dict[str, Any] | None:
+def bar_chart(spends: Sequence[NamedSpend]) -> dict[str, Any] | None:
     """The costliest first."""
     colours = _colours(spends)
     stacks = [_stack(name, parts, colours) for name, parts in grouped(spends, lambda spend: spend.name).items()]
@@ -82,7 +82,7 @@ def _period_number(name: str, period: str) -> int:
     return date.fromisoformat(name).toordinal() // (7 if period == "week" else 1)
 
 
-def _colours(spends: Sequence[Spend]) -> dict[str, int]:
+def _colours(spends: Sequence[NamedSpend]) -> dict[str, int]:
     """The costliest parts each have a colour, and the rest share the last."""
     return {part: min(at, _COLOURS) for at, part in enumerate(costliest_parts(spends))}
 
@@ -92,7 +92,7 @@ def _legend(colours: dict[str, int]) -> list[tuple[int, str]]:
     return list(names.items()) if any(colours) else []
 
 
-def _stack(name: str, spends: Sequence[Spend], colours: dict[str, int]) -> dict[str, Any]:
+def _stack(name: str, spends: Sequence[NamedSpend], colours: dict[str, int]) -> dict[str, Any]:
     by_colour, whole = grouped(spends, lambda spend: colours[spend.part]), spend_cell(total_spend(spends))
     parts = [
         {

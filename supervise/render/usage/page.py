@@ -10,7 +10,7 @@ from supervise.render.kit.page import render_template
 from supervise.render.kit.values import TextCell, TextTable, cell, figure, percent
 from supervise.render.usage.charts import bar_chart, column_chart
 from supervise.render.usage.sessions_cells import project_names
-from supervise.stats.sums import Spend, share_of
+from supervise.stats.sums import NamedSpend, share_of
 
 _PERIODS: tuple[UsageKey, ...] = ("day", "week", "month")
 _FIGURES = (
@@ -29,9 +29,9 @@ def render_usage_page(usage: Usage) -> str:
     period = next((key for key in _PERIODS if key in keys), None)
     others = [key for key in keys if key not in _PERIODS]
 
-    def spends(name_keys: list[UsageKey], part_keys: list[UsageKey]) -> list[Spend]:
+    def spends(name_keys: list[UsageKey], part_keys: list[UsageKey]) -> list[NamedSpend]:
         return [
-            Spend(row.all_in_usd, row.estimated_usd > 0, _joined(name, name_keys), _joined(name, part_keys))
+            NamedSpend(row.all_in_usd, row.estimated_usd > 0, _joined(name, name_keys), _joined(name, part_keys))
             for row, name in zip(usage.rows, names, strict=True)
         ]
 

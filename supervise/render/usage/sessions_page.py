@@ -10,7 +10,7 @@ from supervise.render.kit.values import TextCell, cell
 from supervise.render.usage import sessions_cells as view
 from supervise.render.usage.charts import bar_chart, column_chart, spend_cell
 from supervise.stats import sessions
-from supervise.stats.sums import Spend
+from supervise.stats.sums import NamedSpend
 
 
 def sessions_page(rollup: Rollup) -> dict[str, Any]:
@@ -19,7 +19,9 @@ def sessions_page(rollup: Rollup) -> dict[str, Any]:
     numbers = {name: at for at, name in enumerate(sorted({names[run.cwd] for run in runs}))}
     spends = [spend for run in runs for spend in sessions.daily_spend(run, names[run.cwd])]
     days = column_chart([spend for spend in spends if spend.name], "day")
-    projects = bar_chart([Spend(run.all_in_usd, run.estimated_usd > 0, names[run.cwd], names[run.cwd]) for run in runs])
+    projects = bar_chart(
+        [NamedSpend(run.all_in_usd, run.estimated_usd > 0, names[run.cwd], names[run.cwd]) for run in runs]
+    )
     for stack in days["stacks"] if days else ():
         stack["link"] = f"#day={stack['name']}"
     for stack in projects["stacks"] if projects else ():
