@@ -99,13 +99,6 @@ def decode_or(data: bytes | msgspec.Raw, shape: type[T], fallback: T) -> T:
         return fallback
 
 
-def decode_many(values: Sequence[msgspec.Raw], shape: type[T]) -> list[T | None]:
-    """None for each that is unreadable. Healthy ones take no step in Python."""
-    with suppress(*_UNREADABLE):
-        return list(map(decoder(shape).decode, values))  # type: ignore[arg-type]
-    return [decode_or(value, shape, None) for value in values]
-
-
 def _salvage(value: Any, shape: Any) -> Any:
     """As much of a value as fits its shape."""
     if shape is msgspec.Raw:
