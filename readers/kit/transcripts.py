@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from supervise.readers.kit.agents import Agent, Item, ModelCall
+from supervise.readers.kit.scribe import Scribe
 from supervise.record.steps import Received, ToolUse
 from supervise.record.text import Message, Said, Transcript
 
@@ -18,6 +19,14 @@ def transcript_of(agent: Agent | None, losses: Iterable[str | None] = ()) -> Tra
 def text_only(call: ModelCall) -> list[ModelCall]:
     """What stands in a transcript for a reply that is no step of the report. Nothing, unless its text was kept."""
     return [ModelCall(call.at, model=call.model, is_sum=True, error=call.error, said=call.said)] if call.said else []
+
+
+def unmetered_reply(
+    scribe: Scribe, call: ModelCall, text: str | None = None, reasoning: str | None = None
+) -> list[ModelCall]:
+    """`text_only` of a reply with these words. A failed one that said nothing shows its error."""
+    scribe.reply(call, text or call.error, reasoning)
+    return text_only(call)
 
 
 def _message(item: Item) -> Message | None:

@@ -157,6 +157,14 @@ def test_a_codex_workers_answer_names_its_thread(path):
     assert senders <= set(journal.steps)
 
 
+@pytest.mark.parametrize(("name", "path"), [sample for sample in SAMPLES if sample[0] in ("codex", "opencode")])
+def test_a_reply_without_usage_keeps_its_time_and_model(name, path):
+    for _, reference in bundle_of(name, path).transcripts:
+        for reply in (one for one in transcript(reference).messages if one.kind == "reply" and not one.is_step):
+            assert reply.at
+            assert reply.name
+
+
 def test_a_gemini_reply_that_is_written_again_appears_once(tmp_path):
     reply = {"id": "r", "type": "gemini", "content": "Reading.", "model": "m", "thoughts": [{"subject": "Plan"}]}
     picture = {"inlineData": {"mimeType": "image/png", "data": "A" * 400}}

@@ -11,7 +11,7 @@ from supervise.base.times import instant
 from supervise.readers.kit.agents import UNFINISHED_REPLY, UNKNOWN_USAGE, Agent, End, ModelCall, Turn
 from supervise.readers.kit.scribe import Scribe
 from supervise.readers.kit.streaming import FileFaults, Scanner
-from supervise.readers.kit.unmetered import unmetered_reply
+from supervise.readers.kit.transcripts import unmetered_reply
 from supervise.readers.sources.codex.delegation import WORKER_TOOLS, Delegations
 from supervise.readers.sources.codex.header import ThreadHeader
 from supervise.readers.sources.codex.lines import (
@@ -220,7 +220,9 @@ class CodexScanner(Scanner[CodexLine, Rollout]):
         return End(at, "done", excerpt(payload.last_agent_message))
 
     def _failure(self, at: int | None, error: str | None) -> End:
-        self._agent.steps += unmetered_reply(self._scribe, None, error=error) if error else []
+        self._agent.steps += (
+            unmetered_reply(self._scribe, ModelCall(at, model=self._meter.model, error=error)) if error else []
+        )
         return End(at, "down", error_excerpt(error))
 
     def _end_turn(self, end: End) -> None:
@@ -259,7 +261,7 @@ class CodexScanner(Scanner[CodexLine, Rollout]):
         if not self._replying or self._was_counted_as_zero or (self._follows_output and (text or reasoning)):
             self._meter.end_draft()
         self._follows_output = False
-        self._scribe.reply(self._meter.draft(), text, reasoning)
+        self._scribe.reply(self._meter.draft(line.timestamp), text, reasoning)
         if self._replying and self._was_counted_as_zero:
             self._agent.losses.append(ZERO_USAGE)
         self._was_counted_as_zero = False

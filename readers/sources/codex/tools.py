@@ -51,7 +51,7 @@ def calls_first(steps: list[Item]) -> Iterator[Item]:
         if isinstance(step, ToolUse | Received):
             held.append(step)
             continue
-        start = instant(step.at) if isinstance(step, ModelCall) else None
+        start = instant(step.at) if isinstance(step, ModelCall) and not step.is_sum else None
         # Those from before the call began were made by a reply that has no usage.
         tools = [place for place, item in enumerate(held) if isinstance(item, ToolUse)]
         earlier = len(tools) if start is None else sum((instant(held[place].at) or start) < start for place in tools)

@@ -1,5 +1,6 @@
 """The model calls of one thread: from its usage records, or else from its running counters. Never from both."""
 
+from itertools import chain
 from operator import sub
 
 from msgspec import UNSET, Struct, UnsetType
@@ -7,6 +8,7 @@ from msgspec.structs import astuple
 
 from supervise.readers.kit.agents import Agent, ModelCall
 from supervise.readers.kit.tokens import tokens_of
+from supervise.readers.kit.transcripts import text_only
 from supervise.readers.sources.codex.lines import CodexLine, CodexUsage, Counters
 from supervise.record.steps import Stamp
 
@@ -46,16 +48,16 @@ class Meter(Struct):
     def misses_a_call(self) -> bool:
         return self._unrecorded > 0 if self.has_records else self._skipped_a_call
 
-    def draft(self) -> ModelCall:
+    def draft(self, at: Stamp) -> ModelCall:
         """Holds the text of the reply under way, until its usage comes."""
         if self._draft is None:
-            self._draft, self._draft_place = ModelCall(None), len(self.agent.steps)
+            self._draft, self._draft_place = ModelCall(at, model=self.model), len(self.agent.steps)
         return self._draft
 
     def end_draft(self) -> None:
         """No usage came, so it is no step. Its text keeps its place, if text is kept."""
-        if self._draft and self._draft.said:
-            self.agent.steps.insert(self._draft_place, self._draft)
+        if self._draft:
+            self.agent.steps[self._draft_place : self._draft_place] = text_only(self._draft)
         self._draft = None
 
     def start_turn(self) -> None:
@@ -71,11 +73,8 @@ class Meter(Struct):
         if not self.has_records:
             # A thread resumed after an upgrade has only counters for its earlier turns.
             steps, start = self.agent.steps, self._steps_before_turn
-            steps[start:] = [
-                ModelCall(None, said=step.said) if isinstance(step, ModelCall) else step
-                for step in steps[start:]
-                if step.said or not isinstance(step, ModelCall)
-            ]
+            turn = (text_only(step) if isinstance(step, ModelCall) else [step] for step in steps[start:])
+            steps[start:] = chain.from_iterable(turn)
             self.has_records = True
         self._unrecorded -= usage.input_tokens or 0
         key = payload.response_id and f"{self.agent.id}/{payload.response_id}"

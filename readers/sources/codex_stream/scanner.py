@@ -7,11 +7,11 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from supervise.base.text import error_excerpt, excerpt
-from supervise.readers.kit.agents import Agent, End, Turn
+from supervise.readers.kit.agents import Agent, End, ModelCall, Turn
 from supervise.readers.kit.resuming import scan
 from supervise.readers.kit.scribe import Scribe
 from supervise.readers.kit.streaming import FileFaults, Scanner
-from supervise.readers.kit.unmetered import unmetered_reply
+from supervise.readers.kit.transcripts import unmetered_reply
 from supervise.readers.sources.codex_stream.lines import Item, Line, WorkerState
 from supervise.readers.stores.base import Store
 from supervise.record.journal import Tokens
@@ -77,7 +77,7 @@ class StreamScanner(Scanner[Line, Stream]):
         elif line.type == "turn.failed":
             error = line.error.message if line.error else None
             process.turn.end = End(None, "down", error_excerpt(error))
-            process.agent.steps += unmetered_reply(self._scribe, None, error=error) if error else []
+            process.agent.steps += unmetered_reply(self._scribe, ModelCall(None, error=error)) if error else []
         elif line.item and line.type in ("item.started", "item.completed"):
             self._take_item(process, line.item, is_complete=line.type == "item.completed")
 
@@ -85,9 +85,9 @@ class StreamScanner(Scanner[Line, Stream]):
         # A stream has only totals, and does not say which items came in one reply.
         if item.type == "agent_message":
             self._answer = excerpt(item.text)
-            process.agent.steps += unmetered_reply(self._scribe, item.text) if is_complete else []
+            process.agent.steps += unmetered_reply(self._scribe, ModelCall(None), item.text) if is_complete else []
         elif item.type == "reasoning" and is_complete:
-            process.agent.steps += unmetered_reply(self._scribe, None, item.text)
+            process.agent.steps += unmetered_reply(self._scribe, ModelCall(None), None, item.text)
         if (name := item.tool_name) is None:
             return
         if (tool := self._open.pop(item.id, None)) is None:

@@ -13,7 +13,7 @@ from supervise.readers.kit.artifacts import read_artifact
 from supervise.readers.kit.resuming import scan
 from supervise.readers.kit.scribe import Scribe
 from supervise.readers.kit.streaming import FileFaults, Scanner
-from supervise.readers.kit.unmetered import unmetered_reply
+from supervise.readers.kit.transcripts import unmetered_reply
 from supervise.readers.sources.gemini_cli.family import is_document
 from supervise.readers.sources.gemini_cli.lines import NOTHING, Line, Message, Progress, ToolCall, binary_parts, parts
 from supervise.readers.stores.base import Store
@@ -164,7 +164,8 @@ def _entry(scribe: Scribe, message: Message, *, is_copy: bool) -> Entry:
     if message.type == "gemini":
         return Entry("aside", at, None) if message.is_filler else _reply(scribe, message, at, text)
     if message.type == "error":
-        return Entry("error", at, at, error_excerpt(text), asides=tuple(unmetered_reply(scribe, None, error=text)))
+        shown = unmetered_reply(scribe, ModelCall(message.timestamp, error=text))
+        return Entry("error", at, at, error_excerpt(text), asides=tuple(shown))
     if message.type == "info" and text.strip() == "Request cancelled.":
         return Entry("cancel", at, at)
     if message.type != "user" or message.is_context or message.is_shell_command:

@@ -7,7 +7,7 @@ from msgspec import Struct
 from supervise.base.text import error_excerpt, excerpt, paragraphs
 from supervise.readers.kit.agents import Agent, End, Ending, Instruction, ModelCall, Turn, latest
 from supervise.readers.kit.scribe import Scribe
-from supervise.readers.kit.unmetered import unmetered_reply
+from supervise.readers.kit.transcripts import unmetered_reply
 from supervise.readers.sources.opencode.records import (
     OpencodeMessage,
     OpencodeSession,
@@ -94,7 +94,8 @@ def _add_words(scribe: Scribe, agent: Agent, message: OpencodeMessage, calls: li
     """A message of several calls has a `step-finish` part after each one's words."""
     error = message.error.text if message.error and message.error.has_failed else None
     if not calls:
-        agent.steps += unmetered_reply(scribe, None, error=error) if error else []
+        refused = ModelCall(message.time.created, model=message.model_name, error=error)
+        agent.steps += unmetered_reply(scribe, refused) if error else []
         return
     shares: list[list[Part]] = [[]]
     for part in message.parts:

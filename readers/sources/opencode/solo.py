@@ -15,8 +15,7 @@ from supervise.readers.kit.artifacts import join, read_artifact
 from supervise.readers.kit.journal import session_journal, session_notes
 from supervise.readers.kit.scribe import Scribe
 from supervise.readers.kit.streaming import FileFaults
-from supervise.readers.kit.transcripts import transcript_of
-from supervise.readers.kit.unmetered import unmetered_reply
+from supervise.readers.kit.transcripts import transcript_of, unmetered_reply
 from supervise.readers.sources.opencode.records import Part, text_in
 from supervise.readers.sources.opencode.tools import tool_of
 from supervise.readers.sources.opencode.usage import Meter
@@ -98,6 +97,6 @@ def _add_steps(scribe: Scribe, agent: Agent, parts: list[tuple[Stamp, Part]], me
             scribe.reply(call, text, reasoning)
             agent.steps.append(call)
         elif text or reasoning or tools:
-            agent.steps += unmetered_reply(scribe, text, reasoning)
+            agent.steps += unmetered_reply(scribe, ModelCall(began), text, reasoning)
         agent.steps += tools
         began, held = None if part.tokens else at, []
