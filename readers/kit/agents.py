@@ -5,7 +5,6 @@ from typing import Literal, TypeAlias, final
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
-from supervise.base.text import error_excerpt
 from supervise.readers.kit.streaming import FileFaults
 from supervise.record.journal import Spend, Tokens
 from supervise.record.run_files import WorkerCounts
@@ -166,15 +165,6 @@ class Agent(Struct):
         lists = {name: list(value) for name, value in asdict(self).items() if isinstance(value, list)}
         turns = [replace(turn, end=turn.end and replace(turn.end)) for turn in self.turns]
         return replace(self, **lists | {"turns": turns})
-
-    def add_result(self, tool: ToolUse | None, at: Stamp, error: str | None) -> ToolUse:
-        """Ends a tool call, as failed unless `error` is None. A result with no call is a step of its own."""
-        if tool is None or tool.status:
-            self.steps.append(tool := ToolUse(None))
-        tool.until, tool.status = at, "ok"
-        if error is not None:
-            tool.status, tool.error = "error", error_excerpt(error)
-        return tool
 
 
 class Rest(Struct):

@@ -2,9 +2,6 @@
 
 import re
 
-from supervise.readers.kit.agents import Item
-from supervise.record.steps import ToolUse
-
 _REFUSAL = re.compile(
     r"(?:Error: |<tool_use_error>|\[Operation Cancelled\] Reason: )?(?:"
     # Claude Code
@@ -18,9 +15,3 @@ _REFUSAL = re.compile(
 
 def is_refusal(error: str) -> bool:
     return bool(_REFUSAL.match(error))
-
-
-def mark_refusals(steps: list[Item]) -> None:
-    for step in steps:
-        if type(step) is ToolUse and step.error and is_refusal(step.error):
-            step.refused = True

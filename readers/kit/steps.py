@@ -13,7 +13,6 @@ from supervise.base.lines import decode
 from supervise.base.text import error_excerpt
 from supervise.base.times import instant, iso_or_none
 from supervise.readers.kit.agents import Agent, Item, ModelCall, Session
-from supervise.readers.kit.refusals import mark_refusals
 from supervise.record.journal import ContextRow, Event, JournalRows, Spend, Tokens
 from supervise.record.steps import Received, ToolUse
 
@@ -28,7 +27,6 @@ def step_rows(session: Session, *, as_one_node: bool = False) -> JournalRows:
             workers[worker.parent][worker.call_id] = worker
     nodes = {agent.id for agent in session.agents if agent.parent}
     for agent, steps in zip(session.agents, _calls_once(session.agents), strict=True):
-        mark_refusals(steps)
         payer = root.id if as_one_node else agent.parent or agent.id if agent.is_internal else agent.id
         if agent.is_internal or (as_one_node and agent is not root):
             steps = _as_internal(steps, keeps_tools=not agent.is_internal)

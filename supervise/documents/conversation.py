@@ -29,7 +29,7 @@ class ReplyEntry(_Entry):
     tokens_in: Annotated[int | None, Metric("Tokens in", "tokens", "Its input, including cached tokens.")]
     tokens_out: Annotated[Measured[int] | None, Metric("Tokens out", "tokens", "Its output, including reasoning.")]
     all_in_usd: Annotated[Measured[float] | None, Metric("Cost", "usd", "Its recorded dollars, else an estimate.")]
-    error: Annotated[str | None, Metric("Error", "text", "An excerpt of what went wrong, if the call failed.")]
+    error: Annotated[str | None, Metric("Error", "text", "What went wrong, if the call failed.")]
 
 
 class ToolEntry(_Entry):

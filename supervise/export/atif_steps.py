@@ -68,7 +68,7 @@ def _as_json(number: int, step: _Step, node: Node, spending: Spending) -> Json:
     shared = present(step_id=number, timestamp=iso_or_none(step.at), source=source, message=entry.text or "")
     if source != "agent":
         return shared
-    results = [_result(call) for call in turn.calls if call.status or call.workers]
+    results = [_result(call) for call in turn.calls if call.status or call.text or call.workers]
     results += [{"subagent_trajectory_ref": _references(step.workers)}] if step.workers else []
     return shared | present(
         model_name=record.model if record and record.model else entry.name,

@@ -11,17 +11,20 @@ from supervise.record.journal import Event
 def messages_and_steps(entries: list[Entry]) -> Iterator[tuple[Message, Step | None]]:
     """Every tool message answers a call before it."""
     last_at: int | None = None
+    is_opening = True
     for turn in turns_of(entries):
         entry = turn.entry
         if entry.kind == "reply":
+            is_opening = False
             calls = list(map(_tool_call, turn.calls)) or None
             reply = Message(role="assistant", content=entry.text, reasoning_content=entry.reasoning, tool_calls=calls)
             # Where the journal has no end for it, its time is when it was written. It began after the message before.
             is_timed = entry.until and not (isinstance(entry.row, Event) and entry.row.until is None)
             start, end = entry.at if is_timed else last_at, entry.until or entry.at
-            yield reply, _step(entry, start, end) if entry.is_in_transcript else None
+            yield reply, _step(entry, start, end)
         else:
-            yield Message(role="system" if entry.kind == "system" else "user", content=entry.text), None
+            # What a harness says once the model has spoken, such as a notice or a screen, reaches it as user input.
+            yield Message(role="system" if entry.kind == "system" and is_opening else "user", content=entry.text), None
         last_at = entry.until or entry.at or last_at
         for call in turn.results:
             result = Message(role="tool", content=call.text or "", tool_call_id=call.id, name=call.name or "")

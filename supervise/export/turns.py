@@ -7,7 +7,7 @@ from supervise.record.conversation import Entry
 
 
 class Turn(Struct, eq=False):
-    """A message. For tool calls that follow no reply, it is an empty reply that is in no transcript."""
+    """A message. A tool call that follows no reply gets an empty one."""
 
     entry: Entry
     calls: list[Entry] = []
@@ -15,7 +15,7 @@ class Turn(Struct, eq=False):
     @property
     def results(self) -> list[Entry]:
         """The calls that have one, in the order in which they ended."""
-        ended = [call for call in self.calls if call.status]
+        ended = [call for call in self.calls if call.status or call.text]
         return sorted(ended, key=lambda call: call.until or 0) if all(call.until for call in ended) else ended
 
 
@@ -33,8 +33,8 @@ def turns_of(entries: list[Entry]) -> list[Turn]:
             turns.append(Turn(replace(entry, kind="prompt")))
         else:
             if reply is None:
-                turns.append(reply := Turn(Entry("reply", entry.at)))
-            reply.calls.append(entry if entry.id else replace(entry, id=f"call-{place}"))
+                turns.append(Turn(Entry("reply", entry.at)))
+            (reply or turns[-1]).calls.append(entry if entry.id else replace(entry, id=f"call-{place}"))
     return [turn for turn in turns if not _is_empty(turn)]
 
 

@@ -42,6 +42,9 @@ def _from_message(message: Message, step: Entry | None) -> Entry:
     entry.text = entry.text if message.said.text is None else message.said.text
     entry.input = entry.input if message.said.input is None else message.said.input
     entry.reasoning, entry.is_in_transcript = message.said.reasoning, True
+    if entry.kind == "reply" and entry.status == "error" and (step is None or error_excerpt(entry.text) == entry.error):
+        # The text is the whole error, which the model never said.
+        entry.text, entry.error = None, entry.text
     return entry
 
 
@@ -58,6 +61,11 @@ def _with_journal_text(steps: list[Entry], node: Node, tree: Tree) -> list[Entry
     task = node.task or (tree.account.state.task if node is tree.root else None)
     answer = node.result or (node.files.evidence if node.files else None)
     steers = [Entry("prompt", instant(steer.at), steer.message) for steer in node.steers.values() if steer.message]
+    steers.sort(key=_time)
     first = [Entry("prompt", node.spawned_at, task)] if task else []
     last = Entry("reply", node.ended_at, answer, error=node.error, status="error" if node.error else None)
-    return [*first, *merge(steps, steers, key=lambda entry: entry.at or 0), *([last] if answer or node.error else [])]
+    return [*first, *merge(steps, steers, key=_time), *([last] if answer or node.error else [])]
+
+
+def _time(entry: Entry) -> int:
+    return entry.at or 0

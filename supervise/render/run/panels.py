@@ -61,7 +61,7 @@ def panels(report: Report, agents: list[Agent], detail: RunDetail | None) -> dic
                 "glance": glance(agent),
                 "words": words if rows else words + _steers(agent),
                 "rest": [pair for pair in details if pair[0] not in _WORDS],
-                "command": show_command(report.run_ref, agent.row and (agent.row.worker_id or agent.row.worker)),
+                "command": show_command(report.run_ref, agent.node_id or agent.row.worker if agent.row else None),
                 "chart": chart,
                 "has_steps": bool(rows),
                 "has_patch": bool(patch),
