@@ -48,8 +48,7 @@ class Scribe(Struct, frozen=True):
         if text is not None and is_sized:
             tool.chars = len(text)
         if failed:
-            tool.error = error_excerpt(text)
-            tool.refused = is_refusal(tool.error or "")
+            note_error(tool, text)
         if self.keeps_text:
             tool.said = Said(text, input=tool.said.input if tool.said else None)
         return tool
@@ -68,6 +67,12 @@ class Scribe(Struct, frozen=True):
 
     def compaction(self, at: Stamp, summary: str | None = None) -> Compaction:
         return Compaction(at, said=Said(summary) if self.keeps_text else None)
+
+
+def note_error(tool: ToolUse, text: str | None) -> None:
+    """Call it again where the error is only a part of the result."""
+    tool.error = error_excerpt(text)
+    tool.refused = is_refusal(tool.error or "")
 
 
 def binary_part(media_type: str | None, size: int | None) -> str:

@@ -9,7 +9,7 @@ from supervise.base.lines import decode_or
 from supervise.base.text import error_excerpt, excerpt
 from supervise.base.times import instant
 from supervise.readers.kit.agents import UNFINISHED_REPLY, UNKNOWN_USAGE, Agent, End, ModelCall, Turn
-from supervise.readers.kit.scribe import Scribe
+from supervise.readers.kit.scribe import Scribe, note_error
 from supervise.readers.kit.streaming import FileFaults, Scanner
 from supervise.readers.kit.transcripts import unmetered_reply
 from supervise.readers.sources.codex.delegation import WORKER_TOOLS, Delegations
@@ -294,7 +294,7 @@ class CodexScanner(Scanner[CodexLine, Rollout]):
             is_sized=is_sized and payload.type != "tool_search_output",
         )
         if tool.error:
-            tool.error = error_excerpt(error_in(output))
+            note_error(tool, error_in(output))
         if tool.wait and is_still_running(output):
             tool.wait = "pending"
         tool.edited = tuple(self._edits.pop(key, [])) if tool.status == "ok" else ()

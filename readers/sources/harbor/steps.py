@@ -2,11 +2,11 @@
 
 from typing import Literal
 
-from supervise.base.text import error_excerpt, excerpt, paragraphs
+from supervise.base.text import excerpt, paragraphs
 from supervise.base.times import instant
 from supervise.readers.kit.agents import UNFINISHED_REPLY, Agent, ModelCall, latest
 from supervise.readers.kit.edits import patched_paths
-from supervise.readers.kit.scribe import Scribe
+from supervise.readers.kit.scribe import Scribe, note_error
 from supervise.readers.kit.tokens import tokens_of
 from supervise.readers.kit.transcripts import text_only
 from supervise.readers.sources.harbor.trajectory import (
@@ -150,7 +150,7 @@ def _add_tool(
     scribe.result(agent, tool, None, text, failed=failed is not None, is_sized=is_sized)
     tool.wait = tool.wait or wait_of(call, text)
     if failed:
-        tool.error = error_excerpt(text_of(failed.content))
+        note_error(tool, text_of(failed.content))
     else:
         path = call.argument("file_path", "filePath", "notebook_path")
         tool.edited = (path,) if path and call.function_name.lower() in _EDITORS else tuple(edited)

@@ -5,9 +5,8 @@ from typing import Literal
 
 from msgspec.structs import replace
 
-from supervise.base.text import error_excerpt
 from supervise.readers.kit.agents import Agent, ModelCall
-from supervise.readers.kit.scribe import Scribe
+from supervise.readers.kit.scribe import Scribe, note_error
 from supervise.readers.kit.tokens import tokens_of
 from supervise.readers.kit.transcripts import text_only
 from supervise.readers.sources.swe_agent.fenced import commands_in, exit_code_in, output_in
@@ -53,7 +52,7 @@ def add_mini_steps(agent: Agent, trajectory: Trajectory, scribe: Scribe, *, has_
             key = message.tool_call_id or message.call_id
             tool = waiting.pop(next((index for index, one in enumerate(waiting) if key and one.id == key), 0))
             scribe.result(agent, tool, at, message.text, failed=bool(code), is_sized=not message.has_picture)
-            tool.error = error_excerpt(output_in(message)) if code else None
+            note_error(tool, output_in(message) if code else None)
             continue
         if message.role != "exit":
             _receive(agent, message, scribe)
