@@ -45,21 +45,25 @@ def trace_events(report: Report, detail: RunDetail | None, process: int) -> Iter
         yield event("C", "live workers", 0, at, args={"workers": count})
     names = {row.worker_id: row.label or row.worker for row in or_none(report.economics.per_worker) or []}
     zero, first_free = instant(report.started_at) or 0, len(or_none(report.economics.per_worker) or []) + 1
-    for node_id, steps in detail.steps.items() if detail else ():
-        lanes = 0
-        for lane, start, step in _in_lanes(or_none(steps) or []):
-            if lane == lanes:
-                lanes += 1
-                yield event(
-                    "M", "thread_name", first_free + lane, args={"name": f"{names.get(node_id, 'supervisor')}: tools"}
-                )
-            details = {"target": step.target, "status": step.status or "no result", "error": step.error}
-            name, track, at = step.tool_name, first_free + lane, start - zero
-            if step.duration_ms is None:
-                yield event("i", name, track, at, cat="tool", s="t", args=details)
-            else:
-                yield event("X", name, track, at, dur=step.duration_ms * _MICROSECONDS, cat="tool", args=details)
-        first_free += lanes
+    if detail:
+        for node_id, steps in detail.steps.items():
+            lanes = 0
+            for lane, start, step in _in_lanes(or_none(steps) or []):
+                if lane == lanes:
+                    lanes += 1
+                    yield event(
+                        "M",
+                        "thread_name",
+                        first_free + lane,
+                        args={"name": f"{names.get(node_id, 'supervisor')}: tools"},
+                    )
+                details = {"target": step.target, "status": step.status or "no result", "error": step.error}
+                name, track, at = step.tool_name, first_free + lane, start - zero
+                if step.duration_ms is None:
+                    yield event("i", name, track, at, cat="tool", s="t", args=details)
+                else:
+                    yield event("X", name, track, at, dur=step.duration_ms * _MICROSECONDS, cat="tool", args=details)
+            first_free += lanes
 
 
 def _in_lanes(steps: list[Step]) -> Iterator[tuple[int, int, Step]]:

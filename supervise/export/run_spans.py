@@ -41,9 +41,12 @@ def trace_of(facts: Facts) -> tuple[bytes, list[ExportedSpan]]:
         for steer in one.steers.values():
             sent = EventAttributes(message=excerpt(steer.message), delivered=steer.delivered)
             agent.add_event("steer", instant(steer.at), sent)
-    for owner, reason, hides in _losses(journal, facts) if journal else ():
-        text = reason.unavailable if isinstance(reason, Unavailable) else reason
-        agents[owner.id].add_event("lost", agents[owner.id].end, EventAttributes(reason=excerpt(text), hides=[hides]))
+    if journal:
+        for owner, reason, hides in _losses(journal, facts):
+            text = reason.unavailable if isinstance(reason, Unavailable) else reason
+            agents[owner.id].add_event(
+                "lost", agents[owner.id].end, EventAttributes(reason=excerpt(text), hides=[hides])
+            )
     root.attributes |= msgspec.to_builtins(_run(facts, len(spans)))
     return trace_id, spans
 
@@ -88,8 +91,9 @@ def _root(key: bytes, node: Node, facts: Facts) -> ExportedSpan:
     if status == "down":
         span.error = error_excerpt(error_text(account.state.error) or node.error or account.fault) or ""
     journal = or_none(facts.tree.journal)
-    for start, end in journal.away if journal else ():
-        span.add_event("away", start, EventAttributes(duration_ms=end - start))
+    if journal:
+        for start, end in journal.away:
+            span.add_event("away", start, EventAttributes(duration_ms=end - start))
     return span
 
 

@@ -42,24 +42,25 @@ class StepRow(Document):
 
 def step_rows(run: DetailedRun) -> Iterator[StepRow]:
     report, detail = run
-    for node_id, steps in detail.steps.items() if detail else ():
-        for index, step in enumerate(or_none(steps) or ()):
-            if step.kind == "compacted":
-                continue
-            yield StepRow(
-                run_ref=report.run_ref,
-                node_id=node_id,
-                index=index,
-                kind=step.kind,
-                name=step.name,
-                started_at=iso_or_none(step.started_at),
-                duration_ms=step.duration_ms,
-                status=step.status,
-                target=step.target,
-                error=step.error,
-                tokens_in=step.tokens_in,
-                tokens_out=step.measured_tokens_out,
-                cache_read=step.cache_read,
-                cache_write=step.cache_write,
-                all_in_usd=step.measured_usd,
-            )
+    if detail:
+        for node_id, steps in detail.steps.items():
+            for index, step in enumerate(or_none(steps) or ()):
+                if step.kind == "compacted":
+                    continue
+                yield StepRow(
+                    run_ref=report.run_ref,
+                    node_id=node_id,
+                    index=index,
+                    kind=step.kind,
+                    name=step.name,
+                    started_at=iso_or_none(step.started_at),
+                    duration_ms=step.duration_ms,
+                    status=step.status,
+                    target=step.target,
+                    error=step.error,
+                    tokens_in=step.tokens_in,
+                    tokens_out=step.measured_tokens_out,
+                    cache_read=step.cache_read,
+                    cache_write=step.cache_write,
+                    all_in_usd=step.measured_usd,
+                )

@@ -64,9 +64,10 @@ def assign_journal_spend(journal: Journal, state: State) -> None:
 
 def mark_short_spend(journal: Journal) -> None:
     """Makes each node's own spend a floor, when a lost row may be any node's."""
-    for node in journal.nodes.values() if journal.lost_anywhere else ():
-        if node.spend_source:
-            node.records.append(Event("metered", node.id, reason=journal.lost_anywhere, marker=True))
+    if journal.lost_anywhere:
+        for node in journal.nodes.values():
+            if node.spend_source:
+                node.records.append(Event("metered", node.id, reason=journal.lost_anywhere, marker=True))
 
 
 def _add_copied_spend(journal: Journal) -> None:

@@ -35,8 +35,9 @@ def live_counts(timeline: Timeline) -> list[tuple[int, int]]:
 
 def steers_by_worker(timeline: Timeline | None) -> defaultdict[str | None, list[SteerMark]]:
     steers: defaultdict[str | None, list[SteerMark]] = defaultdict(list)
-    for steer in timeline.steers if timeline else ():
-        steers[steer.worker_id].append(steer)
+    if timeline:
+        for steer in timeline.steers:
+            steers[steer.worker_id].append(steer)
     return steers
 
 

@@ -22,10 +22,12 @@ def sessions_page(rollup: Rollup) -> dict[str, Any]:
     projects = bar_chart(
         [NamedSpend(run.all_in_usd, run.estimated_usd > 0, names[run.cwd], names[run.cwd]) for run in runs]
     )
-    for stack in days["stacks"] if days else ():
-        stack["link"] = f"#day={stack['name']}"
-    for stack in projects["stacks"] if projects else ():
-        stack["link"] = f"#project={numbers[stack['name']]}"
+    if days:
+        for stack in days["stacks"]:
+            stack["link"] = f"#day={stack['name']}"
+    if projects:
+        for stack in projects["stacks"]:
+            stack["link"] = f"#project={numbers[stack['name']]}"
     for code, _ in section["findings"].rows:
         code.link = f"#finding={quote(code.text)}"
 
