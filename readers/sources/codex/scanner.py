@@ -220,9 +220,8 @@ class CodexScanner(Scanner[CodexLine, Rollout]):
         return End(at, "done", excerpt(payload.last_agent_message))
 
     def _failure(self, at: int | None, error: str | None) -> End:
-        self._agent.steps += (
-            unmetered_reply(self._scribe, ModelCall(at, model=self._meter.model, error=error)) if error else []
-        )
+        if error:
+            self._agent.steps += unmetered_reply(self._scribe, ModelCall(at, model=self._meter.model, error=error))
         return End(at, "down", error_excerpt(error))
 
     def _end_turn(self, end: End) -> None:

@@ -105,6 +105,9 @@ def _add_words(scribe: Scribe, agent: Agent, message: OpencodeMessage, calls: li
     for call, parts in zip(calls, shares, strict=True):
         scribe.reply(call, text_in(parts, "text") or message.text, text_in(parts, "reasoning"))
     calls[-1].error = error
+    if scribe.keeps_text:
+        # An unfinished call names no model in a report.
+        calls[-1].model = message.model_name or calls[-1].model
 
 
 def _add_received(scribe: Scribe, agent: Agent, message: OpencodeMessage) -> None:
