@@ -3,15 +3,15 @@
 from supervise.base.times import iso_or_none
 from supervise.documents.conversation import Conversation, MessageEntry, ReplyEntry, ToolEntry
 from supervise.record.conversation import Entry, PricedEntries
-from supervise.record.detail import Step
+from supervise.record.detail import PricedStep
 
 
 def conversation_document(agent: PricedEntries) -> Conversation:
-    entries = [_entry(entry, agent.step_of(entry) or Step("call")) for entry in agent.entries]
+    entries = [_entry(entry, agent.step_of(entry) or PricedStep("call")) for entry in agent.entries]
     return Conversation(run_ref=agent.run_ref, node_id=agent.node.id, label=agent.label, entries=entries, gap=agent.gap)
 
 
-def _entry(entry: Entry, step: Step) -> MessageEntry | ReplyEntry | ToolEntry:
+def _entry(entry: Entry, step: PricedStep) -> MessageEntry | ReplyEntry | ToolEntry:
     at, text = iso_or_none(entry.at), entry.text
     # A reply that only calls tools said nothing, which is not the same as its text being lost.
     if text is None and entry.is_in_transcript and (entry.kind != "tool" or entry.status):

@@ -7,7 +7,7 @@ from typing import Any
 from supervise.base.measured import Unavailable, or_none
 from supervise.base.times import instant
 from supervise.documents.report import Report
-from supervise.record.detail import RunDetail, Step
+from supervise.record.detail import PricedStep, RunDetail
 from supervise.render.kit.lanes import live_counts
 from supervise.render.kit.sentences import run_name
 
@@ -66,7 +66,7 @@ def trace_events(report: Report, detail: RunDetail | None, process: int) -> Iter
             first_free += lanes
 
 
-def _in_lanes(steps: list[Step]) -> Iterator[tuple[int, int, Step]]:
+def _in_lanes(steps: list[PricedStep]) -> Iterator[tuple[int, int, PricedStep]]:
     """Tool calls with a lane and a start. Slices of one track must not overlap, and parallel calls do."""
     timed = [(step.started_at, step) for step in steps if step.kind == "tool" and step.started_at is not None]
     busy: list[tuple[int, int]] = []

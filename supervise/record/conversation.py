@@ -2,8 +2,8 @@
 
 from msgspec import Struct
 
-from supervise.record.detail import Step
-from supervise.record.journal import StepRow
+from supervise.record.detail import PricedStep
+from supervise.record.journal import JournalStep
 from supervise.record.text import MessageKind
 from supervise.record.tree import Node
 
@@ -18,7 +18,7 @@ class Entry(Struct, gc=False):
     input: str | None = None
     # Its index in the steps table, and its row of the journal.
     step: int | None = None
-    row: StepRow | None = None
+    row: JournalStep | None = None
     # Of the model call or the tool call.
     id: str | None = None
     name: str | None = None
@@ -45,9 +45,9 @@ class PricedEntries(AgentEntries):
     # When the run began.
     started_at: int | None
     # All of the agent's steps, with their tokens and dollars.
-    steps: list[Step]
+    steps: list[PricedStep]
 
-    def step_of(self, entry: Entry) -> Step | None:
+    def step_of(self, entry: Entry) -> PricedStep | None:
         return None if entry.step is None else self.steps[entry.step]
 
     @property

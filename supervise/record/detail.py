@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from supervise.documents.rows import WorkerRow
 
 
-class Step(Struct, gc=False):
+class PricedStep(Struct, gc=False):
     """A model call, a tool call, or the place where the context was summarised. None is "not recorded"."""
 
     kind: Literal["call", "tool", "compacted"]
@@ -58,7 +58,7 @@ class Step(Struct, gc=False):
 class RunDetail(Struct):
     root_id: str | None
     # By node id, in time order. A step's index is its place in its list.
-    steps: dict[str, Measured[list[Step]]]
+    steps: dict[str, Measured[list[PricedStep]]]
     # The workers' patches that the run keeps, by node id.
     patches: dict[str, bytes]
     # The root, described as a worker is.

@@ -180,8 +180,8 @@ class Event(Row):
 
 
 # A model call, as a `metered` row, or a step of another kind.
-StepRow: TypeAlias = Event | ToolUse | Compaction
-ContextRow: TypeAlias = StepRow | Received
+JournalStep: TypeAlias = Event | ToolUse | Compaction
+ContextRow: TypeAlias = JournalStep | Received
 # The kinds of row that `step_in` reads.
 STEP_KINDS = ("tool", "compacted", "received")
 

@@ -8,7 +8,7 @@ from msgspec import Struct, msgpack
 from supervise.base.findings import Note
 from supervise.base.measured import Measured, Reason, Unavailable, not_applicable
 from supervise.record.bundle import Bundle
-from supervise.record.journal import ContextRow, Event, Spend, StepRow
+from supervise.record.journal import ContextRow, Event, JournalStep, Spend
 from supervise.record.run_files import Judge, State, WorkerTotal
 from supervise.record.steps import Received, ToolUse
 
@@ -93,7 +93,7 @@ class Node(Struct, eq=False):
     result: str | None = None
     transcripts: list[str] = []
     # In the journal's order. Its model calls are among its `records` too, and its tool calls are its `tools`.
-    steps: list[StepRow] = []
+    steps: list[JournalStep] = []
     tools: list[ToolUse] = []
     # Each message that it received, with the number of steps before it.
     received: list[tuple[int, Received]] = []
@@ -191,7 +191,7 @@ class Journal(Struct):
     def spenders(self) -> Collection[Node]:
         return [*self.nodes.values(), self.rest] if self.rest else self.nodes.values()
 
-    def rows(self) -> Iterator[tuple[str | None, StepRow]]:
+    def rows(self) -> Iterator[tuple[str | None, JournalStep]]:
         """Each with its node's id."""
         yield from ((event.id, event) for event in self.events)
         yield from (

@@ -9,7 +9,7 @@ from supervise.metrics.spend.tally import ALL_IN, TOKENS_OUT, Tally
 from supervise.metrics.steps.avoidable import NO_STEPS, AgentWaste
 from supervise.metrics.steps.scan import tokens_of
 from supervise.metrics.worker_rows import root_row
-from supervise.record.detail import RunDetail, Step
+from supervise.record.detail import PricedStep, RunDetail
 from supervise.record.journal import Event
 from supervise.record.steps import Compaction, ToolUse
 from supervise.record.tree import Node
@@ -27,7 +27,7 @@ def run_detail(facts: Facts) -> RunDetail:
     )
 
 
-def steps_of(node: Node, facts: Facts) -> Measured[list[Step]]:
+def steps_of(node: Node, facts: Facts) -> Measured[list[PricedStep]]:
     if (agent := facts.avoidable.agents.get(node.id)) is None:
         return missing("this agent's steps are not recorded") if facts.avoidable.agents else NO_STEPS
     return [
@@ -40,11 +40,11 @@ def _known_usd(tally: Tally) -> float | None:
     return None if tally.partial & ALL_IN and not tally.all_in_usd else dollars(tally.all_in_usd)
 
 
-def _call(index: int, agent: AgentWaste, spending: Spending) -> Step:
+def _call(index: int, agent: AgentWaste, spending: Spending) -> PricedStep:
     row = agent.scan.call(index)
     tally, tokens = spending.of_call(row, agent.node), tokens_of(row)
     cause, avoidable = agent.by_call.get(index, (None, None))
-    return Step(
+    return PricedStep(
         "call",
         row.model,
         *_start_and_duration(row),
@@ -69,8 +69,8 @@ def _start_and_duration(row: Event | ToolUse) -> tuple[int | None, int | None]:
     return start, end - start if start is not None and end is not None and start <= end else None
 
 
-def _tool(row: ToolUse | Compaction) -> Step:
+def _tool(row: ToolUse | Compaction) -> PricedStep:
     if isinstance(row, Compaction):
-        return Step("compacted", started_at=instant(row.at))
+        return PricedStep("compacted", started_at=instant(row.at))
     start, took = _start_and_duration(row)
-    return Step("tool", row.name, start, took, row.status, row.target, row.error, row.digest, bool(row.edited))
+    return PricedStep("tool", row.name, start, took, row.status, row.target, row.error, row.digest, bool(row.edited))

@@ -8,7 +8,7 @@ from supervise.base.times import instant
 from supervise.metrics.steps.pairing import with_text
 from supervise.metrics.steps.scan import step_rows
 from supervise.record.conversation import Entry
-from supervise.record.journal import Event, StepRow
+from supervise.record.journal import Event, JournalStep
 from supervise.record.steps import ToolUse
 from supervise.record.text import Message
 from supervise.record.tree import Node, Tree
@@ -25,7 +25,7 @@ def entries_of(node: Node, tree: Tree, messages: list[Message]) -> list[Entry]:
     return entries if messages else _with_journal_text(entries, node, tree)
 
 
-def _from_row(index: int, row: StepRow) -> Entry:
+def _from_row(index: int, row: JournalStep) -> Entry:
     entry = Entry("compaction", instant(row.at), step=index, row=row)
     if isinstance(row, Event):
         entry.kind, entry.id, entry.name, entry.until = "reply", row.call_id, row.model, instant(row.until)

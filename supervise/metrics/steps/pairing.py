@@ -3,12 +3,12 @@
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
 
-from supervise.record.journal import Event, StepRow
+from supervise.record.journal import Event, JournalStep
 from supervise.record.steps import ToolUse
 from supervise.record.text import Message, MessageKind
 
 
-def with_text(rows: list[StepRow], messages: Iterable[Message]) -> Iterator[tuple[int | None, Message | None]]:
+def with_text(rows: list[JournalStep], messages: Iterable[Message]) -> Iterator[tuple[int | None, Message | None]]:
     """Every step's index once and in order, with its message if it has one, and the other messages in their places."""
     waiting: dict[tuple[MessageKind, str | None], deque[int]] = defaultdict(deque)
     for index, row in enumerate(rows):
@@ -30,7 +30,7 @@ def with_text(rows: list[StepRow], messages: Iterable[Message]) -> Iterator[tupl
     yield from ((None, message) for message in loose)
 
 
-def _key(row: StepRow) -> tuple[MessageKind, str | None]:
+def _key(row: JournalStep) -> tuple[MessageKind, str | None]:
     if isinstance(row, Event):
         return "reply", row.call_id
     return ("tool", row.id) if isinstance(row, ToolUse) else ("compaction", None)

@@ -9,7 +9,7 @@ from typing import cast
 from msgspec import Struct
 
 from supervise.base.times import instant
-from supervise.record.journal import Event, StepRow, Tokens
+from supervise.record.journal import Event, JournalStep, Tokens
 from supervise.record.steps import WRITE, ToolUse
 from supervise.record.tree import Node, Tree
 
@@ -41,7 +41,7 @@ class Growth(Struct, gc=False):
 
 
 class StepPatterns(Struct):
-    rows: list[StepRow]
+    rows: list[JournalStep]
     loops: list[Loop] = []
     misses: list[Miss] = []
     growths: list[Growth] = []
@@ -56,7 +56,7 @@ class StepPatterns(Struct):
         return cast(ToolUse, self.rows[index])
 
 
-def step_rows(node: Node, tree: Tree) -> list[StepRow]:
+def step_rows(node: Node, tree: Tree) -> list[JournalStep]:
     """A reader writes rows as they happened. Any other journal may hold them in any order."""
     if tree.traits.has_folder and all(instant(row.at) is not None for row in node.steps):
         return sorted(node.steps, key=lambda row: instant(row.at) or 0)
@@ -109,7 +109,7 @@ def _find_loops(scan: StepPatterns) -> None:
             failing.pop((row.name, row.digest), None)
 
 
-def _tools_between(rows: list[StepRow], first: int, last: int) -> list[int]:
+def _tools_between(rows: list[JournalStep], first: int, last: int) -> list[int]:
     return [index for index in range(first, last) if type(rows[index]) is ToolUse and not rows[index].internal]
 
 

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from supervise.base.show_command import show_command
 from supervise.base.text import counted, duration, one_line
 from supervise.record.conversation import Entry, PricedEntries
-from supervise.record.detail import Step
+from supervise.record.detail import PricedStep
 from supervise.record.tree import Node
 from supervise.render.run.steps import fold_steps
 
@@ -71,7 +71,7 @@ def _to_worker(agent: PricedEntries, worker: Node) -> Pointer:
     return Pointer(f"Started {one_line(worker.name)}", show_command(agent.run_ref, worker.id))
 
 
-def _figures(entry: Entry, step: Step | None) -> list[str]:
+def _figures(entry: Entry, step: PricedStep | None) -> list[str]:
     if step is None:
         return ["failed"] * (entry.status == "error")
     (row,) = fold_steps([step], [], None)

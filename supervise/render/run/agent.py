@@ -12,14 +12,14 @@ from supervise.base.times import instant, iso_or_none
 from supervise.documents.base import camel
 from supervise.documents.report import Report
 from supervise.documents.rows import Finding, WorkerRow
-from supervise.record.detail import Step
+from supervise.record.detail import PricedStep
 from supervise.render.kit.lanes import steers_by_worker
 from supervise.render.kit.legend import WHOLE_TEXT
 from supervise.render.kit.screen import Screen, Terminal, fitted
 from supervise.render.kit.values import TextCell, TextTable
 from supervise.render.run import cells as run_view
 from supervise.render.run.markdown import render_worker
-from supervise.render.run.steps import StepRow, fold_steps
+from supervise.render.run.steps import StepLine, fold_steps
 from supervise.render.run.terminal import SEVERITIES
 
 _HEADER = ["When", "What", "Ended", "Took", "Cost"]
@@ -30,14 +30,14 @@ _NARROWEST_WHAT = 16
 class AgentView(NamedTuple):
     report: Report
     row: WorkerRow
-    steps: Measured[list[Step]]
+    steps: Measured[list[PricedStep]]
 
     @property
     def findings(self) -> list[Finding]:
         return [found for found in self.report.findings if found.node_id and found.node_id == self.row.worker_id]
 
     @property
-    def folded(self) -> list[StepRow]:
+    def folded(self) -> list[StepLine]:
         steers = steers_by_worker(or_none(self.report.timeline))[self.row.worker_id]
         return fold_steps(or_none(self.steps) or [], steers, instant(self.report.started_at))
 
@@ -52,7 +52,7 @@ class AgentView(NamedTuple):
         return None if self.steps else "It took no steps."
 
 
-def _what(row: StepRow) -> str:
+def _what(row: StepLine) -> str:
     return f"{row.count:,}× " * (row.count > 1) + row.name + (f": {row.what}" if row.what else "")
 
 
@@ -73,7 +73,7 @@ def agent_summary(agent: AgentView, terminal: Terminal) -> str:
     return str(screen)
 
 
-def _draw_steps(rows: list[StepRow], screen: Screen) -> None:
+def _draw_steps(rows: list[StepLine], screen: Screen) -> None:
     lines = [_HEADER, *([row.when, _what(row), row.ending, row.took, row.cost] for row in rows)]
     when, what, ended, took, cost = (max(map(len, column)) for column in zip(*lines, strict=True))
     ended = min(ended, 16)

@@ -5,7 +5,7 @@ from msgspec import Struct
 from supervise.base.measured import known_part, or_none
 from supervise.documents.report import Report
 from supervise.documents.rows import Finding, SteerMark, Timeline, WorkerRow
-from supervise.record.detail import RunDetail, Step
+from supervise.record.detail import PricedStep, RunDetail
 from supervise.render.kit.lanes import steers_by_worker
 from supervise.render.kit.values import NOT_RECORDED, TextCell, TextTable, cell
 from supervise.render.run import cells as view
@@ -24,7 +24,7 @@ class Agent(Struct):
     cost: TextCell
     # None for the supervisor.
     row: WorkerRow | None = None
-    steps: list[Step] = []
+    steps: list[PricedStep] = []
     steers: list[SteerMark] = []
     findings: list[Finding] = []
 

@@ -17,12 +17,12 @@ from supervise.base.times import instant
 from supervise.documents.base import metrics_of
 from supervise.documents.report import Report
 from supervise.documents.rows import WorkerRow
-from supervise.record.detail import RunDetail, Step
+from supervise.record.detail import PricedStep, RunDetail
 from supervise.render.kit.lanes import Scale
 from supervise.render.kit.values import figure
 from supervise.render.run.agents import Agent, glance
 from supervise.render.run.cells import worker_details
-from supervise.render.run.steps import DELIVERY, StepRow, fold_steps
+from supervise.render.run.steps import DELIVERY, StepLine, fold_steps
 
 # For the whole page. Together they come to about 4.5 MB.
 _LINES, _EXCERPT_BYTES, _PATCH_BYTES = 36_000, 1_200_000, 600_000
@@ -82,7 +82,7 @@ def _fair_share(parts: Sequence[Sequence[object]], room: int) -> int:
     return max(map(len, parts), default=0)
 
 
-def _ends_of(rows: list[StepRow], most: int, marked: set[int]) -> list[StepRow]:
+def _ends_of(rows: list[StepLine], most: int, marked: set[int]) -> list[StepLine]:
     """The first and the last rows, and those that findings lead to."""
     if len(rows) <= most:
         return rows
@@ -90,7 +90,7 @@ def _ends_of(rows: list[StepRow], most: int, marked: set[int]) -> list[StepRow]:
     return [*rows[:half], *(r for r in rows[half:-half] if any(step in r.indexes for step in marked)), *rows[-half:]]
 
 
-def _notes(agent: Agent, rows: list[StepRow], lines_left_out: int, excerpt_limit: int) -> Iterator[str]:
+def _notes(agent: Agent, rows: list[StepLine], lines_left_out: int, excerpt_limit: int) -> Iterator[str]:
     """What a reader must know of the steps shown."""
     if not rows:
         if len(agent.steers) > _STEERS_LISTED:
@@ -117,7 +117,7 @@ def _steers(agent: Agent) -> list[tuple[str, str]]:
 class _Texts:
     """Keeps each text once, and excerpts only as long as there is room for."""
 
-    def __init__(self, rows: list[StepRow]) -> None:
+    def __init__(self, rows: list[StepLine]) -> None:
         self._places: dict[str, int] = {}
         excerpts = {text for row in rows for text in (row.kind != "call" and row.what, row.error) if text}
         self.limit = EXCERPT_CHARACTERS
@@ -127,7 +127,7 @@ class _Texts:
     def all(self) -> list[str]:
         return [printable_lines(text) for text in self._places]
 
-    def line(self, row: StepRow) -> list[int]:
+    def line(self, row: StepLine) -> list[int]:
         what, error = row.what if row.kind == "call" else shorten(row.what, self.limit), row.error or ""
         # An error's cause is usually at its end.
         error = error if len(error) <= self.limit else f"…{error[-self.limit :]}"
@@ -137,7 +137,9 @@ class _Texts:
         return [row.indexes.start, *(self._places.setdefault(text, len(self._places)) for text in texts)]
 
 
-def _context(steps: list[Step], scale: Scale | None, zero: int | None) -> tuple[list[list[int]], dict[str, str] | None]:
+def _context(
+    steps: list[PricedStep], scale: Scale | None, zero: int | None
+) -> tuple[list[list[int]], dict[str, str] | None]:
     """Points of `[step, x, input, read from cache]`, the last two in percent of the peak, and the chart's labels."""
     calls = {at: step for at, step in enumerate(steps) if step.tokens_in and not step.is_side}
     if len(calls) < 2:

@@ -9,7 +9,7 @@ from msgspec import Struct
 from supervise.base.measured import Unavailable
 from supervise.base.text import duration
 from supervise.documents.rows import SteerMark
-from supervise.record.detail import Step
+from supervise.record.detail import PricedStep
 from supervise.render.kit.values import figure
 from supervise.stats.sums import total_of_known
 
@@ -17,7 +17,7 @@ _ENDINGS = {None: "no result", "error": "failed"}
 DELIVERY = {True: "delivered", False: "not delivered", None: "delivery unknown"}
 
 
-class StepRow(Struct, gc=False):
+class StepLine(Struct, gc=False):
     """One step, a run of repeats, or a steer. Each text is finished, and empty where it does not apply."""
 
     kind: Literal["call", "tool", "compacted", "steer"]
@@ -45,9 +45,9 @@ class StepRow(Struct, gc=False):
         return "?" if self.at_ms is None else "-" * (self.at_ms < 0) + duration(abs(self.at_ms))
 
 
-def fold_steps(steps: Sequence[Step], steers: Sequence[SteerMark], zero: int | None) -> list[StepRow]:
+def fold_steps(steps: Sequence[PricedStep], steers: Sequence[SteerMark], zero: int | None) -> list[StepLine]:
     """One agent's rows in time order, from the run's start at `zero`. Repeats are one row, but never across a steer."""
-    rows: list[StepRow] = []
+    rows: list[StepLine] = []
     start = end = 0
     for steer in sorted(steers, key=lambda steer: steer.at_ms):
         while end < len(steps) and (steps[end].started_at or 0) < (zero or 0) + steer.at_ms:
@@ -57,11 +57,11 @@ def fold_steps(steps: Sequence[Step], steers: Sequence[SteerMark], zero: int | N
     return rows + [_row(steps, span, zero) for span in _repeats(steps, range(start, len(steps)))]
 
 
-def _identity(step: Step) -> tuple[object, ...]:
+def _identity(step: PricedStep) -> tuple[object, ...]:
     return step.kind, step.name, step.digest, step.target, step.status, step.is_side
 
 
-def _turns(steps: Sequence[Step], span: range) -> Iterator[range]:
+def _turns(steps: Sequence[PricedStep], span: range) -> Iterator[range]:
     """Each model call with the tool calls that follow it."""
     start = span.start
     for index in span[1:]:
@@ -72,7 +72,7 @@ def _turns(steps: Sequence[Step], span: range) -> Iterator[range]:
         yield range(start, span.stop)
 
 
-def _repeats(steps: Sequence[Step], span: range) -> Iterator[range]:
+def _repeats(steps: Sequence[PricedStep], span: range) -> Iterator[range]:
     for kinds, same in groupby(_turns(steps, span), lambda turn: {_identity(steps[index]) for index in turn}):
         turns = list(same)
         whole = range(turns[0].start, turns[-1].stop)
@@ -84,12 +84,12 @@ def _repeats(steps: Sequence[Step], span: range) -> Iterator[range]:
                 yield range(indexes[0], indexes[-1] + 1)
 
 
-def _row(steps: Sequence[Step], span: range, zero: int | None) -> StepRow:
+def _row(steps: Sequence[PricedStep], span: range, zero: int | None) -> StepLine:
     covered = steps[span.start : span.stop]
     first, last = covered[0], covered[-1]
     at = None if zero is None or first.started_at is None else first.started_at - zero
     calls = [step for step in covered if step.kind == "call"]
-    row = StepRow(last.kind, span, at, last.name or "", count=len(covered), cost=_cost(calls) if calls else "")
+    row = StepLine(last.kind, span, at, last.name or "", count=len(covered), cost=_cost(calls) if calls else "")
     if last.kind == "tool":
         times = [step.duration_ms for step in covered if step.kind == "tool"]
         row.name, row.what, row.count = last.tool_name, last.target or "", len(times)
@@ -117,11 +117,11 @@ def _sum(
     return "?" if isinstance(total, Unavailable) and not total.at_least else figure(total, unit, estimated=estimated)
 
 
-def _cost(calls: list[Step]) -> str:
+def _cost(calls: list[PricedStep]) -> str:
     is_floor, is_estimate = any(call.is_partial for call in calls), any(call.is_estimate for call in calls)
     return _sum([call.all_in_usd for call in calls], "usd", floor=is_floor, estimated=is_estimate)
 
 
-def _steer(steer: SteerMark, index: int) -> StepRow:
+def _steer(steer: SteerMark, index: int) -> StepLine:
     ending = DELIVERY[steer.delivered]
-    return StepRow("steer", range(index, index), steer.at_ms, "steer", steer.message or "", ending=ending)
+    return StepLine("steer", range(index, index), steer.at_ms, "steer", steer.message or "", ending=ending)
