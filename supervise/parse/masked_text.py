@@ -2,13 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cache
+from functools import cache, lru_cache
+from itertools import chain
+from operator import attrgetter
 from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
 from supervise.base.findings import Note
+from supervise.base.lines import as_utf8
 from supervise.base.measured import Unavailable
 from supervise.base.secrets import MASK, mask, mask_path, secret_spans
 from supervise.base.text import file_safe, listed
@@ -78,44 +81,41 @@ def _fields(shape: type[Struct]) -> list[tuple[str, str]]:
     return [(name, key) for name, key in names if key in TEXT or key in HOLDERS]
 
 
-def _texts(values: Iterable[Any]) -> list[str]:
-    texts, left = [], list(values)
-    for value in left:
-        if isinstance(value, str):
-            texts.append(value)
-        elif isinstance(value, Struct):
-            left += [inner for name, _ in _fields(type(value)) if (inner := getattr(value, name)) is not None]
-        elif isinstance(value, list | tuple | dict):
-            left += value.values() if isinstance(value, dict) else value
-    return texts
+def _texts(values: Sequence[Any]) -> Iterator[str]:
+    """A field of all alike rows at a time, which is several times faster than a row at a time."""
+    for shape in set(map(type, values)):
+        alike = [value for value in values if type(value) is shape]
+        if issubclass(shape, str):
+            yield from set(alike)
+        elif issubclass(shape, Struct):
+            columns = chain(*[map(attrgetter(name), alike) for name, _ in _fields(shape)])
+            yield from _texts([inner for inner in columns if inner is not None])
+        elif shape in (list, tuple, dict):
+            yield from _texts([inner for value in alike for inner in (value.values() if shape is dict else value)])
 
 
-def with_masked_names(bundle: Bundle) -> Bundle:
-    """Masks what a reader says beside the artifacts. Transcripts' places stay, since they have yet to be read."""
-    fields = asdict(bundle)
-    texts = [text for value in fields.values() for text in _names(value)]
-    texts += [text for note in bundle.notes for text in (note.message, note.where) if text]
-    if not secret_spans("\n".join(texts)):
-        return bundle
-    changes = {name: _masked_names(name, value) for name, value in fields.items() if name != "root_id"}
-    changes["notes"] = tuple(
-        replace(note, message=mask(note.message), where=note.where and mask(note.where)) for note in bundle.notes
-    )
-    return replace(bundle, **changes)
+def admit(bundle: Bundle) -> Bundle:
+    """With its files in UTF-8, and what is said of them masked. Transcripts' places have yet to be read, and stay."""
+    return replace(bundle, **{name: _admitted(value, name) for name, value in asdict(bundle).items()})
 
 
-def _names(value: object) -> list[str]:
-    if isinstance(value, dict):
-        return [*value, *(file.unavailable for file in value.values() if isinstance(file, Unavailable))]
-    return [value] if isinstance(value, str) else [value.unavailable] if isinstance(value, Unavailable) else []
+def _admitted(value: Any, field: str = "") -> Any:
+    match value:
+        case bytes():
+            return as_utf8(value)
+        case Unavailable() if _has_secret(value.unavailable):
+            parts = tuple(map(mask, value.parts))
+            return Unavailable(mask(value.unavailable), value.at_least, kind=value.kind, parts=parts)
+        case str() if field != "root_id":
+            return mask_path(value)
+        case dict():
+            # Workers' files are renamed later, along with the labels that they must match.
+            rename = mask_path if field == "steer_files" else str
+            return {rename(name): _admitted(file) for name, file in value.items()}
+        case _ if field == "notes":
+            return tuple(replace(it, message=mask(it.message), where=it.where and mask(it.where)) for it in value)
+    return value
 
 
-def _masked_names(field: str, value: Any) -> Any:
-    if isinstance(value, Unavailable):
-        parts = tuple(map(mask, value.parts))
-        return Unavailable(mask(value.unavailable), value.at_least, kind=value.kind, parts=parts)
-    if isinstance(value, dict):
-        # Workers' files are renamed later, along with the labels that they must match.
-        rename = mask_path if field == "steer_files" else str
-        return {rename(name): _masked_names("", file) for name, file in value.items()}
-    return mask_path(value) if isinstance(value, str) else value
+# Most runs give the same few reasons.
+_has_secret = lru_cache(maxsize=256)(secret_spans)

@@ -33,9 +33,9 @@ class Masker:
     def json_value(self, value: Any) -> Any:
         return _masked(value, "", NOT_TEXT)
 
-    def damaged(self, text: str) -> str:
+    def damaged(self, data: bytes) -> bytes:
         """What should have been JSON."""
-        return _mask_lines(text)
+        return mask_file(data)
 
     def label(self, label: str) -> str:
         return mask(label)
@@ -70,13 +70,12 @@ class Masker:
 
     def _worker_files(self, folder: Mapping[str, Artifact]) -> tuple[dict[str, Artifact], tuple[tuple[str, int], ...]]:
         owners = {node.files.stem: node for node in self.tree.known_workers if node.files}
-        parsed = {files.stem: files for files in self.tree.unmatched_files}
-        parsed |= {stem: node.files for stem, node in owners.items() if node.files}
+        unmatched = {files.stem: files for files in self.tree.unmatched_files}
         written: dict[str, Artifact] = {}
         sizes, stated = [], dict(self.tree.bundle.original_sizes)
         for name, data in folder.items():
             stem, suffix = split_name(name)
-            owner, files = owners.get(stem), parsed.get(stem)
+            files = owner.files if (owner := owners.get(stem)) else unmatched.get(stem)
             # A file that is named after a label must still match it.
             is_labelled = owner is not None and file_safe(owner.label) == stem != file_safe(owner.id)
             new_name = (file_safe(self.label(owner.label)) if owner and is_labelled else self.label(stem)) + suffix
@@ -102,15 +101,14 @@ class Masker:
         return b"".join(lines)
 
     def _json(self, data: bytes, line: int | None) -> bytes:
-        text = data.decode(errors="replace")
-        if not (body := text.strip(_BLANK).removeprefix("\ufeff")):
+        if not (body := data.decode(errors="replace").strip(_BLANK).removeprefix("\ufeff")):
             return data
         try:
             value = json.loads(body, strict=False)
             if (new := self.json_value(value)) == value:
                 return data
         except (ValueError, RecursionError):
-            return data if (rewritten := self.damaged(text)) == text else rewritten.encode()
+            return self.damaged(data)
         if line and isinstance(new, dict):
             new["originalLine"] = line
         return json.dumps(new, ensure_ascii=False).encode(errors="backslashreplace")
@@ -126,18 +124,13 @@ def with_masked_transcripts(bundle: Bundle) -> Bundle:
 
 
 def mask_file(data: bytes) -> bytes:
-    """A patch or a log."""
+    """A patch or a log. A secret of several lines leaves each line, with the sign that it has in a patch."""
     text = data.decode(errors="surrogateescape")
-    return data if (masked := _mask_lines(text)) == text else masked.encode(errors="surrogateescape")
-
-
-def _mask_lines(text: str) -> str:
-    """A secret of several lines leaves each line, with the sign that it has in a patch."""
     pieces, at = list[str](), 0
     for start, end in secret_spans(text):
         pieces += text[at:start], MASK, *re.findall(r"\n[-+ ]?", text[start:end])
         at = end
-    return "".join([*pieces, text[at:]])
+    return "".join([*pieces, text[at:]]).encode(errors="surrogateescape")
 
 
 def mask_json(text: str) -> str:

@@ -90,8 +90,8 @@ class TextRemover(Masker):
             return value
         return self.path(value) if key in PATHS else self.label(value) if key in LABELS else placeholder(value)
 
-    def damaged(self, text: str) -> str:
-        return "damaged"
+    def damaged(self, data: bytes) -> bytes:
+        return b"damaged"
 
     def label(self, label: str) -> str:
         return label if label in self._ids or re.fullmatch(r"w-\d+", label) else placeholder(label)

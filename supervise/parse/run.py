@@ -1,20 +1,18 @@
 """Parses every artifact of a bundle, once."""
 
-from typing import Any
-
 from msgspec import UNSET, Struct
-from msgspec.structs import asdict, replace
+from msgspec.structs import replace
 
 from supervise.base.errors import require_type
 from supervise.base.findings import Note
-from supervise.base.lines import as_utf8, read_lines
+from supervise.base.lines import read_lines
 from supervise.base.measured import Measured, Unavailable, floored, is_not_applicable, missing, or_none
 from supervise.parse.cross_check import check_rows, check_total
 from supervise.parse.journal import read_journal
 from supervise.parse.loops.account import read_account
 from supervise.parse.loops.steers import gather_steers
 from supervise.parse.loops.worker_files import LOG, PATCH, evidence_bytes, match_files, read_worker_files, split_name
-from supervise.parse.masked_text import Secrets, with_masked_names
+from supervise.parse.masked_text import Secrets, admit
 from supervise.parse.own_spend import assign_journal_spend, assign_stored_sessions, mark_short_spend
 from supervise.parse.repeats import drop_repeats, may_repeat
 from supervise.record.bundle import Bundle, StoredSession
@@ -33,7 +31,7 @@ def parse_tree(bundle: Bundle) -> Tree:
     Secrets in its text are masked. The raw artifacts may still hold some.
     """
     require_type(bundle, Bundle, "bundle", "a Bundle, as `read` gives")
-    bundle, secrets = with_masked_names(_in_utf8(bundle)), Secrets()
+    bundle, secrets = admit(bundle), Secrets()
     notes, traits = list(bundle.notes), _traits(bundle)
     secrets.mask_own(None, [note.message for note in notes if note.code != "secret-seen"], "notes")
     journal = read_journal(bundle, traits, notes, secrets)
@@ -65,15 +63,6 @@ def parse_tree(bundle: Bundle) -> Tree:
     notes += secrets.findings(journal.nodes.values() if isinstance(journal, Journal) else (), unmatched)
     tree = Tree(bundle, traits, account, journal, workers, unmatched, steering, evidence, cut_off, judging, notes)
     return add_stored_sessions(tree, bundle.stored_sessions) if or_none(bundle.stored_sessions) else tree
-
-
-def _in_utf8(value: Any) -> Any:
-    """A caller or a plug-in may hand over a bundle whose files are as they were saved."""
-    if isinstance(value, Bundle):
-        return replace(value, **_in_utf8(asdict(value)))
-    if isinstance(value, dict):
-        return {name: _in_utf8(inner) for name, inner in value.items()}
-    return as_utf8(value) if isinstance(value, bytes) else value
 
 
 def _with_masked_stems(bundle: Bundle, secrets: Secrets) -> Bundle:
