@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from supervise.documents.rollout import Function, Message, PricedStep, ToolCall
+from supervise.documents.rollout import Function, Message, Step, ToolCall
 from supervise.export.turns import turns_of
 from supervise.record.conversation import Entry
 from supervise.record.journal import Event
 
 
-def messages_and_steps(entries: list[Entry]) -> Iterator[tuple[Message, PricedStep | None]]:
+def messages_and_steps(entries: list[Entry]) -> Iterator[tuple[Message, Step | None]]:
     """Every tool message answers a call before it."""
     last_at: int | None = None
     is_opening = True
@@ -36,8 +36,8 @@ def _tool_call(call: Entry) -> ToolCall:
     return ToolCall(id=call.id or "", function=Function(name=call.name or "", arguments=call.input or "{}"))
 
 
-def _step(entry: Entry, start: int | None, end: int | None) -> PricedStep:
-    return PricedStep(
+def _step(entry: Entry, start: int | None, end: int | None) -> Step:
+    return Step(
         kind="tool" if entry.kind == "tool" else "llm",
         name=entry.name or ("" if entry.kind == "tool" else "model"),
         status="error" if entry.status == "error" else "ok",
