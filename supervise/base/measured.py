@@ -8,7 +8,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache, wraps
+from functools import wraps
 from math import floor
 from typing import Any, Literal, NoReturn, ParamSpec, TypeAlias, TypeVar, final
 
@@ -75,18 +75,14 @@ Measured: TypeAlias = T | Unavailable
 Reason: TypeAlias = str | Unavailable
 
 
-# Every run gives the same few reasons, and looking one up is ten times as fast as making it.
-@lru_cache(maxsize=256)
 def not_applicable(reason: str) -> Unavailable:
     return Unavailable(NEVER_HAS + reason, kind="n/a")
 
 
-@lru_cache(maxsize=256)
 def missing(reason: str) -> Unavailable:
     return Unavailable(reason, kind="absent")
 
 
-@lru_cache(maxsize=256)
 def absent(name: str) -> Unavailable:
     return missing(f"{name} is absent")
 

@@ -1,14 +1,19 @@
 """The command line that opens an agent's conversation, for every place that points to one."""
 
 import shlex
+from contextvars import ContextVar
 
 from supervise.base.text import one_line
+
+# The options that the run was read with, where `show` would not find the same run without them.
+READ_WITH: ContextVar[tuple[str, ...]] = ContextVar("read_with", default=())
 
 
 def show_command(run_ref: str, worker: str | None = None, step: int | range | None = None) -> str:
     """Quoted for a shell. `worker` is an id or a name, and None for the supervisor."""
     # A run that was piped in has to be piped in again.
     words = ["supervise", "show", "-" if run_ref.partition("#")[0] == "<stdin>" else run_ref]
+    words += READ_WITH.get()
     if worker:
         words += "--worker", worker
     if step is not None:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from functools import lru_cache
 
 from supervise.base.secrets import MASK, mask, secret_spans
 
@@ -92,7 +91,6 @@ def file_safe(name: str) -> str:
     return _UNSAFE_IN_FILE_NAMES.sub("_", name)
 
 
-@lru_cache(maxsize=256, typed=True)
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}" + ("" if number == 1 else "s")
 
@@ -117,6 +115,5 @@ def duration(ms: float) -> str:
     return _in_tenths(int(ms + 50) // 100, "s") if ms < 120_000 else _in_tenths(int(ms + 3000) // 6000, "min")
 
 
-@lru_cache(maxsize=4096)
 def _in_tenths(tenths: int, unit: str) -> str:
     return f"{tenths // 10}.{tenths % 10}{unit}" if tenths % 10 else f"{tenths // 10}{unit}"

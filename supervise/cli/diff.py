@@ -23,6 +23,7 @@ def command(a: str, b: str, kind: str | None, opens: bool, **options: Any) -> No
     """
     from supervise.commands.diff import diff_runs
 
+    shared.repeat_in_show_commands(options)
     diff = diff_runs(a, b, shared.settings_from(options, saves_results=False))
     print_document(diff, kind)
     if opens:

@@ -8,8 +8,10 @@ from typing import Any, TypeVar
 
 import click
 
+from supervise.base.secrets import mask_path
+from supervise.base.show_command import READ_WITH
 from supervise.base.times import zone_named
-from supervise.cli.streams import progress_bar
+from supervise.cli.streams import progress_bar, warn
 from supervise.commands.kit.outputs import Outputs
 from supervise.commands.kit.settings import ExecutionOptions, Settings, resolve_settings
 from supervise.readers.source import HARNESS_NAMES, built_in_sources, sources_with_options
@@ -192,6 +194,26 @@ def take_outputs(options: dict[str, Any]) -> Outputs:
     if no_write and report_dir:
         raise click.UsageError("Give --no-write or --report-dir, not both.")
     return Outputs(writes=not no_write, report_dir=report_dir, html=html, log=log, opens=options.pop("opens", False))
+
+
+def repeat_in_show_commands(options: dict[str, Any]) -> None:
+    """Until this command ends, the `show` commands that it prints have the options that say which run is meant."""
+    words: list[str] = []
+    for name in ("reader", "supervisor", "session", "opencode_db"):
+        if options[name]:
+            words += "--" + name.replace("_", "-"), mask_path(options[name])
+    token = READ_WITH.set(tuple(words))
+    click.get_current_context().call_on_close(lambda: READ_WITH.reset(token))
+
+
+def latest_session(settings: Settings, *, quiet: bool = False) -> str:
+    """What --last stands for. The user is told which session that is."""
+    from supervise.commands.sessions import last_session
+
+    run, which = last_session(settings)
+    if not quiet:
+        warn(which)
+    return run
 
 
 def settings_from(options: dict[str, Any], *, quiet: bool = False, saves_results: bool = True) -> Settings:

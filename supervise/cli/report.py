@@ -47,14 +47,11 @@ def command(run: str | None, last: bool, worker: str | None, kind: str | None, q
         raise click.UsageError("Give either RUN (a file, a folder or a session's id) or --last.")
     if worker and kind == "html":
         raise click.UsageError("--worker has no page of its own. Click the worker on the run's page.")
+    shared.repeat_in_show_commands(options)
     outputs, gates = shared.take_outputs(options), Gates(options)
     settings = shared.settings_from(options, quiet=quiet, saves_results=outputs.writes)
     if run is None:
-        from supervise.commands.sessions import last_session
-
-        run, which = last_session(settings)
-        if not quiet:
-            warn(which)
+        run = shared.latest_session(settings, quiet=quiet)
     from supervise.commands.report import report_run
 
     done = report_run(run, gates.protect(settings, [run]), outputs)

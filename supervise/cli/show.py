@@ -7,7 +7,7 @@ import click
 from msgspec.structs import replace
 
 from supervise.cli import options as shared
-from supervise.cli.streams import emit_paged, on_terminal, terminal, warn
+from supervise.cli.streams import emit_paged, on_terminal, terminal
 
 
 def _steps(ctx: click.Context, param: click.Parameter, given: str | None) -> range | None:
@@ -49,13 +49,11 @@ def command(
     """
     if (run is None) != last:
         raise click.UsageError("Give either RUN (a file, a folder or a session's id) or --last.")
+    shared.repeat_in_show_commands(options)
     full, keep_secrets, kind = options.pop("full"), options.pop("keep_secrets"), kind or "text"
     settings = replace(shared.settings_from(options), masks_transcripts=not keep_secrets)
     if run is None:
-        from supervise.commands.sessions import last_session
-
-        run, which = last_session(settings)
-        warn(which)
+        run = shared.latest_session(settings)
     from supervise.commands.show import read_conversation
 
     agent = read_conversation(run, settings, worker, steps, folds=kind == "text" and not full and steps is None)

@@ -78,10 +78,7 @@ def command(source: str | None, once: bool, until_done: bool, kind: str | None, 
     how = WatchOptions(until_done, options.pop("max_usd"), options.pop("max_silence"), options.pop("baseline"))
     settings = shared.settings_from(options, quiet=True)
     if source is None:
-        from supervise.commands.sessions import last_session
-
-        source, which = last_session(settings)
-        warn(which)
+        source = shared.latest_session(settings)
     seen: Iterator[Look] = islice(looks(source, settings, how), 1 if once else None)
     if how.max_usd is not None:
         seen = map(_noting_unknown_cost, seen)

@@ -151,6 +151,16 @@ def test_a_report_names_the_command_that_has_the_whole_text(tmp_path, options):
     assert "The end." in pasted(html.unescape(supervise("report", path, *options).stdout))
 
 
+@pytest.mark.parametrize("kind", ["markdown", "html"])
+@pytest.mark.parametrize(("command", "runs"), [("report", 1), ("diff", 2)])
+def test_the_command_repeats_how_the_run_was_read(tmp_path, command, runs, kind):
+    paths = [session(tmp_path, "first", "Well. " * 100 + "The end.")] * runs
+    text = html.unescape(supervise(command, *paths, "--format", kind, "--reader", "claude-code").stdout)
+    assert "--reader claude-code" in text
+    assert "The end." in pasted(text)
+    assert "--reader" not in library.render_markdown(library.report(paths[0]))
+
+
 @pytest.mark.parametrize(
     "command",
     [

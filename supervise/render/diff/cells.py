@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from supervise.base.measured import NEVER_HAS, Unavailable, is_not_applicable, or_none
+from supervise.base.show_command import show_command
 from supervise.base.text import listed, shorten
 from supervise.documents.base import Unit
 from supervise.documents.diff import Change, Diff, WorkerPair
@@ -35,6 +36,7 @@ class Side(NamedTuple):
     reason: str | None
     context: list[str]
     ref: str
+    show_command: str
 
 
 def reports(diff: Diff) -> tuple[tuple[str, Report], ...]:
@@ -50,6 +52,7 @@ def sides(diff: Diff) -> list[Side]:
             or_none(report.diagnosis.failure_reason),
             run_view.context(report),
             report.run_ref,
+            show_command(report.run_ref),
         )
         for letter, report in reports(diff)
     ]

@@ -7,7 +7,7 @@ from supervise.base.text import duration, one_line
 from supervise.documents.diff import Diff
 from supervise.render.diff import cells as view
 from supervise.render.diff.lanes import LANE_MARKS, longest_ms, tracks
-from supervise.render.kit.legend import WHERE_ALL_ARE
+from supervise.render.kit.legend import WHERE_ALL_ARE, WHOLE_TEXT
 from supervise.render.kit.screen import Screen, Terminal, fitted
 
 _COLOURS = {"passed": "green", "done": "green", "rejected": "yellow", "failed": "red", "cancelled": "magenta"}
@@ -36,6 +36,9 @@ def diff_summary(diff: Diff, terminal: Terminal) -> str:
     shown = screen.text
     screen.say(f"{view.CHANGES} --open shows more, on a page.", "dim")
     screen.legend(*(words for words in LANE_MARKS if words[0] in shown), view.UNDER if " › " in shown else "")
+    if "…" in shown:
+        for side in view.sides(diff):
+            screen.command(f"{side.letter}. {WHOLE_TEXT}", side.show_command)
     return str(screen)
 
 

@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from collections import defaultdict
+from collections.abc import Iterator
 from itertools import accumulate
 
 from supervise.documents.rows import SteerMark, Timeline, WorkerRow
@@ -53,3 +54,11 @@ def in_tree_order(rows: list[WorkerRow]) -> list[tuple[int, WorkerRow]]:
         ordered.append((depth, row))
         waiting += [(depth + 1, child) for child in children.pop(row.worker_id, [])]
     return ordered
+
+
+def branches(rows: list[WorkerRow]) -> Iterator[tuple[str, WorkerRow]]:
+    """The workers in tree order, each with the lines that join it to its parent."""
+    ordered = in_tree_order(rows)
+    for at, (depth, row) in enumerate(ordered):
+        later = next((other for other, _ in ordered[at + 1 :] if other <= depth), -1)
+        yield "│ " * min(depth, 4) + ("├" if later == depth else "└"), row

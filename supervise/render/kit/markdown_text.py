@@ -61,15 +61,10 @@ def _printed(value: str) -> str:
     return value if type(value) is _Finished else escape(value)
 
 
-@lru_cache(maxsize=64)
-def _head(header: tuple[str, ...], first_number: int) -> str:
-    alignments = ["---"] * first_number + ["--:"] * (len(header) - first_number)
-    return f"{' | '.join(map(escape, header))} |\n| {' | '.join(alignments)}"
-
-
 def markdown_table(table: TextTable) -> _Finished:
     """A cell with a number to sort by holds no text from a run."""
-    lines = [_head(tuple(table.header), table.first_number)]
+    alignments = ["---"] * table.first_number + ["--:"] * (len(table.header) - table.first_number)
+    lines = [" | ".join(map(escape, table.header)), " | ".join(alignments)]
     for row in table.rows:
         texts = [cell.text if cell.order is not None else escape(cell.text) for cell in row]
         lines.append(" | ".join([f"[{texts[0]}]({row[0].link})", *texts[1:]] if row[0].link else texts))
@@ -89,7 +84,7 @@ def _environment() -> "Environment":
     from supervise.render.kit.environments import environment
 
     jinja = environment(finalize=_printed)
-    jinja.filters["table"] = markdown_table
+    jinja.filters.update(table=markdown_table, code=code_span)
     return jinja
 
 

@@ -1,7 +1,6 @@
 """How one value is shown: `≥` marks a floor, `~` an estimate, and unknown never looks like zero."""
 
 from collections.abc import Callable
-from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
@@ -55,8 +54,7 @@ def _words(value: Any) -> str:
 
 
 FORMATS: dict["Unit", Callable[[Any], str]] = {
-    # Most counts are small, and looking one up is five times as fast.
-    "count": lru_cache(maxsize=1024, typed=True)("{:,}".format),
+    "count": "{:,}".format,
     "tokens": lambda count: f"{round(count):,}",
     "bytes": "{:,} bytes".format,
     "ms": duration,
@@ -96,12 +94,10 @@ class TextCell(Struct, gc=False):
 
 
 def cell(value: Measured[object], unit: "Unit", *, estimated: bool = False) -> TextCell:
-    if isinstance(value, (int, float)):
-        return TextCell("~" + FORMATS[unit](value) if estimated else FORMATS[unit](value), value)
     text = figure(value, unit, estimated=estimated)
     if isinstance(value, Unavailable):
         return TextCell(text, value.at_least, value.unavailable.removeprefix(NEVER_HAS))
-    return TextCell(text)
+    return TextCell(text, value if isinstance(value, int | float) else None)
 
 
 class TextTable(Struct):

@@ -7,7 +7,7 @@ from supervise.base.show_command import show_command
 from supervise.base.text import counted, one_line, shorten
 from supervise.documents.report import Report
 from supervise.documents.rows import Timeline, WorkerRow
-from supervise.render.kit.lanes import Scale, in_tree_order
+from supervise.render.kit.lanes import Scale, branches
 from supervise.render.kit.legend import WHOLE_TEXT
 from supervise.render.kit.screen import Screen, Terminal, fitted
 from supervise.render.kit.sentences import run_name, run_sentence
@@ -110,10 +110,8 @@ def _tree(report: Report, everyone: list[WorkerRow], rows: list[WorkerRow], scre
     axis, rule = ("0".ljust(bars - len(wall)) + wall, "─" * bars) if timeline else ("", "")
     line("", fitted(axis, bars, "dim"), "status", "time", "cost", "dim")
     line("supervisor", fitted(rule, bars, "dim"), status, wall, cost)
-    ordered = in_tree_order(rows)
-    for at, (depth, row) in enumerate(ordered):
-        later = next((other for other, _ in ordered[at + 1 :] if other <= depth), -1)
-        name = f"{'│ ' * min(depth, 4)}{'├' if later == depth else '└'} {view.worker_name(row)}"
+    for branch, row in branches(rows):
+        name = f"{branch} {view.worker_name(row)}"
         bar = _bar(timeline, row, bars, row.worker_id in critical) if timeline else fitted("?", bars, "dim")
         line(name, bar, view.fate(row), figure(row.wall_ms, "ms"), view.own_spend(row, row.all_in_usd, "usd").text)
     if len(rows) < len(everyone):

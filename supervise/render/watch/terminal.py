@@ -12,7 +12,7 @@ from supervise.base.text import counted, one_line
 from supervise.documents.live import RoundSnapshot, RunSnapshot, Snapshot, WatchedAgent
 from supervise.documents.report import Report
 from supervise.documents.rows import WorkerRow
-from supervise.render.kit.lanes import in_tree_order
+from supervise.render.kit.lanes import branches
 from supervise.render.kit.legend import WHERE_ALL_ARE, marks_in
 from supervise.render.kit.screen import Terminal, fitted
 from supervise.render.kit.sentences import run_name, verdict_sentences
@@ -154,10 +154,8 @@ def _tree(snapshot: RunSnapshot, report: Report, width: int, height: int) -> lis
         lines.append(live_line("supervisor", snapshot.live[0]))
     else:
         lines.append(line("supervisor", snapshot.status, ["", "", "", view.brain_cost(report)]))
-    ordered = in_tree_order(rows)
-    for at, (depth, row) in enumerate(ordered):
-        later = next((other for other, _ in ordered[at + 1 :] if other <= depth), -1)
-        name = f"{'│ ' * min(depth, 4)}{'├' if later == depth else '└'} {view.worker_name(row)}"
+    for branch, row in branches(rows):
+        name = f"{branch} {view.worker_name(row)}"
         if agent := live.get(row.worker_id or ""):
             lines.append(live_line(name, agent))
         else:
