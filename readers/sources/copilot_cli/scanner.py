@@ -19,7 +19,7 @@ from supervise.readers.kit.agents import (
 )
 from supervise.readers.kit.scribe import Scribe
 from supervise.readers.kit.streaming import Scanner
-from supervise.readers.kit.transcripts import text_only
+from supervise.readers.kit.transcripts import unmetered_reply
 from supervise.readers.sources.copilot_cli.lines import KNOWN_TYPES, Data, Line, Repeats, Usage, argument
 from supervise.readers.sources.copilot_cli.ownership import Copies
 from supervise.readers.sources.copilot_cli.totals import NO_USAGE, Totals
@@ -335,9 +335,7 @@ class CopilotScanner(Scanner[Line, Session]):
             own.end(at, "down", error_excerpt(data.text))
 
     def _error(self, own: _Progress, data: Data, at: Stamp) -> None:
-        failed = ModelCall(at, model=own.model, error=data.text)
-        self._scribe.reply(failed, data.text)
-        own.agent.steps += text_only(failed)
+        own.agent.steps += unmetered_reply(self._scribe, ModelCall(at, model=own.model, error=data.text))
         if own is self._root or (own.is_live and len(own.agent.turns) > 1):
             own.end(at, "down", error_excerpt(data.text))
 
