@@ -75,13 +75,16 @@ def small_report(folder: Path) -> None:
 def sessions(folder: Path) -> None:
     transcript = make_session(folder / "claude")["transcript"]
     one, other = (baseline(folder / "claude", folder / name) for name in ("scratch", "other"))
-    commands = [one, side_by_side(one, other), supervise("report", transcript)]
+    worker = min(folder.glob("claude/**/agent-*.jsonl")).stem.removeprefix("agent-")
+    show = supervise("show", transcript, "--worker", worker)
+    commands = [one, side_by_side(one, other), supervise("report", transcript), show]
     if ccusage := shutil.which("ccusage"):
         commands.append(
             Command(["env", f"CLAUDE_CONFIG_DIR={folder / 'claude'}", ccusage, "claude", "session", "--offline"])
         )
-    plain, pair, ours, *theirs = seconds(*commands, times=15)
+    plain, pair, ours, shown, *theirs = seconds(*commands, times=15)
     ratio("`report`, 200 MB session", ours, plain, "`baseline.py`")
+    ratio("`show`, one of its workers", shown, ours, "its report")
     ratio("Two of that yardstick at once", pair, plain, "one")
     for taken in theirs:
         ratio("ccusage `--offline` on it", taken, plain, "`baseline.py`")

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from hashlib import blake2b
-from typing import TypeAlias
 
 import msgspec
 
@@ -19,13 +18,6 @@ _TARGETS = (
 _NO_BYTES = blake2b(digest_size=8)
 _canonical = msgspec.json.Encoder(order="sorted").encode
 
-# A call's target, digest, tags and wait.
-_Description: TypeAlias = tuple[str | None, str, tuple[str, ...], str | None]
-# Agents run the same commands and read the same files over and over, so short inputs are described once.
-_known: dict[tuple[str, bytes], _Description] = {}
-_SHORT_INPUT = 500
-_INPUTS_KEPT = 4096
-
 
 def tool_use(name: str, at: Stamp, given: object, patched: Sequence[str] = ()) -> ToolUse:
     """`given` is the call's whole input, decoded. The order of its keys does not matter.
@@ -34,21 +26,11 @@ def tool_use(name: str, at: Stamp, given: object, patched: Sequence[str] = ()) -
     """
     tool = ToolUse(name, at)
     if whole := _whole(given):
-        known = _known.get((name, whole)) if not patched else None
-        if known is None:
-            known = _describe(name, given, whole, patched)
-            if len(whole) <= _SHORT_INPUT and not patched:
-                if len(_known) >= _INPUTS_KEPT:
-                    _known.clear()
-                _known[name, whole] = known
-        tool.target, tool.digest, tool.does, tool.wait = known
-        tool.input_chars = len(whole)
+        tool.target, tool.digest = excerpt(", ".join(patched) or _target(given, whole)), _digest(whole)
+        tool.does, tool.input_chars = tags_of(name, given), len(whole)
+        if only_sleeps(command_of(name, given)):
+            tool.wait = "pending"
     return tool
-
-
-def _describe(name: str, given: object, whole: bytes, patched: Sequence[str]) -> _Description:
-    wait = "pending" if only_sleeps(command_of(name, given)) else None
-    return excerpt(", ".join(patched) or _target(given, whole)), _digest(whole), tags_of(name, given), wait
 
 
 def input_text(given: object) -> str | None:
