@@ -77,7 +77,7 @@ def command_of(name: str | None, given: object) -> str:
 
 
 def only_sleeps(command: str) -> bool:
-    return bool(_SLEEP.fullmatch(command.strip()))
+    return "sleep" in command and bool(_SLEEP.fullmatch(command.strip()))
 
 
 def _may_write(script: str, depth: int = 0) -> bool:
