@@ -26,10 +26,10 @@ def first_sent(request: Iterable[Prompt], earlier: Counter[Prompt]) -> Iterator[
 def named_media(kind: str, source: object) -> str:
     """What stands for a picture or a file. `source` is a data URL, plain base64, or where the thing is kept."""
     if not isinstance(source, str):
-        return binary_part(kind, None)
+        return binary_part(kind)
     if source.startswith("data:"):
         header, _, source = source.partition(",")
         kind = header.removeprefix("data:").partition(";")[0] or kind
     elif "." in source or ":" in source:
-        return binary_part(f"{kind} at {source}", None)
-    return binary_part(kind, len(source.rstrip("=")) * 3 // 4)
+        return binary_part(f"{kind} at {source}")
+    return binary_part(kind, source)

@@ -75,6 +75,7 @@ def note_error(tool: ToolUse, text: str | None) -> None:
     tool.refused = is_refusal(tool.error or "")
 
 
-def binary_part(media_type: str | None, size: int | None) -> str:
-    """What stands in a text for a picture or another binary part of so many bytes."""
+def binary_part(media_type: str | None, base64: str | None = None, size: int | None = None) -> str:
+    """What stands in a text for a picture or another binary part. `size` is for one whose data is not at hand."""
+    size = len(base64.rstrip("=")) * 3 // 4 if base64 else size
     return f"[{media_type or 'binary data'}" + ("]" if size is None else f", {size:,} bytes]")

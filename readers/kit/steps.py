@@ -55,17 +55,20 @@ def _rows(payer: str, steps: list[Item], workers: dict[str | None, Agent], sende
         if type(step) is ToolUse:
             if reply and reply.chars is not None:
                 reply.chars += step.input_chars
-            if step.id in workers and not step.sender and _waited_for(step, workers[step.id]):
+            if step.id in workers and not step.sender and _waited_for(step, workers[step.id], steps, number):
                 step = replace(step, sender=workers[step.id].id)
         rows.append(step)
     return rows
 
 
-def _waited_for(tool: ToolUse, worker: Agent) -> bool:
+def _waited_for(tool: ToolUse, worker: Agent, steps: list[Item], next_index: int) -> bool:
     """A call that starts a worker in the background returns before the worker's last words."""
     ends = [*worker.told, *(turn.end for turn in worker.turns if turn.end)]
     first_stop = min(filter(None, (worker.last_at, *(end.at for end in ends))), default=inf)
-    return tool.status is not None and (instant(tool.until) or inf) >= first_stop
+    # A result with no time came before the next reply.
+    later = (steps[index] for index in range(next_index, len(steps)))
+    until = tool.until or next((step.at for step in later if type(step) is ModelCall and not step.is_internal), None)
+    return tool.status is not None and (instant(until) or inf) >= first_stop
 
 
 def _time(row: ContextRow) -> int:

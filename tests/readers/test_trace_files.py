@@ -17,7 +17,7 @@ from supervise.commands.kit import renewal
 from supervise.commands.kit.settings import resolve_settings
 from supervise.readers.find.recognition import find_run
 from supervise.readers.source import ReadOptions
-from supervise.readers.sources.otel import files, json_stream, parts, protobuf_stream, window
+from supervise.readers.sources.otel import files, json_stream, parts, window
 from supervise.readers.stores.disk import DiskStore
 
 from kit import (
@@ -132,7 +132,6 @@ def pieces(request, monkeypatch):
         monkeypatch.setattr(files, "CHUNK_BYTES", 101)
         monkeypatch.setattr(window, "_REFILL_BYTES", 1)
         monkeypatch.setattr(json_stream, "_LONGEST_LINE_AT_ONCE", 1)
-        monkeypatch.setattr(protobuf_stream, "_LARGEST_AT_ONCE", 1)
 
 
 @pytest.fixture

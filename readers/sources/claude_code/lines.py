@@ -239,4 +239,4 @@ def _named(block: Block) -> str:
     source = block.source if isinstance(block.source, Payload) else Payload()
     if source.data and source.media_type == "text/plain":
         return source.data
-    return binary_part(source.media_type or block.type, len(source.data.rstrip("=")) * 3 // 4 if source.data else None)
+    return binary_part(source.media_type or block.type, source.data)

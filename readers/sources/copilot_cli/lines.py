@@ -71,7 +71,7 @@ class Binary(Row):
 
     @property
     def name(self) -> str:
-        return binary_part(self.mime_type, len(self.data.rstrip("=")) * 3 // 4 if self.data else self.byte_length)
+        return binary_part(self.mime_type, self.data, self.byte_length)
 
 
 class Outcome(Row):

@@ -229,7 +229,7 @@ class Trajectory(Struct):
 def text_of(content: str | list[Part] | None) -> str | None:
     if not isinstance(content, list):
         return content
-    texts = (binary_part(part.source.media_type, None) if part.source else part.text for part in content)
+    texts = (binary_part(part.source.media_type) if part.source else part.text for part in content)
     return "\n".join(filter(None, texts))
 
 

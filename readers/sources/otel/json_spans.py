@@ -82,13 +82,13 @@ class _ScopeSpans(Struct, gc=False):
     spans: list[JsonSpan] = []
 
 
-class ResourceSpans(Struct, rename="camel", gc=False):
+class _ResourceSpans(Struct, rename="camel", gc=False):
     resource: Resource | None = None
     scope_spans: list[_ScopeSpans] = []
 
 
 class Request(Struct, rename="camel", gc=False):
-    resource_spans: list[ResourceSpans] = []
+    resource_spans: list[_ResourceSpans] = []
     resource_logs: Raw = Raw()
 
 
@@ -122,7 +122,8 @@ def _camel(key: bytes) -> bytes:
 
 def spans_of_request(request: Request, is_wanted: Wanted) -> Iterator[SentSpan]:
     for group in request.resource_spans:
-        yield from spans_of_resource(group, is_wanted)
+        resource = attributes_of(group.resource.attributes, is_wanted) if group.resource else {}
+        yield from (span_of_json(span, resource, is_wanted) for scope in group.scope_spans for span in scope.spans)
     yield from evaluations_of(bytes(request.resource_logs), is_wanted)
 
 
@@ -137,11 +138,6 @@ def evaluations_of(resource_logs: bytes, is_wanted: Wanted) -> Iterator[SentSpan
                 ids = hex_id(record.trace_id, TRACE_ID_BYTES), _parent_id(record.span_id)
                 at = _whole(record.time_unix_nano) or _whole(record.observed_time_unix_nano)
                 yield evaluation_record(*ids, at, attributes)
-
-
-def spans_of_resource(group: ResourceSpans, is_wanted: Wanted) -> list[SentSpan]:
-    resource = attributes_of(group.resource.attributes, is_wanted) if group.resource else {}
-    return [span_of_json(span, resource, is_wanted) for scope in group.scope_spans for span in scope.spans]
 
 
 def span_of_json(span: JsonSpan, resource: Attributes, is_wanted: Wanted) -> SentSpan:

@@ -10,8 +10,6 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import TypeVar
 
-import msgspec
-
 from supervise.base import limits
 from supervise.base.lines import decode, decoder
 from supervise.readers.sources.otel.encodings import REQUEST_START
@@ -22,7 +20,6 @@ from supervise.readers.sources.otel.json_spans import (
     JsonSpan,
     Request,
     Resource,
-    ResourceSpans,
     attributes_of,
     evaluations_of,
     hex_id,
@@ -30,7 +27,6 @@ from supervise.readers.sources.otel.json_spans import (
     span_of_json,
     spans_of_console,
     spans_of_request,
-    spans_of_resource,
 )
 from supervise.readers.sources.otel.records import Attributes, SentSpan, Wanted
 from supervise.readers.sources.otel.window import Progress, Unreadable, Window
@@ -40,12 +36,10 @@ T = TypeVar("T")
 _LONGEST_LINE_AT_ONCE = 4 * limits.MIB
 # A record's start is no longer than this.
 _START_BYTES = 4096
-_LOOK_AHEAD = 128 * 1024
 
 _BLANK = re.compile(rb"\s*")
 # With the brackets of a list of records, byte order marks, and what a crash or Ctrl-Z leaves.
 _BETWEEN_RECORDS = re.compile(rb"[\s,\[\]\0\x1a\xef\xbb\xbf]*")
-_OPENING = re.compile(rb'\{\s*"\w+"')
 _REQUEST = re.compile(REQUEST_START)
 _SNAKE_CASE_REQUEST = re.compile(rb'\{\s*"resource_(?:spans|logs)"')
 _RECORD = re.compile(REQUEST_START + rb'|\{\s*"name"\s*:\s*"(?:[^"\\\n]|\\.)*"\s*,\s*"context"')
@@ -107,11 +101,6 @@ class JsonStream(Window):
                 yield from evaluations_of(value, self._is_wanted)
 
     def _resource_spans(self) -> Iterator[SentSpan]:
-        with suppress(ValueError, RecursionError):
-            group, end = self._up_to_next_like_it(ResourceSpans)
-            spans, self.at = spans_of_resource(group, self._is_wanted), end
-            yield from spans
-            return
         resource: Attributes = {}
         # Keys may come in any order, and spans must wait for their resource.
         waiting: list[SentSpan] | None = []
@@ -146,20 +135,8 @@ class JsonStream(Window):
 
     def _object(self, shape: type[T]) -> tuple[T, int]:
         """The next object, and where it ends."""
-        try:
-            return self._up_to_next_like_it(shape)
-        except (ValueError, RecursionError):
-            end = self._end_of_value()
-            return decode(self.data[self.at : end], shape), end
-
-    def _up_to_next_like_it(self, shape: type[T]) -> tuple[T, int]:
-        """The same, twice as fast, on the guess that the next one opens alike. A wrong guess raises ValueError."""
-        self._skip(_BLANK)
-        self.has(_LOOK_AHEAD)
-        if not (opening := _OPENING.match(self.data, self.at)):
-            raise ValueError
-        value = self.data[self.at : self.data.index(opening[0], opening.end())].rstrip(b", \t\r\n")
-        return msgspec.json.decode(value, type=shape), self.at + len(value)
+        end = self._end_of_value()
+        return decode(self.data[self.at : end], shape), end
 
     def _objects_under(self, wanted: str) -> Iterator[None]:
         """Stops at each item of one list in an object, for the caller to read it."""

@@ -1,7 +1,7 @@
 """Finds the spans in OTLP protobuf: requests end to end, or each after its length.
 
-A request is a list of resources with their spans. One of these is parsed at once if it is small and whole, and else
-span by span. After damage, reading goes on where the next request seems to start.
+A request is a list of resources with their spans. It is parsed span by span, so it can have any size.
+After damage, reading goes on where the next request seems to start.
 """
 
 import io
@@ -12,7 +12,7 @@ from google.protobuf.message import DecodeError
 from opentelemetry.proto.common.v1.common_pb2 import AnyValue, KeyValue
 from opentelemetry.proto.logs.v1.logs_pb2 import ResourceLogs
 from opentelemetry.proto.resource.v1.resource_pb2 import Resource
-from opentelemetry.proto.trace.v1.trace_pb2 import ResourceSpans, Span, Status
+from opentelemetry.proto.trace.v1.trace_pb2 import Span, Status
 
 from supervise.base import limits
 from supervise.base.lines import Damage
@@ -33,7 +33,6 @@ from supervise.readers.sources.otel.window import Progress, Unreadable, Window
 from supervise.readers.stores.packing import unpacked_chunks
 from supervise.record.collected import EVALUATION_KEY
 
-_LARGEST_AT_ONCE = 4 * limits.MIB
 # A request's first span starts within so many bytes.
 _START_BYTES = 64 * 1024
 _HEADER_BYTES = 11
@@ -91,12 +90,6 @@ class ProtobufStream(Window):
             evaluations = _evaluations(self._next(size), self._is_wanted)
             self.at += size
             yield from evaluations
-        elif size <= _LARGEST_AT_ONCE and self.has(size):
-            group = ResourceSpans.FromString(self.data[self.at : self.at + size])
-            resource = _attributes(group.resource.attributes, self._is_wanted)
-            spans = [_sent(span, resource, self._is_wanted) for scope in group.scope_spans for span in scope.spans]
-            self.at += size
-            yield from spans
         else:
             yield from self._span_by_span(size)
 

@@ -56,7 +56,6 @@ class Traces:
 
         with concurrent_map(_FILES_AT_ONCE, store.remote) as each:
             files = list(each(read, sorted(encodings)))
-        self.size = sum(file.size for file in files)
         self._faulty = [file for file in files if file.progress.faults.loss]
         holders: dict[str, list[TraceFile]] = {}
         for file in files:

@@ -2,9 +2,7 @@
 
 from collections.abc import Iterator
 from threading import Lock
-from typing import NamedTuple
 
-from supervise.base import limits
 from supervise.readers.find.discovery import runs_and_other_files
 from supervise.readers.kit.scribe import Scribe
 from supervise.readers.kit.transcripts import transcript_of
@@ -14,16 +12,8 @@ from supervise.readers.sources.otel.search import Traces
 from supervise.readers.stores.base import Store
 from supervise.record.text import Transcript
 
-_KEPT_BYTES = 256 * limits.MIB
-
-
-class _Kept(NamedTuple):
-    version: object
-    traces: Traces
-
-
-# What was read last, by its place. An export asks for one run at a time, and a file may hold thousands.
-_kept: dict[str, _Kept] = {}
+# Only what was read last, by its place and version. An export asks for one run at a time; a file may hold thousands.
+_latest: dict[tuple[str, str], Traces] = {}
 _lock = Lock()
 
 
@@ -40,17 +30,13 @@ def read_transcripts(source: str, store: Store, path: str, agents: list[str]) ->
 
 
 def _traces(source: str, store: Store, path: str, trace: str) -> Traces | None:
-    place, version, options = store.ref(path), store.stamp(path) or store.list(path), ReadOptions(jobs=1)
-    kept = _kept.pop(place, None)
-    if not (kept and kept.version == version and kept.traces.is_current(store, trace)):
+    version, options = store.stamp(path) or store.list(path), ReadOptions(jobs=1)
+    key = store.ref(path), repr(version)
+    if key not in _latest or not _latest[key].is_current(store, trace):
+        _latest.clear()
         files = trace_files_at(store, path, options) if version else {}
         if not files and isinstance(version, dict):
             files = encodings_of(store, runs_and_other_files(store, path, options)[1])
-        if not files:
-            return None
-        size = sum(one.traces.size for one in _kept.values())
-        while size > _KEPT_BYTES:
-            size -= _kept.pop(next(iter(_kept))).traces.size
-        kept = _Kept(version, Traces(source, store, files, options, Scribe(keeps_text=True)))
-    _kept[place] = kept
-    return kept.traces
+        if files:
+            _latest[key] = Traces(source, store, files, options, Scribe(keeps_text=True))
+    return _latest.get(key)

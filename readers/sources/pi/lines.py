@@ -55,7 +55,7 @@ class Block(_Record):
     def shown(self) -> str | None:
         if self.type != "image":
             return self.text
-        return binary_part(self.mime_type, len(self.data.rstrip("=")) * 3 // 4 if self.data else None)
+        return binary_part(self.mime_type, self.data)
 
 
 class Message(_Record):

@@ -199,7 +199,7 @@ def _text_of_part(part: dict[str, Any]) -> str | None:
         return text_of(part.get("text") or part.get("content"))
     url = part["image_url"].get("url") if isinstance(part["image_url"], dict) else part["image_url"]
     media_type, is_inline, data = str(url).removeprefix("data:").partition(";base64,")
-    return binary_part(media_type, len(data.rstrip("=")) * 3 // 4) if is_inline else binary_part("image", None)
+    return binary_part(media_type, data) if is_inline else binary_part("image")
 
 
 def load(store: Store, path: str) -> tuple[Trajectory, str | None]:
