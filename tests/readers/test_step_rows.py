@@ -6,9 +6,11 @@ import pytest
 from msgspec.structs import replace
 
 import supervise
+from supervise.base.times import instant
 from supervise.parse.run import parse_tree
 from supervise.readers.kit.agents import Agent, ModelCall, Session
 from supervise.readers.kit.journal import session_journal
+from supervise.readers.kit.steps import step_rows
 from supervise.readers.kit.tools import tool_use
 from supervise.readers.sources.opencode.solo import solo_artifacts
 from supervise.record.bundle import Bundle
@@ -163,3 +165,13 @@ def test_steps_of_an_agent_that_never_started_make_floors_by_either_way():
     journal = session_journal(Session("any", [Agent("boss", steps=[ModelCall(1, Tokens(9, 1))]), stray]))
     direct, read = (tree_of(one).journal for one in (journal, journal.encoded()))
     assert direct.lost_spend == read.lost_spend != []
+
+
+@pytest.mark.parametrize(
+    ("next_reply_at", "sender"), [("2026-01-01T00:00:02Z", None), ("2026-01-01T00:00:09Z", "worker")]
+)
+def test_a_result_with_no_time_is_a_workers_answer_only_if_its_parent_waited(next_reply_at, sender):
+    spawn = ToolUse("Task", id="call", status="ok")
+    boss = Agent("boss", steps=[ModelCall("2026-01-01T00:00:01Z"), spawn, ModelCall(next_reply_at)])
+    worker = Agent("worker", "boss", call_id="call", last_at=instant("2026-01-01T00:00:08Z"))
+    assert step_rows(Session("atif", [boss, worker])).steps["boss"][1].sender == sender
