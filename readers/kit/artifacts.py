@@ -1,6 +1,7 @@
 """Reading files into a bundle: what cannot be read becomes its reason."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
+from typing import TypeVar
 
 from supervise.base.errors import cause
 from supervise.base.lines import as_utf8
@@ -10,6 +11,9 @@ from supervise.readers.stores.base import Listing, Store
 from supervise.readers.stores.threads import concurrent_map
 from supervise.record.bundle import Artifact, Folder
 
+T = TypeVar("T")
+
+_READS_AT_ONCE = 32
 _FETCHES_AT_ONCE = 16
 _FILES_HELD = 2000
 
@@ -34,6 +38,12 @@ def read_artifact(store: Store, path: str, name: str) -> Artifact:
         return absent(name)
     except OSError as error:
         return unreadable(name, error)
+
+
+def for_each(store: Store, paths: Collection[str], read: Callable[[str], T]) -> dict[str, T]:
+    """What `read` makes of each path. A remote store is asked for many at once."""
+    with concurrent_map(_READS_AT_ONCE, store.remote and len(paths) > 1) as each:
+        return dict(zip(paths, each(read, paths), strict=True))
 
 
 def read_many(store: Store, folder: str, names: list[str], prefix: str = "") -> dict[str, Artifact]:

@@ -6,17 +6,16 @@ from typing import TypeVar
 
 from supervise.base import limits
 from supervise.base.lines import decode_or
+from supervise.readers.kit.artifacts import for_each
 from supervise.readers.kit.compression import look_at
 from supervise.readers.kit.printed import as_printed
 from supervise.readers.stores.base import Store
-from supervise.readers.stores.threads import concurrent_map
 
 T = TypeVar("T")
 
 FIRST_LOOK = 16 * 1024
 _LINES_TRIED = 50
 _STDERR_BYTES = 8 * limits.MIB
-_LOOKS_AT_ONCE = 32
 
 
 def look_at_each(store: Store, paths: list[str], look: Callable[[str], T | None]) -> dict[str, T]:
@@ -33,8 +32,7 @@ def look_at_each(store: Store, paths: list[str], look: Callable[[str], T | None]
             unreadable.add(path)
             return None
 
-    with concurrent_map(_LOOKS_AT_ONCE, store.remote and len(paths) > 1) as each:
-        found = {path: seen for path, seen in zip(paths, each(outcome, paths), strict=True) if seen is not None}
+    found = {path: seen for path, seen in for_each(store, paths, outcome).items() if seen is not None}
     by_ending = {splitext(path)[1]: seen for path, seen in found.items()} if unreadable else {}
     alike = (path for path in sorted(unreadable) if splitext(path)[1] in by_ending)
     return found | {path: by_ending[splitext(path)[1]] for path in alike}

@@ -9,13 +9,11 @@ from msgspec import Struct
 
 from supervise.base.lines import read_document
 from supervise.base.measured import Unavailable, or_none
-from supervise.readers.kit.artifacts import join, read_artifact
+from supervise.readers.kit.artifacts import for_each, join, read_artifact
 from supervise.readers.kit.copies import Holding, find_copies, namesakes, nearest_first
 from supervise.readers.sources.harbor.files import TRAJECTORY, has_trial_name, head
 from supervise.readers.stores.base import Store
-from supervise.readers.stores.threads import concurrent_map
 
-_READS_AT_ONCE = 32
 _TRIAL_NAME = re.compile(rb'"trial_name"\s*:\s*"([^"]+)"')
 _SESSION_ID = re.compile(rb'"session_id"\s*:\s*"([^"]+)"')
 
@@ -32,10 +30,7 @@ class _Record(Struct):
 def copied_trials(store: Store, folders: list[str]) -> dict[str, str]:
     """From each copy to the trial that stands for it. Of two alike, the first stays."""
     names = {folder: _trial_name(store, folder) for folder in folders}
-    alike = namesakes(names)
-    with concurrent_map(_READS_AT_ONCE, store.remote) as each:
-        held = each(lambda folder: _held_by_trial(store, folder, names[folder]), alike)
-        return find_copies(dict(zip(alike, held, strict=True)))
+    return find_copies(for_each(store, namesakes(names), lambda folder: _held_by_trial(store, folder, names[folder])))
 
 
 def _trial_name(store: Store, folder: str) -> str | None:
@@ -63,10 +58,9 @@ def copied_trajectories(store: Store, files: dict[str, int], trials: list[str]) 
         return set()
     # Of two alike, a trial's own stays, since the trial has the verdict.
     paths = [*(join(folder, TRAJECTORY) for folder in trials), *nearest_first(files)]
-    with concurrent_map(_READS_AT_ONCE, store.remote) as each:
-        alike = namesakes(dict(zip(paths, each(partial(session_of, store), paths), strict=True)))
-        marks = zip(alike, each(partial(_steps_in, store), alike), strict=True)
-        held = {path: Holding(own, (path not in files, files.get(path, 0))) for path, own in marks}
+    alike = namesakes(for_each(store, paths, partial(session_of, store)))
+    marks = for_each(store, alike, partial(_steps_in, store))
+    held = {path: Holding(own, (path not in files, files.get(path, 0))) for path, own in marks.items()}
     return find_copies(held).keys() & files.keys()
 
 

@@ -13,13 +13,11 @@ import msgspec
 from supervise.base.measured import Unavailable, or_none
 from supervise.base.text import encodable
 from supervise.base.times import instant
+from supervise.readers.kit.artifacts import for_each
 from supervise.readers.source import RunCell
 from supervise.readers.sources.harbor.plan import missing_trials
 from supervise.readers.sources.harbor.records import Trial, read_trial_records
 from supervise.readers.stores.base import Store
-from supervise.readers.stores.threads import concurrent_map
-
-_READS_AT_ONCE = 32
 
 
 class _Place(NamedTuple):
@@ -48,8 +46,7 @@ def cells_of(store: Store, jobs: dict[str, list[str]]) -> dict[str, RunCell]:
 
 def _places(store: Store, job: str, folders: list[str]) -> Iterator[_Place]:
     """In the order in which the trials began, then the unfinished ones, then the missing."""
-    with concurrent_map(_READS_AT_ONCE, store.remote) as each:
-        trials = sorted(each(partial(read_trial_records, store), folders), key=_order)
+    trials = sorted(for_each(store, folders, partial(read_trial_records, store)).values(), key=_order)
     trials += missing_trials(store, job, trials)
     # A config may call a task or an agent something other than its result will, so finished trials lend their names.
     finished = [trial for trial in trials if not isinstance(trial.result, Unavailable)]

@@ -3,11 +3,10 @@
 import posixpath
 from collections.abc import Iterator
 from functools import partial
-from itertools import compress
 
 from supervise.base.lines import read_document
 from supervise.base.measured import Unavailable
-from supervise.readers.kit.artifacts import join, read_artifact
+from supervise.readers.kit.artifacts import for_each, join, read_artifact
 from supervise.readers.kit.copies import joined_batches, nearest_first
 from supervise.readers.source import ReadOptions, Run, Source
 from supervise.readers.sources.harbor.files import (
@@ -21,11 +20,8 @@ from supervise.readers.sources.harbor.files import (
     may_be_trajectory,
 )
 from supervise.readers.stores.base import Listing, Store
-from supervise.readers.stores.threads import concurrent_map
 from supervise.record.bundle import Bundle
 from supervise.record.text import Transcript
-
-_LOOKS_AT_ONCE = 32
 
 
 class HarborSource(Source):
@@ -86,10 +82,9 @@ class HarborSource(Source):
         return [Run(self.name, folder, cell=cell) for folder, cell in cells_of(store, trials).items()]
 
     def runs_in_files(self, store: Store, paths: list[str], options: ReadOptions) -> list[Run]:
-        with concurrent_map(_LOOKS_AT_ONCE, store.remote) as each:
-            job_files = compress(paths, each(partial(is_job_file, store), paths))
-            jobs = sorted({path.rpartition("/")[0] for path in job_files})
-            found = [run for run in each(partial(self._run_of_file, store), paths) if run]
+        job_files = for_each(store, paths, partial(is_job_file, store))
+        jobs = sorted({path.rpartition("/")[0] for path in paths if job_files[path]})
+        found = [run for run in for_each(store, paths, partial(self._run_of_file, store)).values() if run]
         return (self._trials(store, jobs) if jobs else []) + _without_parts(found)
 
     def copies_among(self, store: Store, runs: list[Run]) -> list[Run]:

@@ -5,15 +5,13 @@ from collections.abc import Hashable
 from functools import partial
 
 from supervise.base.errors import SuperviseError
-from supervise.readers.kit.artifacts import read_utf8
+from supervise.readers.kit.artifacts import for_each, read_utf8
 from supervise.readers.kit.copies import Holding, find_copies, joined_batches, namesakes, nearest_first
 from supervise.readers.kit.places import place_of
 from supervise.readers.sources.swe_agent.layout import batch_of, stem_of
 from supervise.readers.sources.swe_agent.records import load
 from supervise.readers.stores.base import Store
-from supervise.readers.stores.threads import concurrent_map
 
-_READS_AT_ONCE = 32
 # Enough for the settings and the task, which come before the first reply.
 _OPENING_BYTES = 64 * 1024
 _CLOCK = re.compile(rb'"(?:timestamp|created|execution_time)"\s*:\s*([\d.]*[1-9])')
@@ -22,12 +20,11 @@ _CLOCK = re.compile(rb'"(?:timestamp|created|execution_time)"\s*:\s*([\d.]*[1-9]
 def without_copied_runs(store: Store, batches: dict[str, list[str]]) -> dict[str, list[str]]:
     """Each batch's trajectories. A batch that is wholly a copy is left out."""
     paths = nearest_first(namesakes({path: stem_of(path) for paths in batches.values() for path in paths}))
-    with concurrent_map(_READS_AT_ONCE, store.remote) as each:
-        clocks = dict(zip(paths, each(partial(_first_clock, store), paths), strict=True))
-        alike = namesakes({path: clock and (stem_of(path), clock) for path, clock in clocks.items()})
-        copies = find_copies(dict(zip(alike, each(partial(_held_by, store), alike), strict=True)))
-        clockless = [path for path in paths if not clocks[path]]
-        contents = dict(zip(clockless, each(lambda path: hash(_content(store, path)), clockless), strict=True))
+    clocks = for_each(store, paths, partial(_first_clock, store))
+    alike = namesakes({path: clock and (stem_of(path), clock) for path, clock in clocks.items()})
+    copies = find_copies(for_each(store, alike, partial(_held_by, store)))
+    clockless = [path for path in paths if not clocks[path]]
+    contents = for_each(store, clockless, lambda path: hash(_content(store, path)))
     copies |= _copied_with_their_batch(contents, copies, batches)
     return joined_batches(batches, copies, stem_of)
 
