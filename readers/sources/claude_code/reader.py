@@ -1,9 +1,9 @@
 """A Claude Code session as a bundle."""
 
 from collections import Counter
-from collections.abc import Iterator
 from functools import partial
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from supervise.base.errors import SuperviseError
@@ -14,11 +14,10 @@ from supervise.readers.kit.journal import session_bundle
 from supervise.readers.kit.parallel import Scan, scan_all
 from supervise.readers.kit.scribe import Scribe
 from supervise.readers.kit.streaming import FileFaults, stream_rows
-from supervise.readers.kit.transcripts import transcript_of
-from supervise.readers.source import ReadOptions, Run
+from supervise.readers.source import ReadOptions
 from supervise.readers.sources.claude_code.calls import side_calls
 from supervise.readers.sources.claude_code.family import teammates_of
-from supervise.readers.sources.claude_code.files import agent_of, name_of
+from supervise.readers.sources.claude_code.files import name_of
 from supervise.readers.sources.claude_code.inventory import Transcript, take_inventory
 from supervise.readers.sources.claude_code.lines import AgentMeta, ClaudeLine, Request
 from supervise.readers.sources.claude_code.listener import Listener
@@ -26,92 +25,90 @@ from supervise.readers.sources.claude_code.logs import AgentLog
 from supervise.readers.sources.claude_code.losses import note_losses
 from supervise.readers.sources.claude_code.ownership import OWN
 from supervise.readers.sources.claude_code.replies import mark_reused_ids
-from supervise.readers.sources.claude_code.scanner import ClaudeScanner, FileLog, scan_file
+from supervise.readers.sources.claude_code.scanner import FileLog, scan_file
 from supervise.readers.sources.claude_code.workers import find_workers, teammate_of
 from supervise.readers.stores.base import Store
 from supervise.readers.stores.watched import report_fault
-from supervise.record import text
 from supervise.record.bundle import Bundle
 
 
-def read_run(store: Store, run: Run, options: ReadOptions) -> Bundle:
-    """The run's members are its copies, and the files of workers and teammates that lie beside it."""
-    inventory = take_inventory(store, run.path, run.members)
-    scans = _scan(store, inventory.transcripts, options)
-    if OWN in scans and (failure := scans[OWN].faults.failure) and not scans[OWN].logs[OWN].agent.calls:
-        raise SuperviseError(f"Cannot read {store.ref(run.path)}: {failure}")
-    hires = {call.id for file in scans.values() for call in file.logs[OWN].worker_calls if teammate_of(call)}
-    if hires and (mates := [path for path in teammates_of(store, run.path) if path not in run.members]):
-        inventory = take_inventory(store, run.path, (*run.members, *mates))
-        scans |= _scan(store, {key: one for key, one in inventory.transcripts.items() if key not in scans}, options)
-    logs = _logs(store, run.path, inventory.transcripts, scans)
-    session = _describe(logs, inventory.metas)
-    if any(log.name for log in logs.values()) or any(agent.id in hires for agent in session.agents):
-        # A teammate with a process of its own is not in the lead's total, and a missing one may have had one.
-        session.total_usd = None
-    root = session.agents[0]
-    nodes = {agent.id: agent for agent in session.agents if not agent.is_internal}
-    payers = {key: nodes.get(key, root).id for key in logs}
-    side = _side_calls(store, inventory.side_calls, payers, session)
-    session.agents += side
-    for key in _unrecorded_compactions(logs, payers, side):
-        nodes[key].losses.append("the usage of a compaction was not recorded")
-    session.faults += [(nodes.get(key, root).id, file.faults) for key, file in scans.items()]
-    if any(file.failure for _, file in session.faults):
-        report_fault(store)
-    calls = (call for agent in session.agents for call in agent.calls[-1:])
-    if (resumed_at := logs[root.id].resumed_at) and any((instant(call.at) or 0) >= resumed_at for call in calls):
-        session.total_usd = None
-    return session_bundle(store.ref(run.path), session)
+class ClaudeCodeReader(Struct):
+    store: Store
+    path: str
+    # Its copies, and the files of workers and teammates that lie beside it.
+    members: tuple[str, ...]
+    options: ReadOptions
 
+    def read(self) -> Bundle:
+        store = self.store
+        inventory = take_inventory(store, self.path, self.members)
+        scans = self._scan(inventory.transcripts)
+        if OWN in scans and (failure := scans[OWN].faults.failure) and not scans[OWN].logs[OWN].agent.calls:
+            raise SuperviseError(f"Cannot read {store.ref(self.path)}: {failure}")
+        hires = {call.id for file in scans.values() for call in file.logs[OWN].worker_calls if teammate_of(call)}
+        if hires and (mates := [path for path in teammates_of(store, self.path) if path not in self.members]):
+            inventory = take_inventory(store, self.path, (*self.members, *mates))
+            scans |= self._scan({key: one for key, one in inventory.transcripts.items() if key not in scans})
+        logs = self._logs(inventory.transcripts, scans)
+        session = _describe(logs, inventory.metas)
+        if any(log.name for log in logs.values()) or any(agent.id in hires for agent in session.agents):
+            # A teammate with a process of its own is not in the lead's total, and a missing one may have had one.
+            session.total_usd = None
+        root = session.agents[0]
+        nodes = {agent.id: agent for agent in session.agents if not agent.is_internal}
+        payers = {key: nodes.get(key, root).id for key in logs}
+        side = self._side_calls(inventory.side_calls, payers, session)
+        session.agents += side
+        for key in _unrecorded_compactions(logs, payers, side):
+            nodes[key].losses.append("the usage of a compaction was not recorded")
+        session.faults += [(nodes.get(key, root).id, file.faults) for key, file in scans.items()]
+        if any(file.failure for _, file in session.faults):
+            report_fault(store)
+        calls = (call for agent in session.agents for call in agent.calls[-1:])
+        if (resumed_at := logs[root.id].resumed_at) and any((instant(call.at) or 0) >= resumed_at for call in calls):
+            session.total_usd = None
+        return session_bundle(store.ref(self.path), session)
 
-def read_transcripts(store: Store, path: str, agents: list[str]) -> Iterator[text.Transcript]:
-    name = store.ref(path).rpartition("/")[2]
-    found = ClaudeScanner(name, Scribe(keeps_text=True), is_root=agent_of(name) is None).read(store, path)
-    for key in agents:
-        yield transcript_of(found.logs[key].agent if key in found.logs else None, [found.faults.loss])
+    def _scan(self, transcripts: dict[str, Transcript]) -> dict[str, FileLog]:
+        scans = [
+            Scan(one.copies, partial(scan_file, self.store, one.copies, one.is_session)) for one in transcripts.values()
+        ]
+        return dict(zip(transcripts, scan_all(self.store, scans, self.options), strict=True))
 
+    def _logs(self, transcripts: dict[str, Transcript], scans: dict[str, FileLog]) -> dict[str, AgentLog]:
+        """By agent id, the root first. A file with no message in it is as good as missing."""
+        own = scans[OWN].logs[OWN] if OWN in scans else Listener(Scribe()).finish()
+        named = (log.session_id for file in scans.values() for log in file.logs.values() if OWN not in scans)
+        root = own.agent.id = own.session_id or next(filter(None, named), None) or name_of(self.path)
+        logs = {root: own}
+        for key, file in scans.items():
+            found = transcripts[key]
+            file.logs[OWN].name, file.logs[OWN].workflow = found.teammate, found.workflow
+            for inline, log in file.logs.items():
+                agent = inline or key or root
+                if log is own or (agent not in logs and (log.agent.started_at is not None or log.agent.calls)):
+                    logs[agent], log.agent.id = log, agent
+                    log.agent.transcript = f"claude-code:{self.store.ref(found.copies[0])}#{inline}"
+        return logs
 
-def _scan(store: Store, transcripts: dict[str, Transcript], options: ReadOptions) -> dict[str, FileLog]:
-    scans = [Scan(one.copies, partial(scan_file, store, one.copies, one.is_session)) for one in transcripts.values()]
-    return dict(zip(transcripts, scan_all(store, scans, options), strict=True))
-
-
-def _logs(
-    store: Store, path: str, transcripts: dict[str, Transcript], scans: dict[str, FileLog]
-) -> dict[str, AgentLog]:
-    """By agent id, the root first. A file with no message in it is as good as missing."""
-    own = scans[OWN].logs[OWN] if OWN in scans else Listener(Scribe()).finish()
-    named = (log.session_id for file in scans.values() for log in file.logs.values() if OWN not in scans)
-    root = own.agent.id = own.session_id or next(filter(None, named), None) or name_of(path)
-    logs = {root: own}
-    for key, file in scans.items():
-        found = transcripts[key]
-        file.logs[OWN].name, file.logs[OWN].workflow = found.teammate, found.workflow
-        for inline, log in file.logs.items():
-            agent = inline or key or root
-            if log is own or (agent not in logs and (log.agent.started_at is not None or log.agent.calls)):
-                logs[agent], log.agent.id = log, agent
-                log.agent.transcript = f"claude-code:{store.ref(found.copies[0])}#{inline}"
-    return logs
-
-
-def _side_calls(store: Store, paths: list[str], payers: dict[str, str], session: Session) -> list[Agent]:
-    """An internal agent for each call, under the last agent whose context it was sent."""
-    found, root = [], session.agents[0]
-    requests: dict[str | None, Request] = {}
-    for path in paths:
-        faults = FileFaults(Damage("calls.jsonl.record"))
-        session.faults.append((root.id, faults))
-        try:
-            for context, call in side_calls(stream_rows(store, path, ClaudeLine, faults.damage), requests):
-                payer = next((payers[key] for key in reversed(context) if key in payers), root.id)
-                found.append(Agent(parent=payer, is_internal=True, steps=[call]))
-        except OSError as error:
-            faults.fail(error)
-        # Each line of this file is part of a call, so an unreadable one is a call without usage.
-        root.steps[:0] = [ModelCall(None, incomplete=loss) for loss in (faults.failure, faults.damage.reason) if loss]
-    return found
+    def _side_calls(self, paths: list[str], payers: dict[str, str], session: Session) -> list[Agent]:
+        """An internal agent for each call, under the last agent whose context it was sent."""
+        found, root = [], session.agents[0]
+        requests: dict[str | None, Request] = {}
+        for path in paths:
+            faults = FileFaults(Damage("calls.jsonl.record"))
+            session.faults.append((root.id, faults))
+            try:
+                for context, call in side_calls(stream_rows(self.store, path, ClaudeLine, faults.damage), requests):
+                    payer = next((payers[key] for key in reversed(context) if key in payers), root.id)
+                    found.append(Agent(parent=payer, is_internal=True, steps=[call]))
+            except OSError as error:
+                faults.fail(error)
+            # Each line of this file is part of a call, so an unreadable one is a call without usage.
+            root.steps[:0] = [
+                ModelCall(None, incomplete=loss) for loss in (faults.failure, faults.damage.reason) if loss
+            ]
+        return found
 
 
 def _describe(logs: dict[str, AgentLog], metas: dict[str, AgentMeta]) -> Session:

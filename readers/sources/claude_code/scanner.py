@@ -1,6 +1,6 @@
 """Scans one Claude Code file, and gives each line to its agent's listener."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -10,12 +10,14 @@ from supervise.readers.kit.agents import Agent
 from supervise.readers.kit.resuming import scan
 from supervise.readers.kit.scribe import Scribe
 from supervise.readers.kit.streaming import FileFaults, Scanner, stream_rows
+from supervise.readers.kit.transcripts import transcript_of
 from supervise.readers.sources.claude_code.files import SIDE_AGENTS, agent_of
 from supervise.readers.sources.claude_code.lines import ClaudeLine
 from supervise.readers.sources.claude_code.listener import Listener
 from supervise.readers.sources.claude_code.logs import AgentLog
 from supervise.readers.sources.claude_code.ownership import OWN, Ownership, Stretch
 from supervise.readers.stores.base import Store
+from supervise.record.text import Transcript
 
 
 class FileLog(Struct):
@@ -88,3 +90,10 @@ def scan_file(store: Store, copies: list[str], is_root: bool) -> FileLog:
 
     found = scan(store, copies[::-1], begin, purpose="agents", given=is_root)
     return FileLog({key: replace(log, agent=log.agent.copy()) for key, log in found.logs.items()}, found.faults)
+
+
+def read_transcripts(store: Store, path: str, agents: list[str]) -> Iterator[Transcript]:
+    name = store.ref(path).rpartition("/")[2]
+    found = ClaudeScanner(name, Scribe(keeps_text=True), is_root=agent_of(name) is None).read(store, path)
+    for key in agents:
+        yield transcript_of(found.logs[key].agent if key in found.logs else None, [found.faults.loss])

@@ -1,19 +1,22 @@
 """Where Claude Code keeps its sessions, and how they are found."""
 
 import os
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from supervise.readers.kit.reading import TranscriptSource
-from supervise.readers.source import ReadOptions, Run, home_folder
+from supervise.readers.kit.compression import TRANSCRIPT_ENDINGS
+from supervise.readers.source import ReadOptions, Run, Source, home_folder
 from supervise.readers.sources.claude_code.family import families, family_of, orphans_in, session_of
 from supervise.readers.stores.base import Listing, Store
 from supervise.readers.stores.disk import DISK
+from supervise.record.bundle import Bundle
+from supervise.record.text import Transcript
 
 
-class ClaudeCodeSource(TranscriptSource):
+class ClaudeCodeSource(Source):
     description = "a Claude Code transcript"
-    reader_module = "supervise.readers.sources.claude_code.reader"
+    file_endings = TRANSCRIPT_ENDINGS
 
     def recognise(self, store: Store, path: str, options: ReadOptions) -> Run | None:
         found = family_of(store, path)
@@ -33,11 +36,21 @@ class ClaudeCodeSource(TranscriptSource):
                 return super().runs_in_files(store, paths, options)
         return [Run(self.name, root, members=tuple(rest)) for root, rest in families(store, paths).items()]
 
+    def read(self, store: Store, run: Run, options: ReadOptions) -> Bundle:
+        from supervise.readers.sources.claude_code.reader import ClaudeCodeReader
+
+        return ClaudeCodeReader(store, run.path, run.members, options).read()
+
     def homes(self) -> list[str]:
         return [os.path.join(home_folder("CLAUDE_CONFIG_DIR", "~/.claude"), "projects")]
 
     def session_id(self, run: Run) -> str:
         return session_of(DISK, run.path)
+
+    def transcripts(self, store: Store, path: str, agents: list[str]) -> Iterator[Transcript]:
+        from supervise.readers.sources.claude_code.scanner import read_transcripts
+
+        return read_transcripts(store, path, agents)
 
     def paths_in_hook(self, payload: dict[str, Any]) -> list[str] | None:
         """Other harnesses copy this key. Whose transcript it is, the file's content says."""

@@ -10,7 +10,6 @@ from supervise.readers.kit.agents import Agent, Session
 from supervise.readers.kit.journal import session_bundle
 from supervise.readers.kit.scribe import Scribe
 from supervise.readers.kit.transcripts import transcript_of
-from supervise.readers.source import ReadOptions, Run
 from supervise.readers.sources.claude_code.replies import mark_reused_ids
 from supervise.readers.sources.claude_stream.lines import WorkerStats
 from supervise.readers.sources.claude_stream.results import Results, added
@@ -24,9 +23,9 @@ from supervise.record.run_files import WorkerCounts
 from supervise.record.text import Transcript
 
 
-def read_run(store: Store, run: Run, options: ReadOptions) -> Bundle:
-    ref = store.ref(run.path)
-    printed = scan_stream(store, run.path)
+def read_stream(source: str, store: Store, path: str) -> Bundle:
+    ref = store.ref(path)
+    printed = scan_stream(store, path)
     if not printed.root.id:
         raise SuperviseError(f"Cannot read {ref}: {printed.faults.failure or 'it holds no message of Claude Code'}")
     if printed.faults.failure:
@@ -35,7 +34,7 @@ def read_run(store: Store, run: Run, options: ReadOptions) -> Bundle:
     session = Session("claude-code", [root], printed.version, records_cut_offs=False)
     session.faults.append((root.id, printed.faults))
     if printed.logs or printed.tasks or printed.has_init or not results.count:
-        doubts = _describe_tree(session, printed, f"claude-stream:{ref}")
+        doubts = _describe_tree(session, printed, f"{source}:{ref}")
         has_workers = any(not agent.is_internal for agent in session.agents[1:]) or bool(_stats(results).spawned)
     else:
         doubts = _describe_result(session, results)

@@ -1,23 +1,24 @@
 """A stream is one run, in a file of any name. It has no home on this machine."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 
 from supervise.readers.kit.compression import PACKED_ENDINGS
 from supervise.readers.kit.copies import without_copies
-from supervise.readers.kit.reading import TranscriptSource
 from supervise.readers.kit.sniffing import look_at_each
-from supervise.readers.source import ReadOptions, Run
+from supervise.readers.source import ReadOptions, Run, Source
 from supervise.readers.sources.claude_stream.recognition import session_of
 from supervise.readers.stores.base import Store
+from supervise.record.bundle import Bundle
+from supervise.record.text import Transcript
 
 _ENDINGS = (".json", ".jsonl", ".ndjson", ".log", ".txt", ".out")
 
 
-class ClaudeStreamSource(TranscriptSource):
+class ClaudeStreamSource(Source):
     description = "the output of `claude -p`"
-    reader_module = "supervise.readers.sources.claude_stream.reader"
     file_endings = tuple(ending + packed for ending in _ENDINGS for packed in ("", *PACKED_ENDINGS))
     takes_any_name = True
     holds_workers = True
@@ -35,6 +36,16 @@ class ClaudeStreamSource(TranscriptSource):
         with suppress(OSError):
             return session_of(store, run.path)
         return None
+
+    def read(self, store: Store, run: Run, options: ReadOptions) -> Bundle:
+        from supervise.readers.sources.claude_stream.reader import read_stream
+
+        return read_stream(self.name, store, run.path)
+
+    def transcripts(self, store: Store, path: str, agents: list[str]) -> Iterator[Transcript]:
+        from supervise.readers.sources.claude_stream.reader import read_transcripts
+
+        return read_transcripts(store, path, agents)
 
 
 def _without_copies(store: Store, paths: list[str]) -> list[str]:

@@ -15,7 +15,7 @@ from supervise.readers.kit.parallel import Scan, scan_all
 from supervise.readers.kit.resuming import scan
 from supervise.readers.kit.scribe import Scribe
 from supervise.readers.kit.transcripts import transcript_of
-from supervise.readers.source import ReadOptions, Run
+from supervise.readers.source import ReadOptions
 from supervise.readers.sources.codex.delegation import MESSAGE_TOOLS, WorkerCall
 from supervise.readers.sources.codex.family import Thread, thread_and_origin, threads_in
 from supervise.readers.sources.codex.header import read_meta
@@ -27,16 +27,11 @@ from supervise.record.bundle import Bundle
 from supervise.record.text import Transcript
 
 
-def read_run(store: Store, run: Run, options: ReadOptions) -> Bundle:
-    rollouts = _rollouts(store, _threads(store, run.path, run.members), options)
-    return session_bundle(store.ref(run.path), _describe(rollouts))
+def read_session(store: Store, path: str, members: tuple[str, ...], options: ReadOptions) -> Bundle:
+    return session_bundle(store.ref(path), _describe(_rollouts(store, _threads(store, path, members), options)))
 
 
-def read_transcripts(store: Store, path: str, agents: list[str]) -> Iterator[Transcript]:
-    return (_transcript(store, path) for _ in agents)
-
-
-def _transcript(store: Store, path: str) -> Transcript:
+def read_transcript(store: Store, path: str) -> Transcript:
     try:
         meta = read_meta(store, path)
         threads = thread_and_origin(store, path, meta) if meta else {}

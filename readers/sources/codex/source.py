@@ -1,24 +1,27 @@
 """Where Codex keeps its sessions, and how they are found."""
 
 import os
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from supervise.base.errors import SuperviseError
-from supervise.readers.kit.reading import TranscriptSource
-from supervise.readers.source import ReadOptions, Run, home_folder
+from supervise.readers.kit.compression import TRANSCRIPT_ENDINGS
+from supervise.readers.source import ReadOptions, Run, Source, home_folder
 from supervise.readers.sources.codex.family import HOMES, families, family_of
 from supervise.readers.sources.codex.header import read_meta, thread_in_name
 from supervise.readers.stores.base import Store
 from supervise.readers.stores.disk import DISK
+from supervise.record.bundle import Bundle
+from supervise.record.text import Transcript
 
 _UUID_LENGTH = 36
 
 
-class CodexSource(TranscriptSource):
+class CodexSource(Source):
     description = "a Codex rollout"
-    reader_module = "supervise.readers.sources.codex.reader"
+    file_endings = TRANSCRIPT_ENDINGS
 
     def recognise(self, store: Store, path: str, options: ReadOptions) -> Run | None:
         if meta := read_meta(store, path):
@@ -32,6 +35,11 @@ class CodexSource(TranscriptSource):
             return super().runs_in_files(store, paths, options)
         return [Run(self.name, root, members=members) for root, members in families(store, paths).items()]
 
+    def read(self, store: Store, run: Run, options: ReadOptions) -> Bundle:
+        from supervise.readers.sources.codex.reader import read_session
+
+        return read_session(store, run.path, run.members, options)
+
     def homes(self) -> list[str]:
         return [os.path.join(home_folder("CODEX_HOME", "~/.codex"), name) for name in HOMES]
 
@@ -42,6 +50,11 @@ class CodexSource(TranscriptSource):
             if (meta := read_meta(DISK, run.path)) and meta.id:
                 return meta.id
         return super().session_id(run)[-_UUID_LENGTH:]
+
+    def transcripts(self, store: Store, path: str, agents: list[str]) -> Iterator[Transcript]:
+        from supervise.readers.sources.codex.reader import read_transcript
+
+        return (read_transcript(store, path) for _ in agents)
 
     def paths_in_hook(self, payload: dict[str, Any]) -> list[str] | None:
         """`notify` gives only a thread's id, and fires for a worker's turn as it does for a root's."""

@@ -1,12 +1,10 @@
 """A stream as a session. It holds little, so most of this says what is unknown and where to find it."""
 
-from collections.abc import Iterator
-
 from supervise.readers.kit.agents import Agent, ModelCall, Session
 from supervise.readers.kit.journal import session_bundle
 from supervise.readers.kit.scribe import Scribe
 from supervise.readers.kit.transcripts import transcript_of
-from supervise.readers.source import ReadOptions, Run
+from supervise.readers.source import Run
 from supervise.readers.sources.codex_stream.scanner import Process, Stream, StreamScanner, scan_stream
 from supervise.readers.sources.codex_stream.totals import by_thread, has_a_free_turn, is_whole, latest_total, since
 from supervise.readers.sources.codex_stream.workers import has_silent_tools, workers_of
@@ -15,7 +13,7 @@ from supervise.record.bundle import Bundle
 from supervise.record.text import Transcript
 
 
-def read_run(store: Store, run: Run, options: ReadOptions) -> Bundle:
+def read_stream(store: Store, run: Run) -> Bundle:
     """The run's member, if it has one, is an earlier stream of its thread, whose tokens count there."""
     stream = scan_stream(store, run.path)
     threads = by_thread(stream)
@@ -35,9 +33,9 @@ def read_run(store: Store, run: Run, options: ReadOptions) -> Bundle:
     return session_bundle(run.ref(store), session)
 
 
-def read_transcripts(store: Store, path: str, agents: list[str]) -> Iterator[Transcript]:
+def read_transcript(store: Store, path: str) -> Transcript:
     stream = StreamScanner(store.ref(path).rpartition("/")[2], Scribe(keeps_text=True)).read(store, path)
-    return (transcript_of(_root(stream), [stream.faults.loss]) for _ in agents)
+    return transcript_of(_root(stream), [stream.faults.loss])
 
 
 def _root(stream: Stream) -> Agent:

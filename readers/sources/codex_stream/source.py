@@ -1,20 +1,23 @@
 """A stream is a file of any name, and has no home."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 
-from supervise.readers.kit.reading import TranscriptSource
+from supervise.readers.kit.compression import TRANSCRIPT_ENDINGS
 from supervise.readers.kit.sniffing import look_at_each
-from supervise.readers.source import ReadOptions, Run
+from supervise.readers.source import ReadOptions, Run, Source
 from supervise.readers.sources.codex_stream.lines import thread_of
 from supervise.readers.stores.base import Store
 from supervise.readers.stores.followed import remembered
+from supervise.record.bundle import Bundle
+from supervise.record.text import Transcript
 
 
-class CodexStreamSource(TranscriptSource):
+class CodexStreamSource(Source):
     description = "what `codex exec --json` printed"
-    reader_module = "supervise.readers.sources.codex_stream.reader"
+    file_endings = TRANSCRIPT_ENDINGS
     takes_any_name = True
     holds_workers = True
 
@@ -37,6 +40,16 @@ class CodexStreamSource(TranscriptSource):
 
     def copied_session(self, store: Store, run: Run) -> str | None:
         return _thread_if_readable(store, run.path)
+
+    def read(self, store: Store, run: Run, options: ReadOptions) -> Bundle:
+        from supervise.readers.sources.codex_stream.reader import read_stream
+
+        return read_stream(store, run)
+
+    def transcripts(self, store: Store, path: str, agents: list[str]) -> Iterator[Transcript]:
+        from supervise.readers.sources.codex_stream.reader import read_transcript
+
+        return (read_transcript(store, path) for _ in agents)
 
 
 def _thread_if_readable(store: Store, path: str) -> str | None:

@@ -12,9 +12,7 @@ from supervise.readers.kit.journal import session_bundle
 from supervise.readers.kit.resuming import scan
 from supervise.readers.kit.scribe import Scribe
 from supervise.readers.kit.transcripts import transcript_of
-from supervise.readers.source import ReadOptions, Run
 from supervise.readers.sources.copilot_cli.scanner import CopilotScanner
-from supervise.readers.sources.copilot_cli.source import id_in_path
 from supervise.readers.stores.base import Store
 from supervise.readers.stores.watched import report_fault
 from supervise.record.bundle import Bundle
@@ -24,8 +22,8 @@ from supervise.record.text import Transcript
 _NAME = re.compile(r"""^name: (?:'(.*)'|([^'"|>\s].*?))\r?$(?!\n )""", re.MULTILINE)
 
 
-def read_run(store: Store, run: Run, options: ReadOptions) -> Bundle:
-    path, ref, session_id = run.path, store.ref(run.path), id_in_path(run.path)
+def read_session(store: Store, path: str, session_id: str) -> Bundle:
+    ref = store.ref(path)
     found = scan(store, [path], lambda: CopilotScanner(ref.rpartition("/")[2], session_id, Scribe()), purpose="agents")
     if any(file.failure for _, file in found.faults):
         report_fault(store)

@@ -1,6 +1,7 @@
 """Where Copilot CLI keeps its sessions, and how they are found."""
 
 import os
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -8,12 +9,14 @@ from msgspec import Struct
 
 from supervise.base.errors import SuperviseError
 from supervise.readers.kit.artifacts import join
+from supervise.readers.kit.compression import TRANSCRIPT_ENDINGS
 from supervise.readers.kit.copies import one_run_per_session
-from supervise.readers.kit.reading import TranscriptSource
 from supervise.readers.kit.sniffing import first_rows
-from supervise.readers.source import ReadOptions, Run, home_folder
+from supervise.readers.source import ReadOptions, Run, Source, home_folder
 from supervise.readers.stores.base import Store
 from supervise.readers.stores.disk import DISK
+from supervise.record.bundle import Bundle
+from supervise.record.text import Transcript
 
 _EVENTS, _HOME = "events.jsonl", "session-state"
 _TELLING_TYPES = ("session.start", "user.message", "assistant.turn_start", "assistant.message")
@@ -24,9 +27,9 @@ class _Opening(Struct):
     data: dict[str, Any] | None = None
 
 
-class CopilotSource(TranscriptSource):
+class CopilotSource(Source):
     description = "a Copilot CLI session"
-    reader_module = "supervise.readers.sources.copilot_cli.reader"
+    file_endings = TRANSCRIPT_ENDINGS
 
     def recognise(self, store: Store, path: str, options: ReadOptions) -> Run | None:
         file = path if store.stamp(path) else join(path, _EVENTS)
@@ -42,6 +45,11 @@ class CopilotSource(TranscriptSource):
             return f"Copilot CLI's printed events, which have no usage. Give the session's {_EVENTS}"
         return None
 
+    def read(self, store: Store, run: Run, options: ReadOptions) -> Bundle:
+        from supervise.readers.sources.copilot_cli.reader import read_session
+
+        return read_session(store, run.path, self._id_in_path(run))
+
     def homes(self) -> list[str]:
         return [os.path.join(home_folder("COPILOT_HOME", "~/.copilot"), _HOME)]
 
@@ -49,7 +57,16 @@ class CopilotSource(TranscriptSource):
         with suppress(OSError):
             if (recorded := _session_in(DISK, run.path)) and recorded != run.path:
                 return recorded
-        return id_in_path(run.path)
+        return self._id_in_path(run)
+
+    def _id_in_path(self, run: Run) -> str:
+        folder, name = os.path.split(run.path)
+        return (name.startswith(_EVENTS) and os.path.basename(folder)) or super().session_id(run)
+
+    def transcripts(self, store: Store, path: str, agents: list[str]) -> Iterator[Transcript]:
+        from supervise.readers.sources.copilot_cli.reader import read_transcripts
+
+        return read_transcripts(store, path, agents)
 
     def paths_in_hook(self, payload: dict[str, Any]) -> list[str] | None:
         """`sessionEnd` gives no path, and `agentStop` fires for workers too, with their id as the session's."""
@@ -63,11 +80,6 @@ class CopilotSource(TranscriptSource):
             if os.path.basename(session) == session and os.path.isfile(path):
                 return [path]
         raise SuperviseError(f"No Copilot CLI session {session} was found in {home}")
-
-
-def id_in_path(path: str) -> str:
-    folder, name = os.path.split(path)
-    return (name.startswith(_EVENTS) and os.path.basename(folder)) or name.partition(".")[0]
 
 
 def _is_in_place(path: str) -> bool:

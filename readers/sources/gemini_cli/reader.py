@@ -15,7 +15,6 @@ from supervise.readers.kit.artifacts import join, read_utf8, unreadable
 from supervise.readers.kit.journal import session_bundle
 from supervise.readers.kit.scribe import Scribe
 from supervise.readers.kit.transcripts import transcript_of
-from supervise.readers.source import ReadOptions, Run
 from supervise.readers.sources.gemini_cli.conversation import Conversation
 from supervise.readers.sources.gemini_cli.family import Family, families, family_of
 from supervise.readers.sources.gemini_cli.scanner import Delegation
@@ -29,9 +28,8 @@ class _Projects(Struct):
     projects: dict[str, str] = {}
 
 
-def read_run(store: Store, run: Run, options: ReadOptions) -> Bundle:
-    path = run.path
-    family = next((found for found in families(store, (path, *run.members)) if path in found.paths), None)
+def read_session(store: Store, path: str, members: tuple[str, ...]) -> Bundle:
+    family = next((found for found in families(store, (path, *members)) if path in found.paths), None)
     if family is None:
         # If it cannot be read at all, this says why.
         store.read(path, 1)

@@ -1,18 +1,19 @@
 """Where Gemini CLI keeps its sessions, and how they are found."""
 
 import os
+from collections.abc import Iterator
 
 from supervise.readers.kit.compression import TRANSCRIPT_ENDINGS
-from supervise.readers.kit.reading import TranscriptSource
-from supervise.readers.source import ReadOptions, Run, home_folder
+from supervise.readers.source import ReadOptions, Run, Source, home_folder
 from supervise.readers.sources.gemini_cli.family import families, family_of
 from supervise.readers.stores.base import Store
 from supervise.readers.stores.disk import DISK
+from supervise.record.bundle import Bundle
+from supervise.record.text import Transcript
 
 
-class GeminiCliSource(TranscriptSource):
+class GeminiCliSource(Source):
     description = "a Gemini CLI session"
-    reader_module = "supervise.readers.sources.gemini_cli.reader"
     file_endings = (".json", *TRANSCRIPT_ENDINGS)
 
     def recognise(self, store: Store, path: str, options: ReadOptions) -> Run | None:
@@ -26,6 +27,11 @@ class GeminiCliSource(TranscriptSource):
             return super().runs_in_files(store, [found[0].paths[0]], options)
         return [Run(self.name, family.paths[0], members=family.paths[1:]) for family in found]
 
+    def read(self, store: Store, run: Run, options: ReadOptions) -> Bundle:
+        from supervise.readers.sources.gemini_cli.reader import read_session
+
+        return read_session(store, run.path, run.members)
+
     def homes(self) -> list[str]:
         home = home_folder("GEMINI_CLI_HOME", "~")
         # The second is where it keeps them in the macOS sandbox.
@@ -35,3 +41,8 @@ class GeminiCliSource(TranscriptSource):
         """A file's name has only the start of it."""
         found = families(DISK, [run.path, *run.members[:1]])
         return found[0].id if found else super().session_id(run)
+
+    def transcripts(self, store: Store, path: str, agents: list[str]) -> Iterator[Transcript]:
+        from supervise.readers.sources.gemini_cli.reader import read_transcripts
+
+        return read_transcripts(store, path, agents)

@@ -16,7 +16,6 @@ from supervise.readers.kit.resuming import scan
 from supervise.readers.kit.scribe import Scribe
 from supervise.readers.kit.streaming import FileFaults
 from supervise.readers.kit.transcripts import transcript_of
-from supervise.readers.source import ReadOptions, Run
 from supervise.readers.sources.pi.delegation import FileClues
 from supervise.readers.sources.pi.family import files_below, lies_in, own_folder
 from supervise.readers.sources.pi.header import Header, read_header
@@ -29,11 +28,11 @@ from supervise.record.steps import ToolUse
 from supervise.record.text import Transcript
 
 
-def read_run(store: Store, run: Run, options: ReadOptions) -> Bundle:
-    session = _read_tree(store, [run.path, *run.members], _required_header(store, run.path), None)
+def read_session(store: Store, path: str, copies: tuple[str, ...]) -> Bundle:
+    session = _read_tree(store, [path, *copies], _required_header(store, path), None)
     if any(file.failure for _, file in session.faults):
         report_fault(store)
-    return session_bundle(store.ref(run.path), session)
+    return session_bundle(store.ref(path), session)
 
 
 def read_transcripts(store: Store, path: str, agents: list[str]) -> Iterator[Transcript]:

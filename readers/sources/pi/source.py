@@ -1,21 +1,24 @@
 """Where pi keeps its sessions, and how they are found."""
 
 import os
+from collections.abc import Iterator
 from contextlib import suppress
 
 from supervise.readers.find.altered import how_altered
+from supervise.readers.kit.compression import TRANSCRIPT_ENDINGS
 from supervise.readers.kit.copies import one_run_per_session
-from supervise.readers.kit.reading import TranscriptSource
-from supervise.readers.source import ReadOptions, Run, home_folder
+from supervise.readers.source import ReadOptions, Run, Source, home_folder
 from supervise.readers.sources.pi.family import file_name, lies_in, own_folder
 from supervise.readers.sources.pi.header import header_in_name, read_header
 from supervise.readers.stores.base import Store
 from supervise.readers.stores.disk import DISK
+from supervise.record.bundle import Bundle
+from supervise.record.text import Transcript
 
 
-class PiSource(TranscriptSource):
+class PiSource(Source):
     description = "a pi session"
-    reader_module = "supervise.readers.sources.pi.reader"
+    file_endings = TRANSCRIPT_ENDINGS
 
     def recognise(self, store: Store, path: str, options: ReadOptions) -> Run | None:
         header = read_header(store, path)
@@ -47,6 +50,11 @@ class PiSource(TranscriptSource):
         is_unwritten = header_in_name(path) and store.stamp(path) and not header and not how_altered(store, path)
         return "no line of a pi session yet" if is_unwritten else None
 
+    def read(self, store: Store, run: Run, options: ReadOptions) -> Bundle:
+        from supervise.readers.sources.pi.reader import read_session
+
+        return read_session(store, run.path, run.members)
+
     def homes(self) -> list[str]:
         usual = os.path.join(home_folder("PI_CODING_AGENT_DIR", "~/.pi/agent"), "sessions")
         return [home_folder("PI_CODING_AGENT_SESSION_DIR", usual)]
@@ -56,6 +64,11 @@ class PiSource(TranscriptSource):
         with suppress(OSError):
             header = header or read_header(DISK, run.path)
         return header.id if header and header.id else super().session_id(run)
+
+    def transcripts(self, store: Store, path: str, agents: list[str]) -> Iterator[Transcript]:
+        from supervise.readers.sources.pi.reader import read_transcripts
+
+        return read_transcripts(store, path, agents)
 
 
 def _workers_files(store: Store, path: str) -> set[str]:
