@@ -133,7 +133,7 @@ def test_breakdowns_add_up_and_a_healthy_run_raises_nothing(path):
 def test_repeats_fold_but_not_across_a_steer(run):
     steer = {"kind": "steer", "id": "w", "at": at(21), "message": "Read the Makefile", "delivered": True}
     arguments = "report", *run(*attempts(6), steer), "--worker", "fix"
-    assert supervise(*arguments, "--format", "markdown").stdout.splitlines()[-5:-2] == [
+    assert supervise(*arguments, "--format", "markdown").stdout.splitlines()[-7:-4] == [
         "| 10s | 4× sh: make test | failed: no rule | 4s | ~$0.012 |",
         "| 21s | steer: Read the Makefile | delivered |  |  |",
         "| 22s | 2× sh: make test | failed: no rule | 2s | ~$0.0060 |",
