@@ -5,21 +5,21 @@ import re
 _SLASH = r"[/\\]"
 # Where tools put worktrees inside the repository: Claude Code's `.claude/worktrees/NAME` and its likes.
 _WORKTREE_FOLDERS = (
-    rf"\.(?:claude|gemini|qwen|codex|opencode|pi|kilocode|kilo|git){_SLASH}worktrees",
+    rf"\.(?:claude|gemini|qwen|kilocode|kilo){_SLASH}worktrees",
     r"\.worktrees",
     r"\.conductor",
     r"\.trees",
 )
-_INSIDE = re.compile(rf"(.+?){_SLASH}(?:{'|'.join(_WORKTREE_FOLDERS)}){_SLASH}[^/\\]+(.*)", re.DOTALL)
+_INSIDE = re.compile(rf"(.+?){_SLASH}(?:{'|'.join(_WORKTREE_FOLDERS)}){_SLASH}[^/\\]", re.DOTALL)
 # VS Code's `REPO.worktrees/NAME`, and workmux's `REPO__worktrees/NAME`.
-_BESIDE = re.compile(rf"(.*[^/\\])(?:\.|__)worktrees{_SLASH}[^/\\]+(.*)", re.DOTALL)
+_BESIDE = re.compile(rf"(.*?[^/\\])(?:\.|__)worktrees{_SLASH}[^/\\]", re.DOTALL)
 # Tools also keep worktrees in the user's home, where the path does not lead to the repository.
 _HOME = re.compile(rf"/root|.*{_SLASH}(?:home|Users){_SLASH}[^/\\]+|~")
 
 
 def outside_worktrees(folder: str) -> str:
-    """The same place in the repository: `shop/.claude/worktrees/113/api` gives `shop/api`. Any other folder stays."""
-    found = _INSIDE.fullmatch(folder) or _BESIDE.fullmatch(folder)
+    """The repository of a worktree: `shop/.claude/worktrees/113/api` gives `shop`. Any other folder stays."""
+    found = _INSIDE.match(folder) or _BESIDE.match(folder)
     if found is None or _HOME.fullmatch(found[1]):
         return folder
-    return outside_worktrees(found[1] + found[2])
+    return found[1]

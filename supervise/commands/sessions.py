@@ -1,6 +1,7 @@
 """The sessions on this machine, each with its summary."""
 
 import os
+from functools import cache
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
@@ -10,6 +11,7 @@ from supervise.base.errors import SuperviseError
 from supervise.base.secrets import mask_path
 from supervise.base.times import iso_or_none
 from supervise.commands.kit.local_sessions import as_recorded, is_inside, local_job, real_folder
+from supervise.commands.kit.projects import project_of
 from supervise.commands.kit.results import results
 from supervise.commands.kit.settings import Settings
 from supervise.readers.source import Run, harnesses
@@ -32,13 +34,16 @@ class SessionFilter(Struct, frozen=True):
             self.harness in (None, run.source)
             and (self.since is None or (end is not None and end >= self.since))
             and (self.until is None or (start is not None and start <= self.until))
-            and (self.cwd is None or is_inside(usage.project, self.cwd, settings))
+            and (self.cwd is None or any(is_inside(one, self.cwd, settings) for one in (usage.cwd, usage.project)))
         )
 
 
 def _newest_first(settings: Settings) -> list[tuple[Run, RunUsage]]:
     job, runs = local_job(settings)
     pairs = [(task.run, decode_usage(result.summary)) for task, result in results(job, runs)] if runs else []
+    project = cache(project_of)
+    for _, usage in pairs:
+        usage.project = project(usage.cwd)
     return sorted(pairs, key=lambda pair: iso_or_none(pair[1].overview.last_active_at) or "", reverse=True)
 
 
@@ -56,7 +61,7 @@ def session_rows(sessions: list[tuple[Run, RunUsage]]) -> "list[SessionRow]":
             harness=usage.harness,
             session_id=usage.overview.supervisor_id,
             path=mask_path(DISK.ref(run.path)),
-            cwd=usage.project,
+            cwd=usage.cwd,
             title=usage.title,
             started_at=iso_or_none(usage.overview.started_at),
             ended_at=iso_or_none(usage.overview.ended_at),
@@ -83,12 +88,10 @@ def last_session(settings: Settings) -> tuple[str, str]:
     if not sessions:
         raise SuperviseError(no_session_words(is_filtered=False))
     folder = as_recorded(os.curdir, settings)
-    here = next((pair for pair in sessions if real_folder(pair[1].project) == folder), None)
+    here = next((pair for pair in sessions if real_folder(pair[1].cwd) == folder), None)
     run, usage = here or sessions[0]
     which = (
-        "The newest session of this folder"
-        if here
-        else f"This folder has no session. The newest, from {usage.project},"
+        "The newest session of this folder" if here else f"This folder has no session. The newest, from {usage.cwd},"
     )
     path = f"{run.path}#{run.session}" if run.session else run.path
     return path, f"{which} is {run.source} {usage.overview.supervisor_id or run.path}."

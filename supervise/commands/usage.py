@@ -12,6 +12,7 @@ from supervise.base.times import zone_named
 from supervise.base.usage_keys import UsageKey
 from supervise.commands.kit.jobs import Job
 from supervise.commands.kit.local_sessions import is_inside, local_job
+from supervise.commands.kit.projects import project_of
 from supervise.commands.kit.results import results
 from supervise.commands.kit.settings import Settings
 from supervise.readers.find.discovery import require_runs
@@ -55,7 +56,7 @@ def usage(
     else:
         store, root, runs = require_runs(source, replace(settings.searching, with_loose_spend=True))
         job = Job(store, root, settings, usage_only=True)
-    found = list(_chosen(job, runs, wanted)) if runs else []
+    found = list(_chosen(job, runs, wanted, is_local=source is None)) if runs else []
     return usage_table(found, [_KEYS[key] for key in dict.fromkeys(by or ["day"])], timezone)
 
 
@@ -68,20 +69,22 @@ def write_page(found: "Usage") -> str:
     return to.ref("usage.html")
 
 
-def _chosen(job: Job, runs: list[Run], wanted: UsageFilter) -> Iterator[RunUsage]:
-    cuts = wanted.cuts
+def _chosen(job: Job, runs: list[Run], wanted: UsageFilter, *, is_local: bool) -> Iterator[RunUsage]:
+    cuts, local_project = wanted.cuts, cache(project_of)
     is_wanted = cache(lambda project: is_inside(project, wanted.cwd or "", job.settings))
     for task, result in results(job, runs):
         run = decode_usage(result.summary)
         if wanted.harness not in (None, task.run.source, run.harness):
             continue
+        project = local_project(run.cwd) if is_local else run.project
         # An unreadable session may have been in any folder.
-        if wanted.cwd and not (is_wanted(run.project) if run.project else _is_unreadable(run)):
+        if wanted.cwd and not (is_wanted(run.cwd) or is_wanted(project) if project else _is_unreadable(run)):
             continue
         if any((part.at or 0) < cut <= (part.last_at or 0) for cut in cuts for part in run.parts):
             from supervise.commands.kit.usage_renewal import usage_cut_at
 
             run = usage_cut_at(job, task, cuts)
+        run.project = project
         if cuts:
             kept = [part for part in run.parts if not part.at or wanted.covers(part.at)]
             run.lacks_parts = len(kept) < len(run.parts)

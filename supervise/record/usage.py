@@ -57,6 +57,7 @@ class RunUsage(Struct, array_like=True, gc=False):
     session: str
     title: str | None
     harness: str | None
+    # Its folder, or the repository if that is a git worktree.
     project: str | None
     # The harness's own total, where that covers every call. It is exact even if the parts are not.
     recorded_usd: float | None
@@ -65,6 +66,7 @@ class RunUsage(Struct, array_like=True, gc=False):
     overview: Overview
     # Some lie outside the times asked for.
     lacks_parts: bool = False
+    cwd: str | None = None
 
 
 decode_usage = msgspec.msgpack.Decoder(RunUsage).decode
@@ -86,6 +88,15 @@ class Sums(Struct):
     has_estimated_shares: bool
 
 
+class Shortfall(Struct):
+    """A reason why totals are floors."""
+
+    reason: str
+    # As `Sums` names them.
+    figures: list[str]
+    sessions: int
+
+
 class UsageTable(Struct):
     """What a `Usage` document is made from. A terminal is shown this itself, and so does not wait for pydantic."""
 
@@ -95,3 +106,6 @@ class UsageTable(Struct):
     rows: list[tuple[dict[str, str | None], Sums]]
     total: Sums
     unrecorded_calls: list[str]
+    shortfalls: list[Shortfall] = []
+    # For people: `rows` with all leftovers as one session. None if that changes nothing.
+    folded_rows: list[tuple[dict[str, str | None], Sums]] | None = None

@@ -1,4 +1,4 @@
-"""The project that a session counts for: its folder, or for a git worktree the same place in the repository."""
+"""The project that a session counts for: its folder, or for a git worktree its repository."""
 
 import os
 from pathlib import Path
@@ -12,10 +12,10 @@ def project_of(cwd: str | None) -> str | None:
     """For a session of this machine, as it asks the disk. For any other, use `outside_worktrees`."""
     if not cwd:
         return None
-    return outside_worktrees(_in_repository(Path(cwd)) or cwd)
+    return outside_worktrees(_repository(Path(cwd)) or cwd)
 
 
-def _in_repository(folder: Path) -> str | None:
+def _repository(folder: Path) -> str | None:
     """A worktree's `.git` is a file that names a folder, whose `commondir` names the repository's `.git`."""
     if not folder.is_absolute():
         return None
@@ -27,8 +27,7 @@ def _in_repository(folder: Path) -> str | None:
     if not (common := _first_line(own / "commondir")):
         return None
     shared = Path(os.path.normpath(own / common))
-    repository = shared.parent if shared.name in (".git", ".bare") else shared
-    return str(repository / folder.relative_to(top))
+    return str(shared.parent if shared.name in (".git", ".bare") else shared)
 
 
 def _first_line(path: Path) -> str:

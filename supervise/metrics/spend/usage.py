@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from supervise.base.measured import Measured, Unavailable, dollars, floored, known_part, or_none
+from supervise.base.projects import outside_worktrees
 from supervise.base.times import DAY_MS, iso
 from supervise.metrics.facts import Facts
 from supervise.metrics.overview import (
@@ -45,15 +46,17 @@ def run_usage(facts: Facts, cuts: Sequence[int] = ()) -> RunUsage:
             mark_partial(part, reason, bits.EVERY_FIGURE & ~exact)
     for earlier in why_earlier_spend(tree):
         mark_partial(parts[0], earlier, bits.EVERY_FIGURE)
+    cwd = tree.account.state.workspace_dir
     return RunUsage(
         session or tree.bundle.run_ref,
         title(tree),
         tree.bundle.harness,
-        tree.account.state.workspace_dir,
+        cwd and outside_worktrees(cwd),
         recorded,
         parts,
         facts.unrecorded_calls,
         overview,
+        cwd=cwd,
     )
 
 
