@@ -3,8 +3,10 @@
 Each benchmark makes its own input, and times its yardstick in the same run.
 """
 
+import json
 import os
 import random
+import shlex
 import shutil
 import sys
 import tempfile
@@ -21,6 +23,19 @@ from loopback import S3_KEYS, Proxy, dask_cluster, s3_store, seaweedfs, upload
 from make_round import make_round
 from make_session import make_session, make_sessions
 from measure import Command, baseline, megabytes, run_once, seconds, set_aside, side_by_side, supervise, use_home
+
+
+def logbook_folder() -> Path:
+    return Path.home() / ".local/share/supervise/logbook"
+
+
+def never_seen() -> None:
+    """The next command finds no saved result and no logbook."""
+    set_aside(Path.home() / ".cache", logbook_folder())
+
+
+def size_of(folder: Path) -> int:
+    return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
 
 
 def say(work: str, figure: str) -> None:
@@ -76,8 +91,9 @@ def sessions(folder: Path) -> None:
     transcript = make_session(folder / "claude")["transcript"]
     one, other = (baseline(folder / "claude", folder / name) for name in ("scratch", "other"))
     worker = min(folder.glob("claude/**/agent-*.jsonl")).stem.removeprefix("agent-")
-    show = supervise("show", transcript, "--worker", worker)
-    commands = [one, side_by_side(one, other), supervise("report", transcript), show]
+    first = supervise("report", transcript, reset=never_seen)
+    show = supervise("show", transcript, "--worker", worker, reset=never_seen)
+    commands = [one, side_by_side(one, other), first, show]
     if ccusage := shutil.which("ccusage"):
         commands.append(
             Command(["env", f"CLAUDE_CONFIG_DIR={folder / 'claude'}", ccusage, "claude", "session", "--offline"])
@@ -88,20 +104,20 @@ def sessions(folder: Path) -> None:
     ratio("Two of that yardstick at once", pair, plain, "one")
     for taken in theirs:
         ratio("ccusage `--offline` on it", taken, plain, "`baseline.py`")
-    memory("`report`, 200 MB session", supervise("report", transcript))
+    memory("`report`, 200 MB session", first)
     memory("Its rollout export", supervise("export", transcript, "--to", "rollout", "-o", folder / "rows.jsonl"))
 
 
 def codex_session(folder: Path) -> None:
-    ours = supervise("report", make_rollouts(folder / "codex")["transcript"])
+    ours = supervise("report", make_rollouts(folder / "codex")["transcript"], reset=never_seen)
     plain = baseline(folder / "codex", folder / "scratch")
     ratio("`report`, 200 MB Codex session", *seconds(ours, plain, times=15), "`baseline.py`")
     memory("`report`, 200 MB Codex session", ours)
 
 
 def large_session(folder: Path) -> None:
-    small = supervise("report", make_session(folder / "small")["transcript"])
-    large = supervise("report", make_session(folder / "large", workers=500)["transcript"])
+    small = supervise("report", make_session(folder / "small")["transcript"], reset=never_seen)
+    large = supervise("report", make_session(folder / "large", workers=500)["transcript"], reset=never_seen)
     ratio("`report`, 2 GB session", *seconds(large, small, times=3), "200 MB")
     memory("`report`, 2 GB session", large)
 
@@ -118,23 +134,54 @@ def many_workers(folder: Path) -> None:
 
 def listing(folder: Path) -> None:
     make_sessions(Path.home() / ".claude", sessions=1000, workers=3, calls=5)
-    first = supervise("sessions", reset=lambda: set_aside(Path.home() / ".cache"))
+    first = supervise("sessions", reset=never_seen)
     once, again = seconds(first, supervise("sessions"), times=3)
     ratio("`sessions`, 1,000 sessions, again", again, once, "the first time")
 
 
 def usage(folder: Path) -> None:
     def first_time(source: Path) -> Command:
-        return supervise("usage", source, reset=lambda: set_aside(Path.home() / ".cache"))
+        return supervise("usage", source, reset=never_seen)
 
     make_sessions(home := Path.home() / ".claude", sessions=1000, workers=2, calls=20)
-    first = supervise("usage", reset=lambda: set_aside(Path.home() / ".cache"))
+    first = supervise("usage", reset=never_seen)
     plain, once, again = seconds(baseline(home, folder / "scratch"), first, supervise("usage"), times=7)
     ratio("`usage`, 1,000 sessions, the first time", once, plain, "`baseline.py`")
     ratio("`usage`, 1,000 sessions, again", again, plain, "`baseline.py`")
     memory("`usage`, 1,000 sessions", first)
     make_sessions(many := folder / "many", sessions=10_000, workers=2, calls=20)
     ratio("`usage`, 10,000 sessions", *seconds(first_time(many), first_time(home), times=1), "1,000 sessions")
+
+
+def logbook(folder: Path) -> None:
+    make_sessions(home := Path.home() / ".claude", sessions=1000, workers=2, calls=20)
+    run_once(supervise("usage"))
+    say("The logbook of 1,000 sessions", f"{size_of(logbook_folder()) / size_of(home):.1%} of their size")
+    search, keep = supervise("search", "marmalade", reset=never_seen), supervise("keep", reset=never_seen)
+    plain, searched, kept = seconds(baseline(home, folder / "scratch"), search, keep, times=5)
+    ratio("`search` of them for a rare word, the first time", searched, plain, "`baseline.py`")
+    ratio("`keep`, the first time", kept, plain, "`baseline.py`")
+    memory("`keep`, 1,000 sessions", keep)
+
+
+def growing_session(folder: Path) -> None:
+    transcript = make_session(home := Path.home() / ".claude")["transcript"]
+    worker = min(home.rglob("agent-*.jsonl"))
+    last = json.loads(worker.read_bytes().splitlines()[-1])
+
+    def grow() -> None:
+        last["uuid"] = last["requestId"] = last["message"]["id"] = str(time.time_ns())
+        with worker.open("a") as file:
+            file.write(json.dumps(last) + "\n")
+
+    (payload := folder / "status.json").write_text(json.dumps({"transcript_path": transcript}))
+    words = shlex.join(map(str, supervise("statusline").words))
+    status = Command(["sh", "-c", f"{words} < {shlex.quote(str(payload))}"], grow)
+    report = supervise("report", transcript, reset=grow)
+    run_once(report)
+    plain, line, reported = seconds(baseline(home, folder / "scratch"), status, report, times=15)
+    ratio("`statusline`, 200 MB session, after one worker's file grew", line, plain, "`baseline.py`")
+    ratio("`report`, the same", reported, plain, "`baseline.py`")
 
 
 def watching(folder: Path) -> None:
@@ -224,6 +271,8 @@ BENCHMARKS = {
         comparison,
         listing,
         usage,
+        logbook,
+        growing_session,
         bucket,
         cluster,
         large_round,
