@@ -11,15 +11,15 @@ _WORKTREE_FOLDERS = (
     r"\.trees",
 )
 _INSIDE = re.compile(rf"(.+?){_SLASH}(?:{'|'.join(_WORKTREE_FOLDERS)}){_SLASH}[^/\\]", re.DOTALL)
-# VS Code's `REPO.worktrees/NAME`, and workmux's `REPO__worktrees/NAME`.
-_BESIDE = re.compile(rf"(.*?[^/\\])(?:\.|__)worktrees{_SLASH}[^/\\]", re.DOTALL)
-# Tools also keep worktrees in the user's home, where the path does not lead to the repository.
-_HOME = re.compile(rf"/root|.*{_SLASH}(?:home|Users){_SLASH}[^/\\]+|~")
+# `REPO.worktrees/NAME`, `REPO__worktrees/NAME` and `REPO-worktrees/NAME`.
+_BESIDE = re.compile(rf"(.*?[^/\\])(?:\.|__|-)worktrees{_SLASH}[^/\\]", re.DOTALL)
+# A home, or a folder such as `git-worktrees` or `.claude-worktrees`, holds the worktrees of many repositories.
+_NO_REPOSITORY = re.compile(rf"~|/root|.*{_SLASH}(?:(?:home|Users){_SLASH}[^/\\]+|\.[^/\\]*|git|my|agent|claude|codex)")
 
 
 def outside_worktrees(folder: str) -> str:
     """The repository of a worktree: `shop/.claude/worktrees/113/api` gives `shop`. Any other folder stays."""
     found = _INSIDE.match(folder) or _BESIDE.match(folder)
-    if found is None or _HOME.fullmatch(found[1]):
+    if found is None or _NO_REPOSITORY.fullmatch(found[1]):
         return folder
     return found[1]

@@ -1,7 +1,6 @@
 """`supervise sessions`"""
 
 from datetime import datetime
-from itertools import count, pairwise
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -15,7 +14,6 @@ if TYPE_CHECKING:
     from supervise.record.usage import RunUsage
 
 _ON_A_TERMINAL = 20
-_SHORTEST_ID = 8
 
 
 @click.command("sessions", epilog=shared.examples("sessions --since 7d --cwd ."))
@@ -56,25 +54,19 @@ def command(limit: int | None, kind: str | None, prices: str | None, no_text: bo
 
 def _print_listing(rows: "list[RunUsage]", limit: int | None) -> None:
     from supervise.render.kit.screen import Screen
-    from supervise.render.usage.sessions_list import cost_of, listing_table
+    from supervise.render.usage.sessions_list import cost_of, leftovers_sentence, listing_table
+    from supervise.stats.sessions import is_leftover
 
-    screen, shown = Screen(terminal()), rows[:limit]
-    table = listing_table(shown, _shortest_ids([row.overview.supervisor_id or "?" for row in rows]))
+    screen, listed = Screen(terminal()), [row for row in rows if not is_leftover(row.overview, row.title)]
+    table = listing_table(listed, limit, screen.width)
     screen.table(table, flexible=3, if_wide=("Harness", "Workers"))
-    if len(shown) < len(rows):
-        screen.say(f"and {len(rows) - len(shown):,} more: --limit {len(rows)} shows them all", "dim")
+    if more := len(listed) - len(table.rows):
+        screen.say(f"and {more:,} more: --limit {len(listed)} shows them all", "dim")
+    if leftovers := [row.overview for row in rows if is_leftover(row.overview, row.title)]:
+        screen.say(leftovers_sentence(leftovers), "dim")
     cost = cost_of([row.overview for row in rows])
     screen.say(f"Total: {counted(len(rows), 'session')}, costing {cost}.", "bold")
     screen.say(f"Times are on this machine's clock, now {datetime.now().astimezone():%Z (%z)}.", "dim")
     if on_terminal():
         screen.legend()
     emit(str(screen))
-
-
-def _shortest_ids(ids: list[str]) -> dict[str | None, str]:
-    """As much of each id as tells it from the others."""
-    needed = dict.fromkeys(ids, _SHORTEST_ID)
-    for one, other in pairwise(sorted(needed)):
-        length = next(size for size in count(1) if one[:size] != other[:size])
-        needed[one], needed[other] = max(needed[one], length), max(needed[other], length)
-    return {None: "?", **{key: key[:length] for key, length in needed.items()}}

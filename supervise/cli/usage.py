@@ -43,11 +43,18 @@ from supervise.stats.usage import usage_document
     is_eager=True,
     help="The time zone of days and times, such as UTC or Asia/Tokyo. Default: this machine's.",
 )
+@click.option("--why", is_flag=True, help="List every reason why a figure is not fully known.")
 @shared.together(
     shared.format_option("table", "json", "csv", "html"), shared.opening, shared.execution, shared.round_reading
 )
 def command(
-    source: str | None, by: tuple[str, ...], timezone: str | None, kind: str | None, opens: bool, **options: Any
+    source: str | None,
+    by: tuple[str, ...],
+    timezone: str | None,
+    kind: str | None,
+    opens: bool,
+    why: bool,
+    **options: Any,
 ) -> None:
     """Show where the money went, by day, project, model and more.
 
@@ -65,12 +72,12 @@ def command(
     elif kind == "html":
         from supervise.render.usage.page import render_usage_page
 
-        emit(render_usage_page(usage_document(found)), kind)
+        emit(render_usage_page(usage_document(found, folded=True)), kind)
     elif found.total.sessions:
         from supervise.render.usage.terminal import usage_summary
 
-        emit(usage_summary(found, terminal()))
+        emit(usage_summary(found, terminal(), says_why=why))
     else:
         warn(no_session_words(is_filtered=wanted != UsageFilter()))
     if opens:
-        open_page(write_page(usage_document(found)))
+        open_page(write_page(usage_document(found, folded=True)))

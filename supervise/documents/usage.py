@@ -36,7 +36,7 @@ class UsageRow(UsageFigures):
     week: str | None = None
     # 2026-07
     month: str | None = None
-    # The folder that the session ran in.
+    # The folder that the session ran in, or its repository if that is a git worktree.
     project: str | None = None
     model: str | None = None
     agent_type: str | None = None
@@ -58,6 +58,15 @@ _KEYS = UsageRow.model_fields.keys() - UsageFigures.model_fields.keys()
 _FIGURES = {spelling for name in UsageFigures.model_fields for spelling in (name, camel(name))}
 
 
+class UsageShortfall(Document):
+    """A reason why totals are not fully known."""
+
+    reason: str
+    # The totals that it makes floors of, as their JSON spells them.
+    figures: list[str]
+    sessions: int
+
+
 class Usage(Document):
     """Periods come in order, and other rows costliest first."""
 
@@ -69,6 +78,8 @@ class Usage(Document):
     rows: list[UsageRow]
     total: UsageFigures
     unrecorded_calls: UnrecordedCalls = []
+    # The most frequent first.
+    shortfalls: list[UsageShortfall] = []
 
     @property
     def row_keys(self) -> list[UsageKey]:

@@ -5,11 +5,22 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from supervise.base.measured import Measured, known_part
+from supervise.base.text import counted
 from supervise.stats.sums import NamedSpend, total_of, total_spend
 
 if TYPE_CHECKING:
     from supervise.documents.rollup import Cell
     from supervise.record.usage import Overview
+
+
+def is_leftover(run: "Cell | Overview", title: str | None) -> bool:
+    """It cost something but has no conversation: no start, title or worker. Claude Code leaves such warm-ups."""
+    has_conversation = run.started_at or title or known_part(run.workers)
+    return not has_conversation and known_part(run.all_in_usd) > 0
+
+
+def leftover_words(count: int) -> str:
+    return counted(count, "leftover warm-up")
 
 
 def cost(sessions: "Sequence[Cell] | Sequence[Overview]") -> NamedSpend:

@@ -11,13 +11,14 @@ from math import fsum
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
-from supervise.base.measured import Unavailable, dollars, floored
+from supervise.base.measured import NEVER_HAS, Unavailable, dollars, floored
 from supervise.base.times import zone_named
 from supervise.base.usage_keys import UsageKey
 from supervise.record import usage as bits
-from supervise.record.usage import Part, RunUsage, Sums, UsageTable
+from supervise.record.usage import Part, RunUsage, Shortfall, Sums, UsageTable
+from supervise.stats.sessions import is_leftover, leftover_words
 
 if TYPE_CHECKING:
     from supervise.documents.usage import Usage
@@ -47,8 +48,9 @@ class _Group:
         self.parts: list[Part] = []
         # Those of runs whose recorded total is not all in this row.
         self.inexact: list[Part] = []
-        # Each reason with the figures that it makes floors of, in the order in which they came.
-        self.reasons: dict[tuple[str, int], None] = {}
+        # Each reason with the figures that it makes floors of, in the order in which they came, and the
+        # sessions that have it, by number.
+        self.reasons: dict[tuple[str, int], set[int]] = defaultdict(set)
 
     def add(self, run: RunUsage, parts: list[Part]) -> None:
         self.sessions += 1
@@ -61,7 +63,25 @@ class _Group:
             if any(floors & bits.IF_SPLIT for _, floors in reasons) and _has_whole_models(run, parts):
                 reasons = [pair for pair in reasons if not pair[1] & bits.IF_SPLIT]
             inexact = bits.EVERY_FIGURE & ~bits.ALL_IN if is_whole else bits.EVERY_FIGURE
-            self.reasons |= {(reason, floors & inexact): None for reason, floors in reasons if floors & inexact}
+            for reason, floors in reasons:
+                if floors & inexact:
+                    self.reasons[reason, floors & inexact].add(self.sessions)
+
+    def shortfalls(self) -> list[Shortfall]:
+        """The most frequent first."""
+        figures: dict[str, int] = defaultdict(int)
+        sessions: dict[str, set[int]] = defaultdict(set)
+        for (reason, floors), numbers in self.reasons.items():
+            figures[reason] |= floors
+            sessions[reason] |= numbers
+        return [
+            Shortfall(
+                reason.removeprefix(NEVER_HAS),
+                [name for name, bit in (_COUNTS | _DOLLARS).items() if figures[reason] & bit],
+                len(sessions[reason]),
+            )
+            for reason in sorted(figures, key=lambda reason: (-len(sessions[reason]), reason))
+        ]
 
     def is_empty(self) -> bool:
         return not (self.reasons or any(getattr(part, name) for part in self.parts for name in _COUNTS | _DOLLARS))
@@ -92,41 +112,66 @@ def _usd(parts: list[Part], name: str) -> float:
 
 def usage_table(runs: Sequence[RunUsage], by: Sequence[UsageKey], timezone: str | None) -> UsageTable:
     """`timezone` is an IANA name, or None for the machine's."""
+    total = _Group()
+    for run in runs:
+        total.add(run, run.parts)
+    folded = _folded(runs) if "session" in by else None
+    return UsageTable(
+        by=list(by),
+        timezone=timezone or f"{datetime.now().astimezone():%Z}",
+        rows=_rows(runs, by, timezone),
+        total=total.sums(),
+        unrecorded_calls=sorted({kind for run in runs for kind in run.unrecorded_calls}),
+        shortfalls=total.shortfalls(),
+        folded_rows=_rows(folded, by, timezone) if folded else None,
+    )
+
+
+def _folded(runs: Sequence[RunUsage]) -> list[RunUsage] | None:
+    """With one name for all leftovers, if there are any."""
+    leftovers = [run for run in runs if is_leftover(run.overview, run.title)]
+    if not leftovers:
+        return None
+    others = [run for run in runs if not is_leftover(run.overview, run.title)]
+    return others + [replace(run, session="", title=None) for run in leftovers]
+
+
+def _rows(
+    runs: Sequence[RunUsage], by: Sequence[UsageKey], timezone: str | None
+) -> list[tuple[dict[str, str | None], Sums]]:
     keys: list[str] = [*by, *(["title"] if "session" in by else [])]
     readers = [_key_reader(key, zone_named(timezone)) for key in keys]
     groups: dict[_Key, _Group] = defaultdict(_Group)
-    total = _Group()
     for run in runs:
         shares: dict[_Key, list[Part]] = defaultdict(list)
         for part in run.parts:
             shares[tuple([read(run, part) for read in readers])].append(part)
         for values, parts in shares.items():
             groups[values].add(run, parts)
-        total.add(run, run.parts)
     found = [(dict(zip(keys, values, strict=True)), group) for values, group in groups.items()]
-    return UsageTable(
-        by=list(by),
-        timezone=timezone or f"{datetime.now().astimezone():%Z}",
-        rows=[
-            (named, group.sums())
-            for named, group in sorted(found, key=lambda row: _rank(*row))
-            if "session" in by or not group.is_empty()
-        ],
-        total=total.sums(),
-        unrecorded_calls=sorted({kind for run in runs for kind in run.unrecorded_calls}),
-    )
+    return [
+        (named | {"title": leftover_words(group.sessions)} if named.get("session") == "" else named, group.sums())
+        for named, group in sorted(found, key=lambda row: _rank(*row))
+        if "session" in by or not group.is_empty()
+    ]
 
 
-def usage_document(table: UsageTable) -> "Usage":
+def usage_document(table: UsageTable, *, folded: bool = False) -> "Usage":
+    """`folded` is for a page."""
     from supervise.documents.base import camel
-    from supervise.documents.usage import Usage, UsageFigures, UsageRow
+    from supervise.documents.usage import Usage, UsageFigures, UsageRow, UsageShortfall
 
+    rows = table.folded_rows if folded and table.folded_rows else table.rows
     return Usage(
         by=list(map(camel, table.by)),
         timezone=table.timezone,
-        rows=[UsageRow.model_validate(keys | asdict(sums)) for keys, sums in table.rows],
+        rows=[UsageRow.model_validate(keys | asdict(sums)) for keys, sums in rows],
         total=UsageFigures(**asdict(table.total)),
         unrecorded_calls=table.unrecorded_calls,
+        shortfalls=[
+            UsageShortfall(reason=one.reason, figures=list(map(camel, one.figures)), sessions=one.sessions)
+            for one in table.shortfalls
+        ],
     )
 
 

@@ -53,6 +53,8 @@ def _sessions_summary(rollup: Rollup, terminal: Terminal) -> str:
     screen.table(section["projects"])
     screen.say()
     screen.table(sessions_view.sessions_table(rollup, _SESSIONS_SHOWN), if_wide=("Avoidable", "Time", "Workers"))
+    if section["leftovers"]:
+        screen.say(section["leftovers"], "dim")
     screen.say()
     if findings := [f"{code.text} ({count.text})" for code, count in section["findings"].rows]:
         screen.labelled([(Text("findings", "dim"), listed(findings, _FINDINGS_SHOWN, _ON_THE_PAGE))])

@@ -9,6 +9,7 @@ from supervise.documents.usage import Usage, UsageFigures, UsageRow
 from supervise.render.kit.page import render_template
 from supervise.render.kit.values import TextCell, TextTable, cell, figure, percent
 from supervise.render.usage.charts import bar_chart, column_chart
+from supervise.render.usage.names import id_starts, path_ends
 from supervise.render.usage.sessions_cells import project_names
 from supervise.stats.sums import NamedSpend, share_of
 
@@ -25,7 +26,10 @@ def render_usage_page(usage: Usage) -> str:
     """A page that needs no network."""
     keys, total = usage.row_keys, usage.total
     projects = project_names(row.project for row in usage.rows)
-    names = [{key: _name(row, key, projects) for key in keys} for row in usage.rows]
+    sessions = {row.session for row in usage.rows if row.session}
+    paths = {session for session in sessions if "/" in session}
+    short = {None: _UNKNOWN, **id_starts(sessions - paths), **path_ends(paths)}
+    names = [{key: _name(row, key, projects if key == "project" else short) for key in keys} for row in usage.rows]
     period = next((key for key in _PERIODS if key in keys), None)
     others = [key for key in keys if key not in _PERIODS]
 
@@ -46,7 +50,7 @@ def render_usage_page(usage: Usage) -> str:
     content = {
         "title": f"Usage by {_words(keys)}",
         "sentence": _sentence(usage, sorted(spend.name for spend in dated) if period == "day" else []),
-        "floor_reason": total.all_in_usd.unavailable if isinstance(total.all_in_usd, Unavailable) else None,
+        "shortfalls": [f"{counted(one.sessions, 'session')}: {one.reason}" for one in usage.shortfalls],
         "tiles": _tiles(total),
         "columns": column_chart(dated, period) if period else None,
         "columns_by": _words([period, *others[:1]]) if period else None,
@@ -68,11 +72,13 @@ def _joined(names: dict[UsageKey, str], keys: list[UsageKey]) -> str:
     return ", ".join(names[key] for key in keys)
 
 
-def _name(row: UsageRow, key: UsageKey, projects: dict[str | None, str]) -> str:
+def _name(row: UsageRow, key: UsageKey, short: dict[str | None, str]) -> str:
     if key == "project":
-        return projects[row.project]
-    if key == "session" and row.title and row.session:
-        return f"{shorten(row.title, 60)} ({row.session})"
+        return short[row.project]
+    if key == "session" and row.session:
+        return f"{shorten(row.title, 50)} ({short[row.session]})" if row.title else short[row.session]
+    if key == "session" and row.title:
+        return row.title
     return getattr(row, key) or _UNKNOWN
 
 

@@ -15,7 +15,7 @@ from supervise.stats.sums import NamedSpend
 
 def sessions_page(rollup: Rollup) -> dict[str, Any]:
     runs, section = view.newest_first(rollup), view.sessions_section(rollup, 0)
-    names = view.project_names(run.cwd for run in runs)
+    names = view.projects_by_folder(rollup)
     numbers = {name: at for at, name in enumerate(sorted({names[run.cwd] for run in runs}))}
     spends = [spend for run in runs for spend in sessions.daily_spend(run, names[run.cwd])]
     days = column_chart([spend for spend in spends if spend.name], "day")
@@ -42,7 +42,7 @@ def sessions_page(rollup: Rollup) -> dict[str, Any]:
         }
         return facts, cells
 
-    rows = list(map(row, runs))
+    rows = list(map(row, view.without_leftovers(runs)))
     statuses = Counter(facts["status"] for facts, _ in rows)
     return {
         **section,
@@ -62,6 +62,8 @@ def _tiles(rollup: Rollup, statuses: Counter[str]) -> list[tuple[str, TextCell, 
     runs = rollup.per_cell
     workers = cell(sessions.workers(runs), "count")
     by_status = [f"{count:,} {'unknown' if name == '?' else name}" for name, count in statuses.most_common()]
+    if leftovers := len(runs) - statuses.total():
+        by_status.append(sessions.leftover_words(leftovers))
     return [
         ("Cost", spend_cell(sessions.cost(runs)), "Supervisors and workers"),
         ("Avoidable", spend_cell(sessions.avoidable(runs)), "Stuck loops and cache misses"),

@@ -1,13 +1,17 @@
 """`usage` for a terminal: a table with bars, the total, and what is unknown."""
 
-from itertools import count
 from typing import Literal
 
-from supervise.base.measured import NEVER_HAS, Unavailable, known_part
+from msgspec.structs import replace
+from rich.cells import cell_len
+from rich.text import Text
+
+from supervise.base.measured import Unavailable, known_part
 from supervise.base.text import counted
-from supervise.record.usage import Sums, UsageTable
+from supervise.record.usage import EVERY_FIGURE, Shortfall, Sums, UsageTable
 from supervise.render.kit.screen import Screen, Terminal
 from supervise.render.kit.values import TextCell, TextTable, cell, figure, percent
+from supervise.render.usage.names import cut_apart, id_starts, path_ends
 from supervise.stats.sums import share_of
 
 _LABELS = {
@@ -20,45 +24,76 @@ _LABELS = {
     "all_in_usd": "Cost",
 }
 # In the order in which a narrow terminal loses them.
-_LEAST_NEEDED = ("Tokens out", "Tokens in", "Calls", "Sessions", "Avoidable")
+_LEAST_NEEDED = ("Tokens out", "Tokens in", "Calls", "Avoidable", "Sessions", "Workers")
 _EIGHTHS = " ▏▎▍▌▋▊▉"
 _NARROWEST_BAR, _WIDEST_BAR = 6, 20
-_SHORTEST_ID = 8
-_TITLE_CELLS = 24
+_LONG_NAME, _SHORTER_NAMES = 30, (24, 18, 12)
+_TITLE_CELLS = 36
+# Around the bars.
+_OUTER_GAPS = 4
 
 
-def usage_summary(usage: UsageTable, terminal: Terminal) -> str:
+def usage_summary(usage: UsageTable, terminal: Terminal, *, says_why: bool = False) -> str:
+    usage = replace(usage, rows=usage.folded_rows or usage.rows)
     keys = [*usage.by, *["title"] * ("session" in usage.by)]
     screen = Screen(terminal)
-    table = _table(usage, keys)
-    for name in _LEAST_NEEDED:
-        if _width(table) + _NARROWEST_BAR > terminal.width:
-            table = table.without((name,))
-    _add_bars(table, usage, max(_NARROWEST_BAR, min(_WIDEST_BAR, terminal.width - _width(table))))
-    widest = max(range(len(keys)), key=lambda at: (keys[at] == "title", max(len(row[at].text) for row in table.rows)))
+    table = _fitted(_table(usage, keys, terminal.width), terminal.width)
+    if (room := terminal.width - _width(table)) >= _NARROWEST_BAR:
+        _add_bars(table, usage, min(_WIDEST_BAR, room if "title" not in keys else max(_NARROWEST_BAR, room // 5)))
+    widest = max(range(len(keys)), key=lambda at: (keys[at] == "title", _widths(table)[at]))
     screen.table(table, flexible=widest, keeps_whole=keys[widest] != "title")
     screen.say()
     screen.say(_total_sentence(usage.total))
-    for sentence in _unknowns(usage.total):
-        screen.say(sentence, "yellow")
+    _say_shortfalls(screen, usage.shortfalls, in_full=says_why)
     if {"day", "week", "month"} & set(keys):
         screen.say(f"Dates are in {usage.timezone}.", "dim")
-    screen.legend("█ cost")
+    screen.legend("█ cost" if room >= _NARROWEST_BAR else "")
     return str(screen)
 
 
-def _table(usage: UsageTable, keys: list[str]) -> TextTable:
-    # `report` takes the start of an id, but only the whole of a path.
-    ids = {one for named, _ in usage.rows if (one := named.get("session")) and "/" not in one}
-    length = next(size for size in count(_SHORTEST_ID) if len({one[:size] for one in ids}) == len(ids))
-    short = {("session", one): one[:length] for one in ids}
+def _table(usage: UsageTable, keys: list[str], width: int) -> TextTable:
+    short = {key: _short_names(key, {named[key] or "" for named, _ in usage.rows} - {""}, width) for key in keys}
     rows = [
-        [*(TextCell(short.get((key, name or ""), name or "?")) for key, name in named.items()), *_cells(sums)]
+        [*(TextCell("?" if name is None else short[key].get(name, name)) for key, name in named.items()), *_cells(sums)]
         for named, sums in usage.rows
     ]
     rows.append([TextCell("Total"), *[TextCell("")] * (len(keys) - 1), *_cells(usage.total)])
     header = [*(key.replace("_", " ").capitalize() for key in keys), *_LABELS.values()]
-    return TextTable(header, rows, len(keys))
+    return TextTable(header, rows, len(keys)).without(("Sessions",) if "session" in keys else ())
+
+
+def _short_names(key: str, names: set[str], width: int) -> dict[str, str]:
+    if key == "project":
+        return path_ends(names)
+    if key != "session":
+        return {}
+    # `report` takes the start of an id, but only the whole of a path. So that stays whole where there is room.
+    paths = {name for name in names if "/" in name}
+    return id_starts(names - paths) | (path_ends(paths) if any(len(path) > width // 2 for path in paths) else {})
+
+
+def _fitted(table: TextTable, width: int) -> TextTable:
+    """Long names are cut before a figure is left out, and are cut further if that is not enough."""
+    if _width(table) + _NARROWEST_BAR <= width:
+        return table
+    for longest in (max(_LONG_NAME, width // 3), *_SHORTER_NAMES):
+        cut = _with_names_cut(table, longest)
+        for name in _LEAST_NEEDED:
+            if _width(cut) + _NARROWEST_BAR > width:
+                cut = cut.without((name,))
+        if _width(cut) - _OUTER_GAPS <= width:
+            break
+    return cut
+
+
+def _with_names_cut(table: TextTable, longest: int) -> TextTable:
+    rows = [list(row) for row in table.rows]
+    for at, name in enumerate(table.header[: table.first_number]):
+        if name != "Title":
+            short = cut_apart((row[at].text for row in rows), longest)
+            for row in rows:
+                row[at] = TextCell(short[row[at].text])
+    return replace(table, rows=rows)
 
 
 def _cells(figures: Sums) -> list[TextCell]:
@@ -74,12 +109,15 @@ def _is_estimate(figures: Sums, name: str) -> bool:
     return _unit(name) == "usd" and is_estimate and known_part(getattr(figures, name)) > 0
 
 
+def _widths(table: TextTable) -> list[int]:
+    return [max(len(name), *(cell_len(row[at].text) for row in table.rows)) for at, name in enumerate(table.header)]
+
+
 def _width(table: TextTable) -> int:
     """With a gap after each column and after the bars. A title is cut before a figure is left out."""
-    widths = [max(len(name), *(len(row[at].text) for row in table.rows)) for at, name in enumerate(table.header)]
     return 2 + sum(
         2 + (min(width, _TITLE_CELLS) if name == "Title" else width)
-        for name, width in zip(table.header, widths, strict=True)
+        for name, width in zip(table.header, _widths(table), strict=True)
     )
 
 
@@ -107,9 +145,21 @@ def _total_sentence(total: Sums) -> str:
     )
 
 
-def _unknowns(total: Sums) -> list[str]:
-    labels: dict[str, list[str]] = {}
-    for name in _LABELS:
-        if isinstance(value := getattr(total, name), Unavailable):
-            labels.setdefault(value.unavailable.removeprefix(NEVER_HAS), []).append(_LABELS[name].lower())
-    return [f"Not fully known ({', '.join(names)}): {reason}." for reason, names in labels.items()]
+def _say_shortfalls(screen: Screen, shortfalls: list[Shortfall], *, in_full: bool) -> None:
+    if in_full and shortfalls:
+        screen.say("Not fully known:", "yellow")
+        screen.labelled(
+            [
+                (Text(f"  {counted(one.sessions, 'session')}:", "dim"), f"{one.reason} ({_figures(one)})")
+                for one in shortfalls
+            ]
+        )
+    elif len(shortfalls) == 1:
+        screen.say(f"Not fully known: {shortfalls[0].reason}.", "yellow")
+    elif shortfalls:
+        screen.say(f"Not fully known, for {len(shortfalls):,} reasons: add --why to list them.", "yellow")
+
+
+def _figures(shortfall: Shortfall) -> str:
+    names = [_LABELS.get(name, name).lower().replace("_", " ") for name in shortfall.figures]
+    return "every figure" if len(names) == EVERY_FIGURE.bit_count() else ", ".join(names)
