@@ -8,6 +8,7 @@ from supervise.base.text import error_excerpt, excerpt
 from supervise.base.times import instant
 from supervise.readers.kit.agents import UNKNOWN_USAGE, Agent, End, Ending, ModelCall, Turn, latest, version_of
 from supervise.readers.kit.scribe import Scribe
+from supervise.readers.kit.titles import asked_in
 from supervise.readers.kit.tools import input_text
 from supervise.readers.sources.claude_code.arrivals import Arrivals
 from supervise.readers.sources.claude_code.calls import model_totals
@@ -230,6 +231,8 @@ class Listener:
             self._log.inbox.append(text[:1000])
             self._go_on()
         elif not text.startswith("<local-command-stdout>") and not line.is_compact_summary:
+            if not self._log.asked:
+                self._note_asked(text, line)
             # A command that goes to the model is followed by its expansion.
             self._ran_only_commands = not line.is_meta or text.startswith("<local-command-caveat>")
             if not self._ran_only_commands:
@@ -242,6 +245,16 @@ class Listener:
                     agent.turns[-1].end = End(instant(since), "done", excerpt(self._last_text))
                 agent.task = agent.task or excerpt(text.rpartition("</fork-boilerplate>")[2])
                 self._prompted()
+
+    def _note_asked(self, text: str, line: ClaudeLine) -> None:
+        log, words = self._log, asked_in(text)
+        if line.is_meta:
+            # A command's expansion has words, and a caveat has none.
+            log.asked = words and log.command
+        elif text.startswith(("<command-", "<bash-")):
+            log.command = words or log.command
+        else:
+            log.asked = words
 
     def _prompted(self) -> None:
         self._go_on()
@@ -308,9 +321,9 @@ class Listener:
                 if self._spoke_last:
                     self._end("done", self._last_text)
             case "custom-title":
-                self._log.title = line.custom_title
+                self._log.given_title = line.custom_title
             case "ai-title" | "summary":
-                self._log.title = self._log.title or line.ai_title or line.summary
+                self._log.given_title = self._log.given_title or line.ai_title or line.summary
             case kind:
                 return kind in OTHER_TYPES or str(kind).startswith(("api-request", "fork-context"))
         return True

@@ -58,10 +58,17 @@ class AgentLog(Struct):
     # From where its file lies: the workflow run that it is part of, or its name as a teammate.
     workflow: str | None = None
     name: str | None = None
-    title: str | None = None
+    given_title: str | None = None
+    # The first prompt or command that went to the model, and the last command typed before that.
+    asked: str | None = None
+    command: str | None = None
     version: str | None = None
     session_id: str | None = None
     total_usd: float | None = None
     model_totals: dict[str, Spend] | None = None
     # The first time seen after that total was written.
     resumed_at: int | None = None
+
+    @property
+    def title(self) -> str | None:
+        return self.given_title or self.asked or self.command

@@ -10,7 +10,7 @@ def note_losses(logs: dict[str, AgentLog], workers: dict[str, Agent], metas: dic
     first, *others = logs.values()
     root = first.agent
     if root.started_at is None and not root.calls and others:
-        root.transcript = None
+        root.transcript, root.cwd = None, root.cwd or others[0].agent.cwd
         root.lost_lines.append("the session's own transcript is missing or empty")
     elif first.is_torn and first.total_usd:
         first.total_usd = None

@@ -118,7 +118,7 @@ def _describe(rollouts: dict[str, Rollout]) -> Session:
         "codex",
         agents,
         root.meta.cli_version,
-        root.prompts[0].text if root.prompts else None,
+        root.title,
         records_cut_offs=root.records_cut_offs,
         faults=[
             (root.agent.id if key in reviews else key, file)

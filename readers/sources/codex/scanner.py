@@ -11,6 +11,7 @@ from supervise.base.times import instant
 from supervise.readers.kit.agents import UNFINISHED_REPLY, UNKNOWN_USAGE, Agent, End, ModelCall, Turn
 from supervise.readers.kit.scribe import Scribe, note_error
 from supervise.readers.kit.streaming import FileFaults, Scanner
+from supervise.readers.kit.titles import asked_in
 from supervise.readers.kit.transcripts import unmetered_reply
 from supervise.readers.sources.codex.delegation import WORKER_TOOLS, Delegations
 from supervise.readers.sources.codex.header import ThreadHeader
@@ -52,6 +53,7 @@ class Rollout(Struct):
     history: History = field(default_factory=History)
     workers: Delegations = field(default_factory=Delegations)
     prompts: list[Prompt] = []
+    title: str | None = None
     records_cut_offs: bool = False
 
     @property
@@ -322,6 +324,7 @@ class CodexScanner(Scanner[CodexLine, Rollout]):
         else:
             opens_turn = not self._agent.turns or not self._agent.turns[-1].has_prompt
             self._rollout.prompts.append(Prompt(at or 0, excerpt(body) or "", opens_turn))
+            self._rollout.title = self._rollout.title or asked_in(body)
             if self._agent.turns:
                 self._agent.turns[-1].has_prompt = True
         self._agent.steps.append(self._scribe.received(line.timestamp, text, sender=sender, is_sized=is_sized))

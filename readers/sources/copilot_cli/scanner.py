@@ -19,6 +19,7 @@ from supervise.readers.kit.agents import (
 )
 from supervise.readers.kit.scribe import Scribe
 from supervise.readers.kit.streaming import Scanner
+from supervise.readers.kit.titles import asked_in
 from supervise.readers.kit.transcripts import unmetered_reply
 from supervise.readers.sources.copilot_cli.lines import KNOWN_TYPES, Data, Line, Repeats, Usage, argument
 from supervise.readers.sources.copilot_cli.ownership import Copies
@@ -222,7 +223,7 @@ class CopilotScanner(Scanner[Line, Session]):
         waiting = [sent for sent in own.agent.instructions if not sent.delivered]
         sent = next((sent for sent in waiting if sent.text == text), None)
         if own is self._root:
-            self._session.title = self._session.title or text
+            self._session.title = self._session.title or asked_in(data.content or "")
         elif not own.is_live:
             # A message that the worker got only once it had ended was no steer after all.
             own.agent.instructions = [other for other in own.agent.instructions if other is not sent]

@@ -14,6 +14,7 @@ from supervise.readers.kit.agents import UNFINISHED_REPLY, Agent, End, Session, 
 from supervise.readers.kit.artifacts import join, read_utf8, unreadable
 from supervise.readers.kit.journal import session_bundle
 from supervise.readers.kit.scribe import Scribe
+from supervise.readers.kit.titles import asked_in
 from supervise.readers.kit.transcripts import transcript_of
 from supervise.readers.sources.gemini_cli.conversation import Conversation
 from supervise.readers.sources.gemini_cli.family import Family, families, family_of
@@ -45,7 +46,7 @@ def read_session(store: Store, path: str, members: tuple[str, ...]) -> Bundle:
     session = Session(
         "gemini-cli",
         [root.agent, *workers],
-        title=next((log.summary for log in reversed(root.logs) if log.summary), root.first_prompt),
+        title=next((log.summary for log in reversed(root.logs) if log.summary), asked_in(root.first_prompt or "")),
         records_cut_offs=False,
         unrecorded_calls="Gemini CLI's routing calls",
         faults=[(one.agent.id, log.faults) for one in (root, *files.values()) for log in one.logs],

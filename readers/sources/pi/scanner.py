@@ -7,6 +7,7 @@ from supervise.base.times import instant
 from supervise.readers.kit.agents import UNKNOWN_USAGE, Agent, End, Session, Turn
 from supervise.readers.kit.scribe import Scribe
 from supervise.readers.kit.streaming import Scanner
+from supervise.readers.kit.titles import asked_in
 from supervise.readers.sources.pi.conversation import ENDINGS, Conversation
 from supervise.readers.sources.pi.delegation import FileClues
 from supervise.readers.sources.pi.header import Header
@@ -26,6 +27,7 @@ class PiScanner(Scanner[PiLine, Scanned]):
         self._root = Agent(header.id or "", cwd=header.cwd, started_at=instant(header.timestamp), has_steps=True)
         self._conversation = Conversation(self._root, scribe)
         self._title: str | None = None
+        self._asked: str | None = None
         # The model and provider of the last reply, for the calls that name none.
         self._model: tuple[str | None, str | None] = (None, None)
 
@@ -61,7 +63,7 @@ class PiScanner(Scanner[PiLine, Scanned]):
         if root.turns and not root.end:
             root.losses.append("the last turn has no end, and a reply is recorded only once it is over")
         agents = self._conversation.finish()
-        session = Session("pi", agents, title=self._title or root.task, faults=[(root.id, self.faults)])
+        session = Session("pi", agents, title=self._title or self._asked, faults=[(root.id, self.faults)])
         return Scanned(session, self._conversation.clues)
 
     def _side_call(self, line: PiLine) -> None:
@@ -79,6 +81,7 @@ class PiScanner(Scanner[PiLine, Scanned]):
         root, (start, end) = self._root, message.span(written_at)
         if message.role == "user":
             root.task = root.task or excerpt(message.text)
+            self._asked = self._asked or asked_in(message.text)
             if self._conversation.abandon_open_calls() and not root.end:
                 # The program was killed in the turn before.
                 root.turns[-1].end = End(root.last_at, "cancelled")
