@@ -67,4 +67,7 @@ def test_only_this_machines_sessions_follow_a_git_file(home, tmp_path):
     assert projects(home / ".claude/projects") == {str(shop): 2, str(beside): 1}
     assert len(as_json("sessions", "--cwd", shop)) == 3
     assert supervise("sessions").stdout.count(" shop ") == 3
-    assert "3 sessions in 2 projects" in supervise("round", home / ".claude/projects", "--no-write").stdout
+    assert (
+        "3 sessions in 2 projects"
+        in supervise("round", home / ".claude/projects", "--no-write", "--format", "markdown").stdout
+    )

@@ -24,7 +24,8 @@ def folder(home):
         files[f"s{n}.jsonl"] = [{**row, "sessionId": f"s{n}", "cwd": f"{DEEP}{'x' * 40}-{n}/shop"} for row in rows]
     for n in (3, 4, 5):
         own = {"sessionId": f"warm{n}", "agentId": f"a{n}", "isSidechain": True}
-        files |= {f"warm{n}.jsonl": "", f"agent-a{n}.jsonl": [{**reply(10 * n, DONE), **own}]}
+        rows = [line("user", 10 * n, {"content": "Warmup"}), reply(10 * n + 1, DONE)]
+        files |= {f"warm{n}.jsonl": "", f"agent-a{n}.jsonl": [{**row, **own} for row in rows]}
     return write(home / ".claude/projects/shop", files)
 
 
@@ -58,7 +59,7 @@ def test_a_cut_keeps_what_differs():
 
 
 def test_leftovers_take_one_line_and_still_count(folder):
-    for args in (["sessions"], ["usage", "--by", "session"], ["round", folder, "--no-write"]):
+    for args in (["sessions"], ["usage", "--by", "session"], ["round", folder, "--no-write", "--format", "markdown"]):
         text = supervise(*args).stdout
         assert "3 leftover warm-ups" in text
         assert "5 sessions" in text

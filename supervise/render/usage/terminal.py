@@ -7,7 +7,7 @@ from rich.cells import cell_len
 from rich.text import Text
 
 from supervise.base.measured import Unavailable, known_part
-from supervise.base.text import counted
+from supervise.base.text import counted, shorten
 from supervise.record.usage import EVERY_FIGURE, Shortfall, Sums, UsageTable
 from supervise.render.kit.screen import Screen, Terminal
 from supervise.render.kit.values import TextCell, TextTable, cell, figure, percent
@@ -40,6 +40,8 @@ def usage_summary(usage: UsageTable, terminal: Terminal, *, says_why: bool = Fal
     table = _fitted(_table(usage, keys, terminal.width), terminal.width)
     if (room := terminal.width - _width(table)) >= _NARROWEST_BAR:
         _add_bars(table, usage, min(_WIDEST_BAR, room if "title" not in keys else max(_NARROWEST_BAR, room // 5)))
+    if "title" in keys:
+        _cut_titles(table, terminal.width)
     widest = max(range(len(keys)), key=lambda at: (keys[at] == "title", _widths(table)[at]))
     screen.table(table, flexible=widest, keeps_whole=keys[widest] != "title")
     screen.say()
@@ -107,6 +109,14 @@ def _unit(name: str) -> Literal["usd", "tokens", "count"]:
 def _is_estimate(figures: Sums, name: str) -> bool:
     is_estimate = figures.estimated_usd > 0 if name == "all_in_usd" else figures.has_estimated_shares
     return _unit(name) == "usd" and is_estimate and known_part(getattr(figures, name)) > 0
+
+
+def _cut_titles(table: TextTable, width: int) -> None:
+    """To the room that is left, so that no header has to wrap."""
+    at, widths = table.header.index("Title"), _widths(table)
+    room = max(_SHORTER_NAMES[-1], width - sum(widths) - 2 * len(widths) + widths[at])
+    for row in table.rows:
+        row[at] = TextCell(shorten(row[at].text, room))
 
 
 def _widths(table: TextTable) -> list[int]:
