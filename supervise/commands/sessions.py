@@ -62,6 +62,7 @@ def session_rows(sessions: list[tuple[Run, RunUsage]]) -> "list[SessionRow]":
             session_id=usage.overview.supervisor_id,
             path=mask_path(DISK.ref(run.path)),
             cwd=usage.cwd,
+            project=usage.project,
             title=usage.title,
             started_at=iso_or_none(usage.overview.started_at),
             ended_at=iso_or_none(usage.overview.ended_at),

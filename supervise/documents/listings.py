@@ -22,6 +22,8 @@ class SessionRow(Document):
     estimated_usd: float
     # As `outcome.supStatus` in its report; null if that is unknown.
     status: str | None = None
+    # `cwd`, or its repository if that is a git worktree.
+    project: str | None = None
     unrecorded_calls: UnrecordedCalls = []
 
 

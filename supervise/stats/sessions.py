@@ -6,16 +6,17 @@ from typing import TYPE_CHECKING
 
 from supervise.base.measured import Measured, known_part
 from supervise.base.text import counted
+from supervise.record.usage import Overview
 from supervise.stats.sums import NamedSpend, total_of, total_spend
 
 if TYPE_CHECKING:
     from supervise.documents.rollup import Cell
-    from supervise.record.usage import Overview
 
 
 def is_leftover(run: "Cell | Overview", title: str | None) -> bool:
-    """It cost something but has no conversation: no start, title or worker. Claude Code leaves such warm-ups."""
-    has_conversation = run.started_at or title or known_part(run.workers)
+    """It cost something but has no conversation: no start, end, title or worker. Claude Code leaves such warm-ups."""
+    status = run.status if isinstance(run, Overview) else run.sup_status
+    has_conversation = run.started_at or status != "running" or title or known_part(run.workers)
     return not has_conversation and known_part(run.all_in_usd) > 0
 
 

@@ -76,7 +76,7 @@ def _name(row: UsageRow, key: UsageKey, short: dict[str | None, str]) -> str:
     if key == "project":
         return short[row.project]
     if key == "session" and row.session:
-        return f"{shorten(row.title, 50)} ({short[row.session]})" if row.title else short[row.session]
+        return f"{short[row.session]} · {shorten(row.title, 60)}" if row.title else short[row.session]
     if key == "session" and row.title:
         return row.title
     return getattr(row, key) or _UNKNOWN

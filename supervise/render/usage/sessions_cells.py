@@ -112,7 +112,7 @@ def _opening(rollup: Rollup) -> str:
 
 def sessions_section(rollup: Rollup, most_projects: int) -> dict[str, Any]:
     """What every view of a folder of sessions shows."""
-    counts = sessions.most_frequent(rollup.per_cell, "findings")
+    counts = sessions.most_frequent(without_leftovers(rollup.per_cell), "findings")
     findings = TextTable(["Finding", "Sessions"], [[TextCell(code), cell(count, "count")] for code, count in counts])
     models = sessions.most_frequent(rollup.per_cell, "models")
     leftovers = [run for run in rollup.per_cell if sessions.is_leftover(run, run.title)]
