@@ -18,6 +18,7 @@ from supervise.documents.report import Report
 from supervise.documents.rollout import RolloutRow
 from supervise.documents.rollup import Rollup
 from supervise.documents.rows import WorkerRow
+from supervise.documents.search import SearchResult
 from supervise.documents.usage import Usage
 from supervise.export.tables import TABLES
 from supervise.record.journal import Event
@@ -30,6 +31,7 @@ _SCHEMAS = {
     "rollup": Rollup,
     "compare": Comparisons,
     "conversation": Conversation,
+    "search": SearchResult,
     "diff": Diff,
     "usage": Usage,
     "rollout": RolloutRow,

@@ -144,6 +144,16 @@ class Run(_RunKeywords, frozen=True):
         return replace(self, contents=blake2b(self.contents, digest_size=16).digest()) if self.contents else self
 
 
+class TextFiles(NamedTuple):
+    """The JSON files that all of a run's text comes from, the supervisor's first."""
+
+    paths: list[str]
+    # A pattern for the workers' ids in the first. A worker whose id is in none of the paths has lost its file.
+    worker_ids: bytes | None = None
+    # Whether a message's `text` parts are joined with nothing between, so that a word may span two.
+    joins_parts: bool = False
+
+
 @runtime_checkable
 class Reader(Protocol):
     """One run, ready to be read."""
@@ -219,6 +229,10 @@ class Source:
     def transcripts(self, store: Store, path: str, agents: list[str]) -> Iterator[Transcript]:
         """Those of several agents that share a path, in their order. Override it to read that file once."""
         return (self.messages(store, path, agent) for agent in agents)
+
+    def text_files(self, store: Store, run: Run) -> TextFiles | None:
+        """Lets `search` pass over a run whose bytes rule its text out. With None, the run is always read."""
+        return None
 
     def paths_in_hook(self, payload: dict[str, Any]) -> list[str] | None:
         """What a hook's JSON asks to have reported, which may be nothing; None if the payload is not this source's."""

@@ -20,9 +20,11 @@ from supervise.commands.diff import diff_runs
 from supervise.commands.kit.analysis import self_contained
 from supervise.commands.kit.loading import RunLike
 from supervise.commands.kit.outputs import Outputs
+from supervise.commands.kit.queries import Query
 from supervise.commands.kit.rollout_files import whole_rows
 from supervise.commands.kit.settings import ExecutionOptions, path_text, resolve_settings
 from supervise.commands.report import report_run
+from supervise.commands.search import Search
 from supervise.commands.show import read_conversation
 from supervise.commands.status import status_of
 from supervise.commands.watch import WatchOptions, looks
@@ -36,10 +38,12 @@ from supervise.documents.report import Report as Report
 from supervise.documents.rollout import RolloutRow
 from supervise.documents.rollup import Cell
 from supervise.documents.rollup import Rollup as Rollup
+from supervise.documents.search import SearchHit, SearchResult
 from supervise.documents.usage import Usage
 from supervise.export.cells import CELLS
 from supervise.export.conversation import conversation_document
 from supervise.export.rollout import parse_options
+from supervise.export.search import hit_rows
 from supervise.export.tables import TABLES, frame
 from supervise.metrics.report import analyze as analyze
 from supervise.parse.run import parse_tree
@@ -218,6 +222,35 @@ def usage(
     wanted = spend.UsageFilter(_ms(since), _ms(until), harness, _text(cwd, "cwd"))
     keys = [by] if isinstance(by, str) else list(by)
     return usage_document(spend.usage(_text(source, "source"), resolve_settings(options), wanted, keys, timezone))
+
+
+def search(
+    query: str,
+    source: PathLike | None = None,
+    *,
+    kinds: str | Iterable[str] = (),
+    limit: int | None = None,
+    since: datetime | None = None,
+    until: datetime | None = None,
+    harness: str | None = None,
+    cwd: PathLike | None = None,
+    mask_secrets: bool = True,
+    **options: Unpack[RoundOptions],
+) -> SearchResult:
+    """The entries that have this text, in a round or else this machine's sessions. `kinds` takes what `--in` does."""
+    _require_harness(harness)
+    require_type(query, str, "query", "text")
+    require_type(kinds, Iterable, "kinds", "a name or several")
+    if limit is not None and not (isinstance(limit, Integral) and limit > 0):
+        raise ArgumentError(f"limit must be a whole number above zero, not {limit!r}.")
+    if options.get("no_text"):
+        raise ArgumentError("A search needs the text that no_text leaves out.")
+    names = (kinds,) if isinstance(kinds, str) else tuple(kinds)
+    wanted = Query(query, names, _ms(since), _ms(until), harness, _text(cwd, "cwd"))
+    settings = replace(resolve_settings(options), masks_transcripts=mask_secrets)
+    found = Search(wanted, _text(source, "source"), settings, limit)
+    hits = [SearchHit.model_validate(row) for run in found for row in hit_rows(run)]
+    return SearchResult(hits=hits, more=found.end.more, not_searched=found.end.not_searched)
 
 
 def _require_harness(harness: str | None) -> None:

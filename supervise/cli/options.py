@@ -115,16 +115,20 @@ baseline = click.option(
     "--baseline", metavar="ARM", help="The arm (a setup that was tried) to compare the others with."
 )
 
-round_reading = together(
-    click.option(
-        "--reader", metavar="NAME", help="Read the input as this format, in place of the one that is detected."
-    ),
-    click.option("--ledger", metavar="FILE", help="A JSON Lines file of verdicts, for runs that have no judge.json."),
+reader = click.option(
+    "--reader", metavar="NAME", help="Read the input as this format, in place of the one that is detected."
+)
+source_flags = together(
     *(
         click.option(flag.name, metavar=flag.metavar, is_flag=flag.metavar is None, help=flag.help)
         for source in sources_with_options()
         for flag in source.flags
-    ),
+    )
+)
+round_reading = together(
+    reader,
+    click.option("--ledger", metavar="FILE", help="A JSON Lines file of verdicts, for runs that have no judge.json."),
+    source_flags,
     prices,
     no_text,
 )
@@ -154,10 +158,11 @@ writing = together(
     click.option("--log", metavar="FILE", help="Append the headline (a few lines of key=value) to this file."),
 )
 opening = click.option("--open", "opens", is_flag=True, help="Write an HTML page, and open it in a browser.")
+jobs = click.option(
+    "--jobs", type=click.IntRange(min=1), metavar="N", help="How many processes to use. Default: one for each core."
+)
 execution = together(
-    click.option(
-        "--jobs", type=click.IntRange(min=1), metavar="N", help="How many processes to use. Default: one for each core."
-    ),
+    jobs,
     click.option("--scheduler", metavar="ADDRESS", help="Read the runs on the Dask cluster whose scheduler is here."),
     click.option("--force", is_flag=True, help="Read every run again, even if it has not changed."),
 )
@@ -200,7 +205,7 @@ def repeat_in_show_commands(options: dict[str, Any]) -> None:
     """Until this command ends, the `show` commands that it prints have the options that say which run is meant."""
     words: list[str] = []
     for name in ("reader", "supervisor", "session", "opencode_db"):
-        if options[name]:
+        if options.get(name):
             words += "--" + name.replace("_", "-"), mask_path(options[name])
     token = READ_WITH.set(tuple(words))
     click.get_current_context().call_on_close(lambda: READ_WITH.reset(token))

@@ -45,7 +45,7 @@ codecs.register_error("supervise.text", _stand_in)
 codecs.register_error("supervise.json", _json_escape)
 
 
-def _without_controls(text: str, kind: str) -> str:
+def without_controls(text: str, kind: str) -> str:
     """JSON and HTML spell them out. Plain text may have our own colours."""
     if kind == "json":
         return re.sub(_CONTROL, lambda found: f"\\u{ord(found[0]):04x}", text)
@@ -60,7 +60,7 @@ def _write(stream: TextIO | None, text: str, kind: str) -> None:
         return
     encoding = codecs.lookup(stream.encoding or "ascii").name if stream.isatty() else "utf-8"
     if stream.isatty():
-        text = _without_controls(text, kind)
+        text = without_controls(text, kind)
     if encoding != "utf-8" and kind in ("json", "html"):
         data = text.encode("ascii", "supervise.json" if kind == "json" else "xmlcharrefreplace")
     else:
@@ -89,7 +89,7 @@ def emit(text: str, kind: str | None = None) -> bool:
 def emit_paged(text: str, kind: str) -> None:
     """For a run's whole text. It has no control characters in a pipe either, which may well end at a terminal."""
     if kind == "json":
-        text = _without_controls(text, kind)
+        text = without_controls(text, kind)
     if not on_terminal():
         emit(text, kind)
         return

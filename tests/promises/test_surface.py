@@ -14,6 +14,7 @@ from supervise.documents.diff import Diff
 from supervise.documents.listings import HistoryRow, SessionRow, Status
 from supervise.documents.live import RoundSnapshot, RunSnapshot
 from supervise.documents.rollout import RolloutRow
+from supervise.documents.search import SearchResult
 from supervise.documents.usage import Usage
 from supervise.export.rollout import RolloutOptions
 from supervise.export.tables import TABLES
@@ -67,6 +68,7 @@ def documents():
         supervise.Rollup,
         Comparisons,
         Conversation,
+        SearchResult,
         Diff,
         Usage,
         RolloutRow,
@@ -94,7 +96,7 @@ INTERNAL = {
     *(f"python Source.{member}" for member in ("copied_session", "copies_among", "names_for")),
     *(f"python Source.{member}" for member in ("takes_any_name", "why_no_run", "flags", "prepare")),
     *(f"python Source.{member}" for member in ("holds_workers", "worker_sessions", "transcripts")),
-    *(f"python Source.{member}" for member in ("homes", "session_id", "paths_in_hook")),
+    *(f"python Source.{member}" for member in ("homes", "session_id", "paths_in_hook", "text_files")),
     *("python Run(*, cell=None)", "python Run(*, is_loose_spend=False)"),
     *("python Run(*, contents=b'')", "python Run(*, is_one_of_many=False)"),
 }

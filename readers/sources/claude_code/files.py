@@ -5,6 +5,7 @@ from typing import Any
 
 from msgspec import Struct, field
 
+from supervise.readers.kit.artifacts import files_under
 from supervise.readers.kit.compression import TRANSCRIPT_ENDINGS, plain_name
 from supervise.readers.kit.sniffing import first_rows
 from supervise.readers.stores.base import Store
@@ -76,6 +77,14 @@ def is_worker_file(path: str) -> bool:
 
 def transcript_at(store: Store, without_ending: str) -> str | None:
     return next((path for ending in TRANSCRIPT_ENDINGS if store.stamp(path := without_ending + ending)), None)
+
+
+def files_of_session(store: Store, found: list[str]) -> list[str]:
+    """Those that a search found, and all in their `subagents/` folders, which it does not enter."""
+    homes = [stem(file) for file in found if not agent_of(file)]
+    homes += [file.rpartition("/subagents/")[0] for file in found if "/subagents/" in file]
+    below = (file for home in dict.fromkeys(homes) for file in files_under(store, f"{home}/subagents"))
+    return list(dict.fromkeys([*found, *below]))
 
 
 def followed(store: Store, path: str) -> str:

@@ -7,9 +7,14 @@ from msgspec import Struct
 
 from supervise.base import limits
 from supervise.base.lines import decode_or
-from supervise.readers.kit.artifacts import files_under
 from supervise.readers.kit.compression import fullest_first, plain_name, start_of
-from supervise.readers.sources.claude_code.files import agent_of, header, is_worker_file, name_of, stem
+from supervise.readers.sources.claude_code.files import (
+    agent_of,
+    files_of_session,
+    header,
+    is_worker_file,
+    name_of,
+)
 from supervise.readers.sources.claude_code.lines import AgentMeta
 from supervise.readers.sources.claude_code.ownership import OWN
 from supervise.readers.stores.base import Store
@@ -38,10 +43,8 @@ def take_inventory(store: Store, path: str, members: tuple[str, ...]) -> Invento
         teammate = _teammate(store, file) if file != path else None
         name = teammate.partition("@")[0] if teammate and teammate != _teammate(store, path) else None
         found.transcripts.setdefault(name_of(file) if name else OWN, Transcript([], True, name)).copies.append(file)
-    homes = [*map(stem, sessions), *(file.rpartition("/subagents/")[0] for file in files if "/subagents/" in file)]
-    files += [file for home in dict.fromkeys(homes) for file in files_under(store, f"{home}/subagents")]
     workers: dict[str, list[str]] = defaultdict(list)
-    for file in dict.fromkeys(files):
+    for file in files_of_session(store, files):
         if agent := agent_of(file):
             if is_worker_file(file) or file == path:
                 workers[agent].append(file)

@@ -6,12 +6,16 @@ from contextlib import suppress
 from typing import Any
 
 from supervise.readers.kit.compression import TRANSCRIPT_ENDINGS
-from supervise.readers.source import ReadOptions, Run, Source, home_folder
+from supervise.readers.source import ReadOptions, Run, Source, TextFiles, home_folder
 from supervise.readers.sources.claude_code.family import families, family_of, orphans_in, session_of
+from supervise.readers.sources.claude_code.files import files_of_session
 from supervise.readers.stores.base import Listing, Store
 from supervise.readers.stores.disk import DISK
 from supervise.record.bundle import Bundle
 from supervise.record.text import Transcript
+
+# It starts at a rare letter, which is several times as fast.
+_WORKER_IDS = rb'Id"(?<="agentId"):\s*"([\w-]+)"'
 
 
 class ClaudeCodeSource(Source):
@@ -51,6 +55,9 @@ class ClaudeCodeSource(Source):
         from supervise.readers.sources.claude_code.scanner import read_transcripts
 
         return read_transcripts(store, path, agents)
+
+    def text_files(self, store: Store, run: Run) -> TextFiles:
+        return TextFiles(files_of_session(store, [run.path, *run.members]), _WORKER_IDS)
 
     def paths_in_hook(self, payload: dict[str, Any]) -> list[str] | None:
         """Other harnesses copy this key. Whose transcript it is, the file's content says."""

@@ -8,7 +8,7 @@ from typing import Any
 
 from supervise.base.errors import SuperviseError
 from supervise.readers.kit.compression import TRANSCRIPT_ENDINGS
-from supervise.readers.source import ReadOptions, Run, Source, home_folder
+from supervise.readers.source import ReadOptions, Run, Source, TextFiles, home_folder
 from supervise.readers.sources.codex.family import HOMES, families, family_of
 from supervise.readers.sources.codex.header import read_meta, thread_in_name
 from supervise.readers.stores.base import Store
@@ -17,6 +17,7 @@ from supervise.record.bundle import Bundle
 from supervise.record.text import Transcript
 
 _UUID_LENGTH = 36
+_WORKER_IDS = rb'_id(?:(?<=agent_id)|(?<=thread_id))\\?":\s*\\?"([0-9a-f-]{36})'
 
 
 class CodexSource(Source):
@@ -55,6 +56,9 @@ class CodexSource(Source):
         from supervise.readers.sources.codex.reader import read_transcript
 
         return (read_transcript(store, path) for _ in agents)
+
+    def text_files(self, store: Store, run: Run) -> TextFiles:
+        return TextFiles([run.path, *run.members], _WORKER_IDS, joins_parts=True)
 
     def paths_in_hook(self, payload: dict[str, Any]) -> list[str] | None:
         """`notify` gives only a thread's id, and fires for a worker's turn as it does for a root's."""

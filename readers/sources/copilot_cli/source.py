@@ -12,7 +12,7 @@ from supervise.readers.kit.artifacts import join
 from supervise.readers.kit.compression import TRANSCRIPT_ENDINGS
 from supervise.readers.kit.copies import one_run_per_session
 from supervise.readers.kit.sniffing import first_rows
-from supervise.readers.source import ReadOptions, Run, Source, home_folder
+from supervise.readers.source import ReadOptions, Run, Source, TextFiles, home_folder
 from supervise.readers.stores.base import Store
 from supervise.readers.stores.disk import DISK
 from supervise.record.bundle import Bundle
@@ -67,6 +67,9 @@ class CopilotSource(Source):
         from supervise.readers.sources.copilot_cli.reader import read_transcripts
 
         return read_transcripts(store, path, agents)
+
+    def text_files(self, store: Store, run: Run) -> TextFiles:
+        return TextFiles([run.path, *run.members])
 
     def paths_in_hook(self, payload: dict[str, Any]) -> list[str] | None:
         """`sessionEnd` gives no path, and `agentStop` fires for workers too, with their id as the session's."""

@@ -23,9 +23,9 @@ _LONGEST_WRAPPED = 20_000
 def conversation_text(agent: PricedEntries, terminal: "Terminal | None") -> str:
     """With no terminal, nothing is wrapped or coloured."""
     shown, about = list(blocks(agent)), " · ".join(overview(agent))
-    lines = [_styled(one_line(agent.label), _BOLD, terminal), _styled(about, _DIM, terminal)]
+    lines = [styled(one_line(agent.label), _BOLD, terminal), styled(about, _DIM, terminal)]
     if gap := gap_sentence(agent):
-        lines.append(_styled(gap, _YELLOW, terminal))
+        lines.append(styled(gap, _YELLOW, terminal))
     for block in shown:
         lines += "", _heading(block, terminal)
         for part in block.parts:
@@ -34,11 +34,11 @@ def conversation_text(agent: PricedEntries, terminal: "Terminal | None") -> str:
     if others := other_workers(agent):
         lines += "", *(_pointer(pointer, terminal) for pointer in others)
     if marks := marks_in(" ".join([about, *(figure for block in shown for figure in block.figures)])):
-        lines += "", _styled("  ".join(marks), _DIM, terminal)
+        lines += "", styled("  ".join(marks), _DIM, terminal)
     return "\n".join(lines) + "\n"
 
 
-def _styled(text: str, style: str | None, terminal: "Terminal | None") -> str:
+def styled(text: str, style: str | None, terminal: "Terminal | None") -> str:
     return f"\x1b[{style}m{text}\x1b[0m" if style and terminal and terminal.colour else text
 
 
@@ -46,8 +46,8 @@ def _heading(block: Block, terminal: "Terminal | None") -> str:
     entry = block.entry
     title = block.title if entry.step is None else f"[{entry.step}] {block.title}"
     style = f"{_BOLD};{_RED}" if entry.status == "error" else _TITLE_STYLES[entry.kind]
-    figures = "  " + _styled(" · ".join(block.figures), _DIM, terminal) if block.figures else ""
-    return _styled(title, style, terminal) + figures
+    figures = "  " + styled(" · ".join(block.figures), _DIM, terminal) if block.figures else ""
+    return styled(title, style, terminal) + figures
 
 
 def _part(part: EntryPart, terminal: "Terminal | None") -> Iterator[str]:
@@ -55,10 +55,10 @@ def _part(part: EntryPart, terminal: "Terminal | None") -> Iterator[str]:
     for whole in part.text.split("\n"):
         is_wrapped = terminal and terminal.width - len(margin) < len(whole) <= _LONGEST_WRAPPED
         for line in textwrap.wrap(whole, terminal.width - len(margin)) if terminal and is_wrapped else [whole]:
-            yield _styled((margin + line).rstrip(), _PART_STYLES.get(part.kind), terminal)
+            yield styled((margin + line).rstrip(), _PART_STYLES.get(part.kind), terminal)
             margin = "      " if part.kind == "reasoning" else margin
 
 
 def _pointer(pointer: Pointer, terminal: "Terminal | None") -> str:
     """Never wrapped, so that the command can be copied."""
-    return f"{_styled(pointer.words + ':', _YELLOW, terminal)} {pointer.command}"
+    return f"{styled(pointer.words + ':', _YELLOW, terminal)} {pointer.command}"
