@@ -14,9 +14,9 @@ _SKILL = re.compile(r'<skill name="([^"]*)"')
 _AFTER_CODEX_CONTEXT = "## My request for Codex:"
 
 
-def asked_in(prompt: str) -> str | None:
+def asked_in(prompt: str | None) -> str | None:
     """An excerpt of the person's own words, with a command as it was typed. None if the prompt has none."""
-    prompt, start = prompt.strip(), 0
+    prompt, start = (prompt or "").strip(), 0
     while added := _ADDED.match(prompt, start):
         start = added.end()
     text = prompt[start:]

@@ -223,7 +223,7 @@ class CopilotScanner(Scanner[Line, Session]):
         waiting = [sent for sent in own.agent.instructions if not sent.delivered]
         sent = next((sent for sent in waiting if sent.text == text), None)
         if own is self._root:
-            self._session.title = self._session.title or asked_in(data.content or "")
+            self._session.title = self._session.title or asked_in(data.content)
         elif not own.is_live:
             # A message that the worker got only once it had ended was no steer after all.
             own.agent.instructions = [other for other in own.agent.instructions if other is not sent]

@@ -46,7 +46,7 @@ def read_session(store: Store, path: str, members: tuple[str, ...]) -> Bundle:
     session = Session(
         "gemini-cli",
         [root.agent, *workers],
-        title=next((log.summary for log in reversed(root.logs) if log.summary), asked_in(root.first_prompt or "")),
+        title=next((log.summary for log in reversed(root.logs) if log.summary), asked_in(root.first_prompt)),
         records_cut_offs=False,
         unrecorded_calls="Gemini CLI's routing calls",
         faults=[(one.agent.id, log.faults) for one in (root, *files.values()) for log in one.logs],

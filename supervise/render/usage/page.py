@@ -28,7 +28,7 @@ def render_usage_page(usage: Usage) -> str:
     projects = project_names(row.project for row in usage.rows)
     sessions = {row.session for row in usage.rows if row.session}
     paths = {session for session in sessions if "/" in session}
-    short = {None: _UNKNOWN, **id_starts(sessions - paths), **path_ends(paths)}
+    short: dict[str | None, str] = dict((id_starts(sessions - paths) | path_ends(paths)).items())
     names = [{key: _name(row, key, projects if key == "project" else short) for key in keys} for row in usage.rows]
     period = next((key for key in _PERIODS if key in keys), None)
     others = [key for key in keys if key not in _PERIODS]
