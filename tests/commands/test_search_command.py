@@ -136,9 +136,7 @@ def test_a_run_with_a_cut_file_is_counted(folder):
 def test_a_run_that_lost_a_workers_file_is_counted(folder, sample):
     copy = shutil.copytree(sample, folder / "copy")
     assert library.search("quince", folder).not_searched == 0
-    max([*copy.rglob("agent-*.jsonl"), *copy.rglob("rollout-*.jsonl")]).unlink()
-    for path in copy.rglob("agent-*.jsonl"):
-        path.unlink()
+    sorted([*copy.rglob("agent-*.jsonl"), *copy.rglob("rollout-*.jsonl")])[1].unlink()
     assert library.search("quince", folder).not_searched == 1
 
 
