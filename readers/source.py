@@ -1,7 +1,7 @@
 """A source is a format that holds runs. This is the interface that all have, and the registry of our own."""
 
 import os
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from functools import cache
 from hashlib import blake2b
 from pkgutil import resolve_name
@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from supervise.base.errors import SuperviseError
 from supervise.base.measured import Unavailable
 from supervise.readers.stores.base import Listing, Store
+from supervise.readers.stores.kept import Extract
 from supervise.record.bundle import Bundle, StoredSession
 from supervise.record.text import Transcript
 from supervise.record.tree import Tree
@@ -221,6 +222,10 @@ class Source:
     def session_id(self, run: Run) -> str:
         """As far as it can be told without reading the run."""
         return run.session or os.path.basename(run.path).partition(".")[0]
+
+    def own_files(self, store: Store, runs: list[Run]) -> Iterator[Sequence[str | Extract]]:
+        """What `keep` copies of each of the sessions that share a path: nothing of another's, and no settings."""
+        return ([run.path, *run.members] for run in runs)
 
     def messages(self, store: Store, path: str, agent: str) -> Transcript:
         """The transcript that `Bundle.transcripts` refers to as `<source>:<path>#<agent>`."""

@@ -10,7 +10,8 @@ from supervise.readers.plugins import blaming, plugins, source_named
 from supervise.readers.source import ReadOptions, Run, Source, built_in_sources, harnesses
 from supervise.readers.stores import locate_file, open_if_archive
 from supervise.readers.stores.base import Store
-from supervise.readers.stores.disk import DISK, links_among
+from supervise.readers.stores.disk import links_among
+from supervise.readers.stores.kept import local_store
 
 
 def find_runs(out: str, options: ReadOptions) -> tuple[Store, str, list[Run]]:
@@ -86,9 +87,10 @@ def no_run_in(store: Store, path: str, sources: list[Source], options: ReadOptio
     return SuperviseError(f"{ref} holds no run: looked for {wanted}.{hint}")
 
 
-def local_sessions(options: ReadOptions) -> list[Run]:
-    """The harness sessions on this machine."""
-    return [run for source in harnesses() for run in _Search(DISK, [source], options).under(source.homes())]
+def local_sessions(options: ReadOptions, sources: list[Source] | None = None, store: Store | None = None) -> list[Run]:
+    """The harness sessions on this machine, kept ones too unless `store` is the plain disk."""
+    store, sources = store or local_store(), sources or harnesses()
+    return [run for source in sources for run in _Search(store, [source], options).under(source.homes())]
 
 
 def _discover(store: Store, root: str, options: ReadOptions) -> list[Run]:

@@ -21,7 +21,7 @@ from supervise.readers.plugins import blaming, plugins, source_named
 from supervise.readers.source import BUILT_IN, ReadOptions, Run, Source, built_in, built_in_sources
 from supervise.readers.stores import is_url, locate_file, open_if_archive
 from supervise.readers.stores.base import STDIN, Store
-from supervise.readers.stores.disk import DISK
+from supervise.readers.stores.kept import local_store
 
 _SHORTEST_ID = 4
 
@@ -44,7 +44,7 @@ def find_run(name: str, options: ReadOptions) -> tuple[Store, Run]:
         if file and (run := recognise(store, file, replace(options, session=session))):
             return store, run
         if not is_url(name) and name == os.path.basename(name) and (run := _session_called(name, options)):
-            return DISK, run
+            return local_store(), run
         raise missing
     raise _not_one_run(store, path, options)
 

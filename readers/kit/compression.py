@@ -49,7 +49,10 @@ def fullest_first(store: Store, copies: list[str]) -> list[str]:
     def size(path: str) -> int:
         try:
             is_plain = store.on_disk and not path.endswith(PACKED_ENDINGS)
-            return os.path.getsize(path) if is_plain else sum(map(len, chunks(store, path)))
+            if not is_plain:
+                return sum(map(len, chunks(store, path)))
+            with store.local_copy(path) as local:
+                return os.path.getsize(local)
         except OSError:
             return 0
 

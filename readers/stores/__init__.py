@@ -8,7 +8,8 @@ from supervise.base import limits
 from supervise.base.errors import UsageError, reading
 from supervise.base.lines import as_utf8
 from supervise.readers.stores.base import STDIN, STDIN_REF, Store
-from supervise.readers.stores.disk import DISK, wal_of
+from supervise.readers.stores.disk import wal_of
+from supervise.readers.stores.kept import local_store
 from supervise.readers.stores.packing import PACKED_STARTS, START_BYTES, unpacked_chunks, unpacked_start
 
 _ZIP_STARTS = (b"PK\x03\x04", b"PK\x05\x06")
@@ -40,7 +41,8 @@ def locate_file(source: str | os.PathLike[str]) -> tuple[Store, str]:
 
         store, path = open_bucket(source)
     else:
-        store, path = DISK, os.path.abspath(source).replace(os.sep, "/")
+        path = os.path.abspath(source).replace(os.sep, "/")
+        store = local_store(near=path)
     parts = path.split("/")
     with reading(store.ref(path)):
         for count, part in enumerate(parts, 1):

@@ -2,7 +2,6 @@
 
 import errno
 import io
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import IO, cast
@@ -17,6 +16,7 @@ _BZIP2 = tuple(b"BZh%d1AY&SY" % level for level in range(1, 10))
 _ZSTD = (b"\x28\xb5\x2f\xfd", b"\x50\x2a\x4d\x18")
 PACKED_STARTS = (_GZIP, _XZ, *_BZIP2, *_ZSTD)
 START_BYTES = 10
+_ZSTD_HEADER_BYTES = 18
 
 _CHUNK_BYTES = 64 * 1024
 # A block gives nothing until it is whole, and bzip2's can be nearly this large.
@@ -51,10 +51,8 @@ def _reader(file: IO[bytes], start: bytes) -> tuple[io.BufferedIOBase, type[Exce
 
         return bz2.BZ2File(file), EOFError
     if start.startswith(_ZSTD):
-        if sys.version_info >= (3, 14):
-            from compression import zstd
-        else:
-            from backports import zstd
+        from supervise.readers.stores.zstandard import zstd
+
         return zstd.ZstdFile(file), zstd.ZstdError
     return cast(io.BufferedIOBase, file), EOFError
 
@@ -65,6 +63,15 @@ def unpacked_chunks(file: IO[bytes], limit: int) -> Iterator[bytes]:
             if reader.tell() > limit:
                 raise OSError(errno.EFBIG, f"it unpacks to more than the limit of {limits.in_words(limit)}")
             yield chunk
+
+
+def unpacked_size(path: str) -> int | None:
+    """As the start of a Zstandard file states it."""
+    from supervise.readers.stores.zstandard import zstd
+
+    with open(path, "rb") as file, suppress(zstd.ZstdError):
+        return zstd.get_frame_info(file.read(_ZSTD_HEADER_BYTES)).decompressed_size
+    return None
 
 
 def unpacked_start(store: Store, path: str, size: int) -> bytes:

@@ -5,12 +5,13 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
+from supervise.readers.kit.artifacts import files_under
 from supervise.readers.kit.compression import TRANSCRIPT_ENDINGS
 from supervise.readers.source import ReadOptions, Run, Source, TextFiles, home_folder
 from supervise.readers.sources.claude_code.family import families, family_of, orphans_in, session_of
-from supervise.readers.sources.claude_code.files import files_of_session
+from supervise.readers.sources.claude_code.files import agent_of, files_of_session, stem
 from supervise.readers.stores.base import Listing, Store
-from supervise.readers.stores.disk import DISK
+from supervise.readers.stores.kept import local_store
 from supervise.record.bundle import Bundle
 from supervise.record.text import Transcript
 
@@ -49,7 +50,19 @@ class ClaudeCodeSource(Source):
         return [os.path.join(home_folder("CLAUDE_CONFIG_DIR", "~/.claude"), "projects")]
 
     def session_id(self, run: Run) -> str:
-        return session_of(DISK, run.path)
+        return session_of(local_store(), run.path)
+
+    def own_files(self, store: Store, runs: list[Run]) -> Iterator[list[str]]:
+        """Beside `subagents/`, a session's folder has the results that were too long for its transcript."""
+        for run in runs:
+            files = files_of_session(store, [run.path, *run.members])
+            results = (f"{stem(file)}/tool-results" for file in (run.path, *run.members) if not agent_of(file))
+            metas = (f"{stem(file)}.meta.json" for file in (run.path, *run.members) if agent_of(file))
+            yield [
+                *files,
+                *filter(store.stamp, metas),
+                *(file for folder in results for file in files_under(store, folder)),
+            ]
 
     def transcripts(self, store: Store, path: str, agents: list[str]) -> Iterator[Transcript]:
         from supervise.readers.sources.claude_code.scanner import read_transcripts

@@ -9,10 +9,11 @@ from typing import Any
 from supervise.base.errors import SuperviseError
 from supervise.readers.kit.compression import TRANSCRIPT_ENDINGS
 from supervise.readers.source import ReadOptions, Run, Source, TextFiles, home_folder
-from supervise.readers.sources.codex.family import HOMES, families, family_of
+from supervise.readers.sources.codex.family import HOMES, families, family_of, threads_in
 from supervise.readers.sources.codex.header import read_meta, thread_in_name
 from supervise.readers.stores.base import Store
 from supervise.readers.stores.disk import DISK
+from supervise.readers.stores.kept import local_store
 from supervise.record.bundle import Bundle
 from supervise.record.text import Transcript
 
@@ -48,9 +49,17 @@ class CodexSource(Source):
         if named := thread_in_name(run.path):
             return named
         with suppress(OSError):
-            if (meta := read_meta(DISK, run.path)) and meta.id:
+            if (meta := read_meta(local_store(), run.path)) and meta.id:
                 return meta.id
         return super().session_id(run)[-_UUID_LENGTH:]
+
+    def own_files(self, store: Store, runs: list[Run]) -> Iterator[list[str]]:
+        """A fork's members include the thread that it came from."""
+        for run in runs:
+            threads = threads_in(store, (run.path, *run.members))
+            origins = {thread.meta.forked_from_id for thread in threads.values() if run.path in thread.paths}
+            others = {path for key, thread in threads.items() if key in origins for path in thread.paths}
+            yield [run.path, *(path for path in run.members if path not in others)]
 
     def transcripts(self, store: Store, path: str, agents: list[str]) -> Iterator[Transcript]:
         from supervise.readers.sources.codex.reader import read_transcript

@@ -14,7 +14,7 @@ from supervise.readers.kit.copies import one_run_per_session
 from supervise.readers.kit.sniffing import first_rows
 from supervise.readers.source import ReadOptions, Run, Source, TextFiles, home_folder
 from supervise.readers.stores.base import Store
-from supervise.readers.stores.disk import DISK
+from supervise.readers.stores.kept import local_store
 from supervise.record.bundle import Bundle
 from supervise.record.text import Transcript
 
@@ -55,13 +55,19 @@ class CopilotSource(Source):
 
     def session_id(self, run: Run) -> str:
         with suppress(OSError):
-            if (recorded := _session_in(DISK, run.path)) and recorded != run.path:
+            if (recorded := _session_in(local_store(), run.path)) and recorded != run.path:
                 return recorded
         return self._id_in_path(run)
 
     def _id_in_path(self, run: Run) -> str:
         folder, name = os.path.split(run.path)
         return (name.startswith(_EVENTS) and os.path.basename(folder)) or super().session_id(run)
+
+    def own_files(self, store: Store, runs: list[Run]) -> Iterator[list[str]]:
+        """`workspace.yaml` has the session's name."""
+        for run in runs:
+            files = [run.path, *run.members]
+            yield [*files, *filter(store.stamp, (join(os.path.dirname(file), "workspace.yaml") for file in files))]
 
     def transcripts(self, store: Store, path: str, agents: list[str]) -> Iterator[Transcript]:
         from supervise.readers.sources.copilot_cli.reader import read_transcripts

@@ -7,7 +7,7 @@ from supervise.readers.kit.compression import TRANSCRIPT_ENDINGS
 from supervise.readers.source import ReadOptions, Run, Source, home_folder
 from supervise.readers.sources.gemini_cli.family import families, family_of
 from supervise.readers.stores.base import Store
-from supervise.readers.stores.disk import DISK
+from supervise.readers.stores.kept import local_store
 from supervise.record.bundle import Bundle
 from supervise.record.text import Transcript
 
@@ -39,8 +39,15 @@ class GeminiCliSource(Source):
 
     def session_id(self, run: Run) -> str:
         """A file's name has only the start of it."""
-        found = families(DISK, [run.path, *run.members[:1]])
+        found = families(local_store(), [run.path, *run.members[:1]])
         return found[0].id if found else super().session_id(run)
+
+    def own_files(self, store: Store, runs: list[Run]) -> Iterator[list[str]]:
+        """`.project_root` names the working folder."""
+        for run in runs:
+            files = [run.path, *run.members]
+            roots = {f"{file.rpartition('/chats/')[0]}/.project_root" for file in files if "/chats/" in file}
+            yield [*files, *filter(store.stamp, roots)]
 
     def transcripts(self, store: Store, path: str, agents: list[str]) -> Iterator[Transcript]:
         from supervise.readers.sources.gemini_cli.reader import read_transcripts

@@ -63,7 +63,7 @@ class DatabaseSessions:
     """After an upgrade the 1.x tables stay, frozen, and the 2.x ones hold copies that have lost some usage."""
 
     def __init__(self, database: Database) -> None:
-        self._query = database.execute
+        self.database, self._query = database, database.execute
         self._tables = set(database.table_names())
         self._has_old = {"session", "message", "part"} <= self._tables
         self._has_new = {"session_v2", "session_message"} <= self._tables

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from supervise.readers.source import home_folder
 from supervise.readers.stores.base import Store
-from supervise.readers.stores.disk import DISK
+from supervise.readers.stores.kept import local_store
 
 
 def is_opencode_database(name: str) -> bool:
@@ -31,7 +31,7 @@ def data_folder() -> str:
 
 def user_stores() -> list[str]:
     if named := os.environ.get("OPENCODE_DB"):
-        return list(filter(os.path.isfile, [os.path.join(data_folder(), named)]))
+        return list(filter(local_store().stamp, [os.path.join(data_folder(), named)]))
     with suppress(OSError):
-        return stores_in(DISK, data_folder())
+        return stores_in(local_store(), data_folder())
     return []

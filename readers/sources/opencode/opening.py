@@ -8,9 +8,12 @@ from supervise.base.lines import decode_or
 from supervise.readers.kit.artifacts import read_utf8
 from supervise.readers.kit.copies import Holding, find_copies, namesakes, nearest_first
 from supervise.readers.source import Run
+from supervise.readers.sources.opencode.database import open_database
 from supervise.readers.sources.opencode.homes import holds_json_store
+from supervise.readers.sources.opencode.kept import STAND_IN, DatabaseWithCopies, copies_folder
 from supervise.readers.sources.opencode.records import OpencodeMessage, OpencodeSession, Part, Sessions
 from supervise.readers.stores.base import Store
+from supervise.readers.stores.kept import Extract, kept_store
 from supervise.readers.stores.watched import report_fault
 
 
@@ -18,13 +21,21 @@ class _FileSessions:
     def __init__(self, store: Store, folder: str) -> None:
         self._store, self._storage = store, f"{folder}/storage"
         projects = store.list(f"{self._storage}/session") or {}
-        files = (data for project in projects for data in self._files(f"session/{project}"))
-        self.rows = {row.id: row for data in files if (row := decode_or(data, OpencodeSession, OpencodeSession())).id}
+        paths = (path for project in projects for path in self._paths(f"session/{project}"))
+        found = {path: decode_or(read_utf8(store, path), OpencodeSession, OpencodeSession()) for path in paths}
+        self.rows = {row.id: row for row in found.values() if row.id}
+        self._path_of = {row.id: path for path, row in found.items()}
+
+    def _paths(self, folder: str) -> list[str]:
+        names = sorted(self._store.list(f"{self._storage}/{folder}") or {}) if "/.." not in folder else []
+        return [f"{self._storage}/{folder}/{name}" for name in names if name.endswith(".json")]
 
     def _files(self, folder: str) -> Iterator[bytes]:
-        for name in sorted(self._store.list(f"{self._storage}/{folder}") or {}) if "/.." not in folder else ():
-            if name.endswith(".json"):
-                yield read_utf8(self._store, f"{self._storage}/{folder}/{name}")
+        return (read_utf8(self._store, path) for path in self._paths(folder))
+
+    def files_of(self, session: str) -> list[str]:
+        parts = [path for message in self.messages(session) for path in self._paths(f"part/{message.id}")]
+        return [self._path_of[session], *self._paths(f"message/{session}"), *parts]
 
     def messages(self, session: str) -> Iterator[OpencodeMessage]:
         found = [
@@ -49,13 +60,43 @@ def open_sessions(store: Store, path: str) -> Iterator[Sessions]:
         if store.stamp(path) is None and holds_json_store(store, path):
             yield _FileSessions(store, path)
             return
-        from supervise.readers.sources.opencode.database import open_database
-
-        with store.local_copy(path) as local, open_database(local) as sessions:
+        with _open_database(store, path) as sessions:
             yield sessions
     except OSError:
         report_fault(store)
         raise
+
+
+@contextmanager
+def _open_database(store: Store, path: str) -> Iterator[DatabaseWithCopies]:
+    kept = list(store.list(copies_folder(path)) or ()) if store.on_disk else []
+    if kept and store.read(path, len(STAND_IN) + 1) == STAND_IN:
+        yield DatabaseWithCopies(store, path, None, kept)
+        return
+    with store.local_copy(path) as local, open_database(local) as present:
+        yield DatabaseWithCopies(store, path, present, kept)
+
+
+def own_files(store: Store, path: str, roots: list[str | None]) -> Iterator[list[str | Extract]]:
+    """What is to be kept of each root session, with its descendants."""
+    with open_sessions(store, path) as sessions:
+        children = children_by_parent(sessions)
+        for root in roots:
+            family = _family(children, root or "")
+            if isinstance(sessions, DatabaseWithCopies):
+                yield [
+                    Extract(path, None if kept_store().kept_size(path) else STAND_IN),
+                    *map(sessions.extract, family),
+                ]
+            elif isinstance(sessions, _FileSessions):
+                yield [file for key in family for file in sessions.files_of(key)]
+
+
+def _family(children: dict[str | None, list[OpencodeSession]], root: str) -> list[str]:
+    family = [root]
+    for key in family:
+        family += [child.id for child in children.get(key, []) if child.id != root]
+    return family
 
 
 def children_by_parent(sessions: Sessions) -> dict[str | None, list[OpencodeSession]]:
@@ -83,8 +124,5 @@ def copied_sessions(store: Store, runs: list[Run]) -> dict[Run, Run]:
 
 def _progress(sessions: Sessions, children: dict[str | None, list[OpencodeSession]], root: str) -> tuple[int, int]:
     """How many messages a session and its descendants have, and how many of those are complete."""
-    family = [root]
-    for key in family:
-        family += [child.id for child in children.get(key, []) if child.id != root]
-    ends = [message.time.completed for key in family for message in sessions.messages(key)]
+    ends = [message.time.completed for key in _family(children, root) for message in sessions.messages(key)]
     return len(ends), sum(map(bool, ends))

@@ -1,7 +1,7 @@
 """How opencode's stores, and the sessions in them, are found."""
 
 import os
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 
 from msgspec.structs import replace
 
@@ -10,6 +10,7 @@ from supervise.readers.source import Flag, ReadOptions, Run, Source
 from supervise.readers.sources.opencode.homes import data_folder, holds_json_store, is_opencode_database, user_stores
 from supervise.readers.stores import locate
 from supervise.readers.stores.base import Listing, Store, is_sqlite
+from supervise.readers.stores.kept import Extract, local_store
 from supervise.record.bundle import Bundle
 from supervise.record.text import Transcript
 
@@ -83,8 +84,13 @@ class OpencodeSource(Source):
         return iter(read_sessions(store, runs[0].path, [run.session for run in runs]))
 
     def homes(self) -> list[str]:
-        stores = [f"{path}/storage" if os.path.isdir(path) else path for path in user_stores()]
+        stores = [path if local_store().stamp(path) else f"{path}/storage" for path in user_stores()]
         return stores or [os.path.join(data_folder(), os.environ.get("OPENCODE_DB") or "opencode.db")]
+
+    def own_files(self, store: Store, runs: list[Run]) -> Iterator[Sequence[str | Extract]]:
+        from supervise.readers.sources.opencode.opening import own_files
+
+        return own_files(store, runs[0].path, [run.session for run in runs])
 
     def transcripts(self, store: Store, path: str, agents: list[str]) -> Iterator[Transcript]:
         from supervise.readers.sources.opencode import reader, solo

@@ -8,10 +8,10 @@ from supervise.readers.find.altered import how_altered
 from supervise.readers.kit.compression import TRANSCRIPT_ENDINGS
 from supervise.readers.kit.copies import one_run_per_session
 from supervise.readers.source import ReadOptions, Run, Source, home_folder
-from supervise.readers.sources.pi.family import file_name, lies_in, own_folder
+from supervise.readers.sources.pi.family import file_name, files_below, lies_in, own_folder
 from supervise.readers.sources.pi.header import header_in_name, read_header
 from supervise.readers.stores.base import Store
-from supervise.readers.stores.disk import DISK
+from supervise.readers.stores.kept import local_store
 from supervise.record.bundle import Bundle
 from supervise.record.text import Transcript
 
@@ -62,8 +62,11 @@ class PiSource(Source):
     def session_id(self, run: Run) -> str:
         header = header_in_name(run.path)
         with suppress(OSError):
-            header = header or read_header(DISK, run.path)
+            header = header or read_header(local_store(), run.path)
         return header.id if header and header.id else super().session_id(run)
+
+    def own_files(self, store: Store, runs: list[Run]) -> Iterator[list[str]]:
+        return ([run.path, *run.members, *files_below(store, (run.path, *run.members))] for run in runs)
 
     def transcripts(self, store: Store, path: str, agents: list[str]) -> Iterator[Transcript]:
         from supervise.readers.sources.pi.reader import read_transcripts
