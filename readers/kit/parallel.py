@@ -1,6 +1,5 @@
 """Scans a large session's files in other processes, while this one imports what the report will need."""
 
-import os
 from collections.abc import Callable, Sequence
 from typing import Generic, Protocol, TypeVar
 
@@ -8,6 +7,7 @@ from msgspec import Struct, ValidationError, msgpack
 
 from supervise.base import limits
 from supervise.readers.kit.agents import Agent, Item
+from supervise.readers.kit.saved_scans import bytes_to_scan
 from supervise.readers.source import ReadOptions
 from supervise.readers.stores.base import Store
 
@@ -24,6 +24,7 @@ Found = TypeVar("Found", bound=_HasAgents)
 
 
 class Scan(Struct, Generic[Found]):
+    # In the order in which `scan` is given them.
     paths: Sequence[str]
     # It must be fit for pickling, and give agents that nothing else holds.
     run: Callable[[], Found]
@@ -31,7 +32,7 @@ class Scan(Struct, Generic[Found]):
 
 def scan_all(store: Store, scans: list[Scan[Found]], options: ReadOptions) -> list[Found]:
     has_use = options.jobs > 1 and store.on_disk
-    sizes = [sum(map(_size, scan.paths)) for scan in scans] if has_use else []
+    sizes = [bytes_to_scan(store, scan.paths) for scan in scans] if has_use else []
     if sum(sizes) <= _WORTH_A_POOL:
         return [scan.run() for scan in scans]
     from supervise.base.processes import ProcessPool
@@ -39,11 +40,11 @@ def scan_all(store: Store, scans: list[Scan[Found]], options: ReadOptions) -> li
     with ProcessPool(min(options.jobs - 1, len(scans))) as pool:
         # The largest first, so that no process is left alone with it at the end.
         order = sorted(range(len(scans)), key=sizes.__getitem__, reverse=True)
-        answers = {index: pool.submit(_packed, scans[index].run) for index in order}
+        answers = {index: pool.submit(_packed, scans[index].run) for index in order if sizes[index]}
         # The report needs it next, and the other processes go on while it loads.
         import supervise.metrics.report  # noqa: F401
 
-        found = {index: scans[index].run() for index in order if answers[index].cancel()}
+        found = {index: scans[index].run() for index in order if not sizes[index] or answers[index].cancel()}
         found |= {index: _unpacked(scans[index], *answers.pop(index).result()) for index in order if index not in found}
     return [found[index] for index in range(len(scans))]
 
@@ -66,7 +67,3 @@ def _unpacked(scan: Scan[Found], found: Found, packed: bytes) -> Found:
     for agent, own in zip(found.agents, steps, strict=True):
         agent.steps = own
     return found
-
-
-def _size(path: str) -> int:
-    return os.path.getsize(path) if os.path.isfile(path) else 0

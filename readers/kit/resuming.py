@@ -1,4 +1,4 @@
-"""Scans a transcript. While its run is followed, each scan goes on where the last one stopped."""
+"""Scans a transcript, unless its scan was saved. While its run is followed, each scan goes on where the last one stopped."""
 
 import os
 import time
@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, BinaryIO, Generic
 
 from supervise.readers.kit.compression import CHUNK_BYTES, PACKED_ENDINGS
+from supervise.readers.kit.saved_scans import scan_or_load
 from supervise.readers.kit.streaming import Found, Scanner
 from supervise.readers.stores.base import Store
 from supervise.readers.stores.followed import FollowedStore
@@ -23,7 +24,7 @@ def scan(
     """
     *earlier, path = paths
     if not isinstance(store, FollowedStore):
-        return begin().read(store, path)
+        return scan_or_load(store, paths, begin, purpose, given)
     store.needed.update(paths)
     # It is put back only after a scan that went well.
     last: _Progress[Found] | None = store.kept.pop((purpose, path), None)

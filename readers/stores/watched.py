@@ -7,6 +7,7 @@ from typing import TypeAlias
 from msgspec import Struct
 
 from supervise.readers.stores.base import Listing, Store
+from supervise.readers.stores.caching import CachingStore, ScanCache
 from supervise.readers.stores.disk import DiskStore, wal_of
 
 Stamps: TypeAlias = dict[str, str | None]
@@ -44,6 +45,7 @@ class WatchedStore:
     def __init__(self, store: Store) -> None:
         self._store = store
         self.on_disk, self.remote = store.on_disk, store.remote
+        self.scans: ScanCache | None = scan_cache_of(store)
         self.inputs = Inputs()
         # A read failed for another reason than absence, so the result says nothing lasting about the run.
         self.faulted = False
@@ -93,6 +95,10 @@ class WatchedStore:
 
     def ref(self, path: str) -> str:
         return self._store.ref(path)
+
+
+def scan_cache_of(store: Store) -> ScanCache | None:
+    return store.scans if isinstance(store, CachingStore | WatchedStore) else None
 
 
 def report_fault(store: Store) -> None:

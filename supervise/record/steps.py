@@ -7,7 +7,7 @@ from msgspec import Struct
 from supervise.record.text import Said
 
 # A step's time stays as written, in any form that `instant` reads: parsing them all slows a long session by a tenth.
-Stamp: TypeAlias = str | float | None
+Stamp: TypeAlias = str | int | float | None
 
 # A command that may change a file.
 WRITE = "write"

@@ -94,9 +94,9 @@ def _is_running(process: int) -> bool:
     return True
 
 
-def replace_file(path: str, data: bytes) -> None:
+def replace_file(path: str, data: bytes, *, private: bool = False) -> None:
     """For a file of ours in a folder that exists."""
-    with _drafting(path, path, private=False) as draft, open(draft, "wb") as file:
+    with _drafting(path, path, private=private) as draft, open(draft, "wb") as file:
         file.write(data)
 
 

@@ -71,7 +71,8 @@ class ClaudeCodeReader(Struct):
 
     def _scan(self, transcripts: dict[str, Transcript]) -> dict[str, FileLog]:
         scans = [
-            Scan(one.copies, partial(scan_file, self.store, one.copies, one.is_session)) for one in transcripts.values()
+            Scan(one.copies[::-1], partial(scan_file, self.store, one.copies, one.is_session))
+            for one in transcripts.values()
         ]
         return dict(zip(transcripts, scan_all(self.store, scans, self.options), strict=True))
 

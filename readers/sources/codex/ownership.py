@@ -12,6 +12,10 @@ class History(Struct):
     turns: set[str | None] = set()
     totals: set[CodexUsage | None] = set()
 
+    def __repr__(self) -> str:
+        """The same in every process, since a saved scan goes by it."""
+        return f"History({sorted(map(repr, self.turns))}, {sorted(map(repr, self.totals))})"
+
     def note(self, line: CodexLine) -> None:
         if line.payload.type == "task_started":
             self.turns.add(line.payload.turn_id)

@@ -10,6 +10,7 @@ from supervise.base.errors import StoreDownError, SuperviseError, cause, reading
 from supervise.base.findings import Note
 from supervise.base.measured import broken, or_none
 from supervise.commands.kit.outputs import existing_outputs, refuse_files_read
+from supervise.commands.kit.scan_cache import with_scan_cache
 from supervise.commands.kit.settings import Settings, path_text
 from supervise.parse.run import add_stored_sessions, parse_tree
 from supervise.readers.find.recognition import find_run
@@ -33,6 +34,7 @@ def load(given: RunLike, settings: Settings) -> tuple[Tree, str | None]:
             return _as_asked(parse_tree(given.read()), settings.reading), None
         options = replace(settings.reading, jobs=settings.execution.jobs)
         store, run = find_run(path_text(given, "A run"), options)
+    store = with_scan_cache(store, run, settings)
     # Remembering every file of a large run takes memory, so it is done only where one might be overwritten.
     outputs, watched = existing_outputs(settings), WatchedStore(store)
     tree = read_tree(watched if outputs else store, run, options)

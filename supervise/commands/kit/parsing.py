@@ -9,6 +9,7 @@ from supervise.base import limits
 from supervise.base.errors import StoreDownError, cause
 from supervise.commands.kit.jobs import Job, RunTask
 from supervise.commands.kit.loading import by_path, parse, read_each, unreadable_run
+from supervise.commands.kit.scan_cache import with_scan_cache
 from supervise.parse.run import parse_tree
 from supervise.readers.source import Run
 from supervise.readers.stores.threads import Map
@@ -69,7 +70,7 @@ def analyse_each(analyse: Callable[[list[Tree]], list[T]], group: list[Parsed]) 
 
 
 def _read(job: Job, runs: list[Run]) -> Iterable[tuple[Run, WatchedStore, Bundle]]:
-    store = WatchedStore(job.store)
+    store = WatchedStore(with_scan_cache(job.store, runs[0], job.settings, is_one_of_many=True))
     read = zip(runs, repeat(store), read_each(store, runs, job.settings.reading), strict=False)
     # From a bucket, the reading must happen here on its thread.
     return list(read) if store.remote else read

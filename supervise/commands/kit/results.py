@@ -58,7 +58,8 @@ def results(job: Job, runs: list[Run], *, with_reports: bool = False) -> Iterato
     """In the order of `runs`, holding only those that finish early."""
     execution, outputs = job.settings.execution, existing_outputs(job.settings)
     # A worker reads with one process, and cannot be sent a progress bar.
-    job = replace(job, settings=replace(job.settings, execution=ExecutionOptions(saves_rates=execution.saves_results)))
+    in_workers = ExecutionOptions(force=execution.force, saves_rates=execution.saves_results)
+    job = replace(job, settings=replace(job.settings, execution=in_workers))
     job = replace(job, needs_reports=job.writes or with_reports or execution.saves_results)
     refs = [run.ref(job.store) for run in runs]
     if job.report_dir:
