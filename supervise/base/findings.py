@@ -112,3 +112,9 @@ KINDS = {
         "info", "There are several supervisors; the last to start is reported.", "Choose one with --supervisor."
     ),
 }
+_RANKS = {code: rank for rank, code in enumerate(KINDS)}
+
+
+def rank_of(code: str) -> int:
+    """0 for the most serious."""
+    return _RANKS.get(code, len(_RANKS))

@@ -5,31 +5,32 @@ import posixpath
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import pairwise
+from typing import TYPE_CHECKING
 
 from supervise.base.findings import Note
 from supervise.base.measured import known_part, or_none
 from supervise.base.text import counted, duration, error_excerpt, listed, shorten, tool_words
-from supervise.documents.blocks import Diagnosis, Outcome
-from supervise.documents.rows import LiveAgent
 from supervise.metrics.facts import Facts
 from supervise.metrics.findings.steps import step_findings
+from supervise.metrics.outcome.shared_files import shared_files
 from supervise.metrics.time.concurrency import worker_wall_ms
 from supervise.record.tree import Node
+
+if TYPE_CHECKING:
+    from supervise.documents.blocks import Outcome
+    from supervise.documents.rows import LiveAgent
 
 _STRAGGLER_FACTOR = 3
 _SMALLEST_WAVE = 3
 _SHORTEST_LOOP = 3
 
 
-def behaviour(facts: Facts, outcome: Outcome, diagnosis: Diagnosis, live: list[LiveAgent]) -> Iterator[Note]:
-    journal = or_none(facts.tree.journal)
+def behaviour(facts: Facts, outcome: "Outcome", live: list["LiveAgent"]) -> Iterator[Note]:
     if outcome.sup_status == "running":
         doing = _doing("The supervisor", live[0] if live else None)
         yield Note("unfinished", f"The run is still live or was killed, so its totals may be too low{doing}")
     elif facts.tree.traits.needs_score and outcome.judge_resolved is None and outcome.judge_score is None:
         yield Note("ungraded", "The attempt has no valid score, so it counts neither as a success nor as a failure")
-    if cut_off := known_part(facts.tree.cut_off_replies):
-        yield Note("brain-truncated", f"The output limit cut off {cut_off} of the supervisor's replies")
     if outcome.verify_pass is True and outcome.judge_resolved is False:
         yield Note("false-accept", "The run's own verify step passed, but the judge did not resolve it")
     if (patch := or_none(outcome.patch)) and patch.test_files_touched:
@@ -37,7 +38,14 @@ def behaviour(facts: Facts, outcome: Outcome, diagnosis: Diagnosis, live: list[L
         yield Note("tests-touched", f"The patch changes {files}")
     if patch and not patch.files and outcome.delivered is True:
         yield Note("patch-mismatch", "The run says that it delivered a patch, but the patch is empty")
-    if journal is None:
+    yield from agent_findings(facts, live)
+
+
+def agent_findings(facts: Facts, live: list["LiveAgent"]) -> Iterator[Note]:
+    """Those that do not depend on the run's outcome."""
+    if cut_off := known_part(facts.tree.cut_off_replies):
+        yield Note("brain-truncated", f"The output limit cut off {cut_off} of the supervisor's replies")
+    if (journal := or_none(facts.tree.journal)) is None:
         return
     if facts.tree.traits.expects_workers and not journal.workers and not journal.lost_workers:
         yield Note("no-delegation", "The supervisor spawned no worker")
@@ -49,10 +57,9 @@ def behaviour(facts: Facts, outcome: Outcome, diagnosis: Diagnosis, live: list[L
             doing = _doing("It", live_by_id.get(worker.id))
             yield Note("never-settled", f"{_name(worker)} has no recorded end{doing}", worker.id)
         yield from _about_worker(worker)
-    for shared in or_none(diagnosis.shared_files) or []:
-        workers = [_name(journal.nodes[key]) for key in shared.workers]
-        names = listed(workers, 5, "see diagnosis.sharedFiles in the JSON")
-        yield Note("duplicate-work", f"{shared.path} was changed at the same time by {names}", shared.workers[0])
+    for path, editors in (or_none(shared_files(facts)) or {}).items():
+        names = listed(list(map(_name, editors)), 5, "see diagnosis.sharedFiles in the JSON")
+        yield Note("duplicate-work", f"{path} was changed at the same time by {names}", editors[0].id)
     if concurrency := or_none(facts.concurrency):
         for wave in concurrency.waves:
             if len(wave) >= _SMALLEST_WAVE:
@@ -66,7 +73,7 @@ def _name(worker: Node) -> str:
     return f"{label} ({worker.files.stem})" if worker.files and worker.files.stem != worker.label else label
 
 
-def _doing(who: str, agent: LiveAgent | None) -> str:
+def _doing(who: str, agent: "LiveAgent | None") -> str:
     """A further sentence, for an agent that is in a tool."""
     if agent is None or agent.tool is None:
         return ""

@@ -2,7 +2,7 @@
 
 from pydantic import BaseModel
 
-from supervise.base.findings import KINDS, Kind, Note
+from supervise.base.findings import KINDS, Kind, Note, rank_of
 from supervise.base.measured import Unavailable
 from supervise.base.text import shorten
 from supervise.documents.base import camel
@@ -11,7 +11,6 @@ from supervise.documents.rows import Finding
 
 _SHOWN_PER_CODE = 10
 _MESSAGE_CHARACTERS = 500
-_RANK = {code: rank for rank, code in enumerate(KINDS)}
 # For a code that an outside reader made up.
 _OTHER = Kind("warning", "")
 
@@ -22,7 +21,7 @@ def findings(notes: list[Note]) -> list[Finding]:
     for note in notes:
         by_code.setdefault(note.code, []).append(note)
     found = []
-    for code in sorted(by_code, key=lambda code: _RANK.get(code, len(_RANK))):
+    for code in sorted(by_code, key=rank_of):
         same, (severity, _, advice, _) = by_code[code], KINDS.get(code, _OTHER)
         for note in same[:_SHOWN_PER_CODE]:
             message = f"{shorten(note.message, _MESSAGE_CHARACTERS).rstrip('. ')}. {advice}".rstrip()

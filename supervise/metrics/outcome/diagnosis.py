@@ -1,9 +1,5 @@
 """Where the time and money went. Nothing here is slower than n log n in workers."""
 
-import posixpath
-from collections import defaultdict
-from itertools import repeat
-from math import inf
 from typing import Literal, TypeAlias
 
 from supervise.base.measured import (
@@ -13,7 +9,6 @@ from supervise.base.measured import (
     floored,
     half_up,
     measured,
-    missing,
     need,
     not_applicable,
     or_none,
@@ -23,12 +18,13 @@ from supervise.base.text import excerpt
 from supervise.documents.blocks import Decision, Diagnosis, Economics, Outcome
 from supervise.documents.rows import SharedFile
 from supervise.metrics.facts import Facts
+from supervise.metrics.outcome.shared_files import shared_files
 from supervise.metrics.outcome.story import story
 from supervise.metrics.outcome.verdict import failure
 from supervise.metrics.spend.breakdowns import tools
 from supervise.metrics.spend.tally import ALL_IN, CACHE_READ, TOKENS_IN, Tally, add_up
 from supervise.metrics.time.concurrency import live_spans
-from supervise.metrics.time.wall import TimeRange, length
+from supervise.metrics.time.wall import length
 from supervise.record.tree import Node
 
 Cause: TypeAlias = Literal["cancelled", "failed", "rejected"]
@@ -49,7 +45,7 @@ def measure_diagnosis(facts: Facts, decision: Decision, economics: Economics, ou
             lambda waste: {cause: tally.amount(ALL_IN, tally.all_in_usd) for cause, tally in waste.items()},
         ),
         cache_hit_rate=cache_hit_rate(facts.spending.run),
-        shared_files=shared_files(facts),
+        shared_files=derive(shared_files(facts), _shared_rows),
         failure_category=category,
         failure_reason=reason,
         story=story(facts, or_none(economics.per_worker) or [], outcome, category, reason),
@@ -120,50 +116,5 @@ def cache_hit_rate(run: Tally) -> Measured[float]:
     return half_up(run.cache_read / run.tokens_in, 3) if run.tokens_in else not_applicable("no tokens were sent")
 
 
-@measured
-def shared_files(facts: Facts) -> Measured[list[SharedFile]]:
-    workers = need(facts.all_workers)
-    if len(workers) < 2 or need(facts.concurrency).peak < 2:
-        return []
-    editors: dict[str, list[Node]] = defaultdict(list)
-    for worker in workers:
-        for path in set(map(_within, repeat(worker.cwd), worker.changed or ())):
-            editors[path].append(worker)
-    # Many files have the same editors, whose periods need only one pass.
-    teams = {path: tuple(nodes) for path, nodes in editors.items() if len(nodes) > 1}
-    together = {team: _live_together(team) for team in set(teams.values())}
-    shared = [
-        SharedFile(path=path, workers=[worker.id for worker in together[team]])
-        for path, team in sorted(teams.items())
-        if together[team]
-    ]
-    if not shared and any(map(_hides_changes, workers)):
-        return missing("the files that a worker changed are not recorded")
-    return shared or unless(need(facts.tree.journal).lost_edits, shared)
-
-
-def _hides_changes(worker: Node) -> bool:
-    return worker.changed is None and (worker.files is None or bool(worker.files.patch_bytes))
-
-
-def _within(folder: str | None, path: str) -> str:
-    """A path from its worker's own folder, so that one file in two checkouts is one file."""
-    if folder and path.startswith(folder) and path[len(folder.rstrip("/\\")) :][:1] in ("/", "\\"):
-        return posixpath.normpath(path[len(folder) :].replace("\\", "/").lstrip("/"))
-    return path.removeprefix("./")
-
-
-def _live_together(workers: tuple[Node, ...]) -> list[Node]:
-    spans: list[tuple[TimeRange | tuple[int, float], int]] = sorted(
-        ((start, inf if end is None else end), index)
-        for index, worker in enumerate(workers)
-        for start, end in worker.periods or []
-    )
-    overlapping: set[int] = set()
-    reach, furthest = -inf, 0
-    for (start, end), index in spans:
-        if start < reach and index != furthest:
-            overlapping |= {index, furthest}
-        if end > reach:
-            reach, furthest = end, index
-    return [workers[index] for index in sorted(overlapping)]
+def _shared_rows(shared: dict[str, list[Node]]) -> list[SharedFile]:
+    return [SharedFile(path=path, workers=[worker.id for worker in workers]) for path, workers in shared.items()]

@@ -11,12 +11,12 @@ from supervise.metrics.facts import Facts
 from supervise.metrics.overview import all_in_usd, why_beyond_records
 from supervise.metrics.spend.breakdowns import by_agent_type, by_model
 from supervise.metrics.spend.estimates import RatesUsed
+from supervise.metrics.spend.mismatch import is_supervisor_only, spend_mismatch
 from supervise.metrics.spend.tally import ALL_IN, CACHE_READ, CACHE_WRITE, TOKENS_IN, TOKENS_OUT, USD, Tally
 from supervise.metrics.spend.unpriced import unpriced_models
 from supervise.metrics.spend.usage import usd_by_day
 from supervise.metrics.worker_rows import per_worker, worker_wall_ms_distribution
 
-_SAME_WITHIN = 0.01
 _NO_TOTAL = not_applicable("no recorded total covers every call")
 
 
@@ -34,21 +34,10 @@ def measure_economics(facts: Facts, decision: Decision, notes: list[Note]) -> Ec
         total, source = floored(dollars(closing.spent_usd), reasons), OWN_TOTAL
         if closing.covers_every_call:
             unattributed = floored(dollars(closing.spent_usd - run.all_in_usd), reasons)
-            is_above = run.all_in_usd > closing.spent_usd and not closing.is_floor
-            if is_above and not _agree(closing.spent_usd, run.all_in_usd):
-                message = (
-                    f"The run's total is ${dollars(closing.spent_usd)}, "
-                    f"but its agents' shares add up to ${dollars(run.all_in_usd)}"
-                )
-                notes.append(Note("spend-mismatch", message, where=tree.account.state_source))
-        elif tree.known_workers and _agree(closing.spent_usd, spending.brain.usd):
+        elif is_supervisor_only(facts, closing.spent_usd):
             source = BRAIN_ONLY
-        elif not _agree(closing.spent_usd, run.usd) and (
-            closing.spent_usd < run.usd or not (run.partial & USD or reasons)
-        ):
-            message = f"The run's total is ${dollars(closing.spent_usd)}, but its records add up to ${dollars(run.usd)}"
-            notes.append(Note("spend-mismatch", message, where=tree.account.state_source))
 
+    notes += spend_mismatch(facts)
     judging = derive(tree.judge_calls, spending.of_judge)
     return Economics(
         brain=_role(spending.brain, spending.brain_source),
@@ -89,10 +78,6 @@ def _price_used(used: RatesUsed, price: Price) -> PriceUsed:
         request=float(price.request),
         unknown=unknown,
     )
-
-
-def _agree(closing: float, recorded: float) -> bool:
-    return abs(closing - recorded) <= _SAME_WITHIN * recorded + 1e-12
 
 
 def _role(tally: Tally, source: str) -> RoleSpend:

@@ -8,6 +8,7 @@ from supervise.documents.rows import LiveAgent
 from supervise.metrics.facts import Facts
 from supervise.metrics.spend.tally import ALL_IN
 from supervise.metrics.steps.scan import step_rows, tokens_of
+from supervise.metrics.time.live_nodes import live_nodes
 from supervise.record.journal import Event
 from supervise.record.steps import Compaction, ToolUse
 from supervise.record.tree import Journal, Node, Tree
@@ -15,25 +16,15 @@ from supervise.record.tree import Journal, Node, Tree
 
 def live_agents(facts: Facts) -> Measured[list[LiveAgent]]:
     """The root and then its live workers; empty once the run has ended."""
-    tree, journal = facts.tree, facts.tree.journal
-    has_ended = tree.account.has_ended
-    if isinstance(journal, Unavailable):
-        return [] if has_ended else journal
-    if has_ended:
-        # A session's turn can end while workers go on in the background.
-        may_go_on = not tree.traits.has_folder and not tree.traits.is_graded and tree.account.status == "completed"
-        workers = [one for one in journal.workers if one.outcome is None and one.has_steps] if may_go_on else []
-        if not workers:
-            return []
-    elif journal.root.outcome and tree.account.status != "running":
+    nodes, journal = live_nodes(facts.tree), facts.tree.journal
+    if isinstance(nodes, Unavailable):
+        return nodes
+    if not nodes or isinstance(journal, Unavailable):
         return []
-    else:
-        workers = [one for one in journal.workers if one.outcome is None and not (one.files and one.files.has_finished)]
-    workers = [one for one in workers if not one.lacks_outcome]
-    seen, parents = _last_seen(journal), {worker.parent_id for worker in workers}
+    seen, parents = _last_seen(journal), {worker.parent_id for worker in nodes[1:]}
     return [
         _described(node, facts, seen.get(node.id), _waits_for(node, journal, has_live_workers=node.id in parents))
-        for node in (journal.root, *workers)
+        for node in nodes
     ]
 
 
