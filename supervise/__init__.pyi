@@ -19,6 +19,7 @@ from .api import rollout_rows as rollout_rows
 from .api import rollup as rollup
 from .api import round_status as round_status
 from .api import search as search
+from .api import statusline as statusline
 from .api import to_polars as to_polars
 from .api import usage as usage
 from .api import watch as watch

@@ -27,6 +27,7 @@ from supervise.commands.report import report_run
 from supervise.commands.search import Search
 from supervise.commands.show import read_conversation
 from supervise.commands.status import status_of
+from supervise.commands.statusline import status_line
 from supervise.commands.watch import WatchOptions, looks
 from supervise.documents.base import Document
 from supervise.documents.comparison import Comparisons
@@ -84,6 +85,12 @@ def read(source: RunLike, **options: Unpack[RunOptions]) -> Bundle:
 def report(source: RunLike, **options: Unpack[RunOptions]) -> Report:
     """The report on a path, URL, session id, reader or bundle. Writes nothing."""
     return report_run(source, resolve_settings(options), Outputs(writes=False)).checked()
+
+
+def statusline(payload: Mapping[str, object], **options: Unpack[RunOptions]) -> str:
+    """The line for Claude Code's status line JSON, or a short reason in its place. Writes nothing."""
+    require_type(payload, Mapping, "payload", "a dictionary")
+    return status_line(payload, resolve_settings(options))
 
 
 def conversation(

@@ -1,4 +1,4 @@
-"""Scans a transcript, unless its scan was saved. While its run is followed, each scan goes on where the last one stopped."""
+"""Scans a transcript, unless its scan was saved. In a followed run, each scan goes on where the last one stopped."""
 
 import os
 import time

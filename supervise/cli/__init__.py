@@ -20,7 +20,7 @@ from supervise.cli.streams import warn
 
 _GROUPS = {
     "One run": ("report", "show", "watch", "diff"),
-    "This machine's sessions": ("sessions", "usage", "search"),
+    "This machine's sessions": ("sessions", "usage", "search", "statusline"),
     "Many runs together (a round)": ("round", "runs", "compare", "history", "status"),
     "Getting runs in and out": ("collect", "hook", "export", "bundle"),
 }
@@ -67,6 +67,10 @@ def run(arguments: list[str], environment: dict[str, str] | None = None) -> int:
         from supervise.cli.hook import never_failing
 
         return never_failing(arguments[1:])
+    if arguments[:1] == ["statusline"]:
+        from supervise.cli import statusline
+
+        return statusline.never_failing(arguments[1:])
     try:
         return int(commands.main(arguments, "supervise", standalone_mode=False, obj=environment) or 0)
     except click.ClickException as error:

@@ -42,7 +42,7 @@ def command(run: str | None, kind: str | None, quiet: bool, **options: Any) -> N
         is_piped = sys.stdin is not None and not sys.stdin.isatty()
         paths = paths_in_payload(os.fsencode(run) if run else sys.stdin.buffer.read() if is_piped else b"")
         outputs = replace(outputs, log=outputs.log or (hook_log() if outputs.writes else None))
-    settings = shared.settings_from(options, quiet=True)
+    settings = shared.settings_from(options, quiet=True, saves_results=outputs.writes)
     for path in paths:
         done = report_run(path, settings, outputs)
         if not (quiet or _takes_payload(run)):

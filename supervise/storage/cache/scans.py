@@ -1,7 +1,7 @@
 """What the scan of each large transcript gave, so that a second look at a session reads only the files that changed.
 
-An entry is a file: a digest of what it rests on and of our code, a checksum, and the content. It is written whole or not
-at all, and one that is damaged or outdated reads as absent. A cache that cannot be written only makes a command slower.
+An entry is a file: a digest of what it rests on and of our code, a checksum, and the content. It is written whole
+or not at all, and a damaged or outdated one reads as absent. A cache that cannot be written only makes a look slower.
 """
 
 import os
