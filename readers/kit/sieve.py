@@ -81,7 +81,8 @@ def _not_in(block: bytes, words: list[str]) -> list[str]:
     lower = block.lower()
     if not (words := [word for word in words if word.encode() not in lower]):
         return []
-    escaped = {int(code, 16) for code in set(_ESCAPE.findall(lower))}
+    # The pattern takes longer than all the rest, and most blocks have no such escape.
+    escaped = {int(code, 16) for code in set(_ESCAPE.findall(lower))} if b"\\u" in lower else set()
     if not _NEVER_ESCAPED.isdisjoint(escaped):
         return []
     unusual = "".join(map(chr, escaped))
