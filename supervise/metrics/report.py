@@ -75,7 +75,7 @@ def _report(
 ) -> Report:
     tree = facts.tree
     live = live_agents(facts)
-    notes += behaviour(facts, outcome, or_none(live) or [])
+    notes += behaviour(facts, outcome, diagnosis, or_none(live) or [])
     bundle, state = tree.bundle, tree.account.state
     roles = [("brain.", economics.brain), ("workers.", economics.workers)]
     found_gaps = gaps([("", orchestration), *roles, ("", economics), ("", decision), ("", outcome)], notes)

@@ -12,12 +12,11 @@ from supervise.base.measured import known_part, or_none
 from supervise.base.text import counted, duration, error_excerpt, listed, shorten, tool_words
 from supervise.metrics.facts import Facts
 from supervise.metrics.findings.steps import step_findings
-from supervise.metrics.outcome.shared_files import shared_files
 from supervise.metrics.time.concurrency import worker_wall_ms
 from supervise.record.tree import Node
 
 if TYPE_CHECKING:
-    from supervise.documents.blocks import Outcome
+    from supervise.documents.blocks import Diagnosis, Outcome
     from supervise.documents.rows import LiveAgent
 
 _STRAGGLER_FACTOR = 3
@@ -25,7 +24,7 @@ _SMALLEST_WAVE = 3
 _SHORTEST_LOOP = 3
 
 
-def behaviour(facts: Facts, outcome: "Outcome", live: list["LiveAgent"]) -> Iterator[Note]:
+def behaviour(facts: Facts, outcome: "Outcome", diagnosis: "Diagnosis", live: list["LiveAgent"]) -> Iterator[Note]:
     if outcome.sup_status == "running":
         doing = _doing("The supervisor", live[0] if live else None)
         yield Note("unfinished", f"The run is still live or was killed, so its totals may be too low{doing}")
@@ -38,10 +37,11 @@ def behaviour(facts: Facts, outcome: "Outcome", live: list["LiveAgent"]) -> Iter
         yield Note("tests-touched", f"The patch changes {files}")
     if patch and not patch.files and outcome.delivered is True:
         yield Note("patch-mismatch", "The run says that it delivered a patch, but the patch is empty")
-    yield from agent_findings(facts, live)
+    shared = {file.path: file.workers for file in or_none(diagnosis.shared_files) or []}
+    yield from agent_findings(facts, live, shared)
 
 
-def agent_findings(facts: Facts, live: list["LiveAgent"]) -> Iterator[Note]:
+def agent_findings(facts: Facts, live: list["LiveAgent"], shared_files: dict[str, list[str]]) -> Iterator[Note]:
     """Those that do not depend on the run's outcome."""
     if cut_off := known_part(facts.tree.cut_off_replies):
         yield Note("brain-truncated", f"The output limit cut off {cut_off} of the supervisor's replies")
@@ -57,9 +57,9 @@ def agent_findings(facts: Facts, live: list["LiveAgent"]) -> Iterator[Note]:
             doing = _doing("It", live_by_id.get(worker.id))
             yield Note("never-settled", f"{_name(worker)} has no recorded end{doing}", worker.id)
         yield from _about_worker(worker)
-    for path, editors in (or_none(shared_files(facts)) or {}).items():
-        names = listed(list(map(_name, editors)), 5, "see diagnosis.sharedFiles in the JSON")
-        yield Note("duplicate-work", f"{path} was changed at the same time by {names}", editors[0].id)
+    for path, editors in shared_files.items():
+        names = listed([_name(journal.nodes[key]) for key in editors], 5, "see diagnosis.sharedFiles in the JSON")
+        yield Note("duplicate-work", f"{path} was changed at the same time by {names}", editors[0])
     if concurrency := or_none(facts.concurrency):
         for wave in concurrency.waves:
             if len(wave) >= _SMALLEST_WAVE:

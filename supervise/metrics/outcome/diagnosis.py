@@ -116,5 +116,5 @@ def cache_hit_rate(run: Tally) -> Measured[float]:
     return half_up(run.cache_read / run.tokens_in, 3) if run.tokens_in else not_applicable("no tokens were sent")
 
 
-def _shared_rows(shared: dict[str, list[Node]]) -> list[SharedFile]:
-    return [SharedFile(path=path, workers=[worker.id for worker in workers]) for path, workers in shared.items()]
+def _shared_rows(shared: dict[str, list[str]]) -> list[SharedFile]:
+    return [SharedFile(path=path, workers=workers) for path, workers in shared.items()]

@@ -11,8 +11,8 @@ from supervise.record.tree import Node
 
 
 @measured
-def shared_files(facts: Facts) -> Measured[dict[str, list[Node]]]:
-    """By path, the workers that changed it."""
+def shared_files(facts: Facts) -> Measured[dict[str, list[str]]]:
+    """By path, the ids of the workers that changed it."""
     workers = need(facts.all_workers)
     if len(workers) < 2 or need(facts.concurrency).peak < 2:
         return {}
@@ -22,7 +22,7 @@ def shared_files(facts: Facts) -> Measured[dict[str, list[Node]]]:
             editors[path].append(worker)
     # Many files have the same editors, whose periods need only one pass.
     teams = {path: tuple(nodes) for path, nodes in editors.items() if len(nodes) > 1}
-    together = {team: _live_together(team) for team in set(teams.values())}
+    together = {team: [worker.id for worker in _live_together(team)] for team in set(teams.values())}
     shared = {path: together[team] for path, team in sorted(teams.items()) if together[team]}
     if not shared and any(map(_hides_changes, workers)):
         return missing("the files that a worker changed are not recorded")
