@@ -34,6 +34,7 @@ BUILT_IN = {
     "harbor": Registration("harbor.source:HarborSource"),
     "directory": Registration("directory.source:DirectorySource", has_options=True),
     "bundle": Registration("bundle.source:BundleSource"),
+    "logbook": Registration("logbook.source:LogbookSource"),
     "codex": Registration("codex.source:CodexSource", is_harness=True),
     "gemini-cli": Registration("gemini_cli.source:GeminiCliSource", is_harness=True),
     "claude-code": Registration("claude_code.source:ClaudeCodeSource", is_harness=True),
@@ -218,6 +219,10 @@ class Source:
     def homes(self) -> list[str]:
         """The files and folders where its sessions are on this machine. They need not exist."""
         return []
+
+    def home_folders(self) -> list[str]:
+        """What the logbook remembers its sessions by. They stay the same when its files are deleted."""
+        return self.homes()
 
     def session_id(self, run: Run) -> str:
         """As far as it can be told without reading the run."""

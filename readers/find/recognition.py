@@ -1,8 +1,8 @@
 """From what a user names to the one run that it stands for."""
 
 import os
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Callable, Iterable
+from typing import Any, TypeAlias
 
 from msgspec.structs import replace
 
@@ -26,7 +26,11 @@ from supervise.readers.stores.kept import local_store
 _SHORTEST_ID = 4
 
 
-def find_run(name: str, options: ReadOptions) -> tuple[Store, Run]:
+# Given the sessions whose files are there, those whose files are gone, by their ids.
+Gone: TypeAlias = Callable[[list[Run]], dict[str, Run]]
+
+
+def find_run(name: str, options: ReadOptions, gone: Gone = lambda runs: {}) -> tuple[Store, Run]:
     """A path or URL, `<file>#<session>`, the id of a session on this machine, or `-`."""
     store, path, run = _piped(options) if name == STDIN else _named(name, options)
     if run:
@@ -43,7 +47,7 @@ def find_run(name: str, options: ReadOptions) -> tuple[Store, Run]:
         file, _, session = path.rpartition("#")
         if file and (run := recognise(store, file, replace(options, session=session))):
             return store, run
-        if not is_url(name) and name == os.path.basename(name) and (run := _session_called(name, options)):
+        if not is_url(name) and name == os.path.basename(name) and (run := _session_called(name, options, gone)):
             return local_store(), run
         raise missing
     raise _not_one_run(store, path, options)
@@ -102,9 +106,12 @@ def _only_folder(store: Store, path: str) -> str | None:
     return f"{path}/{names[0]}".lstrip("/") if len(names) == 1 else None
 
 
-def _session_called(start: str, options: ReadOptions) -> Run | None:
-    runs = local_sessions(options) if len(start) >= _SHORTEST_ID else []
+def _session_called(start: str, options: ReadOptions, gone: Gone) -> Run | None:
+    if len(start) < _SHORTEST_ID:
+        return None
+    runs = local_sessions(options)
     matches = {key: run for run in runs if (key := built_in(run.source).session_id(run)).startswith(start)}
+    matches = {key: run for key, run in gone(runs).items() if key.startswith(start)} | matches
     # A copy under another id is no run of its own.
     matches = matches or {
         run.path: run for run in runs if any(os.path.basename(path).startswith(start) for path in run.members)

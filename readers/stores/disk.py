@@ -32,6 +32,10 @@ def stamp_of(path: str, status: os.stat_result) -> str:
     return f"{status.st_size}:{status.st_mtime_ns}:{inode_changed}:{status.st_ino}"
 
 
+def size_in(stamp: str) -> int:
+    return int(stamp.partition(":")[0])
+
+
 def wal_of(store: Store, path: str) -> str:
     """SQLite keeps it beside a link's target."""
     return (os.path.realpath(path) if store.on_disk and os.path.islink(path) else path) + "-wal"

@@ -44,7 +44,7 @@ def command(run: str | None, kind: str | None, quiet: bool, **options: Any) -> N
         outputs = replace(outputs, log=outputs.log or (hook_log() if outputs.writes else None))
     settings = shared.settings_from(options, quiet=True, saves_results=outputs.writes)
     for path in paths:
-        done = report_run(path, settings, outputs)
+        done = report_run(path, settings, outputs, records=outputs.writes)
         if not (quiet or _takes_payload(run)):
             print_document(done.document, kind or "headline", detail=done.detail)
         done.checked()

@@ -226,5 +226,7 @@ def settings_from(options: dict[str, Any], *, quiet: bool = False, saves_results
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     jobs, scheduler, force = (options.pop(name, None) for name in ("jobs", "scheduler", "force"))
     progress = None if quiet else progress_bar
-    execution = ExecutionOptions(jobs or cores, scheduler, bool(force), saves_results, saves_results, progress)
+    execution = ExecutionOptions(
+        jobs or cores, scheduler, bool(force), saves_results, saves_results, progress, warn=warn
+    )
     return resolve_settings(options, execution)

@@ -48,7 +48,7 @@ def command(limit: int | None, kind: str | None, prices: str | None, no_text: bo
     elif not found:
         warn(no_session_words(is_filtered=any(value is not None for value in wanted.values())))
     else:
-        rows = [usage for _, usage in found]
+        rows = [session.usage for session in found]
         _print_listing(rows, _ON_A_TERMINAL if limit is None and on_terminal() else limit)
 
 
@@ -64,6 +64,9 @@ def _print_listing(rows: "list[RunUsage]", limit: int | None) -> None:
         screen.say(f"and {more:,} more: --limit {len(listed)} shows them all", "dim")
     if leftovers := [row.overview for row in rows if is_leftover(row.overview, row.title)]:
         screen.say(leftovers_sentence(leftovers), "dim")
+    if gone := sum(row.files == "gone" for row in rows):
+        words = f"The files of {counted(gone, 'session')} are gone, and only the figures are left."
+        screen.say(f"{words} `supervise keep` would have saved the text.", "dim")
     cost = cost_of([row.overview for row in rows])
     screen.say(f"Total: {counted(len(rows), 'session')}, costing {cost}.", "bold")
     screen.say(f"Times are on this machine's clock, now {datetime.now().astimezone():%Z (%z)}.", "dim")

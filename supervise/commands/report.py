@@ -17,8 +17,8 @@ if TYPE_CHECKING:
     from supervise.documents.report import Report
 
 
-def report_run(given: RunLike, settings: Settings, outputs: Outputs) -> "Finished[Report]":
-    tree, folder = load(given, protect(settings, [outputs.log], [given]))
+def report_run(given: RunLike, settings: Settings, outputs: Outputs, *, records: bool = False) -> "Finished[Report]":
+    tree, folder = load(given, protect(settings, [outputs.log], [given]), records=records)
     # These bytes are not read again, and with 100,000 workers they are 100 MB.
     tree.bundle = replace(tree.bundle, journal=b"", brain_log=b"")
     report = analyse(tree, settings)

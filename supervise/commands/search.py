@@ -15,7 +15,7 @@ from supervise.commands.kit.jobs import Job
 from supervise.commands.kit.local_sessions import local_job
 from supervise.commands.kit.queries import Query, SearchTask
 from supervise.commands.kit.settings import ExecutionOptions, Settings
-from supervise.readers.find.discovery import require_runs
+from supervise.readers.find.discovery import local_sessions, require_runs
 from supervise.readers.kit.sieve import may_hold, telling_words
 from supervise.readers.plugins import source_named
 from supervise.readers.source import Run
@@ -30,7 +30,7 @@ class Search:
 
     def __init__(self, query: Query, source: str | None, settings: Settings, limit: int | None = None) -> None:
         if source is None:
-            job, self.runs = local_job(settings)
+            job, self.runs = local_job(settings), local_sessions(settings.searching)
         else:
             store, root, self.runs = require_runs(source, settings.searching)
             job = Job(store, root, settings)

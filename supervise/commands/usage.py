@@ -11,12 +11,11 @@ from supervise.base.errors import ArgumentError
 from supervise.base.times import zone_named
 from supervise.base.usage_keys import UsageKey
 from supervise.commands.kit.jobs import Job
-from supervise.commands.kit.local_sessions import is_inside, local_job
-from supervise.commands.kit.projects import project_of
+from supervise.commands.kit.local_sessions import is_inside
+from supervise.commands.kit.looking import Session, look
 from supervise.commands.kit.results import results
 from supervise.commands.kit.settings import Settings
 from supervise.readers.find.discovery import require_runs
-from supervise.readers.source import Run
 from supervise.record.usage import EVERY_FIGURE, Part, RunUsage, UsageTable, decode_usage
 from supervise.stats.usage import usage_table
 from supervise.storage.folders import pages_folder
@@ -52,11 +51,14 @@ def usage(
         raise ArgumentError(f"Usage cannot be grouped by {unknown[0]}. Choose from: {', '.join(GROUPINGS)}.")
     zone_named(timezone)
     if source is None:
-        job, runs = local_job(settings)
+        sessions = look(settings).sessions
     else:
         store, root, runs = require_runs(source, replace(settings.searching, with_loose_spend=True))
         job = Job(store, root, settings, usage_only=True)
-    found = list(_chosen(job, runs, wanted, is_local=source is None)) if runs else []
+        sessions = [
+            Session(job, task, decode_usage(result.summary), task.run, None) for task, result in results(job, runs)
+        ]
+    found = list(_chosen(sessions, wanted, settings))
     return usage_table(found, [_KEYS[key] for key in dict.fromkeys(by or ["day"])], timezone)
 
 
@@ -69,14 +71,13 @@ def write_page(found: "Usage") -> str:
     return to.ref("usage.html")
 
 
-def _chosen(job: Job, runs: list[Run], wanted: UsageFilter, *, is_local: bool) -> Iterator[RunUsage]:
-    cuts, local_project = wanted.cuts, cache(project_of)
-    is_wanted = cache(lambda project: is_inside(project, wanted.cwd or "", job.settings))
-    for task, result in results(job, runs):
-        run = decode_usage(result.summary)
+def _chosen(sessions: list[Session], wanted: UsageFilter, settings: Settings) -> Iterator[RunUsage]:
+    cuts = wanted.cuts
+    is_wanted = cache(lambda project: is_inside(project, wanted.cwd or "", settings))
+    for job, task, run, _, _ in sessions:
         if wanted.harness not in (None, task.run.source, run.harness):
             continue
-        project = local_project(run.cwd) if is_local else run.project
+        project = run.project
         # An unreadable session may have been in any folder.
         if wanted.cwd and not (is_wanted(run.cwd) or is_wanted(project) if project else _is_unreadable(run)):
             continue

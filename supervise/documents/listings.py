@@ -7,6 +7,7 @@ from supervise.base.measured import Measured
 from supervise.documents.base import Document, UnrecordedCalls
 from supervise.documents.comparison import Interval
 from supervise.documents.rollup import Rollup
+from supervise.record.usage import Files
 
 
 class SessionRow(Document):
@@ -25,6 +26,7 @@ class SessionRow(Document):
     # `cwd`, or its repository if that is a git worktree.
     project: str | None = None
     unrecorded_calls: UnrecordedCalls = []
+    files: Files = "present"
 
 
 class HistoryRow(Document):

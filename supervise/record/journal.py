@@ -229,15 +229,16 @@ class JournalRows(Struct, frozen=True):
         return len(self.opening) + sum(map(len, self.steps.values())) + len(self.last_rows)
 
     def encoded(self) -> bytes:
-        return json.Encoder().encode_lines(self._rows())
+        return json.Encoder().encode_lines(self.rows())
 
-    def _rows(self) -> Iterator[Event]:
+    def rows(self, *, numbers_steps: bool = True) -> Iterator[Event]:
+        """Copies, which the caller may change."""
         yield from (replace(row, line=0) for row in self.opening)
         for agent, steps in self.steps.items():
             indexes = count()
             for step in steps:
                 row = _row_of(agent, step)
-                if not isinstance(step, Received):
+                if numbers_steps and not isinstance(step, Received):
                     row.step_index = next(indexes) or None
                 yield row
         yield from (replace(row, line=0) for row in self.last_rows)

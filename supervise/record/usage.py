@@ -1,10 +1,15 @@
 """A run's spend in parts small enough to be grouped by any time zone's days, and the sums of such parts."""
 
+from typing import Literal, TypeAlias
+
 import msgspec
 from msgspec import Struct
 
 from supervise.base.measured import Measured
 from supervise.base.usage_keys import UsageKey
+
+# Where a session's files are: with its harness, only as copies in the logbook, or nowhere.
+Files: TypeAlias = Literal["present", "kept", "gone"]
 
 # Every time zone's day begins on a quarter hour.
 QUARTER_MS = 900_000
@@ -67,6 +72,7 @@ class RunUsage(Struct, array_like=True, gc=False):
     # Some lie outside the times asked for.
     lacks_parts: bool = False
     cwd: str | None = None
+    files: Files = "present"
 
 
 decode_usage = msgspec.msgpack.Decoder(RunUsage).decode

@@ -3,25 +3,25 @@
 import os
 from contextlib import suppress
 
+import platformdirs
 
-def _user_folder(variable: str, default: str) -> str:
-    return os.path.join(os.environ.get(variable) or os.path.expanduser(default), "supervise")
+_NAME = "supervise"
 
 
 def cache_folder() -> str:
-    return _user_folder("XDG_CACHE_HOME", "~/.cache")
+    return platformdirs.user_cache_dir(_NAME)
 
 
 def hook_log() -> str:
     """It quotes sessions, so its folder is the user's alone."""
-    folder = _user_folder("XDG_STATE_HOME", "~/.local/state")
+    folder = platformdirs.user_state_dir(_NAME)
     with suppress(OSError):
         os.makedirs(folder, 0o700, exist_ok=True)
     return os.path.join(folder, "hook.log")
 
 
 def prices_file() -> str:
-    return os.path.join(_user_folder("XDG_CONFIG_HOME", "~/.config"), "prices.toml")
+    return os.path.join(platformdirs.user_config_dir(_NAME), "prices.toml")
 
 
 def pages_folder() -> str:
@@ -30,3 +30,8 @@ def pages_folder() -> str:
     with suppress(OSError):
         os.makedirs(folder, 0o700, exist_ok=True)
     return folder
+
+
+def logbook_folder() -> str:
+    named = os.path.expanduser(os.environ.get("SUPERVISE_LOGBOOK", ""))
+    return os.path.abspath(named or os.path.join(platformdirs.user_data_dir(_NAME), "logbook"))

@@ -92,6 +92,10 @@ class OpencodeSource(Source):
 
         return own_files(store, runs[0].path, [run.session for run in runs])
 
+    def home_folders(self) -> list[str]:
+        folders = (os.path.dirname(home) for home in self.homes())
+        return list(dict.fromkeys(map(os.path.abspath, (data_folder(), *folders))))
+
     def transcripts(self, store: Store, path: str, agents: list[str]) -> Iterator[Transcript]:
         from supervise.readers.sources.opencode import reader, solo
 

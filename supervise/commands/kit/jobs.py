@@ -1,6 +1,7 @@
 """What goes to a worker process and comes back: a job, and a task for each of its runs."""
 
 import posixpath
+from typing import TYPE_CHECKING
 
 from msgspec import Struct, msgpack
 
@@ -10,6 +11,9 @@ from supervise.readers.stores.base import Store
 from supervise.readers.stores.watched import Inputs, Stamps
 from supervise.storage.cache.results import CacheManifest, SavedResult
 from supervise.storage.reports import ROUND_STEM, RUN_STEM, Destination
+
+if TYPE_CHECKING:
+    from supervise.storage.logbook.sightings import Sighting
 
 
 class RunTask(Struct):
@@ -23,6 +27,9 @@ class RunTask(Struct):
     # False when a read failed, so that the result is for this round only.
     is_lasting: bool = True
     write_failure: str | None = None
+    # What the logbook is to get, in a job that `sights`. A run that could not be read has none.
+    sighting: "Sighting | None" = None
+    is_unreadable: bool = False
 
 
 class Job(Struct, frozen=True):
@@ -39,6 +46,8 @@ class Job(Struct, frozen=True):
     usage_only: bool = False
     # False when no report is written, saved or returned, so that only the cells are wanted.
     needs_reports: bool = True
+    # Its runs are sessions of this machine, for the logbook.
+    sights: bool = False
 
     def place_for(self, task: RunTask) -> tuple[Destination, str] | None:
         """The folder and stem of a run's files."""

@@ -1,6 +1,7 @@
 """From what names a run to its tree: found, read and parsed."""
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import groupby
 from typing import TypeAlias
 
@@ -16,7 +17,7 @@ from supervise.parse.run import add_stored_sessions, parse_tree
 from supervise.readers.find.recognition import find_run
 from supervise.readers.kit.places import Place, place_of
 from supervise.readers.plugins import accept_bundle, blaming, source_named
-from supervise.readers.source import BUILT_IN, PathLike, Reader, ReadOptions, Run
+from supervise.readers.source import BUILT_IN, HARNESS_NAMES, PathLike, Reader, ReadOptions, Run
 from supervise.readers.stores.base import LEFT_OUT, STDIN_REF, Store
 from supervise.readers.stores.watched import WatchedStore, report_fault
 from supervise.record.bundle import Bundle
@@ -25,24 +26,42 @@ from supervise.record.tree import Tree
 RunLike: TypeAlias = PathLike | Reader | Bundle
 
 
-def load(given: RunLike, settings: Settings) -> tuple[Tree, str | None]:
-    """The parsed run, and its own folder if that is one which reports are written into."""
+def load(given: RunLike, settings: Settings, *, records: bool = False) -> tuple[Tree, str | None]:
+    """The parsed run, and its own folder if that is one which reports are written into.
+
+    A session of this machine has what the logbook holds of its lost files. With `records`, the logbook gets it too.
+    """
     if isinstance(given, Bundle):
         return _as_asked(parse_tree(given), settings.reading), None
     with reading(str(given)):
         if isinstance(given, Reader):
             return _as_asked(parse_tree(given.read()), settings.reading), None
         options = replace(settings.reading, jobs=settings.execution.jobs)
-        store, run = find_run(path_text(given, "A run"), options)
+        store, run = find_run(path_text(given, "A run"), options, partial(_gone_sessions, settings))
+    is_session = store.on_disk and run.source in HARNESS_NAMES
     store = with_scan_cache(store, run, settings)
     # Remembering every file of a large run takes memory, so it is done only where one might be overwritten.
     outputs, watched = existing_outputs(settings), WatchedStore(store)
-    tree = read_tree(watched if outputs else store, run, options)
+    if is_session:
+        from supervise.commands.kit.recording import with_logbook
+
+        (bundle,) = _read(watched, [run], options)
+        tree = parse(watched, run, bundle, options)
+        if restored := with_logbook(run, watched, bundle, tree, settings, records=records):
+            tree = parse(watched, run, restored, options)
+    else:
+        tree = read_tree(watched if outputs else store, run, options)
     refuse_files_read(outputs, watched.inputs)
     if tree.bundle.run_ref == STDIN_REF and (root := or_none(tree.root)):
         # So that two piped runs can be told apart in a log, and get two reports in one folder.
         tree.bundle = replace(tree.bundle, run_ref=f"{STDIN_REF}#{root.id}")
     return tree, run.path if run.owns_folder and store.on_disk else None
+
+
+def _gone_sessions(settings: Settings, present: list[Run]) -> dict[str, Run]:
+    from supervise.commands.kit.logbook import gone_sessions
+
+    return gone_sessions(settings, present)
 
 
 def read_tree(store: Store, run: Run, options: ReadOptions) -> Tree:

@@ -6,14 +6,12 @@ from pathlib import Path
 from supervise.base.secrets import mask
 from supervise.commands.kit.jobs import Job
 from supervise.commands.kit.settings import Settings
-from supervise.readers.find.discovery import local_sessions
-from supervise.readers.source import Run
 from supervise.readers.stores.kept import local_store
 
 
-def local_job(settings: Settings) -> tuple[Job, list[Run]]:
-    """`sessions` and `usage` share their saved results."""
-    return Job(local_store(), os.sep, settings, usage_only=True), local_sessions(settings.searching)
+def local_job(settings: Settings, *, sights: bool = False) -> Job:
+    """`sessions`, `usage` and `hook` share their saved results."""
+    return Job(local_store(), os.sep, settings, usage_only=True, sights=sights)
 
 
 def real_folder(project: str | None) -> Path | None:

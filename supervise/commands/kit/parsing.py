@@ -29,6 +29,8 @@ class Parsed(NamedTuple):
     # It knows what the run was read from.
     store: WatchedStore
     tree: Tree
+    # As it was read. The tree's own may have had its text taken out.
+    bundle: Bundle | None = None
 
 
 def parsed_groups(job: Job, tasks: list[RunTask], each: Map) -> Iterator[list[Parsed]]:
@@ -79,7 +81,7 @@ def _read(job: Job, runs: list[Run]) -> Iterable[tuple[Run, WatchedStore, Bundle
 def _parse(job: Job, read: tuple[RunTask, WatchedStore, Bundle]) -> Parsed:
     task, store, bundle = read
     try:
-        return Parsed(task, store, parse(store, task.run, bundle, job.settings.reading))
+        return Parsed(task, store, parse(store, task.run, bundle, job.settings.reading), bundle)
     except StoreDownError:
         raise
     except Exception as error:

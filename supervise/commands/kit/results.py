@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, nullcontext
 from functools import partial
 from importlib.util import find_spec
@@ -10,7 +10,7 @@ from itertools import chain, compress, islice
 from types import ModuleType
 from typing import TYPE_CHECKING
 
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
 import supervise
 from supervise.base.errors import StoreDownError
@@ -54,7 +54,13 @@ def cells_of(job: Job, runs: list[Run]) -> "tuple[list[Cell], list[str]]":
     return cells, failures
 
 
-def results(job: Job, runs: list[Run], *, with_reports: bool = False) -> Iterator[tuple[RunTask, SavedResult]]:
+def results(
+    job: Job,
+    runs: list[Run],
+    *,
+    with_reports: bool = False,
+    may_stand: Callable[[Run, SavedResult], bool] = lambda run, saved: True,
+) -> Iterator[tuple[RunTask, SavedResult]]:
     """In the order of `runs`, holding only those that finish early."""
     execution, outputs = job.settings.execution, existing_outputs(job.settings)
     # A worker reads with one process, and cannot be sent a progress bar.
@@ -66,9 +72,7 @@ def results(job: Job, runs: list[Run], *, with_reports: bool = False) -> Iterato
         stems = distinct_stems(refs, [run.cell for run in runs])
     else:
         stems = stems_in_place(refs, job.store.ref(job.root)) if job.writes else [""] * len(runs)
-    ref = job.store.ref(job.root)
-    name = f"usage of {ref}" if job.usage_only else ref
-    cache = SavedResults(name, _fingerprint(job, runs), writable=execution.saves_results)
+    cache = _cache(job, runs, writable=execution.saves_results)
     earlier = cache.load()
     # Runs that all have saved results passed this check together.
     if not job.usage_only and (execution.force or not earlier.keys() >= set(refs)):
@@ -76,6 +80,8 @@ def results(job: Job, runs: list[Run], *, with_reports: bool = False) -> Iterato
 
     def task_for(index: int) -> RunTask:
         saved = None if execution.force else earlier.get(refs[index])
+        if saved and not may_stand(runs[index], saved):
+            saved = None
         if saved and (with_reports or (job.writes and target_of(saved.manifest) != job.target)):
             report = cache.report(refs[index])
             saved = replace(saved, report=report) if report else None
@@ -108,6 +114,18 @@ def results(job: Job, runs: list[Run], *, with_reports: bool = False) -> Iterato
         cache.forget(earlier.keys() - set(refs))
 
 
+def save_result(job: Job, task: RunTask) -> None:
+    """For a run that was read outside a round."""
+    if task.result and task.is_lasting:
+        with closing(_cache(job, [task.run], writable=True)) as cache:
+            cache.save([(task.run.ref(job.store), task.result)])
+
+
+def _cache(job: Job, runs: list[Run], *, writable: bool) -> SavedResults:
+    ref = job.store.ref(job.root)
+    return SavedResults(f"usage of {ref}" if job.usage_only else ref, _fingerprint(job, runs), writable=writable)
+
+
 def _fingerprint(job: Job, runs: list[Run]) -> str:
     """Changes with the options, the files they name, the prices, the program and the plug-ins that these runs use."""
     # The version alone does not change between two installs from git.
@@ -115,7 +133,7 @@ def _fingerprint(job: Job, runs: list[Run]) -> str:
     code += [path for name in {run.source for run in runs} - BUILT_IN.keys() for path in code_of(name)]
     walks = (step for path in code for step in os.walk(path, followlinks=True) if "__pycache__" not in step[0])
     files = code + [f"{folder}/{name}" for folder, _, names in walks for name in names]
-    settings = replace(job.settings, execution=ExecutionOptions())
+    settings = [value for value in astuple(job.settings) if not isinstance(value, ExecutionOptions)]
     parts = supervise.__version__, list(map(DISK.stamp, sorted(files))), settings
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
 

@@ -18,6 +18,12 @@ from supervise.readers.stores import is_url, named_stamp, read_named
 from supervise.storage.folders import prices_file
 
 
+def _log(line: str) -> None:
+    import logging
+
+    logging.getLogger("supervise").warning("%s", line)
+
+
 class ExecutionOptions(Struct, frozen=True):
     """How the work is done. None of it changes a result."""
 
@@ -31,6 +37,8 @@ class ExecutionOptions(Struct, frozen=True):
     progress: Callable[[int], AbstractContextManager[Callable[[int], None]]] | None = None
     # The files that the command will write, which no run may turn out to rest on.
     outputs: tuple[str, ...] = ()
+    # Says what went wrong without stopping the work.
+    warn: Callable[[str], None] = _log
 
 
 class Settings(Struct, frozen=True):

@@ -24,6 +24,21 @@ def renew(job: Job, tasks: list[RunTask], each: Map) -> None:
 def renew_parsed(job: Job, group: list[Parsed], each: Map) -> None:
     for run, usage in zip(group, analyse_each(partial(_usages, job, ()), group), strict=True):
         job.keep_result(run.task, SavedResult(b"", msgspec.msgpack.encode(usage)), run.store.inputs, {})
+        if job.sights:
+            _sight(job, run)
+
+
+def _sight(job: Job, parsed: Parsed) -> None:
+    from supervise.commands.kit.logbook import home_of, homes_of
+    from supervise.storage.logbook.sightings import sight
+
+    task, store, _, bundle = parsed
+    # A link in a harness's folder may lead out of it.
+    home, has_names = home_of(task.run) or homes_of(task.run.source)[0], not job.settings.reading.no_text
+    task.sighting = bundle and sight(task.run, home, store, bundle, job.settings.now(), has_names=has_names)
+    task.is_unreadable = task.sighting is None
+    if task.sighting and task.result:
+        task.sighting.entry.read_from = task.result.read_from
 
 
 def usage_cut_at(job: Job, task: RunTask, cuts: Sequence[int]) -> RunUsage:

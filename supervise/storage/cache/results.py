@@ -63,6 +63,11 @@ class SavedResult(Struct, gc=False):
     report_file: bytes | None = None
     report: bytes | None = None
 
+    @property
+    def read_from(self) -> int:
+        """A digest of what it rests on."""
+        return zlib.crc32(self.manifest)
+
 
 def _checksum(run: str, stamp: str, manifest: bytes, summary: bytes) -> int:
     return zlib.crc32(b"".join((f"{run}{stamp}".encode(), manifest, summary)))

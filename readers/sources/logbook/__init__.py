@@ -1,0 +1,1 @@
+"""The logbook: the figures of sessions, kept after their files are gone."""

@@ -1,0 +1,63 @@
+"""A call that several entries hold, as a copy under a new id does, counts for the first of them."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterator, Sequence
+
+from msgspec.structs import replace
+
+from supervise.readers.sources.logbook.entries import Entry, Facts, Logged, journal_of, pack, unpack
+from supervise.readers.sources.logbook.marks import call_key, is_call, marks_in
+from supervise.record.journal import Event
+
+
+def counted_once(
+    entries: Sequence[Entry], facts_of: Callable[[Entry], bytes], counted: Sequence[Entry] = ()
+) -> Iterator[Logged]:
+    """Each of `entries` without the calls that an earlier one has, or one that is `counted` from its own files.
+
+    An entry that is left with no call is a copy, and is left out.
+    """
+    holders: dict[bytes, list[Entry]] = defaultdict(list)
+    for entry in counted if entries else ():
+        for mark in marks_in(entry.marks):
+            holders[mark].append(entry)
+    for entry in entries:
+        marks, facts = marks_in(entry.marks), facts_of(entry)
+        kin = {other.id: other for mark in marks for other in holders.get(mark, ())}
+        rest = _without(facts, map(facts_of, kin.values())) if kin else facts
+        if rest:
+            yield Logged(entry, rest)
+            for mark in marks:
+                holders[mark].append(entry)
+
+
+def _without(packed: bytes, others: Iterator[bytes]) -> bytes | None:
+    try:
+        facts = unpack(packed)
+    except ValueError:
+        # It is reported when it is read.
+        return packed
+    rows = facts.rows()
+    own = {call_key(row) for row in rows if is_call(row)}
+    for other in others:
+        if not (own := own - _calls_in(other)):
+            return None
+    return pack(_with_only(facts, rows, own))
+
+
+def _calls_in(packed: bytes) -> set[Hashable]:
+    try:
+        return {call_key(row) for row in unpack(packed).rows() if is_call(row)}
+    except ValueError:
+        return set()
+
+
+def _with_only(facts: Facts, rows: list[Event], own: set[Hashable]) -> Facts:
+    """A worker whose calls all count elsewhere goes with them. A harness's total would pay for them again."""
+    had = Counter(row.id for row in rows if is_call(row))
+    rows = [row for row in rows if not is_call(row) or call_key(row) in own]
+    has = Counter(row.id for row in rows if is_call(row))
+    parents = {row.parent for row in rows if row.kind == "spawned"}
+    moved = had.keys() - has.keys() - parents - {facts.root}
+    rows = [replace(row, total=None) if row.total else row for row in rows if row.id not in moved]
+    return replace(facts, journal=journal_of([row for row in rows if not row.completes or had[row.id] == has[row.id]]))

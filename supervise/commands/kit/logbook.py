@@ -1,0 +1,178 @@
+"""This machine's logbook during one look at its sessions. No fault of it ever stops a command."""
+
+import os
+import sqlite3
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache
+from itertools import count
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from supervise.commands.kit.projects import project_of
+from supervise.commands.kit.settings import Settings
+from supervise.readers.source import HARNESS_NAMES, Run, built_in
+from supervise.readers.sources.logbook.database import LogbookError, entries_in, facts_of
+from supervise.readers.sources.logbook.entries import Entry
+from supervise.readers.sources.logbook.overlap import counted_once
+from supervise.readers.sources.logbook.source import run_of
+from supervise.readers.stores.watched import WatchedStore
+from supervise.record.bundle import Bundle
+from supervise.record.journal import JournalRows
+from supervise.storage.logbook.sightings import Sighting, entry_for, origin_for, place_of, session_of, storable
+from supervise.storage.logbook.transactions import logbook_path, reading, writing
+
+if TYPE_CHECKING:
+    from supervise.record.usage import Files
+
+
+def homes_of(harness: str) -> list[str]:
+    return list(map(storable, built_in(harness).home_folders()))
+
+
+def home_of(run: Run) -> str | None:
+    """The harness folder that a run lies in. None for a run that is no session of this machine."""
+    homes = built_in(run.source).home_folders() if run.source in HARNESS_NAMES else []
+    for resolve in (os.path.abspath, os.path.realpath):
+        for home in homes:
+            if f"{resolve(run.path)}/".startswith(resolve(home).rstrip("/") + "/"):
+                return home
+    return None
+
+
+class Logbook:
+    """`runs` are the sessions whose files are there."""
+
+    def __init__(self, settings: Settings, runs: Sequence[Run]) -> None:
+        self._warn, self.is_writable = settings.execution.warn, settings.execution.saves_results
+        self.is_readable = True
+        self._homes = cache(homes_of)
+        self._keys = {run: (run.source, place_of(run), session_of(run)) for run in runs}
+        self._places = {place for _, place, _ in self._keys.values()}
+        self._project_of = cache(project_of)
+        self._entries: dict[int, Entry] = {}
+        self._by_key: dict[tuple[str, int, str], Entry] = {}
+        # By entry, what this look would have written if it could.
+        self._unsaved: dict[int, Sighting] = {}
+        self._new_ids = count(-1, -1)
+
+    def load(self) -> None:
+        with self._noting_faults(), reading() as database:
+            self._load(database)
+
+    def _load(self, database: sqlite3.Connection | None) -> None:
+        stored = entries_in(database) if database else []
+        self._entries, self._by_key = {}, {}
+        for entry in (*stored, *(seen.entry for seen in self._unsaved.values())):
+            if entry.harness in HARNESS_NAMES and entry.home in self._homes(entry.harness):
+                self._remember(entry)
+
+    def _remember(self, entry: Entry) -> None:
+        if earlier := self._entries.get(entry.id):
+            self._by_key.pop((earlier.harness, earlier.place, earlier.session), None)
+        self._entries[entry.id] = self._by_key[entry.harness, entry.place, entry.session] = entry
+
+    @contextmanager
+    def _noting_faults(self) -> Iterator[None]:
+        try:
+            yield
+        except LogbookError as error:
+            if self.is_readable:
+                self._warn(f"{error}. Only the sessions whose files exist are counted.")
+            self.is_readable = self.is_writable = False
+            self._entries, self._by_key = {}, {}
+
+    @property
+    def entries(self) -> list[Entry]:
+        """Those of the harness folders that are looked in."""
+        return list(self._entries.values())
+
+    @property
+    def is_of_use(self) -> bool:
+        return self.is_writable or bool(self._entries)
+
+    def entry_of(self, run: Run) -> Entry | None:
+        return self._by_key.get(self._keys[run])
+
+    def add(self, sightings: Sequence[Sighting]) -> None:
+        """All in one transaction. What cannot be written still counts in this look."""
+        for seen in sightings:
+            seen.entry.project = self._project_of(seen.entry.cwd)
+        if sightings and self.is_writable:
+            try:
+                return self._write(sightings)
+            except LogbookError as error:
+                self.is_writable = False
+                self._warn(f"{error}. Nothing was added to it.")
+        if sightings and self._entries:
+            with self._noting_faults(), reading() as database:
+                for seen in (self._joined(database, one) for one in sightings if database):
+                    seen.entry.id = seen.entry.id or next(self._new_ids)
+                    self._unsaved[seen.entry.id] = seen
+                    self._remember(seen.entry)
+        return None
+
+    def _write(self, sightings: Sequence[Sighting]) -> None:
+        from supervise.storage.logbook.adding import save
+
+        with writing() as database:
+            saved = [save(database, self._joined(database, seen)) for seen in sightings]
+        for entry in saved:
+            self._remember(entry)
+
+    def _joined(self, database: sqlite3.Connection, seen: Sighting) -> Sighting:
+        from supervise.storage.logbook.adding import earlier_entry, joined
+
+        earlier = earlier_entry(database, seen.entry, self._homes(seen.entry.harness), self._places)
+        return joined(database, earlier, seen) if earlier else replace(seen, entry=replace(seen.entry))
+
+    def restored_journal(self, run: Run, home: str, store: WatchedStore, bundle: Bundle) -> bytes | None:
+        """A session's journal with the rows that its files have lost, if there are any. Its own keep their text."""
+        with self._noting_faults(), reading() as database:
+            if database and isinstance(journal := bundle.journal, JournalRows):
+                from supervise.storage.logbook.adding import earlier_entry, restored_journal
+
+                entry, calls = entry_for(run, home, bundle, journal, 0)
+                if earlier := earlier_entry(database, entry, self._homes(run.source), self._places):
+                    origin = origin_for(run, store, bundle, calls)
+                    return restored_journal(database, earlier, bundle.supervisor_id or "", journal, origin)
+        return None
+
+    def runs(self, unreadable: Sequence[Run] = ()) -> "list[tuple[Run, Entry, Files]]":
+        """The sessions that the files no longer tell in full, each as a run of the logbook."""
+        found: list[tuple[Run, Entry, Files]] = []
+        if not self._missing(unreadable):
+            return found
+        with self._noting_faults(), reading() as database:
+            # Another process may have written since.
+            self._load(database)
+            missing, present = self._missing(unreadable), self._present()
+            names = Counter(entry.session for entry in missing)
+
+            def facts(entry: Entry) -> bytes:
+                unsaved = self._unsaved.get(entry.id)
+                return unsaved.facts if unsaved else facts_of(database, entry) if database else b""
+
+            counted = [self._entries[key] for key in present - {entry.id for entry in missing}]
+            for logged in counted_once(missing, facts, counted):
+                run = run_of(logbook_path(), logged, has_namesake=names[logged.entry.session] > 1)
+                found.append((run, logged.entry, "present" if logged.entry.id in present else "gone"))
+        return found if self.is_readable else []
+
+    def _present(self) -> set[int]:
+        return {entry.id for key in self._keys.values() if (entry := self._by_key.get(key))}
+
+    def _missing(self, unreadable: Sequence[Run]) -> list[Entry]:
+        """In the order in which they lay claim to a call that several hold."""
+        present, unread = self._present(), {entry.id for run in unreadable if (entry := self.entry_of(run))}
+        missing = [one for one in self.entries if one.is_restored or one.id in unread or one.id not in present]
+        return sorted(missing, key=lambda one: (one.id not in present, -one.calls, one.id))
+
+
+def gone_sessions(settings: Settings, runs: Sequence[Run]) -> dict[str, Run]:
+    """By id, those that only the logbook has. `runs` are the sessions whose files are there."""
+    logbook = Logbook(settings, runs)
+    logbook.load()
+    return {entry.session: run for run, entry, files in reversed(logbook.runs()) if files != "present"}

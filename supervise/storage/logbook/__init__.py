@@ -1,0 +1,1 @@
+"""Writes the logbook. `readers/sources/logbook` reads it."""

@@ -1,0 +1,106 @@
+"""What one look at a session's files gives the logbook."""
+
+import os
+import socket
+from collections import defaultdict
+from collections.abc import Mapping
+
+from msgspec import Struct
+
+import supervise
+from supervise.base.findings import KINDS
+from supervise.base.secrets import mask_path
+from supervise.base.times import instant
+from supervise.readers.source import Run, built_in
+from supervise.readers.sources.logbook.entries import Entry, Facts, Origin, journal_of, pack
+from supervise.readers.sources.logbook.marks import call_digests, digest, first_marks, is_call
+from supervise.readers.stores.disk import DISK, size_in
+from supervise.readers.stores.watched import WatchedStore
+from supervise.record.bundle import Bundle
+from supervise.record.journal import Event, JournalRows
+from supervise.storage.logbook.textless import remove_text
+
+
+class Sighting(Struct):
+    entry: Entry
+    origin: Origin
+    # Packed.
+    facts: bytes
+    has_names: bool
+
+
+def machine_name() -> str:
+    return os.environ.get("SUPERVISE_MACHINE") or socket.gethostname()
+
+
+def storable(text: str) -> str:
+    """A file's name need not be UTF-8."""
+    return text.encode(errors="backslashreplace").decode()
+
+
+def place_of(run: Run) -> int:
+    return digest(run.ref(DISK))
+
+
+def session_of(run: Run) -> str:
+    return storable(built_in(run.source).session_id(run))
+
+
+def entry_for(run: Run, home: str, bundle: Bundle, journal: JournalRows, now: int) -> tuple[Entry, list[Event]]:
+    """With no names yet, and with the session's calls."""
+    calls = [row for steps in journal.steps.values() for row in steps if is_call(row)]
+    summary = journal.summary or Event()
+    started_at = instant(summary.at)
+    ends = [instant(row.at) for row in journal.closing if row.kind == "activity"]
+    entry = Entry(
+        id=0,
+        harness=run.source,
+        home=storable(home),
+        session=session_of(run),
+        place=place_of(run),
+        path=None,
+        cwd=None,
+        project=None,
+        machine=storable(machine_name()),
+        started_at=started_at,
+        last_at=max(filter(None, [started_at, instant(summary.until), *ends]), default=None),
+        first_look=now,
+        last_look=now,
+        read_from=0,
+        calls=len(calls),
+        marks=first_marks(calls, bundle.supervisor_id or ""),
+        is_restored=False,
+    )
+    return entry, calls
+
+
+def origin_for(run: Run, store: WatchedStore, bundle: Bundle, calls: list[Event]) -> Origin:
+    """A database's size says nothing of one session, and neither does that of a file which could not be read."""
+    sizes = {} if run.session or store.faulted else _sizes(run, bundle, store.inputs.files)
+    return Origin(supervise.__version__, sizes, call_digests(calls))
+
+
+def _sizes(run: Run, bundle: Bundle, stamps: Mapping[str, str | None]) -> dict[str, dict[int, int]]:
+    """From the stamps, which were taken before the reading. Names are relative, so that a session may move."""
+    files = [(agent, place.partition(":")[2].rpartition("#")[0]) for agent, place in bundle.transcripts]
+    files += [("", path) for path in {run.path, *run.members} - {path for _, path in files}]
+    folder = os.path.dirname(run.path)
+    sizes: dict[str, dict[int, int]] = defaultdict(dict)
+    for agent, path in files:
+        if stamp := stamps.get(path):
+            sizes[agent][digest(path.removeprefix(folder))] = size_in(stamp)
+    return dict(sizes)
+
+
+def sight(run: Run, home: str, store: WatchedStore, bundle: Bundle, now: int, *, has_names: bool) -> Sighting | None:
+    """`bundle` has been parsed, which masks its rows. None for a session that could not be read."""
+    if not isinstance(journal := bundle.journal, JournalRows) or bundle.supervisor_id is None:
+        return None
+    entry, calls = entry_for(run, home, bundle, journal, now)
+    if has_names:
+        entry.path, entry.cwd = storable(mask_path(run.ref(DISK))), journal.summary and journal.summary.cwd
+    rows = list(journal.rows(numbers_steps=False))
+    remove_text(rows, keeps_names=has_names)
+    notes = tuple(note for note in bundle.notes if note.code in KINDS)
+    facts = Facts(bundle.harness, bundle.harness_version, bundle.supervisor_id, notes, journal_of(rows))
+    return Sighting(entry, origin_for(run, store, bundle, calls), pack(facts), has_names)
