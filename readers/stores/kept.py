@@ -11,6 +11,8 @@ from contextlib import AbstractContextManager, suppress
 from functools import cache
 from typing import NamedTuple
 
+import platformdirs
+
 from supervise.base import limits
 from supervise.readers.stores.base import Listing
 from supervise.readers.stores.copies import scratch_copy
@@ -95,8 +97,7 @@ class KeptStore(DiskStore):
 
 
 def logbook_folder() -> str:
-    data = os.environ.get("XDG_DATA_HOME") or "~/.local/share"
-    named = os.environ.get("SUPERVISE_LOGBOOK") or os.path.join(data, "supervise", "logbook")
+    named = os.environ.get("SUPERVISE_LOGBOOK") or os.path.join(platformdirs.user_data_dir("supervise"), "logbook")
     return os.path.abspath(os.path.expanduser(named))
 
 

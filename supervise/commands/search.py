@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from supervise.commands.kit.batches import in_batches
 from supervise.commands.kit.jobs import Job
 from supervise.commands.kit.local_sessions import local_job
+from supervise.commands.kit.logbook import gone_sessions
 from supervise.commands.kit.queries import Query, SearchTask
 from supervise.commands.kit.settings import ExecutionOptions, Settings
 from supervise.readers.find.discovery import local_sessions, require_runs
@@ -38,10 +39,11 @@ class Search:
         # A worker reads with one process, and cannot be sent a progress bar.
         self._job = replace(job, settings=replace(settings, execution=ExecutionOptions()))
         self.end = SearchEnd()
+        self._gone = len(gone_sessions(settings, self.runs)) if source is None else 0
 
     def __iter__(self) -> Iterator[RunHits]:
         tasks = self._newest_first()
-        self.end.not_searched = sum(task.lacks_text for task in tasks)
+        self.end.not_searched = self._gone + sum(task.lacks_text for task in tasks)
         given = 0
         first_seen_in: dict[bytes, int] = {}
         for task in self._searched(tasks):

@@ -30,8 +30,3 @@ def pages_folder() -> str:
     with suppress(OSError):
         os.makedirs(folder, 0o700, exist_ok=True)
     return folder
-
-
-def logbook_folder() -> str:
-    named = os.path.expanduser(os.environ.get("SUPERVISE_LOGBOOK", ""))
-    return os.path.abspath(named or os.path.join(platformdirs.user_data_dir(_NAME), "logbook"))

@@ -1,5 +1,6 @@
 """One look at this machine's sessions: those whose files are there, and those that only the logbook has."""
 
+import os
 from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
@@ -14,9 +15,9 @@ from supervise.readers.find.discovery import local_sessions
 from supervise.readers.source import Run
 from supervise.readers.sources.logbook.entries import Entry
 from supervise.readers.stores.disk import DISK
+from supervise.readers.stores.kept import logbook_folder
 from supervise.record.usage import Files, RunUsage, decode_usage
 from supervise.storage.cache.results import SavedResult
-from supervise.storage.folders import logbook_folder
 from supervise.storage.logbook.sightings import Sighting
 
 # Each write waits for the disk, and holds its sightings in memory until then.
@@ -50,9 +51,10 @@ def look(settings: Settings) -> Look:
     logged = logbook.runs(unreadable)
     local_project = cache(project_of)
 
-    def session(job: Job, task: RunTask, run: Run | None, entry: Entry | None, files: Files) -> Session:
+    def session(job: Job, task: RunTask, run: Run | None, entry: Entry | None) -> Session:
         assert task.result
         usage = decode_usage(task.result.summary)
+        files: Files = "gone" if run is None else "present" if os.path.lexists(run.path) else "kept"
         usage.harness, usage.files = entry.harness if entry else task.run.source, files
         is_remembered = entry and entry.project and not settings.reading.no_text
         usage.project = entry.project if entry and is_remembered else local_project(usage.cwd)
@@ -63,11 +65,11 @@ def look(settings: Settings) -> Look:
         if (entry := logbook.entry_of(task.run)) and (entry.is_restored or task.is_unreadable):
             with_files[entry.id] = task.run
         else:
-            found.append(session(job, task, task.run, entry, "present"))
+            found.append(session(job, task, task.run, entry))
     if logged:
         job = Job(DISK, logbook_folder(), settings, usage_only=True)
-        for (task, _), (_, entry, files) in zip(results(job, [run for run, _, _ in logged]), logged, strict=True):
-            found.append(session(job, task, with_files.get(entry.id), entry, files))
+        for (task, _), (_, entry, _) in zip(results(job, [run for run, _, _ in logged]), logged, strict=True):
+            found.append(session(job, task, with_files.get(entry.id), entry))
     return Look(found, min((entry.first_look for entry in logbook.entries), default=None))
 
 

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 
 from supervise.base.errors import cause
 from supervise.readers.sources.logbook.database import FILE_NAME, VERSION, LogbookError, opened, version_of
-from supervise.storage.folders import logbook_folder
+from supervise.readers.stores.kept import logbook_folder
 
 
 def logbook_path() -> str:
