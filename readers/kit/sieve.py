@@ -4,10 +4,11 @@ It looks only for the text's words, since a reader joins, spaces and quotes what
 Letter case is folded as `str.casefold` does it, and JSON's escapes are undone, also in JSON inside a string.
 """
 
-import json
 import re
-from collections.abc import Iterator
-from string import ascii_lowercase, digits
+from collections.abc import Iterable, Iterator
+from functools import cache, lru_cache
+
+from stringzilla import find, translate  # type: ignore[import-not-found]
 
 from supervise.base import limits
 from supervise.base.lines import wide_encoding
@@ -24,13 +25,12 @@ _NUMBER = re.compile(r"[\de]+")
 _WORD = re.compile(r"[^\W\U00010000-\U0010ffff]+")
 # A text with a backslash may quote escapes that the file spells otherwise, and may begin within one.
 _QUOTED_ESCAPE = re.compile(r"^\w+|\\+(?:u\w{0,4}|.)")
-_ESCAPE = re.compile(rb"\\u([0-9a-f]{4})")
-_ESCAPES = re.compile(r"(?:\\u[0-9a-fA-F]{4}|\\\\)++")
 _TEXT_PART = re.compile(rb'"text"\s*+:\s*+"((?:[^"\\\n]++|\\.)*+)"')
-# No program escapes these. In a file that does, even the keys and the escapes of inner JSON may be disguised.
-_NEVER_ESCAPED = frozenset(f"\\{ascii_lowercase}{digits}".encode())
-_ASCII = bytes(range(128))
-_MOST_WORDS, _DEEPEST_JSON = 3, 4
+# Programs do not escape these. Where one has, even the keys and the escapes of inner JSON may be disguised.
+_ESCAPED_LETTER = re.compile(rb"\\u00(?:3\d|[4-7])")
+_STARTS_OF_ASCII_ESCAPES = [b"\\u00%d" % digit for digit in range(3, 8)]
+_LOWER_CASE = bytes(range(256)).lower()
+_MOST_WORDS, _LONG_WORD, _DEEPEST_JSON = 3, 5, 4
 _BLOCK_BYTES = 96 * 1024
 
 
@@ -39,6 +39,8 @@ def telling_words(text: str) -> list[str]:
     folded = text.casefold()
     words = _WORD.findall(_QUOTED_ESCAPE.sub(" ", folded) if "\\" in folded else folded)
     telling = [word for word in dict.fromkeys(words) if word not in _READERS_WORDS and not _NUMBER.fullmatch(word)]
+    # A word in ASCII is far quicker to look for.
+    telling = [word for word in telling if word.isascii() and len(word) >= _LONG_WORD] or telling
     return sorted(telling, key=len, reverse=True)[:_MOST_WORDS]
 
 
@@ -78,19 +80,30 @@ def _blocks(store: Store, path: str) -> Iterator[bytes | None]:
 
 
 def _not_in(block: bytes, words: list[str]) -> list[str]:
-    lower = block.lower()
-    if not (words := [word for word in words if word.encode() not in lower]):
+    # StringZilla is several times as fast as Python's own `lower` and `in`.
+    lower = translate(block, _LOWER_CASE)
+
+    def has(parts: Iterable[bytes]) -> bool:
+        return any(find(lower, part) >= 0 for part in parts)
+
+    if not (words := [word for word in words if not has([word.encode()])]):
         return []
-    # The pattern takes longer than all the rest, and most blocks have no such escape.
-    escaped = {int(code, 16) for code in set(_ESCAPE.findall(lower))} if b"\\u" in lower else set()
-    if not _NEVER_ESCAPED.isdisjoint(escaped):
+    if has(_STARTS_OF_ASCII_ESCAPES) and _ESCAPED_LETTER.search(lower):
         return []
-    unusual = "".join(map(chr, escaped))
-    if not lower.isascii():
-        unusual += lower.translate(None, _ASCII).decode(errors="replace")
-    # Unfolding is slow, and needed only if one of these may stand for a letter of the words, as ß does for s.
-    folded = unusual.casefold()
-    return _not_in_unescaped(block, words) if any(letter in folded for letter in set("".join(words))) else words
+    return _not_in_unescaped(block, words) if has(_disguises("".join(words))) else words
+
+
+@lru_cache
+def _disguises(letters: str) -> set[bytes]:
+    """The characters outside ASCII that may stand for one of these letters, as ß does for s, and their escapes."""
+    others = {one for one, folded in _foldings().items() if not set(folded).isdisjoint(letters)}
+    others.update(letter for letter in letters if not letter.isascii())
+    return {spelling for one in others for spelling in (one.encode(), b"\\u%04x" % ord(one))}
+
+
+@cache
+def _foldings() -> dict[str, str]:
+    return {one: folded for one in map(chr, range(0x80, 0x10000)) if (folded := one.casefold()) != one}
 
 
 def _not_in_unescaped(block: bytes, words: list[str]) -> list[str]:
@@ -100,5 +113,6 @@ def _not_in_unescaped(block: bytes, words: list[str]) -> list[str]:
         words = [word for word in words if word not in folded]
         if not words or "\\u" not in text:
             break
-        text = _ESCAPES.sub(lambda escapes: json.loads(f'"{escapes[0]}"'), text)
+        # This codec undoes `\uXXXX` as JSON does, and leaves other escapes alone.
+        text = text.encode("raw_unicode_escape").decode("raw_unicode_escape", "replace").replace("\\\\", "\\")
     return words

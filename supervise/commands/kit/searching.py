@@ -75,10 +75,18 @@ def _is_wanted(job: Job, query: Query, task: SearchTask, tree: Tree) -> bool:
     folders = cwd, project_of(cwd) if job.store.on_disk else None
     is_in_folder = not query.cwd or any(is_inside(folder, query.cwd, job.settings) for folder in folders)
     return (
-        query.harness in (None, task.run.source, tree.bundle.harness)
+        not _is_leftover(tree)
+        and query.harness in (None, task.run.source, tree.bundle.harness)
         and query.overlaps(started_at(tree), task.last_at)
         and (is_in_folder or not or_none(tree.root))
     )
+
+
+def _is_leftover(tree: Tree) -> bool:
+    """A warm-up file of Claude Code's is a session in which nothing was said, so no text of it is missing."""
+    root = or_none(tree.root)
+    has_conversation = root is None or root.transcripts or root.spawned_at or tree.known_workers or title(tree)
+    return tree.bundle.harness == "claude-code" and not (has_conversation or tree.traits.is_graded)
 
 
 def _hits(job: Job, query: Query, tree: Tree, node: Node, entries: list[Entry]) -> Iterator[Hit]:
