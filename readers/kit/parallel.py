@@ -1,6 +1,7 @@
 """Scans a large session's files in other processes, while this one imports what the report will need."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Generic, Protocol, TypeVar
 
 from msgspec import Struct, ValidationError, msgpack
@@ -37,6 +38,10 @@ def scan_all(store: Store, scans: list[Scan[Found]], options: ReadOptions) -> li
         return [scan.run() for scan in scans]
     from supervise.base.processes import ProcessPool
 
+    # What other processes ask of a watched store never reaches this one's.
+    for path in (path for scan in scans for path in scan.paths):
+        with suppress(OSError):
+            store.stamp(path)
     with ProcessPool(min(options.jobs - 1, len(scans))) as pool:
         # The largest first, so that no process is left alone with it at the end.
         order = sorted(range(len(scans)), key=sizes.__getitem__, reverse=True)

@@ -52,6 +52,10 @@ class WatchedStore:
         # The folders that were listed, and held no draft of a report.
         self.without_drafts: set[str] = set()
 
+    def __reduce__(self) -> "tuple[type[WatchedStore], tuple[Store]]":
+        """It goes to another process with each file of a session, so it leaves behind what it knows of them all."""
+        return WatchedStore, (self._store,)
+
     def list(self, folder: str) -> Listing | None:
         try:
             listing = self._store.list(folder)
