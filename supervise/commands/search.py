@@ -12,14 +12,15 @@ from msgspec.structs import replace
 
 from supervise.commands.kit.batches import in_batches
 from supervise.commands.kit.jobs import Job
-from supervise.commands.kit.local_sessions import local_job
-from supervise.commands.kit.logbook import gone_sessions
+from supervise.commands.kit.local_sessions import is_inside, local_job
+from supervise.commands.kit.logbook import Logbook
 from supervise.commands.kit.queries import Query, SearchTask
 from supervise.commands.kit.settings import ExecutionOptions, Settings
 from supervise.readers.find.discovery import local_sessions, require_runs
 from supervise.readers.kit.sieve import may_hold, telling_words
 from supervise.readers.plugins import source_named
 from supervise.readers.source import Run
+from supervise.readers.sources.logbook.entries import Entry
 from supervise.record.hits import RunHits, SearchEnd
 
 # The hits of this many steps may be held at once.
@@ -39,7 +40,7 @@ class Search:
         # A worker reads with one process, and cannot be sent a progress bar.
         self._job = replace(job, settings=replace(settings, execution=ExecutionOptions()))
         self.end = SearchEnd()
-        self._gone = len(gone_sessions(settings, self.runs)) if source is None else 0
+        self._gone, self._shortened = _lost(query, settings, self.runs) if source is None else (0, set())
 
     def __iter__(self) -> Iterator[RunHits]:
         tasks = self._newest_first()
@@ -65,7 +66,7 @@ class Search:
     def _newest_first(self) -> list[SearchTask]:
         # A file that was named by itself may lead to others that only a reading finds.
         words = telling_words(self._query.text) if len(self.runs) > 1 else []
-        tasks = [SearchTask(index, run) for index, run in enumerate(self.runs)]
+        tasks = [SearchTask(index, run, lacks_text=run in self._shortened) for index, run in enumerate(self.runs)]
         progress, wanted = self._execution.progress, []
         with progress(len(tasks)) if progress else nullcontext(lambda count: None) as advance:
             for batch in self._in_batches(partial(_sift, self._job, self._query, words), tasks):
@@ -92,6 +93,25 @@ class Search:
         return in_batches(work, _give_up, iter(tasks), files, len(tasks), self._execution)
 
 
+def _lost(query: Query, settings: Settings, runs: list[Run]) -> tuple[int, set[Run]]:
+    """What only the logbook knows: how many of the sessions asked for are gone, and which have lost a part."""
+    logbook = Logbook(settings, runs)
+    logbook.load()
+    gone = sum(files != "present" and _is_asked_for(query, entry, settings) for _, entry, files in logbook.runs())
+    return gone, {run for run in runs if (known := logbook.entry_of(run)) and known.is_restored}
+
+
+def _is_asked_for(query: Query, entry: Entry, settings: Settings) -> bool:
+    """A session with no time was only a warm-up. One that was saved without its folder may have been in any."""
+    folders = entry.cwd, entry.project
+    return (
+        entry.last_at is not None
+        and query.harness in (None, entry.harness)
+        and query.overlaps(entry.started_at, entry.last_at)
+        and (not (query.cwd and entry.cwd) or any(is_inside(folder, query.cwd, settings) for folder in folders))
+    )
+
+
 def _groups(tasks: list[SearchTask], size: int) -> Iterator[list[SearchTask]]:
     """Each may be four times as long as the last, so that a search that soon has enough reads little."""
     group: list[SearchTask] = []
@@ -107,7 +127,7 @@ def _groups(tasks: list[SearchTask], size: int) -> Iterator[list[SearchTask]]:
 
 
 def _sift(job: Job, query: Query, words: list[str], tasks: list[SearchTask]) -> list[SearchTask]:
-    if likely := [task for task in tasks if not words or _may_hold(job, task.run, words)]:
+    if likely := [task for task in tasks if task.lacks_text or not words or _may_hold(job, task.run, words)]:
         from supervise.commands.kit.searching import place
 
         place(job, query, likely)

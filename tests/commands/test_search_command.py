@@ -140,6 +140,22 @@ def test_a_run_that_lost_a_workers_file_is_counted(folder, sample):
     assert library.search("quince", folder).not_searched == 1
 
 
+def test_sessions_that_are_gone_or_shorter_are_counted_if_the_filters_admit_them(tmp_path, monkeypatch):
+    monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(tmp_path))
+    (folder := tmp_path / "projects/shop").mkdir(parents=True)
+    session(folder, "whole", rows(1))
+    gone = session(folder, "gone", rows(2, "quince"), cwd="/srv/till")
+    session(folder, "shorter", [*rows(4), *rows(5, "quince")])
+    supervise("usage")
+    gone.unlink()
+    session(folder, "shorter", rows(4))
+    supervise("usage")
+    check(as_json("search", "quince"), hits=[], notSearched=2)
+    assert as_json("search", "quince", "--since", "2026-03-04")["notSearched"] == 1
+    assert as_json("search", "quince", "--cwd", "/srv/till")["notSearched"] == 1
+    assert as_json("search", "quince", "--harness", "codex")["notSearched"] == 0
+
+
 @pytest.mark.parametrize("source", ["claude-code", "codex", "opencode", "inspect", "otel", "harbor", "pi", "round"])
 def test_a_hits_command_opens_it(source):
     printed = supervise("search", "the", FIXTURES / source, "--limit", 40).stdout

@@ -32,7 +32,7 @@ def place(job: Job, query: Query, tasks: list[SearchTask]) -> None:
             task.last_at = _last_at(nodes)
             task.steps = sum(len(node.steps) + 1 for node in nodes)
             task.is_wanted = _is_wanted(job, query, task, tree)
-            task.lacks_text = task.is_wanted and not (nodes and all(node.transcripts for node in nodes))
+            task.lacks_text |= not (nodes and all(node.transcripts for node in nodes))
 
 
 def find_hits(job: Job, query: Query, tasks: list[SearchTask]) -> list[SearchTask]:
