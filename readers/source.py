@@ -174,6 +174,8 @@ class Source:
     takes_any_name = False
     # Whether, beside run folders, its sessions are those runs' workers and no runs of their own.
     holds_workers = False
+    # Whether its harness deletes old sessions by itself.
+    deletes_sessions = False
     flags: tuple[Flag, ...] = ()
 
     def __init__(self, name: str) -> None:

@@ -33,8 +33,11 @@ _ON_A_TERMINAL = 20
     metavar="N",
     help="List at most this many. Default: 20 on a terminal, else all.",
 )
+@click.option("--no-write", is_flag=True, help="Add nothing to the logbook or the cache.")
 @shared.together(shared.format_option("table", "json"), shared.prices, shared.no_text)
-def command(limit: int | None, kind: str | None, prices: str | None, no_text: bool, **wanted: Any) -> None:
+def command(
+    limit: int | None, kind: str | None, prices: str | None, no_text: bool, no_write: bool, **wanted: Any
+) -> None:
     """List this machine's agent sessions, newest first.
 
     A session is one conversation with a program such as Claude Code or Codex, with its subagents. They are looked for
@@ -42,7 +45,8 @@ def command(limit: int | None, kind: str | None, prices: str | None, no_text: bo
     """
     from supervise.commands.sessions import SessionFilter, find_sessions, no_session_words, session_rows
 
-    found = find_sessions(shared.settings_from({"prices": prices, "no_text": no_text}), SessionFilter(**wanted))
+    settings = shared.settings_from({"prices": prices, "no_text": no_text}, saves_results=not no_write)
+    found = find_sessions(settings, SessionFilter(**wanted))
     if kind == "json":
         print_json_list(session_rows(found[:limit]))
     elif not found:

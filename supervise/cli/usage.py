@@ -44,6 +44,7 @@ from supervise.stats.usage import usage_document
     help="The time zone of days and times, such as UTC or Asia/Tokyo. Default: this machine's.",
 )
 @click.option("--why", is_flag=True, help="List every reason why a figure is not fully known.")
+@click.option("--no-write", is_flag=True, help="Add nothing to the logbook or the cache.")
 @shared.together(
     shared.format_option("table", "json", "csv", "html"), shared.opening, shared.execution, shared.round_reading
 )
@@ -54,6 +55,7 @@ def command(
     kind: str | None,
     opens: bool,
     why: bool,
+    no_write: bool,
     **options: Any,
 ) -> None:
     """Show where the money went, by day, project, model and more.
@@ -62,7 +64,7 @@ def command(
     the runs there instead.
     """
     wanted = UsageFilter(*map(options.pop, UsageFilter.__struct_fields__))
-    found = usage(source, shared.settings_from(options), wanted, by, timezone)
+    found = usage(source, shared.settings_from(options, saves_results=not no_write), wanted, by, timezone)
     if kind == "json":
         emit(usage_document(found).to_json().decode(), kind)
     elif kind == "csv":

@@ -35,7 +35,7 @@ def _session_parts(transcript: object, settings: Settings) -> list[str]:
     if not os.path.isfile(path) or not os.path.getsize(path):
         # Claude Code writes it with the first prompt.
         return [failure_part("no transcript yet")]
-    tree, _ = load(path, settings, records=True)
+    tree, _ = load(path, settings, records=settings.execution.saves_rates)
     return session_parts(glance_at(Facts(tree, prices_for(tree, settings))))
 
 

@@ -1,6 +1,7 @@
 """Where the money went, from the saved results of this machine's sessions or of a round."""
 
 from collections.abc import Iterator, Sequence
+from datetime import UTC, date, datetime
 from functools import cache
 from typing import TYPE_CHECKING, get_args
 
@@ -12,7 +13,7 @@ from supervise.base.times import zone_named
 from supervise.base.usage_keys import UsageKey
 from supervise.commands.kit.jobs import Job
 from supervise.commands.kit.local_sessions import is_inside
-from supervise.commands.kit.looking import Session, look
+from supervise.commands.kit.looking import Look, Session, look
 from supervise.commands.kit.results import results
 from supervise.commands.kit.settings import Settings
 from supervise.readers.find.discovery import require_runs
@@ -51,7 +52,9 @@ def usage(
         raise ArgumentError(f"Usage cannot be grouped by {unknown[0]}. Choose from: {', '.join(GROUPINGS)}.")
     zone_named(timezone)
     if source is None:
-        sessions = look(settings).sessions
+        seen = look(settings)
+        sessions = seen.sessions
+        _warn_of_unseen_past(seen, wanted, timezone, settings)
     else:
         store, root, runs = require_runs(source, replace(settings.searching, with_loose_spend=True))
         job = Job(store, root, settings, usage_only=True)
@@ -60,6 +63,23 @@ def usage(
         ]
     found = list(_chosen(sessions, wanted, settings))
     return usage_table(found, [_KEYS[key] for key in dict.fromkeys(by or ["day"])], timezone)
+
+
+def _warn_of_unseen_past(seen: Look, wanted: UsageFilter, timezone: str | None, settings: Settings) -> None:
+    """With no `since`, the period begins with the first session."""
+    starts = (session.usage.overview.started_at for session in seen.sessions if wanted.harness is None)
+    start = wanted.since if wanted.since is not None else min(filter(None, [*starts, wanted.until]), default=None)
+    zone = zone_named(timezone)
+
+    def day(at: int) -> date:
+        return datetime.fromtimestamp(max(at, 0) / 1000, UTC).astimezone(zone).date()
+
+    for harness, horizon in seen.horizons().items():
+        if start is not None and start < horizon and day(start) < day(horizon) and wanted.harness in (None, harness):
+            settings.execution.warn(
+                f"The period reaches back before the logbook began, and before the oldest {harness} session, of "
+                f"{day(horizon)}. Any that were deleted earlier are not counted."
+            )
 
 
 def write_page(found: "Usage") -> str:

@@ -60,4 +60,9 @@ def _with_only(facts: Facts, rows: list[Event], own: set[Hashable]) -> Facts:
     parents = {row.parent for row in rows if row.kind == "spawned"}
     moved = had.keys() - has.keys() - parents - {facts.root}
     rows = [replace(row, total=None) if row.total else row for row in rows if row.id not in moved]
-    return replace(facts, journal=journal_of([row for row in rows if not row.completes or had[row.id] == has[row.id]]))
+    return replace(facts, journal=journal_of([_doubted(row) if row.completes else row for row in rows]))
+
+
+def _doubted(rest: Event) -> Event:
+    """What a total has beyond the calls may or may not be counted with the other session."""
+    return Event("lost", rest.id, reason="a part of its total is shared with another session", hides=["spend"])

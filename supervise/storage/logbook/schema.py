@@ -17,6 +17,8 @@ def create_sessions(database: Database) -> None:
         {"id": int, **text, **dict.fromkeys(numbers, int), "marks": bytes}, "id"
     )
     sessions.create_index(["session"])
+    # "SULB", by which a renamed copy is known.
+    database.execute("pragma application_id = 1398099010")
     database.table("facts").create({"id": int, "origin": bytes, "facts": bytes}, "id")
 
 
