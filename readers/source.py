@@ -27,6 +27,8 @@ class Registration(NamedTuple):
     is_harness: bool = False
     # It has `flags`, or options to `prepare`.
     has_options: bool = False
+    # The harness deletes old sessions by itself.
+    deletes: bool = False
 
 
 # Asked in this order. A search asks them all, so each `source.py` leaves its reader until a run is read.
@@ -36,8 +38,8 @@ BUILT_IN = {
     "bundle": Registration("bundle.source:BundleSource"),
     "logbook": Registration("logbook.source:LogbookSource"),
     "codex": Registration("codex.source:CodexSource", is_harness=True),
-    "gemini-cli": Registration("gemini_cli.source:GeminiCliSource", is_harness=True),
-    "claude-code": Registration("claude_code.source:ClaudeCodeSource", is_harness=True),
+    "gemini-cli": Registration("gemini_cli.source:GeminiCliSource", is_harness=True, deletes=True),
+    "claude-code": Registration("claude_code.source:ClaudeCodeSource", is_harness=True, deletes=True),
     "opencode": Registration("opencode.source:OpencodeSource", is_harness=True, has_options=True),
     "copilot-cli": Registration("copilot_cli.source:CopilotSource", is_harness=True),
     "pi": Registration("pi.source:PiSource", is_harness=True),
@@ -174,8 +176,6 @@ class Source:
     takes_any_name = False
     # Whether, beside run folders, its sessions are those runs' workers and no runs of their own.
     holds_workers = False
-    # Whether its harness deletes old sessions by itself.
-    deletes_sessions = False
     flags: tuple[Flag, ...] = ()
 
     def __init__(self, name: str) -> None:

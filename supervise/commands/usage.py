@@ -17,6 +17,7 @@ from supervise.commands.kit.looking import Look, Session, look
 from supervise.commands.kit.results import results
 from supervise.commands.kit.settings import Settings
 from supervise.readers.find.discovery import require_runs
+from supervise.readers.source import BUILT_IN
 from supervise.record.usage import EVERY_FIGURE, Part, RunUsage, UsageTable, decode_usage
 from supervise.stats.usage import usage_table
 from supervise.storage.folders import pages_folder
@@ -74,12 +75,21 @@ def _warn_of_unseen_past(seen: Look, wanted: UsageFilter, timezone: str | None, 
     def day(at: int) -> date:
         return datetime.fromtimestamp(max(at, 0) / 1000, UTC).astimezone(zone).date()
 
-    for harness, horizon in seen.horizons().items():
+    for harness, horizon in _horizons(seen).items():
         if start is not None and start < horizon and day(start) < day(horizon) and wanted.harness in (None, harness):
             settings.execution.warn(
                 f"The period reaches back before the logbook began, and before the oldest {harness} session, of "
                 f"{day(horizon)}. Any that were deleted earlier are not counted."
             )
+
+
+def _horizons(seen: Look) -> dict[str, int]:
+    """For each harness that deletes sessions, the time before which some may have gone unseen."""
+    firsts: dict[str, int] = {}
+    for run in (session.usage for session in seen.sessions):
+        if (name := run.harness) and (at := run.overview.started_at) and BUILT_IN[name].deletes:
+            firsts[name] = min(at, firsts.get(name, seen.began_at or at))
+    return firsts
 
 
 def write_page(found: "Usage") -> str:

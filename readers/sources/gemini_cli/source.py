@@ -15,7 +15,6 @@ from supervise.record.text import Transcript
 class GeminiCliSource(Source):
     description = "a Gemini CLI session"
     file_endings = (".json", *TRANSCRIPT_ENDINGS)
-    deletes_sessions = True
 
     def recognise(self, store: Store, path: str, options: ReadOptions) -> Run | None:
         family = family_of(store, path)
