@@ -93,7 +93,7 @@ def test_findings_hold_without_the_text(home, path, database):
     assert any("stuck" in code for code in before)
     assert codes(after) == before
     assert "quince" not in json.dumps(after)
-    assert cost() == Unknown(pytest.approx(8 * CALL))
+    assert cost() == Unknown(8 * CALL)
 
 
 def test_with_no_text_not_even_names_are_kept(home, path, database):
