@@ -22,6 +22,9 @@ def searchable(folder: str, listing: Listing) -> Listing:
         if kept:
             return kept
     hidden = _NAMES | {"config.json"} if has_harness_config(folder, listing) else _NAMES
+    if "logbook.db" in listing:
+        # The logbook counts the sessions whose files it has kept.
+        hidden = hidden | {"kept"}
     return {name: kind for name, kind in listing.items() if name not in hidden and not name.endswith(_ENDINGS)}
 
 

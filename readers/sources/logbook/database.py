@@ -22,8 +22,8 @@ class LogbookError(SuperviseError):
 
 
 @contextmanager
-def opened(path: str) -> Iterator[sqlite3.Connection]:
-    """An existing database, outside any transaction. Its faults become a `LogbookError`.
+def opened(path: str, name: str | None = None) -> Iterator[sqlite3.Connection]:
+    """An existing database, outside any transaction. Its faults become a `LogbookError`, which calls it `name`.
 
     Only a connection that may write can undo what a killed writer began. SQLite opens a read-only file all the same.
     """
@@ -32,9 +32,9 @@ def opened(path: str) -> Iterator[sqlite3.Connection]:
         with closing(sqlite3.connect(uri, _WAIT_SECONDS, uri=True, isolation_level=None)) as database:
             yield database
     except sqlite3.OperationalError as error:
-        raise LogbookError(f"The logbook {path} cannot be used: {cause(error)}") from None
+        raise LogbookError(f"The logbook {name or path} cannot be used: {cause(error)}") from None
     except (sqlite3.DatabaseError, DecodeError, ValueError) as error:
-        raise LogbookError(f"The logbook {path} is damaged, and is left as it is: {cause(error)}") from None
+        raise LogbookError(f"The logbook {name or path} is damaged, and is left as it is: {cause(error)}") from None
 
 
 def version_of(database: sqlite3.Connection, path: str) -> int:

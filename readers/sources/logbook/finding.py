@@ -1,0 +1,90 @@
+"""The sessions of logbooks that were given as a source. No byte of them changes, and no file appears beside them."""
+
+import shutil
+import sqlite3
+import tempfile
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from msgspec.structs import replace
+
+from supervise.base.errors import SuperviseError, reading
+from supervise.readers.source import Run
+from supervise.readers.sources.logbook.database import entries_in, facts_of, opened, version_of
+from supervise.readers.sources.logbook.entries import Entry, Logged
+from supervise.readers.sources.logbook.overlap import counted_once
+from supervise.readers.sources.logbook.source import run_of
+from supervise.readers.stores.base import Store
+
+_WAL_MODE = b"\x02\x02"
+
+
+def run_called(store: Store, path: str, session: str | None) -> Run:
+    """A logbook's session with all its calls. Without one of that name, the run has no contents."""
+    named = [_run(path, *one) for one in _with_namesakes(sessions_in(store, path))]
+    matches = [run for run in named if run.session == session]
+    matches = matches or [run for run in named if (run.session or "").startswith(session or "")]
+    return matches[0] if len(matches) == 1 else Run("logbook", path, session)
+
+
+def _with_namesakes(sessions: list[Logged]) -> list[tuple[Logged, bool]]:
+    names = Counter(one.entry.session for one in sessions)
+    return [(one, names[one.entry.session] > 1) for one in sessions]
+
+
+def _run(path: str, logged: Logged, has_namesake: bool) -> Run:
+    """The path of its files was another machine's, so it goes by its place in the logbook."""
+    return run_of(path, Logged(replace(logged.entry, path=None), logged.facts), has_namesake=has_namesake)
+
+
+def runs_in(store: Store, paths: list[str]) -> list[Run]:
+    """A call that several hold counts for the fullest session. A logbook that cannot be read stands as one run."""
+    unreadable: list[Run] = []
+    found: list[tuple[str, Logged, bool]] = []
+    for path in paths:
+        try:
+            found += [(path, *one) for one in _with_namesakes(sessions_in(store, path))]
+        except SuperviseError:
+            unreadable.append(Run("logbook", path))
+    found.sort(key=lambda one: (-one[1].entry.calls, -(one[1].entry.last_at or 0), -len(one[1].facts)))
+    # Each logbook has ids of its own.
+    entries = _without_bare_copies([replace(one.entry, id=number) for number, (_, one, _) in enumerate(found)])
+    runs = []
+    for counted in counted_once(list(entries), lambda entry: found[entry.id][1].facts):
+        path, logged, has_namesake = found[counted.entry.id]
+        runs.append(_run(path, Logged(logged.entry, counted.facts), has_namesake))
+    return runs + unreadable
+
+
+def _without_bare_copies(entries: list[Entry]) -> Iterator[Entry]:
+    """A session with no call to know it by is known by its id."""
+    seen = set()
+    for entry in entries:
+        if entry.marks or (entry.harness, entry.session) not in seen:
+            seen.add((entry.harness, entry.session))
+            yield entry
+
+
+def sessions_in(store: Store, path: str) -> list[Logged]:
+    """Raises `SuperviseError` for one that is damaged or from a newer version."""
+    ref = store.ref(path)
+    with reading(ref), _untouched(store, path) as database:
+        database.execute("begin")
+        entries = entries_in(database) if version_of(database, ref) else []
+        return [Logged(entry, facts_of(database, entry)) for entry in entries]
+
+
+@contextmanager
+def _untouched(store: Store, path: str) -> Iterator[sqlite3.Connection]:
+    """One that was copied in the middle of a write has a side file, and SQLite writes to put the two together."""
+    sides = [ending for ending in ("-journal", "-wal") if store.stamp(path + ending)]
+    with store.local_copy(path) as local, tempfile.TemporaryDirectory(prefix="supervise-") as scratch:
+        if sides or store.read(path, 20)[18:] == _WAL_MODE:
+            copy = f"{scratch}/copy"
+            for ending in sides:
+                with open(copy + ending, "wb") as side:
+                    side.write(store.read(path + ending))
+            local = shutil.copyfile(local, copy)
+        with opened(local, store.ref(path)) as database:
+            yield database
