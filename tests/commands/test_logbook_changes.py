@@ -5,7 +5,7 @@ from changing_files import SAMPLES, Change, files_of, random_changes
 
 from kit import as_json, known
 
-FIGURES = ("sessions", "calls", "tokensIn", "tokensOut", "cacheRead", "cacheWrite", "allInUsd", "workersUsd")
+FIGURES = ("calls", "tokensIn", "tokensOut", "cacheRead", "cacheWrite", "allInUsd")
 
 
 def total(home, *args):
