@@ -104,7 +104,7 @@ def test_eight_writers_beside_a_reader(home, logbook, tmp_path):
             writers.append(start("hook", stdin=given))
     whole = total_of_files(home, range(8))
     while any(writer.poll() is None for writer in writers):
-        check_same(total("--no-write"), whole)
+        check_same(total(), whole)
         time.sleep(0.05)
     assert [writer.communicate()[1] for writer in writers] == [b""] * 8
     purge(home)
