@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 import click
+from msgspec.structs import replace
 
 from supervise.base.errors import SuperviseError, cause
 from supervise.base.lines import as_utf8, decode_or
@@ -34,7 +35,8 @@ def command(no_write: bool, **options: Any) -> None:
 
     is_piped = sys.stdin is not None and not sys.stdin.isatty()
     payload = decode_or(as_utf8(sys.stdin.buffer.read() if is_piped else b""), dict[str, Any], {})
-    emit(status_line(payload, shared.settings_from(options, quiet=True, saves_results=not no_write)) + "\n")
+    settings = shared.settings_from(options, quiet=True, saves_results=not no_write)
+    emit(status_line(payload, replace(settings, execution=replace(settings.execution, is_frequent=True))) + "\n")
 
 
 def never_failing(arguments: list[str]) -> int:

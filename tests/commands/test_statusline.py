@@ -1,23 +1,24 @@
 """`supervise statusline`"""
 
 import json
+import shutil
 
 import pytest
 from live_session import hanging
-from stuck_session import stuck_session
+from stuck_session import line, reply, stuck_session
 
 import supervise as library
 from supervise.base.money import usd
 
-from kit import report, supervise
+from kit import as_json, known, report, supervise
 
 NOW = 1_800_000_000
 
 
 def shown(payload, *args):
     text = payload if isinstance(payload, str) else json.dumps(payload)
-    (line,) = supervise("statusline", *args, stdin=text, SOURCE_DATE_EPOCH=str(NOW)).stdout.splitlines()
-    return line
+    (printed,) = supervise("statusline", *args, stdin=text, SOURCE_DATE_EPOCH=str(NOW)).stdout.splitlines()
+    return printed
 
 
 def test_it_has_the_reports_cost_and_names_a_stuck_worker(tmp_path):
@@ -29,9 +30,9 @@ def test_it_has_the_reports_cost_and_names_a_stuck_worker(tmp_path):
 
 
 def test_a_live_session_is_a_floor_and_no_finding(tmp_path):
-    line = shown({"transcript_path": str(hanging(tmp_path))})
-    assert line.startswith("≥ ~$0.")
-    assert line.endswith(" · 1 worker: 1 live, 0 failed")
+    printed = shown({"transcript_path": str(hanging(tmp_path))})
+    assert printed.startswith("≥ ~$0.")
+    assert printed.endswith(" · 1 worker: 1 live, 0 failed")
 
 
 def test_a_label_stays_text(tmp_path):
@@ -66,3 +67,23 @@ def test_a_wrong_option_or_file_gives_a_reason(tmp_path):
     (tmp_path / "notes.jsonl").write_text("no session\n")
     assert "--nope" in shown({}, "--nope")
     assert shown({"transcript_path": str(tmp_path / "notes.jsonl")}).startswith("supervise: ")
+
+
+@pytest.mark.parametrize(
+    ("is_large", "block", "seconds", "calls"),
+    [(False, "tool_use", 5, 3), (True, "tool_use", 5, 2), (True, "tool_use", 60, 3), (True, "text", 5, 3)],
+)
+def test_only_a_large_live_session_waits_for_the_logbook(is_large, block, seconds, calls, tmp_path, monkeypatch):
+    monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(tmp_path))
+    if is_large:
+        monkeypatch.setattr("supervise.commands.kit.recording._ROWS_RECORDED_QUICKLY", 0)
+    path = hanging(tmp_path / "projects/-srv-shop")
+    shown({"transcript_path": str(path)})
+    rows = [reply(20, {"type": block, "id": "call-9", "name": "Read", "input": {}, "text": "Done."})]
+    if block == "text":
+        result = {"content": [{"type": "tool_result", "tool_use_id": "call-1", "content": "Served."}]}
+        rows.insert(0, line("user", 15, result, toolUseResult={"status": "completed", "agentId": "a1"}))
+    path.write_text(path.read_text() + "".join(json.dumps(row) + "\n" for row in rows))
+    supervise("statusline", stdin=json.dumps({"transcript_path": str(path)}), SOURCE_DATE_EPOCH=str(NOW + seconds))
+    shutil.rmtree(path.parent)
+    assert known(as_json("usage")["total"]["calls"]) == calls

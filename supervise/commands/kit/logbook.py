@@ -56,6 +56,8 @@ class Logbook:
         self._by_key: dict[tuple[str, int, str], Entry] = {}
         # By entry, what this look would have written if it could.
         self._unsaved: dict[int, Sighting] = {}
+        # Of the sessions that `restored_journal` found.
+        self.recorded_at: dict[Run, int] = {}
         self._new_ids = count(-1, -1)
 
     def load(self) -> None:
@@ -136,6 +138,7 @@ class Logbook:
 
                 entry, calls = entry_for(run, home, bundle, journal, 0)
                 if earlier := earlier_entry(database, entry, self._homes(run.source), self._places):
+                    self.recorded_at[run] = earlier.last_look
                     origin = origin_for(run, store, bundle, calls)
                     return restored_journal(database, earlier, bundle.supervisor_id or "", journal, origin)
         return None

@@ -2,12 +2,17 @@
 
 from msgspec.structs import replace
 
+from supervise.base.measured import or_none
 from supervise.commands.kit.logbook import Logbook, home_of
 from supervise.commands.kit.settings import Settings
 from supervise.readers.source import Run
 from supervise.readers.stores.watched import WatchedStore
 from supervise.record.bundle import Bundle
+from supervise.record.journal import JournalRows
 from supervise.record.tree import Tree
+
+_ROWS_RECORDED_QUICKLY = 2000
+_LONGEST_WAIT_MS = 60_000
 
 
 def with_logbook(
@@ -18,9 +23,19 @@ def with_logbook(
         return None
     logbook = Logbook(settings, [run])
     journal = logbook.restored_journal(run, home, store, bundle)
-    if records and logbook.is_writable:
+    if records and logbook.is_writable and not _can_wait(logbook.recorded_at.get(run), tree, settings):
         _record(logbook, run, store, bundle, tree, settings)
     return replace(bundle, journal=journal) if journal else None
+
+
+def _can_wait(recorded_at: int | None, tree: Tree, settings: Settings) -> bool:
+    """A session that has come to rest never waits, since this may be the last look at it."""
+    if not settings.execution.is_frequent or recorded_at is None:
+        return False
+    from supervise.metrics.time.live_nodes import live_nodes
+
+    is_large = isinstance(rows := tree.bundle.journal, JournalRows) and len(rows) > _ROWS_RECORDED_QUICKLY
+    return is_large and 0 <= settings.now() - recorded_at < _LONGEST_WAIT_MS and bool(or_none(live_nodes(tree)))
 
 
 def _record(logbook: Logbook, run: Run, store: WatchedStore, bundle: Bundle, tree: Tree, settings: Settings) -> None:

@@ -39,6 +39,8 @@ class ExecutionOptions(Struct, frozen=True):
     outputs: tuple[str, ...] = ()
     # Says what went wrong without stopping the work.
     warn: Callable[[str], None] = _log
+    # The command is run every few seconds, so the logbook need not get each look at a large live session.
+    is_frequent: bool = False
 
 
 class Settings(Struct, frozen=True):
