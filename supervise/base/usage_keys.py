@@ -2,4 +2,4 @@
 
 from typing import Literal, TypeAlias
 
-UsageKey: TypeAlias = Literal["day", "week", "month", "project", "model", "agent_type", "harness", "session"]
+UsageKey: TypeAlias = Literal["day", "week", "month", "project", "model", "agent_type", "harness", "machine", "session"]

@@ -11,13 +11,14 @@ from msgspec.structs import replace
 from supervise.base.errors import ArgumentError
 from supervise.base.times import zone_named
 from supervise.base.usage_keys import UsageKey
-from supervise.commands.kit.jobs import Job
+from supervise.commands.kit.jobs import Job, RunTask
 from supervise.commands.kit.local_sessions import is_inside
 from supervise.commands.kit.looking import Look, Session, look
 from supervise.commands.kit.results import results
 from supervise.commands.kit.settings import Settings
 from supervise.readers.find.discovery import require_runs
 from supervise.readers.source import BUILT_IN
+from supervise.readers.sources.logbook.source import entry_in
 from supervise.record.usage import EVERY_FIGURE, Part, RunUsage, UsageTable, decode_usage
 from supervise.stats.usage import usage_table
 from supervise.storage.folders import pages_folder
@@ -59,9 +60,7 @@ def usage(
     else:
         store, root, runs = require_runs(source, replace(settings.searching, with_loose_spend=True))
         job = Job(store, root, settings, usage_only=True)
-        sessions = [
-            Session(job, task, decode_usage(result.summary), task.run, None) for task, result in results(job, runs)
-        ]
+        sessions = [_of_source(job, task, decode_usage(result.summary)) for task, result in results(job, runs)]
     found = list(_chosen(sessions, wanted, settings))
     return usage_table(found, [_KEYS[key] for key in dict.fromkeys(by or ["day"])], timezone)
 
@@ -101,10 +100,16 @@ def write_page(found: "Usage") -> str:
     return to.ref("usage.html")
 
 
+def _of_source(job: Job, task: RunTask, run: RunUsage) -> Session:
+    if entry := entry_in(task.run):
+        run.project = run.project if job.settings.reading.no_text else entry.project or run.project
+    return Session(job, task, run, task.run, entry)
+
+
 def _chosen(sessions: list[Session], wanted: UsageFilter, settings: Settings) -> Iterator[RunUsage]:
     cuts = wanted.cuts
     is_wanted = cache(lambda project: is_inside(project, wanted.cwd or "", settings))
-    for job, task, run, _, _ in sessions:
+    for job, task, run, _, entry in sessions:
         if wanted.harness not in (None, task.run.source, run.harness):
             continue
         project = run.project
@@ -115,7 +120,7 @@ def _chosen(sessions: list[Session], wanted: UsageFilter, settings: Settings) ->
             from supervise.commands.kit.usage_renewal import usage_cut_at
 
             run = usage_cut_at(job, task, cuts)
-        run.project = project
+        run.project, run.machine = project, entry.machine if entry else None
         if cuts:
             kept = [part for part in run.parts if not part.at or wanted.covers(part.at)]
             run.lacks_parts = len(kept) < len(run.parts)

@@ -41,6 +41,8 @@ class UsageRow(UsageFigures):
     model: str | None = None
     agent_type: str | None = None
     harness: str | None = None
+    # The one whose logbook holds the session.
+    machine: str | None = None
     # The session's id, or the run's path. `supervise report` takes either.
     session: str | None = None
     # Comes with `session`.

@@ -73,6 +73,7 @@ class RunUsage(Struct, array_like=True, gc=False):
     lacks_parts: bool = False
     cwd: str | None = None
     files: Files = "present"
+    machine: str | None = None
 
 
 decode_usage = msgspec.msgpack.Decoder(RunUsage).decode
