@@ -20,12 +20,7 @@ def earlier_entry(
     """The same session: in the same place, or else moved. `present` are the places that hold sessions now."""
     namesakes = entries_in(database, "session = ? and harness = ?", [entry.session, entry.harness])
     namesakes = [one for one in namesakes if one.home in homes]
-    marks = marks_in(entry.marks)
-    moved = (
-        one
-        for one in namesakes
-        if one.place not in present and (not (marks and one.marks) or marks & marks_in(one.marks))
-    )
+    moved = (one for one in namesakes if one.place not in present)
     return next((one for one in namesakes if one.place == entry.place), None) or next(moved, None)
 
 
@@ -50,6 +45,7 @@ def joined(database: sqlite3.Connection, earlier: Entry, seen: Sighting) -> Sigh
     calls = list(filter(is_call, rows))
     entry.calls, entry.marks, entry.is_restored = len(calls), first_marks(calls, new.root), bool(restored)
     if restored:
+        entry.marks = b"".join(sorted(marks_in(seen.entry.marks + earlier.marks)))
         entry.started_at = min(filter(None, (entry.started_at, earlier.started_at)), default=None)
         entry.last_at = max(filter(None, (entry.last_at, earlier.last_at)), default=None)
     facts = replace(new, journal=journal_of(rows), harness_version=new.harness_version or old.harness_version)
