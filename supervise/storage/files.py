@@ -7,6 +7,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
+from typing import BinaryIO
 
 from supervise.base.errors import SuperviseError, cause
 from supervise.base.text import encodable
@@ -98,6 +99,15 @@ def replace_file(path: str, data: bytes, *, private: bool = False) -> None:
     """For a file of ours in a folder that exists."""
     with _drafting(path, path, private=private) as draft, open(draft, "wb") as file:
         file.write(data)
+
+
+@contextmanager
+def replacing_durably(path: str) -> Iterator[BinaryIO]:
+    """For a private file of ours that cannot be had again. After a power cut, the old one or the new one is whole."""
+    with _drafting(path, path, private=True) as draft, open(draft, "wb") as file:
+        yield file
+        file.flush()
+        os.fsync(file.fileno())
 
 
 def write_all(descriptor: int, data: bytes) -> None:

@@ -57,12 +57,7 @@ class ClaudeCodeSource(Source):
         for run in runs:
             files = files_of_session(store, [run.path, *run.members])
             results = (f"{stem(file)}/tool-results" for file in (run.path, *run.members) if not agent_of(file))
-            metas = (f"{stem(file)}.meta.json" for file in (run.path, *run.members) if agent_of(file))
-            yield [
-                *files,
-                *filter(store.stamp, metas),
-                *(file for folder in results for file in files_under(store, folder)),
-            ]
+            yield files + [file for folder in results for file in files_under(store, folder)]
 
     def transcripts(self, store: Store, path: str, agents: list[str]) -> Iterator[Transcript]:
         from supervise.readers.sources.claude_code.scanner import read_transcripts

@@ -5,6 +5,7 @@ opencode has deleted since stay in it.
 """
 
 import errno
+import heapq
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -50,17 +51,14 @@ class DatabaseWithCopies:
                 self.rows |= DatabaseSessions(copy).rows
 
     def messages(self, session: str) -> Iterator[OpencodeMessage]:
-        found = list(self._present.messages(session)) if self._present else []
-        if session in self._kept:
-            present = {message.id for message in found}
-            with self._copy(session) as copy:
-                deleted = [one for one in DatabaseSessions(copy).messages(session) if one.id not in present]
-            found = (
-                sorted(found + deleted, key=lambda one: one.time.created or 0)
-                if found and deleted
-                else found or deleted
-            )
-        return iter(found)
+        present = self._present.messages(session) if self._present else iter(())
+        if session not in self._kept:
+            return present
+        found = list(present)
+        known = {message.id for message in found}
+        with self._copy(session) as copy:
+            deleted = [message for message in DatabaseSessions(copy).messages(session) if message.id not in known]
+        return iter(heapq.merge(deleted, found, key=lambda message: message.time.created or 0))
 
     def has_lost_messages(self, session: str) -> bool:
         if session not in self._kept:
