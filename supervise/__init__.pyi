@@ -7,6 +7,8 @@ from .api import conversation as conversation
 from .api import diff as diff
 from .api import find_runs as find_runs
 from .api import find_supervisor_dir as find_supervisor_dir
+from .api import forget as forget
+from .api import keep as keep
 from .api import list_history as list_history
 from .api import list_runs as list_runs
 from .api import list_sessions as list_sessions

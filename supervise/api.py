@@ -12,11 +12,13 @@ from msgspec.structs import replace
 
 from supervise.base.errors import ArgumentError, UsageError, cause, reading, require_type
 from supervise.commands import export, runs, sessions
+from supervise.commands import forget as forgetting
 from supervise.commands import history as sweeps
 from supervise.commands import round as rounds
 from supervise.commands import usage as spend
 from supervise.commands.compare import CompareOptions, compare_sources
 from supervise.commands.diff import diff_runs
+from supervise.commands.keep import keep_sessions, to_keep
 from supervise.commands.kit.analysis import self_contained
 from supervise.commands.kit.loading import RunLike
 from supervise.commands.kit.outputs import Outputs
@@ -33,6 +35,7 @@ from supervise.documents.base import Document
 from supervise.documents.comparison import Comparisons
 from supervise.documents.conversation import Conversation
 from supervise.documents.diff import Diff
+from supervise.documents.keeping import ForgottenSession, Kept
 from supervise.documents.listings import HistoryRow, SessionRow, Status
 from supervise.documents.live import RoundSnapshot, RunSnapshot
 from supervise.documents.report import Report as Report
@@ -258,6 +261,33 @@ def search(
     found = Search(wanted, _text(source, "source"), settings, limit)
     hits = [SearchHit.model_validate(row) for run in found for row in hit_rows(run)]
     return SearchResult(hits=hits, more=found.end.more, not_searched=found.end.not_searched)
+
+
+def keep(
+    *ids: str,
+    since: datetime | None = None,
+    until: datetime | None = None,
+    harness: str | None = None,
+    cwd: PathLike | None = None,
+) -> Kept:
+    """Copies the files of this machine's sessions into the logbook: those with these ids, or else all."""
+    _require_harness(harness)
+    _require_ids(ids)
+    wanted = sessions.SessionFilter(_ms(since), _ms(until), harness, _text(cwd, "cwd"))
+    return keep_sessions(to_keep(ids, wanted, resolve_settings({})))
+
+
+def forget(*ids: str, until: datetime | None = None, cwd: PathLike | None = None) -> list[ForgottenSession]:
+    """Removes the sessions that meet all that is given from the logbook and the hook's log, and empties the cache."""
+    _require_ids(ids)
+    found = forgetting.to_forget(ids, _ms(until), _text(cwd, "cwd"), resolve_settings({}))
+    forgetting.forget(found)
+    return [one.row() for one in found]
+
+
+def _require_ids(ids: Iterable[object]) -> None:
+    for one in ids:
+        require_type(one, str, "A session's id", "text")
 
 
 def _require_harness(harness: str | None) -> None:

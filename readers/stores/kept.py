@@ -53,7 +53,11 @@ class KeptStore(DiskStore):
         return folders | files | (present or {})
 
     def stamp(self, path: str) -> str | None:
-        return super().stamp(path) or DISK.stamp(self.copy_of(path))
+        """Like a file's own, it begins with the size of the content."""
+        if present := super().stamp(path):
+            return present
+        kept = DISK.stamp(self.copy_of(path))
+        return kept and f"{self.kept_size(path) or 0}:{kept}"
 
     def read_stamped(self, path: str, first: int | None = None) -> tuple[bytes, str]:
         if not self._stands_in(path):

@@ -12,6 +12,7 @@ from supervise.base.errors import SuperviseError, cause
 from supervise.cli import options as shared
 from supervise.cli.showing import print_document
 from supervise.cli.streams import emit, warn
+from supervise.commands.kit.settings import Settings
 from supervise.readers.find.recognition import paths_in_payload
 from supervise.storage.files import append_whole
 from supervise.storage.folders import hook_log
@@ -24,8 +25,9 @@ from supervise.storage.guard import RefusedOutputError
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.argument("run", required=False)
+@click.option("--keep", "keeps", is_flag=True, help="Also copy the session's files, as `supervise keep` does.")
 @shared.together(shared.document_format, shared.writing, shared.quiet, shared.run_reading)
-def command(run: str | None, kind: str | None, quiet: bool, **options: Any) -> None:
+def command(run: str | None, kind: str | None, quiet: bool, keeps: bool, **options: Any) -> None:
     """Report on a run from a script or a hook, and always exit 0.
 
     This is `supervise report` for the end of another program, which it must not fail. An error becomes one line that
@@ -43,11 +45,25 @@ def command(run: str | None, kind: str | None, quiet: bool, **options: Any) -> N
         paths = paths_in_payload(os.fsencode(run) if run else sys.stdin.buffer.read() if is_piped else b"")
         outputs = replace(outputs, log=outputs.log or (hook_log() if outputs.writes else None))
     settings = shared.settings_from(options, quiet=True, saves_results=outputs.writes)
+    if keeps and (settings.reading.no_text or not outputs.writes):
+        raise click.UsageError("--keep writes a session's whole text, so it cannot go with --no-text or --no-write.")
     for path in paths:
+        # First, so that a session is kept even if it cannot be reported.
+        failures = _keep(path, settings) if keeps else []
         done = report_run(path, settings, outputs, records=outputs.writes)
+        done.failures += failures
         if not (quiet or _takes_payload(run)):
             print_document(done.document, kind or "headline", detail=done.detail)
         done.checked()
+
+
+def _keep(path: str, settings: Settings) -> list[str]:
+    from supervise.commands.keep import keep_session_at
+
+    try:
+        return keep_session_at(path, settings).failures
+    except SuperviseError as error:
+        return [str(error)]
 
 
 def _takes_payload(run: str | None) -> bool:

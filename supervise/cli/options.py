@@ -230,3 +230,17 @@ def settings_from(options: dict[str, Any], *, quiet: bool = False, saves_results
         jobs or cores, scheduler, bool(force), saves_results, saves_results, progress, warn=warn
     )
     return resolve_settings(options, execution)
+
+
+session_filters = together(
+    click.option(
+        "--since",
+        metavar="WHEN",
+        callback=moment,
+        help="Only the sessions active since then: a date (2026-07-01, today), a time (2026-07-01T18:30) or an age "
+        "(12h, 7d).",
+    ),
+    click.option("--until", metavar="WHEN", callback=moment, help="Only the sessions that had started by then."),
+    harness,
+    click.option("--cwd", metavar="DIR", help="Only the sessions that ran in this folder or below it."),
+)

@@ -17,16 +17,7 @@ _ON_A_TERMINAL = 20
 
 
 @click.command("sessions", epilog=shared.examples("sessions --since 7d --cwd ."))
-@click.option(
-    "--since",
-    metavar="WHEN",
-    callback=shared.moment,
-    help="Only the sessions active since then: a date (2026-07-01, today), a time (2026-07-01T18:30) or an age "
-    "(12h, 7d).",
-)
-@click.option("--until", metavar="WHEN", callback=shared.moment, help="Only the sessions that had started by then.")
-@shared.harness
-@click.option("--cwd", metavar="DIR", help="Only the sessions that ran in this folder or below it.")
+@shared.session_filters
 @click.option(
     "--limit",
     type=click.IntRange(min=0),

@@ -3,36 +3,18 @@
 import os
 from typing import TYPE_CHECKING
 
-from msgspec import Struct
-
 from supervise.base.errors import SuperviseError
 from supervise.base.secrets import mask_path
 from supervise.base.times import iso_or_none
-from supervise.commands.kit.local_sessions import as_recorded, is_inside, real_folder
+from supervise.commands.kit.local_sessions import SessionFilter as SessionFilter
+from supervise.commands.kit.local_sessions import as_recorded, real_folder
 from supervise.commands.kit.looking import Session, look
 from supervise.commands.kit.settings import Settings
 from supervise.readers.source import harnesses
 from supervise.readers.stores.disk import DISK
-from supervise.record.usage import RunUsage
 
 if TYPE_CHECKING:
     from supervise.documents.listings import SessionRow
-
-
-class SessionFilter(Struct, frozen=True):
-    since: int | None = None
-    until: int | None = None
-    harness: str | None = None
-    cwd: str | None = None
-
-    def admits(self, usage: RunUsage, settings: Settings) -> bool:
-        start, end = usage.overview.started_at, usage.overview.last_active_at
-        return (
-            self.harness in (None, usage.harness)
-            and (self.since is None or (end is not None and end >= self.since))
-            and (self.until is None or (start is not None and start <= self.until))
-            and (self.cwd is None or any(is_inside(one, self.cwd, settings) for one in (usage.cwd, usage.project)))
-        )
 
 
 def _newest_first(settings: Settings) -> list[Session]:

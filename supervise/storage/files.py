@@ -102,12 +102,13 @@ def replace_file(path: str, data: bytes, *, private: bool = False) -> None:
 
 
 @contextmanager
-def replacing_durably(path: str) -> Iterator[BinaryIO]:
-    """For a private file of ours that cannot be had again. After a power cut, the old one or the new one is whole."""
+def replacing_privately(path: str, *, flushes: bool = True) -> Iterator[BinaryIO]:
+    """For a file of ours. If it `flushes`, then even after a power cut the old one or the new one is whole."""
     with _drafting(path, path, private=True) as draft, open(draft, "wb") as file:
         yield file
-        file.flush()
-        os.fsync(file.fileno())
+        if flushes:
+            file.flush()
+            os.fsync(file.fileno())
 
 
 def write_all(descriptor: int, data: bytes) -> None:

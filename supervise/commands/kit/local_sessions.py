@@ -3,10 +3,29 @@
 import os
 from pathlib import Path
 
+from msgspec import Struct
+
 from supervise.base.secrets import mask
 from supervise.commands.kit.jobs import Job
 from supervise.commands.kit.settings import Settings
 from supervise.readers.stores.kept import local_store
+from supervise.record.usage import RunUsage
+
+
+class SessionFilter(Struct, frozen=True):
+    since: int | None = None
+    until: int | None = None
+    harness: str | None = None
+    cwd: str | None = None
+
+    def admits(self, usage: RunUsage, settings: Settings) -> bool:
+        start, end = usage.overview.started_at, usage.overview.last_active_at
+        return (
+            self.harness in (None, usage.harness)
+            and (self.since is None or (end is not None and end >= self.since))
+            and (self.until is None or (start is not None and start <= self.until))
+            and (self.cwd is None or any(is_inside(one, self.cwd, settings) for one in (usage.cwd, usage.project)))
+        )
 
 
 def local_job(settings: Settings, *, sights: bool = False) -> Job:

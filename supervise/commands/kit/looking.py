@@ -12,7 +12,7 @@ from supervise.commands.kit.projects import project_of
 from supervise.commands.kit.results import results
 from supervise.commands.kit.settings import Settings
 from supervise.readers.find.discovery import local_sessions
-from supervise.readers.source import Run
+from supervise.readers.source import Run, built_in
 from supervise.readers.sources.logbook.entries import Entry
 from supervise.readers.stores.disk import DISK
 from supervise.readers.stores.kept import logbook_folder
@@ -49,12 +49,25 @@ def look(settings: Settings) -> Look:
     tasks = list(_read(job, runs, logbook)) if runs else []
     unreadable = [task.run for task in tasks if task.is_unreadable]
     logged = logbook.runs(unreadable)
-    local_project = cache(project_of)
+    local_project, has_copies = cache(project_of), job.store is not DISK
+
+    @cache
+    def on_disk(source: str) -> set[Run]:
+        return set(local_sessions(settings.searching, [built_in(source)], DISK))
+
+    def is_present(run: Run) -> bool:
+        """A database outlasts its sessions, and a moved session's path may be that of its kept copy."""
+        if not has_copies:
+            return True
+        if run.session:
+            return run in on_disk(run.source)
+        name = os.path.basename(run.path)
+        return any(os.path.lexists(path) for path in (run.path, *run.members) if path.endswith(name))
 
     def session(job: Job, task: RunTask, run: Run | None, entry: Entry | None) -> Session:
         assert task.result
         usage = decode_usage(task.result.summary)
-        files: Files = "gone" if run is None else "present" if os.path.lexists(run.path) else "kept"
+        files: Files = "gone" if run is None else "present" if is_present(run) else "kept"
         usage.harness, usage.files = entry.harness if entry else task.run.source, files
         is_remembered = entry and entry.project and not settings.reading.no_text
         usage.project = entry.project if entry and is_remembered else local_project(usage.cwd)

@@ -1,6 +1,7 @@
 """The headline of one run, apart from the others so that a report loads no other document."""
 
 import re
+from collections.abc import Callable, Collection
 
 from supervise.base.measured import Measured, Unavailable, known_part, or_none
 from supervise.base.secrets import mask
@@ -26,6 +27,20 @@ def failure_line(source: str, why: str) -> str:
     # A URL may have been refused for the very key or signature in it.
     source = re.sub(r"(?<=://).*@|\?.*", "", source) if "://" in source else source
     return one_line(f"RUN-REPORT failed for {mask(source)}: {mask(why)}") + "\n"
+
+
+def is_headline_of(ids: Collection[str], places: Collection[tuple[str, str]]) -> Callable[[str], bool]:
+    """Tells a log's entries on these sessions. One from before entries had an id goes by its harness and folder."""
+    folders = {(harness, one_line(shorten(folder, 200))) for harness, folder in places}
+
+    def is_of_one(entry: str) -> bool:
+        if own := re.search(r" session=(\S+)$", entry, re.MULTILINE):
+            return own[1] in ids
+        if older := re.search(r"\A.* \[(.+)\]$(?s:.*)^  status=\S+ folder=(.*)$", entry, re.MULTILINE):
+            return (older[1], older[2]) in folders
+        return any(key in entry for key in ids)
+
+    return is_of_one
 
 
 def value_text(value: Measured[object], prefix: str = "") -> str:
@@ -57,7 +72,7 @@ def _run(report: Report) -> list[str]:
     if is_ungraded(report):
         verdicts, judged = (
             f"status={value_text(outcome.sup_status)} folder={shorten(report.cwd or UNAVAILABLE, 200)}",
-            "",
+            f" session={shorten(value_text(report.supervisor_id), 200)}",
         )
     gaps = [shorten(gap, 300) for gap in report.gaps[:_GAPS_SHOWN]]
     gaps += [f"and {len(report.gaps) - _GAPS_SHOWN} more: {WHERE_ALL_ARE}"] if len(report.gaps) > _GAPS_SHOWN else []
