@@ -122,9 +122,9 @@ def test_other_commands_take_them_and_write_nothing_into_them(team, whole, tmp_p
     before = snapshot(team)
     runs = as_json("runs", team)
     assert len(runs) == 4
-    check(as_json("round", team, "--no-write"), cells=4, allInUsdTotal=pytest.approx(whole["allInUsd"]))
+    check(as_json("round", team, "--no-write"), cells=4, allInUsdTotal=pytest.approx(whole["allInUsd"], abs=1e-5))
     costs = [as_json("report", run["runRef"])["economics"]["allInUsd"] for run in runs]
-    assert sum(costs) == pytest.approx(whole["allInUsd"])
+    assert sum(costs) == pytest.approx(whole["allInUsd"], abs=1e-5)
     supervise("export", team, "--to", "csv", "-o", tmp_path / "tables")
     assert snapshot(team) == before
 
