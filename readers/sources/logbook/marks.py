@@ -27,7 +27,17 @@ def step_key(row: Event) -> Hashable:
 
 def call_key(row: Event) -> Hashable:
     """A gateway may reuse an id, but not for the same input at the same instant."""
-    return row.at, row.call_id, _input(row)
+    return _time(row), row.call_id, _input(row)
+
+
+def nameless_key(row: Event) -> Hashable:
+    """For a call whose id is written on a later line, which a look may not have seen."""
+    return row.id, row.at, _input(row)
+
+
+def _time(row: Event) -> object:
+    """Milliseconds are an integer as a source gives them, and a float once they have been stored."""
+    return int(row.at) if isinstance(row.at, float) else row.at
 
 
 def _input(row: Event) -> int | None:
@@ -39,7 +49,7 @@ def digest(text: str) -> int:
 
 
 def call_digests(calls: Iterable[Event]) -> bytes:
-    return b"".join([digest(f"{row.at} {row.call_id or _input(row)}").to_bytes(_DIGEST_BYTES) for row in calls])
+    return b"".join([digest(f"{_time(row)} {row.call_id or _input(row)}").to_bytes(_DIGEST_BYTES) for row in calls])
 
 
 def holds_all(digests: bytes, earlier: bytes) -> bool:

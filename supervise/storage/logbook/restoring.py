@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from supervise.base.times import instant
 from supervise.readers.sources.logbook.entries import Origin
-from supervise.readers.sources.logbook.marks import holds_all, is_call, is_step, step_key
+from supervise.readers.sources.logbook.marks import holds_all, is_call, is_step, nameless_key, step_key
 from supervise.record.journal import Event
 
 _TURNS = ("settled", "cancelled", "follow-up")
@@ -77,7 +77,8 @@ def _by_agent(rows: Iterable[Event]) -> dict[str | None, _Agent]:
 
 def restore(earlier: Reading, later: Reading) -> tuple[list[Event], list[str]]:
     """The session's rows, and the agents that got some back. With none of those, the rows are `later`'s."""
-    old, new = _by_agent(_under_root(earlier, later.root)), _by_agent(later.rows)
+    before = _under_root(earlier, later.root)
+    old, new = _by_agent(_with_ids(before, later.rows)), _by_agent(_with_ids(later.rows, before))
     had, has = ({call for agent in side.values() for call in agent.calls()} for side in (old, new))
     sizes, nobody = _all_sizes(later.origin), _Agent()
 
@@ -118,6 +119,14 @@ def restore(earlier: Reading, later: Reading) -> tuple[list[Event], list[str]]:
         rows += _others(was, now, is_short=is_short, is_root=key == later.root) if has_news else was.others
         rows += _steps(was, now, has) if is_short else now.steps
     return rows, [key for key in behind if key]
+
+
+def _with_ids(rows: list[Event], others: list[Event]) -> list[Event]:
+    """A call without an id takes the one that another reading has for it."""
+    ids = {nameless_key(row): row.call_id for row in others if is_call(row) and row.call_id}
+    return [
+        replace(row, call_id=ids.get(nameless_key(row))) if is_call(row) and not row.call_id else row for row in rows
+    ]
 
 
 def _under_root(reading: Reading, root: str) -> list[Event]:
