@@ -94,7 +94,8 @@ def _all_known(settings: Settings) -> list[Known]:
         known(kept.harness, kept.id)
         for path in kept.files:
             holders.setdefault(path, set()).add(kept.id)
-    for session in look(settings).sessions:
+    seen = look(settings)
+    for session in seen.sessions + seen.left_workers:
         run, usage = session.run, session.usage
         if run:
             one = known(run.source, built_in(run.source).session_id(run))

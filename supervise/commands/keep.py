@@ -30,7 +30,8 @@ def to_keep(ids: Collection[str], wanted: SessionFilter, settings: Settings) -> 
     else:
         from supervise.commands.kit.looking import look
 
-        runs = [one.run for one in look(settings).sessions if one.run and wanted.admits(one.usage, settings)]
+        seen = look(settings)
+        runs = [one.run for one in seen.sessions + seen.left_workers if one.run and wanted.admits(one.usage, settings)]
     named = [(built_in(run.source).session_id(run), run) for run in runs] if ids else []
     chosen = whole_ids(ids, {key for key, _ in named}, "session with files")
     return [run for key, run in named if key in chosen] if ids else runs

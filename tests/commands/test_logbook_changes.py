@@ -33,3 +33,31 @@ def test_the_total_is_that_of_the_whole_files(sample, tmp_path):
     assert total_after(files, changes) == pytest.approx(whole, abs=1e-5), changes
     everything = tuple(range(len(files.pieces)))
     assert total_after(files, [Change("delete", everything), Change("drop cache")]) == pytest.approx(whole, abs=1e-5)
+
+
+@pytest.mark.parametrize(
+    "sample",
+    ["claude-code/full-2.1.358", "codex/v1-0.128.0", "gemini-cli/subagents-0.72.0", "opencode/2.2.5-subagents"],
+)
+def test_a_session_stays_whole_whichever_file_goes(sample, tmp_path):
+    files = files_of(sample, tmp_path)
+    everything = Change("write", tuple(range(len(files.pieces))))
+    files.apply(everything)
+    whole = as_json("usage", HOME=tmp_path)["total"]
+    for piece in everything.pieces:
+        files.apply(Change("delete", (piece,)))
+        found = as_json("usage", HOME=tmp_path)["total"]
+        assert found["sessions"] == 1
+        assert known(found["workersUsd"]) == pytest.approx(known(whole["workersUsd"]), abs=1e-5)
+        assert known(found["allInUsd"]) == pytest.approx(known(whole["allInUsd"]), abs=1e-5)
+        files.apply(everything)
+
+
+@pytest.mark.parametrize(
+    ("sample", "shares"),
+    [("copilot-cli/fleet-1.0.102", (0.3, 1)), ("copilot-cli/subagents-1.0.70", (1, 0.99))],
+    ids=["a call whose id comes later", "the last of two totals is cut off"],
+)
+def test_a_file_that_was_seen_in_part(sample, shares, tmp_path):
+    found = total_after(files_of(sample, tmp_path / "changing"), [Change("write", (0,), share) for share in shares])
+    assert found == pytest.approx(whole_total(sample, tmp_path / "whole"), abs=1e-5)

@@ -31,6 +31,32 @@ def counted_once(
                 holders[mark].append(entry)
 
 
+def left_workers(entries: Sequence[Entry], missing: Sequence[Entry], facts_of: Callable[[Entry], bytes]) -> set[int]:
+    """The ids of those `entries` that are workers of a `missing` session, and have no call that it lacks.
+
+    Where each agent has a file of its own, a worker whose session's file went is found as a session itself.
+    """
+    holders: dict[bytes, list[Entry]] = defaultdict(list)
+    for entry in missing:
+        for mark in marks_in(entry.marks):
+            holders[mark].append(entry)
+
+    def is_worker_of(entry: Entry, holder: Entry) -> bool:
+        try:
+            own, rows = unpack(facts_of(entry)), unpack(facts_of(holder)).rows()
+        except ValueError:
+            return False
+        is_spawned = any(row.kind == "spawned" and row.parent and row.id == own.root for row in rows)
+        calls = {call_key(row) for row in rows if is_call(row)}
+        return is_spawned and all(call_key(row) in calls for row in own.rows() if is_call(row))
+
+    def is_left(entry: Entry) -> bool:
+        kin = {other.id: other for mark in marks_in(entry.marks) for other in holders.get(mark, ())}
+        return any(is_worker_of(entry, other) for other in kin.values() if other.calls > entry.calls)
+
+    return {entry.id for entry in entries if is_left(entry)}
+
+
 def _without(packed: bytes, others: Iterator[bytes]) -> bytes | None:
     try:
         facts = unpack(packed)

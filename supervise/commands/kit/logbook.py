@@ -16,7 +16,7 @@ from supervise.commands.kit.settings import Settings
 from supervise.readers.source import HARNESS_NAMES, Run, built_in
 from supervise.readers.sources.logbook.database import LogbookError, entries_in, facts_of
 from supervise.readers.sources.logbook.entries import Entry
-from supervise.readers.sources.logbook.overlap import counted_once
+from supervise.readers.sources.logbook.overlap import counted_once, left_workers
 from supervise.readers.sources.logbook.source import run_of
 from supervise.readers.stores.watched import WatchedStore
 from supervise.record.bundle import Bundle
@@ -58,6 +58,8 @@ class Logbook:
         self._unsaved: dict[int, Sighting] = {}
         # Of the sessions that `restored_journal` found.
         self.recorded_at: dict[Run, int] = {}
+        # The entries with files that `runs` has counted as workers of a session without its own.
+        self.left_workers: set[int] = set()
         self._new_ids = count(-1, -1)
 
     def load(self) -> None:
@@ -158,7 +160,9 @@ class Logbook:
                 unsaved = self._unsaved.get(entry.id)
                 return unsaved.facts if unsaved else facts_of(database, entry) if database else b""
 
-            counted = [self._entries[key] for key in present - {entry.id for entry in missing}]
+            self.left_workers = left_workers([self._entries[key] for key in present], missing, facts)
+            missing = [entry for entry in missing if entry.id not in self.left_workers]
+            counted = [self._entries[key] for key in present - self.left_workers - {entry.id for entry in missing}]
             for logged in counted_once(missing, facts, counted):
                 run = run_of(logbook_path(), logged, has_namesake=names[logged.entry.session] > 1)
                 found.append((run, logged.entry, "present" if logged.entry.id in present else "gone"))

@@ -38,6 +38,8 @@ class Look(NamedTuple):
     sessions: list[Session]
     # When the logbook first saw any of these harness folders.
     began_at: int | None
+    # Workers whose files outlasted their session's. They count in that session.
+    left_workers: list[Session]
 
 
 def look(settings: Settings) -> Look:
@@ -73,9 +75,12 @@ def look(settings: Settings) -> Look:
         usage.project = entry.project if entry and is_remembered else local_project(usage.cwd)
         return Session(job, task, usage, run, entry)
 
-    found, with_files = [], {}
+    found, left, with_files = [], [], {}
     for task in tasks:
-        if (entry := logbook.entry_of(task.run)) and (entry.is_restored or task.is_unreadable):
+        entry = logbook.entry_of(task.run)
+        if entry and entry.id in logbook.left_workers:
+            left.append(session(job, task, task.run, entry))
+        elif entry and (entry.is_restored or task.is_unreadable):
             with_files[entry.id] = task.run
         else:
             found.append(session(job, task, task.run, entry))
@@ -83,7 +88,7 @@ def look(settings: Settings) -> Look:
         job = Job(DISK, logbook_folder(), settings, usage_only=True)
         for (task, _), (_, entry, _) in zip(results(job, [run for run, _, _ in logged]), logged, strict=True):
             found.append(session(job, task, with_files.get(entry.id), entry))
-    return Look(found, min((entry.first_look for entry in logbook.entries), default=None))
+    return Look(found, min((entry.first_look for entry in logbook.entries), default=None), left)
 
 
 def _read(job: Job, runs: list[Run], logbook: Logbook) -> Iterator[RunTask]:

@@ -67,6 +67,11 @@ class _Agent:
     def has_total(self) -> bool:
         return any(row.total or row.completes for row in self.others)
 
+    @property
+    def input_beyond_calls(self) -> int:
+        rests = (row.spend.tokens for row in self.others if row.completes and row.spend)
+        return sum(tokens.input or 0 for tokens in rests if tokens)
+
 
 def _by_agent(rows: Iterable[Event]) -> dict[str | None, _Agent]:
     agents: dict[str | None, _Agent] = defaultdict(_Agent)
@@ -95,7 +100,8 @@ def restore(earlier: Reading, later: Reading) -> tuple[list[Event], list[str]]:
             or _may_have_changed(files if own else {}, sizes, earlier.origin, later.origin)
         ):
             return False
-        has_lost_total = was.has_total and not now.has_total and has <= had
+        has_less = (was.has_total and not now.has_total) or was.input_beyond_calls > now.input_beyond_calls
+        has_lost_total = has_less and has <= had
         return has_lost_calls or has_lost_total or was.last("activity") > now.last("activity")
 
     behind = [key for key in old if is_behind(key)]
