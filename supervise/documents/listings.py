@@ -1,5 +1,7 @@
 """What `sessions`, `history` and `status` print as JSON."""
 
+from typing import Literal
+
 from pydantic import Field
 from pydantic.json_schema import SkipJsonSchema
 
@@ -7,7 +9,6 @@ from supervise.base.measured import Measured
 from supervise.documents.base import Document, UnrecordedCalls
 from supervise.documents.comparison import Interval
 from supervise.documents.rollup import Rollup
-from supervise.record.usage import Files
 
 
 class SessionRow(Document):
@@ -26,7 +27,7 @@ class SessionRow(Document):
     # `cwd`, or its repository if that is a git worktree.
     project: str | None = None
     unrecorded_calls: UnrecordedCalls = []
-    files: Files = "present"
+    files: Literal["present", "kept", "gone"] = "present"
 
 
 class HistoryRow(Document):

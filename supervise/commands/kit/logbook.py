@@ -49,11 +49,12 @@ class Logbook:
         self._warn, self.is_writable = settings.execution.warn, settings.execution.saves_results
         self.is_readable = True
         self._homes = cache(homes_of)
-        self._keys = {run: (run.source, place_of(run), session_of(run)) for run in runs}
-        self._places = {place for _, place, _ in self._keys.values()}
+        self._keys = {run: (run.source, place_of(run)) for run in runs}
+        self._places = {place for _, place in self._keys.values()}
         self._project_of = cache(project_of)
         self._entries: dict[int, Entry] = {}
-        self._by_key: dict[tuple[str, int, str], Entry] = {}
+        # By harness and place, and then by session: another one may have been written over a file.
+        self._by_key: dict[tuple[str, int], dict[str, Entry]] = {}
         # By entry, what this look would have written if it could.
         self._unsaved: dict[int, Sighting] = {}
         # Of the sessions that `restored_journal` found.
@@ -75,8 +76,9 @@ class Logbook:
 
     def _remember(self, entry: Entry) -> None:
         if earlier := self._entries.get(entry.id):
-            self._by_key.pop((earlier.harness, earlier.place, earlier.session), None)
-        self._entries[entry.id] = self._by_key[entry.harness, entry.place, entry.session] = entry
+            self._by_key[earlier.harness, earlier.place].pop(earlier.session, None)
+        self._entries[entry.id] = entry
+        self._by_key.setdefault((entry.harness, entry.place), {})[entry.session] = entry
 
     @contextmanager
     def _noting_faults(self) -> Iterator[None]:
@@ -98,7 +100,8 @@ class Logbook:
         return self.is_writable or bool(self._entries)
 
     def entry_of(self, run: Run) -> Entry | None:
-        return self._by_key.get(self._keys[run])
+        there = self._by_key.get(self._keys[run], {})
+        return there.get(session_of(run)) if len(there) > 1 else next(iter(there.values()), None)
 
     def add(self, sightings: Sequence[Sighting]) -> None:
         """All in one transaction. What cannot be written still counts in this look."""
@@ -169,7 +172,7 @@ class Logbook:
         return found if self.is_readable else []
 
     def _present(self) -> set[int]:
-        return {entry.id for key in self._keys.values() if (entry := self._by_key.get(key))}
+        return {entry.id for run in self._keys if (entry := self.entry_of(run))}
 
     def _missing(self, unreadable: Sequence[Run]) -> list[Entry]:
         """In the order in which they lay claim to a call that several hold."""

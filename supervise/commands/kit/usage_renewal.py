@@ -35,7 +35,7 @@ def _sight(job: Job, parsed: Parsed) -> None:
     task, store, _, bundle = parsed
     # A link in a harness's folder may lead out of it.
     home, has_names = home_of(task.run) or homes_of(task.run.source)[0], not job.settings.reading.no_text
-    task.sighting = bundle and sight(task.run, home, store, bundle, job.settings.now(), has_names=has_names)
+    task.sighting = sight(task.run, home, store, bundle, job.settings.now(), has_names=has_names) if bundle else None
     task.is_unreadable = task.sighting is None
     if task.sighting and task.result:
         task.sighting.entry.read_from = task.result.read_from

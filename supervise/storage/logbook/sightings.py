@@ -1,7 +1,6 @@
 """What one look at a session's files gives the logbook."""
 
 import os
-import socket
 from collections import defaultdict
 from collections.abc import Mapping
 
@@ -30,6 +29,8 @@ class Sighting(Struct):
 
 
 def machine_name() -> str:
+    import socket
+
     return os.environ.get("SUPERVISE_MACHINE") or socket.gethostname()
 
 
@@ -98,7 +99,7 @@ def sight(run: Run, home: str, store: WatchedStore, bundle: Bundle, now: int, *,
         return None
     entry, calls = entry_for(run, home, bundle, journal, now)
     if has_names:
-        entry.path, entry.cwd = storable(mask_path(run.ref(DISK))), journal.summary and journal.summary.cwd
+        entry.path, entry.cwd = storable(mask_path(run.ref(DISK))), (journal.summary or Event()).cwd
     rows = list(journal.rows(numbers_steps=False))
     remove_text(rows, keeps_names=has_names)
     notes = tuple(note for note in bundle.notes if note.code in KINDS)
