@@ -61,3 +61,10 @@ def test_a_session_stays_whole_whichever_file_goes(sample, tmp_path):
 def test_a_file_that_was_seen_in_part(sample, shares, tmp_path):
     found = total_after(files_of(sample, tmp_path / "changing"), [Change("write", (0,), share) for share in shares])
     assert found == pytest.approx(whole_total(sample, tmp_path / "whole"), abs=1e-5)
+
+
+def test_a_session_takes_up_the_fuller_of_two_copies_of_its_worker(tmp_path):
+    sample, worker, sessions = "claude-code/fork-resume-compact-2.1.358", (0,), (1, 2)
+    copied = [Change("write", worker, 0.55), Change("copy"), Change("write", worker), Change("delete", worker)]
+    found = total_after(files_of(sample, tmp_path / "changing"), [*copied, Change("write", sessions)])
+    assert found == pytest.approx(whole_total(sample, tmp_path / "whole"), abs=1e-5)

@@ -20,8 +20,8 @@ def earlier_entry(
     """The same session: in the same place, or else moved. `present` are the places that hold sessions now."""
     namesakes = entries_in(database, "session = ? and harness = ?", [entry.session, entry.harness])
     namesakes = [one for one in namesakes if one.home in homes]
-    moved = (one for one in namesakes if one.place not in present)
-    return next((one for one in namesakes if one.place == entry.place), None) or next(moved, None)
+    moved = max((one for one in namesakes if one.place not in present), key=lambda one: one.calls, default=None)
+    return next((one for one in namesakes if one.place == entry.place), None) or moved
 
 
 def joined(database: sqlite3.Connection, earlier: Entry, seen: Sighting) -> Sighting:
