@@ -4,6 +4,7 @@ Where a rate or a count is not known, the estimate is the least that the call ca
 """
 
 from collections.abc import Iterable
+from functools import cached_property
 from typing import TypeAlias
 
 from msgspec import Struct
@@ -34,6 +35,8 @@ class PricedCall(Struct, gc=False):
     # The rates that the estimate applied, and why it is only a floor.
     rates: Rates | None = None
     why_floor: Unavailable | None = None
+    # The part of the estimate that is for the call itself and its searches.
+    fees: float = 0.0
 
 
 def needs_estimate(record: Event) -> bool:
@@ -124,16 +127,22 @@ class Estimator:
             usd, why = cost_of(tokens, rates, split_known=False), _UNKNOWN_SPLIT if why is None else why
         if price.lacks and (lacking := next((name for name in price.lacks if _count_at(name, tokens)), None)):
             why = missing(f"no {lacking} rate is known for {model}: give one with --prices")
+        fees = 0.0
         if price.request:
             if is_one_call(record):
-                usd += price.request / 1000
+                fees += price.request / 1000
             else:
                 why = missing(f"{model} has a fee for each call, and a sum does not say how many it holds")
         if record.searches:
             if price.search is None:
-                return PricedCall(record, usd, rates, _no_rate(f"the searches of {model}"))
-            usd += record.searches * price.search / 1000
-        return PricedCall(record, usd, rates, why)
+                return PricedCall(record, usd + fees, rates, _no_rate(f"the searches of {model}"), fees)
+            fees += record.searches * price.search / 1000
+        return PricedCall(record, usd + fees, rates, why, fees)
+
+    @cached_property
+    def aside(self) -> "Estimator":
+        """For list prices that are no part of the run's cost, and so not among the prices `used`."""
+        return Estimator(self._prices, self._started_at)
 
     def price_of(self, record: Event, model: str) -> Price | None:
         if (price := self._prices.get(model)) or record.model:
