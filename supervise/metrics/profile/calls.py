@@ -90,8 +90,9 @@ def _cost(
     """A call's `usd`, `fees`, `rates` and `scale`."""
     usd, is_recorded = known_usd(call), call.estimate is None
     listed = estimator.aside.estimate(call.record, price_key(call.record, node)) if is_recorded else call
-    rates = listed.rates
-    if rates is None or not listed.estimate:
-        return usd, 0.0, rates, usd / cost_of(tokens, USUAL_RATES) if rates is None else 1.0
-    scale = usd / listed.estimate
-    return usd, listed.fees * scale, rates, scale
+    if listed.estimate:
+        scale = usd / listed.estimate
+        return usd, listed.fees * scale, listed.rates, scale
+    if listed.rates and not usd:
+        return 0.0, 0.0, listed.rates, 1.0
+    return usd, 0.0, None, usd / cost_of(tokens, USUAL_RATES)
