@@ -52,7 +52,7 @@ KINDS = {
     "cache-miss": Kind(
         "warning",
         "Model calls found less than half of their earlier input in the cache, which cost 5% of the run or more.",
-        "Keep the start of the prompt unchanged, and for long waits use a one-hour cache or shorter tasks.",
+        "Keep the start of the prompt unchanged, and waits short.",
     ),
     "secret-seen": Kind(
         "warning",
@@ -97,7 +97,7 @@ KINDS = {
     "large-result": Kind(
         "info",
         "Tool results added 20,000 tokens or more to an agent's context between two calls.",
-        "Ask for less, such as a range of lines, or let a worker read it and sum it up.",
+        "Ask for less, such as a range of lines.",
     ),
     "tests-touched": Kind(
         "info", "The delivered patch changes test files.", "Check that no test was weakened to make it pass."

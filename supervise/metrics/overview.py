@@ -1,6 +1,6 @@
 """What both a report and a list of sessions say of a run."""
 
-from supervise.base.measured import Measured, Reason, Unavailable, derive, dollars, floored, or_none
+from supervise.base.measured import Measured, Reason, Unavailable, derive, dollars, floored, known_part, or_none
 from supervise.base.text import one_line, shorten
 from supervise.metrics.facts import Facts
 from supervise.metrics.spend.tally import ALL_IN
@@ -58,3 +58,9 @@ def all_in_usd(facts: Facts) -> tuple[Measured[float], Measured[float]]:
         return floored(dollars(closing.spent_usd), beyond + lacking if closing.is_floor else beyond), 0.0
     reasons = lacking + beyond
     return floored(dollars(run.all_in_usd), reasons), floored(dollars(run.estimated_usd), reasons)
+
+
+def scale_to_total(facts: Facts) -> float:
+    """What fits the calls' dollars into a harness's own total, where they come to more."""
+    summed, total = facts.spending.run.all_in_usd, known_part(all_in_usd(facts)[0])
+    return total / summed if dollars(summed) > total else 1.0

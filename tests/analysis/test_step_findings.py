@@ -113,6 +113,34 @@ def test_a_large_result_costs_what_carrying_it_did(run):
     assert "large-result" not in codes(report(*run(call(10), call(20, 31_100))))
 
 
+def test_a_large_result_is_not_blamed_for_more_than_its_size(run):
+    result = report(*run(call(10), tool(11, "ok", chars=900), call(20, 31_100)))
+    message = finding(result, "large-result")["message"]
+    assert message.startswith("~$0.0020 went to carrying 1,000 tokens through 1 call")
+    assert "its context grew by 30,000" in message
+
+
+def test_a_large_result_that_an_unpriced_model_carried_on_is_a_floor(run):
+    rows = call(10), tool(11, "ok"), call(20, 31_100), call(30, 31_200, model="nameless")
+    assert finding(report(*run(*rows)), "large-result")["message"].startswith("At least ~$0.06")
+
+
+@pytest.mark.parametrize(
+    ("seconds", "advice"),
+    [
+        # Each miss costs 50,000 x 3.45, and each write that stays 50,000 x 2.25 more.
+        ((10, 400), "A one-hour cache would have saved this run about $0.060."),
+        ((10, 400, 410), None),
+        ((10, 20), None),
+    ],
+    ids=["saves", "loses", "no wait"],
+)
+def test_an_hour_of_cache_is_advised_only_where_it_saves(run, seconds, advice):
+    rows = [call(second, 50_000, written=50_000, model="claude-sonnet-4-6") for second in seconds]
+    message = finding(report(*run(*rows)), "cache-miss")["message"]
+    assert advice in message if advice else "hour" not in message
+
+
 def test_missing_steps_make_floors(run):
     result = report(*run(*attempts(3), {"kind": "lost", "id": "w", "reason": "a gap"}))
     assert result["diagnosis"]["avoidableUsd"] == Unknown(0.003)

@@ -4,26 +4,30 @@ from collections.abc import Iterator, Sequence
 
 from supervise.base.findings import Note
 from supervise.base.measured import need
+from supervise.base.money import usd
 from supervise.base.text import counted, duration, listed, one_line, shorten, tool_words
 from supervise.base.times import instant
 from supervise.metrics.facts import Facts
+from supervise.metrics.findings.step_costs import carrying_costs, saved_by_an_hour_of_cache
+from supervise.metrics.profile.replays import SHORT_CACHE_MS
 from supervise.metrics.spend.tally import ALL_IN, Tally, add_up
-from supervise.metrics.steps.avoidable import AgentWaste, estimated, input_rates
-from supervise.metrics.steps.scan import Growth, Loop, Miss, StepPatterns
+from supervise.metrics.steps.avoidable import AgentWaste
+from supervise.metrics.steps.scan import Loop, Miss, StepPatterns, tokens_of
 from supervise.record.steps import ToolUse
 from supervise.record.tree import Journal, Node
 
 _MISSES_SHARE = 0.05
-_CACHE_LIFE_MS = 300_000
 _ERROR_CHARACTERS = 120
 
 
 def step_findings(facts: Facts) -> Iterator[Note]:
     agents = facts.avoidable.agents.values()
     found = [(cost, _stuck(agent, loop, cost)) for agent in agents for loop, cost in agent.loops]
-    found += [_large_result(agent, growth, facts) for agent in agents for growth in agent.scan.growths]
+    found += [one for agent in agents if agent.scan.growths for one in _large_results(agent, facts)]
     if _misses_matter([miss for agent in agents for miss in agent.misses], facts.spending.run):
-        found += [_cache_misses(agent, need(facts.tree.journal)) for agent in agents if agent.misses]
+        journal, has_waited = need(facts.tree.journal), any(map(_after_waits, agents))
+        saved = saved_by_an_hour_of_cache(facts) if has_waited else 0.0
+        found += [_cache_misses(agent, journal, saved) for agent in agents if agent.misses]
     return (note for _, note in sorted(found, key=lambda one: -one[0].all_in_usd))
 
 
@@ -56,9 +60,13 @@ def _misses_matter(misses: list[tuple[Miss, Tally]], run: Tally) -> bool:
     return lost.all_in_usd > 0 and lost.all_in_usd >= _MISSES_SHARE * run.all_in_usd
 
 
-def _cache_misses(agent: AgentWaste, journal: Journal) -> tuple[Tally, Note]:
+def _after_waits(agent: AgentWaste) -> list[tuple[Miss, Tally]]:
+    return [(miss, cost) for miss, cost in agent.misses if _length(_pause(miss, agent.scan)) > SHORT_CACHE_MS]
+
+
+def _cache_misses(agent: AgentWaste, journal: Journal, saved_by_an_hour: float) -> tuple[Tally, Note]:
     total, scan = add_up([cost for _, cost in agent.misses]), agent.scan
-    waited = [(miss, cost) for miss, cost in agent.misses if _length(_pause(miss, scan)) > _CACHE_LIFE_MS]
+    waited = _after_waits(agent)
     worst, _ = max(waited or agent.misses, key=lambda one: (one[1].all_in_usd, one[0].lost_tokens))
     count = len(agent.misses)
     message = f"{_opening(total)} went to a lost cache: {agent_name(agent.node)} lost it "
@@ -72,6 +80,9 @@ def _cache_misses(agent: AgentWaste, journal: Journal) -> tuple[Tally, Note]:
     message += f", and sent {sum(miss.lost_tokens for miss, _ in agent.misses):,} tokens again"
     if in_loops := [cost for miss, cost in agent.misses if agent.by_call[miss.call][0] == "stuck-loop"]:
         message += f". Of that cost, {add_up(in_loops).in_words()} is already counted in its stuck loop"
+    # A cache that was already kept for an hour was lost for another reason.
+    if saved_by_an_hour > 0 and not all(tokens_of(scan.call(miss.previous)).cache_write_1h for miss, _ in waited):
+        message += f". A one-hour cache would have saved this run about {usd(saved_by_an_hour)}"
     return total, Note("cache-miss", message, agent.node.id, step=worst.call)
 
 
@@ -108,13 +119,13 @@ def _waited_for(miss: Miss, agent: AgentWaste, journal: Journal) -> str:
     return f" for {tool_words(tool.name, tool.target)}" if tool else ""
 
 
-def _large_result(agent: AgentWaste, growth: Growth, facts: Facts) -> tuple[Tally, Note]:
-    rates = input_rates(agent.scan.call(growth.call), agent.node, facts.spending.estimator)
-    each = growth.cached_in * rates.read + (growth.carried_by - growth.cached_in) * rates.uncached
-    cost = estimated(growth.tokens * each, rates.reasons)
-    tools = [tool_words(tool.name, tool.target) for tool in map(agent.scan.tool, growth.tools)]
-    message = (
-        f"{_opening(cost)} went to carrying {growth.tokens:,} tokens through {counted(growth.carried_by, 'call')}: "
-        f"{agent_name(agent.node)} got them from {listed(tools, 3, '--worker shows its steps')}"
-    )
-    return cost, Note("large-result", message, agent.node.id, step=growth.tools[0])
+def _large_results(agent: AgentWaste, facts: Facts) -> Iterator[tuple[Tally, Note]]:
+    for growth, (tokens, calls, cost) in zip(agent.scan.growths, carrying_costs(agent, facts), strict=True):
+        tools = [tool_words(tool.name, tool.target) for tool in map(agent.scan.tool, growth.tools)]
+        message = (
+            f"{_opening(cost)} went to carrying {tokens:,} tokens through {counted(calls, 'call')}: "
+            f"{agent_name(agent.node)} got them from {listed(tools, 3, '--worker shows its steps')}"
+        )
+        if 2 * tokens < growth.tokens:
+            message += f", while its context grew by {growth.tokens:,}"
+        yield cost, Note("large-result", message, agent.node.id, step=growth.tools[0])

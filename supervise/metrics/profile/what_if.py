@@ -69,10 +69,11 @@ def _by_cache(agent: AgentCalls, spending: Spending, period: Period, *, is_hour:
             yield call.scale * (cost_of(call.tokens, rates) - cost_of(tokens, rates)) if is_split else _NO_SPLIT
     # A side call has no context to find again, but its writes take the lifetime too.
     for row in agent.node.records:
-        if row.internal and (own := tokens_of(row)).cache_write and _counts(row, agent.node, period):
-            if rates := spending.priced(row, agent.node).rates:
-                tokens = with_lifetime(own, own.cache_read or 0, own.cache_write, is_hour=is_hour)
-                yield cost_of(own, rates) - cost_of(tokens, rates)
+        if not (row.internal and (own := tokens_of(row)).cache_write and _counts(row, agent.node, period)):
+            continue
+        if rates := spending.priced(row, agent.node).rates:
+            tokens = with_lifetime(own, own.cache_read or 0, own.cache_write, is_hour=is_hour)
+            yield cost_of(own, rates) - cost_of(tokens, rates)
 
 
 def _usual_if_claude(record: Event, node: Node) -> Rates | None:

@@ -20,7 +20,7 @@ from supervise.metrics.spend.tally import (
     add_up,
     tally_calls,
 )
-from supervise.metrics.steps.scan import scan_steps
+from supervise.metrics.steps.scan import tokens_of
 from supervise.metrics.time.wall import started_at
 from supervise.parse.own_spend import STORE
 from supervise.record.journal import Event, Spend, Tokens
@@ -67,22 +67,15 @@ class Spending(Struct):
 
 
 def models_to_price(tree: Tree) -> set[str]:
-    """The models that have tokens with no recorded price."""
+    """The models that have tokens with no recorded price, and those of steps, whose recorded price rates split."""
     journal = or_none(tree.journal)
     names = {price_key(call, _JUDGE) or "" for call in or_none(tree.judge_calls) or () if needs_estimate(call)}
     nodes = journal.spenders if journal else ()
     for node in nodes:
-        has_prices = False
         for record in node.records:
-            if record.spend and record.spend.usd:
-                has_prices = True
-            elif (record.provider or not record.model or record.model not in names) and needs_estimate(record):
+            is_new = record.provider or not record.model or record.model not in names
+            if is_new and (needs_estimate(record) or (node.has_steps and tokens_of(record).input)):
                 names.add(price_key(record, node) or "")
-        # Rates are also needed to say what a lost cache or a large result added to a call's recorded price.
-        if node.has_steps and has_prices:
-            scan = scan_steps(node, tree)
-            calls = [miss.call for miss in scan.misses] + [growth.call for growth in scan.growths]
-            names |= {price_key(scan.call(call), node) or "" for call in calls}
     if journal and _recovered_spend(tree, journal):
         names.add(tree.account.state.worker_model or "")
     return names - {""}

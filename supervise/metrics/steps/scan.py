@@ -35,9 +35,6 @@ class Growth(Struct, gc=False):
     tools: list[int]
     call: int
     tokens: int
-    # The calls that carried these tokens, and how many of those read from cache.
-    carried_by: int = 0
-    cached_in: int = 0
 
 
 class StepPatterns(Struct):
@@ -116,14 +113,7 @@ def _tools_between(rows: list[JournalStep], first: int, last: int) -> list[int]:
 def _follow_context(scan: StepPatterns) -> None:
     """Compares each call with the one before, unless the context was started afresh between them."""
     last: Tokens | None = None
-    model, previous, before, calls, cached = None, 0, 0, 0, 0
-    carried: list[Growth] = []
-
-    def stop_carrying() -> None:
-        for growth in carried:
-            growth.carried_by, growth.cached_in = calls - growth.carried_by, max(0, cached - growth.cached_in)
-        carried.clear()
-
+    model, previous, before = None, 0, 0
     for index, row in enumerate(scan.rows):
         if type(row) is ToolUse or row.internal:
             continue
@@ -135,11 +125,7 @@ def _follow_context(scan: StepPatterns) -> None:
             continue
         if size > scan.peak_context:
             scan.peak_context = size
-        is_cached = 2 * (tokens.cache_read or 0) >= size
-        if last is None or size < before or row.model != model:
-            if carried:
-                stop_carrying()
-        else:
+        if last is not None and size >= before and row.model == model:
             if before >= _SMALLEST_CACHED_INPUT and (last.cache_read or last.cache_write):
                 if tokens.cache_read is None or not tokens.cache_breakdown_known:
                     scan.reasons["a call does not say how much of its input was cached"] = None
@@ -147,9 +133,5 @@ def _follow_context(scan: StepPatterns) -> None:
                     scan.misses.append(Miss(previous, index, before - tokens.cache_read))
             grown = size - before - (last.output or 0)
             if grown >= _LARGE_GROWTH and (tools := _tools_between(scan.rows, previous, index)):
-                # The counts so far, until `stop_carrying` takes them from the later ones.
-                carried.append(Growth(tools, index, grown, calls, cached + is_cached))
-                scan.growths.append(carried[-1])
-        last, model, previous = tokens, row.model, index
-        before, calls, cached = size, calls + 1, cached + is_cached
-    stop_carrying()
+                scan.growths.append(Growth(tools, index, grown))
+        last, model, previous, before = tokens, row.model, index, size
