@@ -11,7 +11,7 @@ from contextlib import AbstractContextManager, suppress
 from functools import cache
 from typing import NamedTuple
 
-import platformdirs
+from platformdirs.unix import Unix
 
 from supervise.base import limits
 from supervise.readers.stores.base import Listing
@@ -101,7 +101,7 @@ class KeptStore(DiskStore):
 
 
 def logbook_folder() -> str:
-    named = os.environ.get("SUPERVISE_LOGBOOK") or os.path.join(platformdirs.user_data_dir("supervise"), "logbook")
+    named = os.environ.get("SUPERVISE_LOGBOOK") or os.path.join(Unix("supervise").user_data_dir, "logbook")
     return os.path.abspath(os.path.expanduser(named))
 
 

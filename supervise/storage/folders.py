@@ -3,25 +3,26 @@
 import os
 from contextlib import suppress
 
-import platformdirs
+from platformdirs.unix import Unix
 
-_NAME = "supervise"
+# The XDG folders, on macOS and Windows too.
+_FOLDERS = Unix("supervise")
 
 
 def cache_folder() -> str:
-    return platformdirs.user_cache_dir(_NAME)
+    return _FOLDERS.user_cache_dir
 
 
 def hook_log() -> str:
     """It quotes sessions, so its folder is the user's alone."""
-    folder = platformdirs.user_state_dir(_NAME)
+    folder = _FOLDERS.user_state_dir
     with suppress(OSError):
         os.makedirs(folder, 0o700, exist_ok=True)
     return os.path.join(folder, "hook.log")
 
 
 def prices_file() -> str:
-    return os.path.join(platformdirs.user_config_dir(_NAME), "prices.toml")
+    return os.path.join(_FOLDERS.user_config_dir, "prices.toml")
 
 
 def pages_folder() -> str:

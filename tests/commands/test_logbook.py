@@ -3,11 +3,14 @@
 import json
 import shutil
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
 
 import pytest
 
 import supervise as library
+from supervise.readers.sources.logbook.entries import unpack
 
 from kit import Unknown, as_json, codes, known, supervise
 
@@ -188,3 +191,55 @@ def test_usage_says_when_a_period_reaches_back_further_than_its_sessions(path):
     assert "before the logbook began" in supervise("usage", "--since", "2026-06-01").stderr
     assert supervise("usage", "--since", "2026-07-02T12:00").stderr.count("logbook") == 0
     assert supervise("usage").stderr == ""
+
+
+def test_nothing_stored_confirms_a_guess_at_a_text(home, path, database):
+    def stored(word):
+        edit = use(20, "Write", {"file_path": f"/etc/{word}", "content": word}, word, fails=True)
+        write(path, [prompt(0), *edit, prompt(30, word), reply(31)])
+        database.unlink(missing_ok=True)
+        cost()
+        with closing(sqlite3.connect(database)) as connection:
+            return [unpack(facts) for (facts,) in connection.execute("select facts from facts")]
+
+    assert stored("apple") == stored("lemon")
+
+
+def test_texts_of_two_looks_are_equal_only_if_they_were(home, path):
+    def attempts(command, *seconds):
+        return [row for at in seconds for row in use(at, "Bash", {"command": command}, "No.", fails=True)]
+
+    def is_stuck_after(*looks):
+        shutil.rmtree(home / ".local", ignore_errors=True)
+        for rows in looks:
+            write(path, [prompt(0), *rows])
+            cost()
+        purge(home)
+        return any("stuck" in code for code in codes(as_json("report", ID, "--no-write")))
+
+    assert not is_stuck_after(attempts("a", 20, 30), attempts("b", 40, 50))
+    assert is_stuck_after(attempts("b", 10) + attempts("a", 20, 30, 40), attempts("a", 40, 50, 60))
+
+
+def test_show_says_that_the_files_are_gone(home, path):
+    cost()
+    purge(home)
+    for args in ((), ("--worker", "a1")):
+        printed = " ".join(supervise("show", ID, *args).stdout.split())
+        assert "its files are gone" in printed
+        assert "`supervise keep` would have saved them" in printed
+
+
+@pytest.mark.parametrize("platform", ["darwin", "win32"])
+def test_our_folders_are_the_same_on_every_platform(home, platform):
+    program = f"""
+import sys
+import supervise.readers.stores.base, supervise.readers.stores.zstandard
+sys.platform = {platform!r}
+from supervise.storage import folders
+from supervise.readers.stores.kept import logbook_folder
+print(folders.prices_file(), folders.cache_folder(), folders.hook_log(), logbook_folder(), sep="\\n")
+"""
+    printed = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout
+    ours = ".config/supervise/prices.toml", ".cache/supervise", ".local/state/supervise/hook.log"
+    assert printed.splitlines() == [str(home / name) for name in (*ours, ".local/share/supervise/logbook")]

@@ -68,3 +68,23 @@ def test_a_session_takes_up_the_fuller_of_two_copies_of_its_worker(tmp_path):
     copied = [Change("write", worker, 0.55), Change("copy"), Change("write", worker), Change("delete", worker)]
     found = total_after(files_of(sample, tmp_path / "changing"), [*copied, Change("write", sessions)])
     assert found == pytest.approx(whole_total(sample, tmp_path / "whole"), abs=1e-5)
+
+
+def test_a_session_takes_up_its_workers_from_both_folders(tmp_path):
+    sample, gone = "claude-code/fork-resume-compact-2.1.358", Change("delete", (0, 1, 2))
+    alone = [Change("write", (0,), 0.55), Change("copy"), Change("write", (0,))]
+    changes = [Change("write", (1,), 0.85), gone, *alone, gone, Change("write", (1, 2))]
+    found = total_after(files_of(sample, tmp_path / "changing"), changes)
+    assert found == pytest.approx(whole_total(sample, tmp_path / "whole"), abs=1e-5)
+
+
+def test_a_worker_that_went_before_its_session_came_is_no_session(tmp_path):
+    changes = [Change("write", (1,)), Change("delete", (1,)), Change("write", (0, 2, 3))]
+    assert total_after(files_of("opencode/2.2.5-subagents", tmp_path), changes)["calls"] == 12
+    assert [row["workers"] for row in as_json("sessions", HOME=tmp_path)] == [3]
+
+
+def test_workers_in_one_database_and_their_session_in_another_count_once(tmp_path):
+    sample, changes = "opencode/2.2.5-upgraded", [Change("write", (0, 1, 2)), Change("copy"), Change("write", (3, 4))]
+    found = total_after(files_of(sample, tmp_path / "changing"), changes)
+    assert found == pytest.approx(whole_total(sample, tmp_path / "whole"), abs=1e-5)

@@ -132,3 +132,52 @@ def test_other_commands_take_them_and_write_nothing_into_them(team, whole, tmp_p
 def test_they_do_not_join_this_machines_own(team):
     as_json("usage", team)
     assert as_json("sessions") == []
+
+
+def test_a_sample_that_a_machine_looked_at_is_left_out(tmp_path):
+    home, sample = tmp_path / "laptop", tmp_path / "sample"
+    add_sessions(sample, (2, 3))
+    as_json("usage", HOME=home, CLAUDE_CONFIG_DIR=sample / ".claude")
+    # So far it may be where this user keeps their sessions.
+    assert as_json("usage", home / LOGBOOK)["total"]["sessions"] == 2
+    add_sessions(home, (1,))
+    own = look(home)
+    assert as_json("usage", home / LOGBOOK)["total"] == own
+
+
+def test_a_folder_elsewhere_counts_once_work_goes_on_in_it(tmp_path):
+    home, elsewhere = tmp_path / "laptop", tmp_path / "elsewhere"
+    add_sessions(home, (1,))
+    look(home)
+    add_sessions(elsewhere, (2,))
+    as_json("usage", HOME=home, CLAUDE_CONFIG_DIR=elsewhere / ".claude")
+    with closing(sqlite3.connect(database_in(home / LOGBOOK))) as database, database:
+        database.execute("update sessions set first_look = last_at - 1, last_look = last_at")
+    assert as_json("usage", home / LOGBOOK)["total"]["sessions"] == 2
+
+
+def test_a_copy_that_a_commit_tore_is_never_read_as_whole(tmp_path, whole):
+    home, page = tmp_path / "laptop", 4096
+    add_sessions(home, (1, 2))
+    first, before = look(home), database_in(home / LOGBOOK).read_bytes()
+    add_sessions(home, (3, 4))
+    look(home)
+    after, copy = database_in(home / LOGBOOK).read_bytes(), tmp_path / "team/logbook.db"
+    copy.parent.mkdir()
+    for cut in range(page, len(after), page):
+        for torn in (after[:cut] + before[cut:], before[:cut] + after[cut:]):
+            copy.write_bytes(torn)
+            found = as_json("usage", copy.parent)["total"]
+            assert found in (first, whole) or "damaged" in found["allInUsd"]["unavailable"]
+
+
+def test_the_journal_of_a_torn_copy_is_honoured(team, whole, tmp_path):
+    with closing(sqlite3.connect(database_in(team / "desk"))) as writer:
+        # With so small a cache, the file changes before the commit.
+        writer.execute("pragma cache_size = 1")
+        writer.execute("update facts set facts = zeroblob(200000)")
+        copy = shutil.copytree(team, tmp_path / "copy")
+    before = snapshot(copy)
+    assert (copy / "desk/logbook.db-journal").exists()
+    assert as_json("usage", copy)["total"] == whole
+    assert snapshot(copy) == before

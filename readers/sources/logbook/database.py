@@ -37,6 +37,15 @@ def opened(path: str, name: str | None = None) -> Iterator[sqlite3.Connection]:
         raise LogbookError(f"The logbook {name or path} is damaged, and is left as it is: {cause(error)}") from None
 
 
+def check_whole(database: sqlite3.Connection) -> None:
+    """A copy that was taken during a commit may have pages from before it and from after. Raises `ValueError`."""
+    unpaired = "select count(*) from sessions left join facts using (id) where facts is null"
+    sessions, facts = (database.execute(f"select count(*) from {name}").fetchone() for name in ("sessions", "facts"))
+    is_sound = database.execute("pragma integrity_check(1)").fetchone() == ("ok",)
+    if not is_sound or sessions != facts or database.execute(unpaired).fetchone()[0]:
+        raise ValueError("its parts do not fit together, as when it is copied during a write")
+
+
 def version_of(database: sqlite3.Connection, path: str) -> int:
     """0 for one that has no tables yet."""
     version: int = database.execute("pragma user_version").fetchone()[0]

@@ -47,6 +47,8 @@ class Origin(Struct):
     calls: bytes
     # The agents whose files had lost rows.
     restored: list[str] = []
+    # Its harness folder is in a hidden folder of the user's home, as every harness's is by default.
+    is_at_home: bool = True
 
 
 class Facts(Struct):

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from supervise.base.errors import SuperviseError, reading
 from supervise.readers.source import Run
-from supervise.readers.sources.logbook.database import entries_in, facts_of, opened, version_of
+from supervise.readers.sources.logbook.database import check_whole, entries_in, facts_of, opened, origin_of, version_of
 from supervise.readers.sources.logbook.entries import Entry, Logged
 from supervise.readers.sources.logbook.overlap import counted_once
 from supervise.readers.sources.logbook.source import run_of
@@ -44,7 +44,7 @@ def runs_in(store: Store, paths: list[str]) -> list[Run]:
     found: list[tuple[str, Logged, bool]] = []
     for path in paths:
         try:
-            found += [(path, *one) for one in _with_namesakes(sessions_in(store, path))]
+            found += [(path, *one) for one in _with_namesakes(sessions_in(store, path, only_own=True))]
         except SuperviseError:
             unreadable.append(Run("logbook", path))
     found.sort(key=lambda one: (-one[1].entry.calls, -(one[1].entry.last_at or 0), -len(one[1].facts)))
@@ -66,13 +66,28 @@ def _without_bare_copies(entries: list[Entry]) -> Iterator[Entry]:
             yield entry
 
 
-def sessions_in(store: Store, path: str) -> list[Logged]:
+def sessions_in(store: Store, path: str, *, only_own: bool = False) -> list[Logged]:
     """Raises `SuperviseError` for one that is damaged or from a newer version."""
     ref = store.ref(path)
     with reading(ref), _untouched(store, path) as database:
         database.execute("begin")
-        entries = entries_in(database) if version_of(database, ref) else []
+        if not version_of(database, ref):
+            return []
+        check_whole(database)
+        entries = entries_in(database)
+        if only_own:
+            entries = _own(entries, {entry.home for entry in entries if origin_of(database, entry).is_at_home})
         return [Logged(entry, facts_of(database, entry)) for entry in entries]
+
+
+def _own(entries: list[Entry], at_home: set[str]) -> list[Entry]:
+    """Without samples. A folder elsewhere is the user's own if work went on in it, or if its harness has no other."""
+    began: dict[str, int] = {}
+    for entry in entries:
+        began[entry.home] = min(entry.first_look, began.get(entry.home, entry.first_look))
+    own = at_home | {one.home for one in entries if began[one.home] < (one.last_at or 0) <= one.last_look}
+    harnesses = {entry.harness for entry in entries if entry.home in own}
+    return [entry for entry in entries if entry.home in own or entry.harness not in harnesses]
 
 
 @contextmanager

@@ -9,6 +9,7 @@ from supervise.base.text import counted
 from supervise.readers.source import ReadOptions, Run, Source
 from supervise.readers.stores.base import Store
 from supervise.record.bundle import Bundle
+from supervise.record.text import Transcript
 
 if TYPE_CHECKING:
     from supervise.readers.sources.logbook.entries import Entry, Logged
@@ -73,6 +74,7 @@ class LogbookSource(Source):
             facts = unpack(logged.facts)
         except ValueError as error:
             raise SuperviseError(f"Cannot read {run.ref(store)}: {error}") from None
+        agents = {facts.root, *(row.id for row in facts.rows() if row.kind == "spawned" and row.id)}
         return Bundle(
             run_ref=logged.entry.path or run.ref(store),
             kind="session",
@@ -82,4 +84,8 @@ class LogbookSource(Source):
             journal=facts.journal,
             journal_name="the transcript",
             notes=facts.notes,
+            transcripts=tuple((agent, f"logbook:{store.ref(run.path)}#{agent}") for agent in sorted(agents)),
         )
+
+    def messages(self, store: Store, path: str, agent: str) -> Transcript:
+        return Transcript(gap="its files are gone or on another machine, and `supervise keep` would have saved them")

@@ -70,13 +70,16 @@ class Logbook:
     def _load(self, database: sqlite3.Connection | None) -> None:
         stored = entries_in(database) if database else []
         self._entries, self._by_key = {}, {}
-        for entry in (*stored, *(seen.entry for seen in self._unsaved.values())):
+        for entry in stored:
             if entry.harness in HARNESS_NAMES and entry.home in self._homes(entry.harness):
                 self._remember(entry)
+        for seen in self._unsaved.values():
+            self._remember(seen.entry, seen.parts)
 
-    def _remember(self, entry: Entry) -> None:
-        if earlier := self._entries.get(entry.id):
-            self._by_key[earlier.harness, earlier.place].pop(earlier.session, None)
+    def _remember(self, entry: Entry, parts: Sequence[int] = ()) -> None:
+        for key in (entry.id, *parts):
+            if earlier := self._entries.pop(key, None):
+                self._by_key[earlier.harness, earlier.place].pop(earlier.session, None)
         self._entries[entry.id] = entry
         self._by_key.setdefault((entry.harness, entry.place), {})[entry.session] = entry
 
@@ -118,22 +121,26 @@ class Logbook:
                 for seen in (self._joined(database, one) for one in sightings if database):
                     seen.entry.id = seen.entry.id or next(self._new_ids)
                     self._unsaved[seen.entry.id] = seen
-                    self._remember(seen.entry)
+                    self._remember(seen.entry, seen.parts)
         return None
 
     def _write(self, sightings: Sequence[Sighting]) -> None:
         from supervise.storage.logbook.adding import save
 
         with writing() as database:
-            saved = [save(database, self._joined(database, seen)) for seen in sightings]
-        for entry in saved:
-            self._remember(entry)
+            joined = (self._joined(database, seen) for seen in sightings)
+            saved = [(save(database, seen), seen.parts) for seen in joined]
+        for entry, parts in saved:
+            self._remember(entry, parts)
 
     def _joined(self, database: sqlite3.Connection, seen: Sighting) -> Sighting:
         from supervise.storage.logbook.adding import earlier_entry, joined
+        from supervise.storage.logbook.parts import with_parts
 
-        earlier = earlier_entry(database, seen.entry, self._homes(seen.entry.harness), self._places)
-        return joined(database, earlier, seen) if earlier else replace(seen, entry=replace(seen.entry))
+        homes = self._homes(seen.entry.harness)
+        earlier = earlier_entry(database, seen.entry, homes, self._places)
+        seen = joined(database, earlier, seen) if earlier else replace(seen, entry=replace(seen.entry))
+        return with_parts(database, seen, homes, self._places)
 
     def restored_journal(self, run: Run, home: str, store: WatchedStore, bundle: Bundle) -> bytes | None:
         """A session's journal with the rows that its files have lost, if there are any. Its own keep their text."""
@@ -151,7 +158,7 @@ class Logbook:
     def runs(self, unreadable: Sequence[Run] = ()) -> "list[tuple[Run, Entry, Files]]":
         """The sessions that the files no longer tell in full, each as a run of the logbook."""
         found: list[tuple[Run, Entry, Files]] = []
-        if not self._missing(unreadable):
+        if not (self._missing(unreadable) or self._in_several_databases()):
             return found
         with self._noting_faults(), reading() as database:
             # Another process may have written since.
@@ -163,13 +170,20 @@ class Logbook:
                 unsaved = self._unsaved.get(entry.id)
                 return unsaved.facts if unsaved else facts_of(database, entry) if database else b""
 
-            self.left_workers = left_workers([self._entries[key] for key in present], missing, facts)
+            holders = [*missing, *self._in_several_databases()]
+            self.left_workers = left_workers([self._entries[key] for key in present], holders, facts)
             missing = [entry for entry in missing if entry.id not in self.left_workers]
             counted = [self._entries[key] for key in present - self.left_workers - {entry.id for entry in missing}]
             for logged in counted_once(missing, facts, counted):
                 run = run_of(logbook_path(), logged, has_namesake=names[logged.entry.session] > 1)
                 found.append((run, logged.entry, "present" if logged.entry.id in present else "gone"))
         return found if self.is_readable else []
+
+    def _in_several_databases(self) -> list[Entry]:
+        """One database may have a worker without its session, and another have both."""
+        runs = [run for run in self._keys if run.session]
+        has_several = len({run.path for run in runs}) > 1
+        return [entry for run in runs if has_several and (entry := self.entry_of(run))]
 
     def _present(self) -> set[int]:
         return {entry.id for run in self._keys if (entry := self.entry_of(run))}

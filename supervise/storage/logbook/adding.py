@@ -12,6 +12,7 @@ from supervise.readers.sources.logbook.marks import call_digests, first_marks, i
 from supervise.record.journal import Event, JournalRows
 from supervise.storage.logbook.restoring import Reading, may_have_lost, restore
 from supervise.storage.logbook.sightings import Sighting
+from supervise.storage.logbook.textless import renumber
 
 
 def earlier_entry(
@@ -38,6 +39,7 @@ def joined(database: sqlite3.Connection, earlier: Entry, seen: Sighting) -> Sigh
         return replace(seen, entry=entry)
     old, new = unpack(facts_of(database, earlier)), unpack(seen.facts)
     old_rows, rows, restored = old.rows(), new.rows(), list[str]()
+    renumber(old_rows, rows)
     if lacks_names:
         _copy_names(old_rows, rows)
     if has_lost:
@@ -50,7 +52,7 @@ def joined(database: sqlite3.Connection, earlier: Entry, seen: Sighting) -> Sigh
         entry.last_at = max(filter(None, (entry.last_at, earlier.last_at)), default=None)
     facts = replace(new, journal=journal_of(rows), harness_version=new.harness_version or old.harness_version)
     origin = replace(seen.origin, calls=call_digests(calls), restored=restored)
-    return Sighting(entry, origin, pack(facts), seen.has_names)
+    return replace(seen, entry=entry, origin=origin, facts=pack(facts))
 
 
 def restored_journal(
@@ -72,6 +74,9 @@ def _copy_names(earlier: Sequence[Event], rows: Sequence[Event]) -> None:
 
 
 def save(database: sqlite3.Connection, seen: Sighting) -> Entry:
+    for part in seen.parts:
+        database.execute("delete from facts where id = ?", [part])
+        database.execute("delete from sessions where id = ?", [part])
     columns = asdict(seen.entry) | {"id": seen.entry.id or None}
     statement = f"insert or replace into sessions ({', '.join(columns)}) values ({', '.join('?' * len(columns))})"
     key = database.execute(statement, list(columns.values())).lastrowid

@@ -26,6 +26,9 @@ class Sighting(Struct):
     # Packed.
     facts: bytes
     has_names: bool
+    workers: tuple[str, ...]
+    # The entries that it has taken up.
+    parts: tuple[int, ...] = ()
 
 
 def machine_name() -> str:
@@ -104,4 +107,7 @@ def sight(run: Run, home: str, store: WatchedStore, bundle: Bundle, now: int, *,
     remove_text(rows, keeps_names=has_names)
     notes = tuple(note for note in bundle.notes if note.code in KINDS)
     facts = Facts(bundle.harness, bundle.harness_version, bundle.supervisor_id, notes, journal_of(rows))
-    return Sighting(entry, origin_for(run, store, bundle, calls), pack(facts), has_names)
+    origin = origin_for(run, store, bundle, calls)
+    origin.is_at_home = home.startswith(os.path.join(os.path.abspath(os.path.expanduser("~")), "."))
+    workers = tuple(storable(row.id) for row in rows if row.kind == "spawned" and row.parent and row.id)
+    return Sighting(entry, origin, pack(facts), has_names, workers)

@@ -1,50 +1,95 @@
-"""Takes the text out of a journal's rows. Equal texts get equal stand-ins, so findings that compare them still hold.
+"""Takes the text out of a journal's rows. The title, the folders and the labels stay, unless there is to be no text.
 
-The title, the folders and the labels stay, unless there is to be no text at all.
+Texts are numbered within the session. So findings that compare them still hold, and nothing confirms a guess at one.
 """
 
 import re
-from functools import lru_cache
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterator
+from itertools import count
 from operator import attrgetter
 
-from supervise.readers.sources.logbook.marks import digest
 from supervise.record.journal import Event
 from supervise.record.text_fields import NOT_TEXT, PATHS, TEXT
 
 _NAMES = dict(zip(Event.__struct_fields__, Event.__struct_encode_fields__, strict=True))
 _KEPT = ("title", "label", "cwd")
 _REMOVED = [name for name, key in _NAMES.items() if key in TEXT and key not in NOT_TEXT and name not in _KEPT]
+# A digest of a tool's input would confirm a guess as well.
+_REMOVED.append("digest")
 _texts_of = attrgetter(*_REMOVED)
+_PATH_NAME = re.compile(r"(?!\.\.?[/\\]|\w:)(?<![^/\\])[^/\\]+")
+_STAND_IN = re.compile(r"text-[0-9a-f]{10}")
+
+
+def _numbering(start: int = 0) -> dict[str, str]:
+    return defaultdict(map("text-{:010x}".format, count(start)).__next__)
 
 
 def remove_text(rows: list[Event], *, keeps_names: bool) -> None:
     """In place."""
     named = [row for row in rows if row.kind in ("spawned", "run-summary")]
     folders = sorted({row.cwd for row in named if row.cwd}, key=len, reverse=True) if keeps_names else []
-    for row in rows:
-        if any(texts := _texts_of(row)):
-            for name, text in zip(_REMOVED, texts, strict=True):
-                # We wrote the reasons why rows are missing.
-                if text and not (name == "reason" and row.kind in ("lost", "metered")):
-                    setattr(row, name, _without(text, _NAMES[name] in PATHS, folders))
+    stand_ins, paths = _numbering(), dict[str, str]()
+
+    def path(text: str) -> str:
+        """Name by name, so that a file still lies inside or outside its agent's folder."""
+        if text not in paths:
+            kept = next((folder for folder in folders if text.startswith(folder)), "")
+            paths[text] = kept + _PATH_NAME.sub(lambda name: stand_ins[name[0]], text[len(kept) :])
+        return paths[text]
+
+    _rewrite(rows, stand_ins.__getitem__, path)
     for row in () if keeps_names else named:
-        row.title, row.label, row.cwd = None, None, row.cwd and _path(row.cwd, [])
+        # The session's own folder is left unknown: numbers would make one project of all that lie equally deep.
+        row.title, row.label, row.cwd = None, None, path(row.cwd) if row.cwd and row.kind == "spawned" else None
 
 
-def _without(value: object, is_path: bool, folders: list[str]) -> object:
-    if isinstance(value, str):
-        return _path(value, folders) if is_path else stand_in(value)
-    if isinstance(value, list):
-        return [_without(inner, is_path, folders) for inner in value]
-    return value
+def renumber(earlier: list[Event], later: list[Event]) -> None:
+    """Gives an earlier look's texts the numbers of a later one's, in place, by the rows that both have."""
+    taken = [int(one.removeprefix("text-"), 16) for row in later for one in _stand_ins((row.cwd, _texts_of(row)))]
+    stand_ins, used = _numbering(max(taken, default=0) + 1), set()
+    for old, new in _pairs(earlier, later):
+        if old not in stand_ins and new not in used:
+            stand_ins[old] = new
+            used.add(new)
+
+    def renumbered(text: str) -> str:
+        return _STAND_IN.sub(lambda old: stand_ins[old[0]], text)
+
+    _rewrite(earlier, renumbered, renumbered)
+    for row in earlier:
+        row.cwd = row.cwd and renumbered(row.cwd)
 
 
-@lru_cache(maxsize=1024)
-def stand_in(text: str) -> str:
-    return f"text-{digest(text):010x}"
+def _pairs(earlier: list[Event], later: list[Event]) -> Iterator[tuple[str, str]]:
+    twins = _told_apart(later)
+    for key, was in _told_apart(earlier).items():
+        if now := twins.get(key):
+            for before, after in zip((was.cwd, *_texts_of(was)), (now.cwd, *_texts_of(now)), strict=True):
+                if before and len(old := _stand_ins(before)) == len(new := _stand_ins(after)):
+                    yield from zip(old, new, strict=True)
 
 
-def _path(path: str, folders: list[str]) -> str:
-    """Name by name, so that a file still lies inside or outside its agent's folder."""
-    kept = next((folder for folder in folders if path.startswith(folder)), "")
-    return kept + re.sub(r"(?!\.\.?[/\\]|\w:)(?<![^/\\])[^/\\]+", lambda name: stand_in(name[0]), path[len(kept) :])
+def _told_apart(rows: list[Event]) -> dict[Hashable, Event]:
+    keys = list(map(attrgetter("kind", "id", "at", "call_id", "name"), rows))
+    counts = Counter(keys)
+    return {key: row for key, row in zip(keys, rows, strict=True) if counts[key] == 1}
+
+
+def _stand_ins(value: object) -> list[str]:
+    return _STAND_IN.findall(str(value))
+
+
+def _rewrite(rows: list[Event], text: Callable[[str], str], path: Callable[[str], str]) -> None:
+    fields = [(name, path if _NAMES[name] in PATHS else text) for name in _REMOVED]
+    for row in rows:
+        if any(values := _texts_of(row)):
+            for (name, change), value in zip(fields, values, strict=True):
+                # We wrote the reasons why rows are missing.
+                if not value or (name == "reason" and row.kind in ("lost", "metered")):
+                    continue
+                if isinstance(value, str):
+                    setattr(row, name, change(value))
+                elif isinstance(value, list):
+                    setattr(row, name, list(map(change, value)))
