@@ -12,6 +12,7 @@ from .api import keep as keep
 from .api import list_history as list_history
 from .api import list_runs as list_runs
 from .api import list_sessions as list_sessions
+from .api import profile as profile
 from .api import read as read
 from .api import record_sweep as record_sweep
 from .api import report as report

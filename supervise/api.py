@@ -14,6 +14,7 @@ from supervise.base.errors import ArgumentError, UsageError, cause, reading, req
 from supervise.commands import export, runs, sessions
 from supervise.commands import forget as forgetting
 from supervise.commands import history as sweeps
+from supervise.commands import profile as profiling
 from supervise.commands import round as rounds
 from supervise.commands import usage as spend
 from supervise.commands.compare import CompareOptions, compare_sources
@@ -25,6 +26,7 @@ from supervise.commands.kit.outputs import Outputs
 from supervise.commands.kit.queries import Query
 from supervise.commands.kit.rollout_files import whole_rows
 from supervise.commands.kit.settings import ExecutionOptions, path_text, resolve_settings
+from supervise.commands.kit.usage_filter import UsageFilter
 from supervise.commands.report import report_run
 from supervise.commands.search import Search
 from supervise.commands.show import read_conversation
@@ -38,6 +40,7 @@ from supervise.documents.diff import Diff
 from supervise.documents.keeping import ForgottenSession, Kept
 from supervise.documents.listings import HistoryRow, SessionRow, Status
 from supervise.documents.live import RoundSnapshot, RunSnapshot
+from supervise.documents.profile import Profile
 from supervise.documents.report import Report as Report
 from supervise.documents.rollout import RolloutRow
 from supervise.documents.rollup import Cell
@@ -229,9 +232,29 @@ def usage(
     _require_harness(harness)
     require_type(by, Iterable, "by", "a name or several")
     require_type(timezone, str | None, "timezone", "a time zone's name")
-    wanted = spend.UsageFilter(_ms(since), _ms(until), harness, _text(cwd, "cwd"))
+    wanted = UsageFilter(_ms(since), _ms(until), harness, _text(cwd, "cwd"))
     keys = [by] if isinstance(by, str) else list(by)
     return usage_document(spend.usage(_text(source, "source"), resolve_settings(options), wanted, keys, timezone))
+
+
+def profile(
+    source: PathLike | None = None,
+    *,
+    compact_at: int | Iterable[int] = (),
+    reprice: str | Iterable[str] = (),
+    since: datetime | None = None,
+    until: datetime | None = None,
+    harness: str | None = None,
+    cwd: PathLike | None = None,
+    **options: Unpack[RoundOptions],
+) -> Profile:
+    """What the money bought, in a run, a round or else this machine's sessions. `reprice` takes `WHO=MODEL`."""
+    _require_harness(harness)
+    sizes = compact_at if isinstance(compact_at, Iterable) and not isinstance(compact_at, str) else [compact_at]
+    models = reprice if isinstance(reprice, Iterable) and not isinstance(reprice, str) else [reprice]
+    changes = profiling.changes_from(sizes, models)
+    wanted = UsageFilter(_ms(since), _ms(until), harness, _text(cwd, "cwd"))
+    return profiling.profile(_text(source, "source"), resolve_settings(options), wanted, changes)
 
 
 def search(

@@ -20,7 +20,7 @@ from supervise.cli.streams import warn
 
 _GROUPS = {
     "One run": ("report", "show", "watch", "diff"),
-    "This machine's sessions": ("sessions", "usage", "search", "keep", "forget", "statusline"),
+    "This machine's sessions": ("sessions", "usage", "profile", "search", "keep", "forget", "statusline"),
     "Many runs together (a round)": ("round", "runs", "compare", "history", "status"),
     "Getting runs in and out": ("collect", "hook", "export", "bundle"),
 }

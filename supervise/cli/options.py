@@ -244,3 +244,27 @@ session_filters = together(
     harness,
     click.option("--cwd", metavar="DIR", help="Only the sessions that ran in this folder or below it."),
 )
+
+
+spend_filters = together(
+    click.option(
+        "--since",
+        metavar="WHEN",
+        callback=moment,
+        help="Only the model calls since then: a date (2026-07-01, today), a time (2026-07-01T18:30) or an age (12h, 7d).",
+    ),
+    click.option(
+        "--until",
+        metavar="WHEN",
+        callback=moment,
+        help="Only the model calls up to then. A date includes its whole day.",
+    ),
+    harness,
+    click.option("--cwd", metavar="DIR", help="Only the sessions that ran in this folder or below it."),
+    click.option(
+        "--timezone",
+        metavar="ZONE",
+        is_eager=True,
+        help="The time zone of days and times, such as UTC or Asia/Tokyo. Default: this machine's.",
+    ),
+)

@@ -7,8 +7,9 @@ import click
 from supervise.cli import options as shared
 from supervise.cli.showing import open_page
 from supervise.cli.streams import emit, terminal, warn
+from supervise.commands.kit.usage_filter import UsageFilter
 from supervise.commands.sessions import no_session_words
-from supervise.commands.usage import GROUPINGS, UsageFilter, usage, write_page
+from supervise.commands.usage import GROUPINGS, usage, write_page
 from supervise.stats.usage import usage_document
 
 
@@ -23,26 +24,7 @@ from supervise.stats.usage import usage_document
     type=click.Choice(GROUPINGS),
     help="Give a row to each of these. Repeat it to combine them. Default: day.",
 )
-@click.option(
-    "--since",
-    metavar="WHEN",
-    callback=shared.moment,
-    help="Only the model calls since then: a date (2026-07-01, today), a time (2026-07-01T18:30) or an age (12h, 7d).",
-)
-@click.option(
-    "--until",
-    metavar="WHEN",
-    callback=shared.moment,
-    help="Only the model calls up to then. A date includes its whole day.",
-)
-@shared.harness
-@click.option("--cwd", metavar="DIR", help="Only the sessions that ran in this folder or below it.")
-@click.option(
-    "--timezone",
-    metavar="ZONE",
-    is_eager=True,
-    help="The time zone of days and times, such as UTC or Asia/Tokyo. Default: this machine's.",
-)
+@shared.spend_filters
 @click.option("--why", is_flag=True, help="List every reason why a figure is not fully known.")
 @click.option("--no-write", is_flag=True, help="Add nothing to the logbook or the cache.")
 @shared.together(

@@ -9,12 +9,19 @@ Cause: TypeAlias = Literal[
     "startup", "replies", "tool-results", "worker-results", "prompts", "unseen", "summaries", "output", "other"
 ]
 
+TOP = 10
+
 
 class Period(Struct, frozen=True):
     """Both ends are included."""
 
     since: int | None = None
     until: int | None = None
+
+    @property
+    def cuts(self) -> list[int]:
+        """The first moments within it and after it."""
+        return sorted(cut for cut in (self.since, None if self.until is None else self.until + 1) if cut is not None)
 
     def covers(self, at: int | None) -> bool:
         if at is None:
@@ -36,6 +43,13 @@ class Changes(Struct, frozen=True):
         return ["cache-1h", "cache-5m", *compactions, *(f"reprice {who}={model}" for who, model in self.reprice)]
 
 
+class Question(Struct, frozen=True):
+    """What a profile is asked."""
+
+    changes: Changes = Changes()
+    period: Period = Period()
+
+
 class Piece(Struct, array_like=True, gc=False):
     """Something that entered an agent's context, priced over its life there."""
 
@@ -52,7 +66,7 @@ class Piece(Struct, array_like=True, gc=False):
 
 
 class Slice(Struct, array_like=True, gc=False):
-    """The dollars of one agent, cause, tool and target. A run's slices add up to its cost."""
+    """The dollars of one agent, cause, tool and target. A run's slices add up to its causes."""
 
     # `supervisor` or a worker's name. Over several runs, or for the cheapest of very many workers, the agent type.
     # None for spend that is no agent's.
@@ -64,10 +78,11 @@ class Slice(Struct, array_like=True, gc=False):
     target: str | None
     usd: float
     # Where its costliest piece is, and what that cost. `output` has no step, and `other` may have no agent.
-    run_ref: str
     node_id: str | None = None
     step: int | None = None
     step_usd: float = 0.0
+    # Filled in when runs are added up.
+    run_ref: str = ""
 
 
 class ToolCost(Struct, array_like=True, gc=False):
@@ -95,6 +110,7 @@ class Saving(Struct, array_like=True, gc=False):
 
 
 class RunProfile(Struct, array_like=True, gc=False):
+    run_ref: str = ""
     # Whether any agent's calls are recorded one by one.
     has_steps: bool = False
     by_cause: dict[Cause, float] = {}
@@ -107,8 +123,15 @@ class RunProfile(Struct, array_like=True, gc=False):
     polling_usd: float = 0.0
     # By the names of `Changes`.
     savings: dict[str, Saving] = {}
-    # Why what needs steps is a floor, even if the cost is exact.
-    why_partial: list[str] = []
+
+    def scale(self, factor: float) -> None:
+        """Multiplies all its dollars."""
+        self.by_cause = {cause: usd * factor for cause, usd in self.by_cause.items()}
+        self.by_token_kind = TokenKinds(*(usd * factor for usd in msgspec.structs.astuple(self.by_token_kind)))
+        self.worker_startup_usd *= factor
+        self.polling_usd *= factor
+        for priced in (*self.by_tool.values(), *self.top, *self.slices, *self.savings.values()):
+            priced.usd *= factor
 
 
 decode_profile = msgspec.msgpack.Decoder(RunProfile).decode

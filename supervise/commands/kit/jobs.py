@@ -9,6 +9,7 @@ from supervise.commands.kit.settings import Settings
 from supervise.readers.source import Run
 from supervise.readers.stores.base import Store
 from supervise.readers.stores.watched import Inputs, Stamps
+from supervise.record.profile import Question
 from supervise.storage.cache.results import CacheManifest, SavedResult
 from supervise.storage.reports import ROUND_STEM, RUN_STEM, Destination
 
@@ -48,6 +49,8 @@ class Job(Struct, frozen=True):
     needs_reports: bool = True
     # Its runs are sessions of this machine, for the logbook.
     sights: bool = False
+    # With `usage_only`: each run's `RunProfile` for this question takes the place of its report.
+    question: Question | None = None
 
     def place_for(self, task: RunTask) -> tuple[Destination, str] | None:
         """The folder and stem of a run's files."""

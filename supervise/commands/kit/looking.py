@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from supervise.commands.kit.jobs import Job, RunTask
 from supervise.commands.kit.local_sessions import local_job
 from supervise.commands.kit.logbook import Logbook
@@ -16,6 +18,7 @@ from supervise.readers.source import Run, built_in
 from supervise.readers.sources.logbook.entries import Entry
 from supervise.readers.stores.disk import DISK
 from supervise.readers.stores.kept import logbook_folder
+from supervise.record.profile import Question
 from supervise.record.usage import Files, RunUsage, decode_usage
 from supervise.storage.cache.results import SavedResult
 from supervise.storage.logbook.sightings import Sighting
@@ -42,13 +45,15 @@ class Look(NamedTuple):
     left_workers: list[Session]
 
 
-def look(settings: Settings) -> Look:
+def look(settings: Settings, *, with_profiles: bool = False) -> Look:
     """Adds what is new to the logbook, unless the settings save nothing."""
     runs = local_sessions(settings.searching)
     logbook = Logbook(settings, runs)
     logbook.load()
-    job = local_job(settings, sights=logbook.is_of_use)
-    tasks = list(_read(job, runs, logbook)) if runs else []
+    # A profile adds little to reading a session, and saves `profile` from reading it again.
+    question = Question() if with_profiles or settings.execution.saves_results else None
+    job = replace(local_job(settings, sights=logbook.is_of_use), question=question)
+    tasks = list(_read(job, runs, logbook, with_profiles)) if runs else []
     unreadable = [task.run for task in tasks if task.is_unreadable]
     logged = logbook.runs(unreadable)
     local_project, has_copies = cache(project_of), job.store is not DISK
@@ -85,19 +90,20 @@ def look(settings: Settings) -> Look:
         else:
             found.append(session(job, task, task.run, entry))
     if logged:
-        job = Job(DISK, logbook_folder(), settings, usage_only=True)
-        for (task, _), (_, entry, _) in zip(results(job, [run for run, _, _ in logged]), logged, strict=True):
+        job = Job(DISK, logbook_folder(), settings, usage_only=True, question=question)
+        read = results(job, [run for run, _, _ in logged], with_reports=with_profiles)
+        for (task, _), (_, entry, _) in zip(read, logged, strict=True):
             found.append(session(job, task, with_files.get(entry.id), entry))
     return Look(found, min((entry.first_look for entry in logbook.entries), default=None), left)
 
 
-def _read(job: Job, runs: list[Run], logbook: Logbook) -> Iterator[RunTask]:
+def _read(job: Job, runs: list[Run], logbook: Logbook, with_profiles: bool) -> Iterator[RunTask]:
     def is_logged(run: Run, saved: SavedResult) -> bool:
         entry = logbook.entry_of(run)
         return not job.sights or (entry is not None and entry.read_from == saved.read_from)
 
     waiting: list[Sighting] = []
-    for task, _ in results(job, runs, may_stand=is_logged):
+    for task, _ in results(job, runs, with_reports=with_profiles, may_stand=is_logged):
         if task.sighting:
             waiting.append(task.sighting)
             task.sighting = None

@@ -90,6 +90,8 @@ def results(
     # A session has so few files that checking them takes less time than handing it to another process.
     checks_here = job.usage_only and job.store.on_disk and not execution.scheduler
     standing = {t.index: t for t in map(task_for, range(len(runs))) if not _is_stale(job, t)} if checks_here else {}
+    # A connection must not cross a fork.
+    cache.close()
     rest = [index for index in range(len(runs)) if index not in standing]
     if execution.force or not earlier or (checks_here and rest):
         # Once, and not again in each worker that is forked.

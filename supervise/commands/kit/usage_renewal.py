@@ -1,18 +1,21 @@
-"""New results for `usage` and `sessions`, which need each run's spend and no report."""
+"""New results for `usage`, `sessions` and `profile`, which need each run's spend and no report."""
 
+import zlib
 from collections.abc import Sequence
 from functools import partial
 
-import msgspec
+from msgspec.msgpack import encode
 
 from supervise.commands.kit.analysis import prices_for
 from supervise.commands.kit.jobs import Job, RunTask
 from supervise.commands.kit.parsing import Parsed, analyse_each, parsed_groups
 from supervise.metrics.facts import Facts
 from supervise.metrics.spend.usage import run_usage
+from supervise.readers.prices.lists import look_up
 from supervise.readers.stores.threads import Map
 from supervise.record.tree import Tree
 from supervise.record.usage import RunUsage
+from supervise.storage.cache.rates import listed_price
 from supervise.storage.cache.results import SavedResult
 
 
@@ -22,10 +25,26 @@ def renew(job: Job, tasks: list[RunTask], each: Map) -> None:
 
 
 def renew_parsed(job: Job, group: list[Parsed], each: Map) -> None:
-    for run, usage in zip(group, analyse_each(partial(_usages, job, ()), group), strict=True):
-        job.keep_result(run.task, SavedResult(b"", msgspec.msgpack.encode(usage)), run.store.inputs, {})
+    for run, result in zip(group, analyse_each(partial(results_for, job), group), strict=True):
+        job.keep_result(run.task, result, run.store.inputs, {})
         if job.sights:
             _sight(job, run)
+
+
+def results_for(job: Job, trees: list[Tree]) -> list[SavedResult]:
+    if (question := job.question) is None:
+        return [SavedResult(b"", encode(usage)) for usage in _usages(job, (), trees)]
+    from supervise.metrics.profile.run import run_profile
+
+    # A saved bundle has no price for a model that it never used.
+    listed = partial(listed_price, saves=job.settings.execution.saves_rates)
+    others, found = look_up({model for _, model in question.changes.reprice}, job.settings.prices, listed), []
+    for tree in trees:
+        facts = Facts(tree, others | prices_for(tree, job.settings))
+        profile = encode(run_profile(facts, question.changes, question.period))
+        usage = encode(run_usage(facts, question.period.cuts))
+        found.append(SavedResult(b"", usage, zlib.crc32(profile), report=profile))
+    return found
 
 
 def _sight(job: Job, parsed: Parsed) -> None:
