@@ -6,7 +6,7 @@ Texts are numbered within the session. So findings that compare them still hold,
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterator
-from itertools import count
+from itertools import compress, count
 from operator import attrgetter
 
 from supervise.record.journal import Event
@@ -84,12 +84,11 @@ def _stand_ins(value: object) -> list[str]:
 def _rewrite(rows: list[Event], text: Callable[[str], str], path: Callable[[str], str]) -> None:
     fields = [(name, path if _NAMES[name] in PATHS else text) for name in _REMOVED]
     for row in rows:
-        if any(values := _texts_of(row)):
-            for (name, change), value in zip(fields, values, strict=True):
-                # We wrote the reasons why rows are missing.
-                if not value or (name == "reason" and row.kind in ("lost", "metered")):
-                    continue
-                if isinstance(value, str):
-                    setattr(row, name, change(value))
-                elif isinstance(value, list):
-                    setattr(row, name, list(map(change, value)))
+        for name, change in compress(fields, _texts_of(row)):
+            # We wrote the reasons why rows are missing.
+            if name == "reason" and row.kind in ("lost", "metered"):
+                continue
+            if isinstance(value := getattr(row, name), str):
+                setattr(row, name, change(value))
+            elif isinstance(value, list):
+                setattr(row, name, list(map(change, value)))
