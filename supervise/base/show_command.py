@@ -11,12 +11,19 @@ READ_WITH: ContextVar[tuple[str, ...]] = ContextVar("read_with", default=())
 
 def show_command(run_ref: str, worker: str | None = None, step: int | range | None = None) -> str:
     """Quoted for a shell. `worker` is an id or a name, and None for the supervisor."""
-    # A run that was piped in has to be piped in again.
-    words = ["supervise", "show", "-" if run_ref.partition("#")[0] == "<stdin>" else run_ref]
-    words += READ_WITH.get()
+    words = _words("show", run_ref)
     if worker:
         words += "--worker", worker
     if step is not None:
         first, last = (step, step) if isinstance(step, int) else (step[0], step[-1])
         words += "--step", str(first) if first == last else f"{first}:{last}"
     return one_line(shlex.join(words))
+
+
+def profile_command(run_ref: str) -> str:
+    return one_line(shlex.join(_words("profile", run_ref)))
+
+
+def _words(command: str, run_ref: str) -> list[str]:
+    # A run that was piped in has to be piped in again.
+    return ["supervise", command, "-" if run_ref.partition("#")[0] == "<stdin>" else run_ref, *READ_WITH.get()]

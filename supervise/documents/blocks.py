@@ -268,6 +268,14 @@ class Economics(Document):
         dict[str, Measured[float]],
         Metric("By day", "detail", "The all-in cost of each day in UTC. It is empty for a run within one day."),
     ] = {}
+    usd_by_cause: Annotated[
+        dict[str, float],
+        Metric(
+            "By cause",
+            "detail",
+            "The known part of `allInUsd` by cause, as `profile` gives it. It is empty for a run with no steps.",
+        ),
+    ] = {}
 
     @property
     def is_brain_only(self) -> bool:

@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from supervise.base.measured import Measured, missing
 from supervise.documents.base import Document, Metric, UnrecordedCalls
+from supervise.record.profile import Cause
 
 Interval = tuple[float, float]
 NOT_STORED = missing("not in this document")
@@ -121,6 +122,23 @@ class Behaviour(Document):
     avoidable_usd: Annotated[Measured[Contrast], Metric("Avoidable spend", "usd", "The mean of `avoidableUsd`.")]
 
 
+class CauseContrast(Document):
+    """Dollars per attempt in both arms. If either is a floor, `delta` is the difference of what is known."""
+
+    cause: Cause
+    baseline: Measured[float]
+    candidate: Measured[float]
+    delta: float
+
+
+class CostContrast(Document):
+    """On the shared instances where every run's cost can be split. The largest difference comes first."""
+
+    causes: list[CauseContrast]
+    instances: int
+    left_out: int
+
+
 class Successes(Document):
     successes: int
     graded: int
@@ -217,6 +235,10 @@ class Comparison(Document):
     ]
     behaviour: Annotated[
         Measured[Behaviour], Metric("Behaviour", "detail", "How the arms' runs differ on the instances that both ran.")
+    ] = NOT_STORED
+    cost_by_cause: Annotated[
+        Measured[CostContrast],
+        Metric("Cost by cause", "detail", "Each arm's dollars per attempt by cause, on the instances that both ran."),
     ] = NOT_STORED
 
 

@@ -58,6 +58,7 @@ class Cell(Document):
     unrecorded_calls: UnrecordedCalls = []
     unpriced_models: list[str] = []
     usd_by_day: dict[str, Measured[float]] = {}
+    usd_by_cause: dict[str, float] = {}
     # Those that the run recorded too little to rule out.
     unchecked_findings: list[str] = []
 

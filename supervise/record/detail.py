@@ -7,6 +7,7 @@ from msgspec import Struct
 from supervise.base.measured import Measured, floored
 
 if TYPE_CHECKING:
+    from supervise.documents.profile import Profile
     from supervise.documents.rows import WorkerRow
 
 
@@ -63,3 +64,5 @@ class RunDetail(Struct):
     patches: dict[str, bytes]
     # The root, described as a worker is.
     supervisor: "WorkerRow | None" = None
+    # Only for a page.
+    profile: "Profile | None" = None

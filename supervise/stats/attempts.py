@@ -1,5 +1,7 @@
 """The one table that every source of a comparison becomes: a row for each attempt."""
 
+from typing import get_args
+
 import polars as pl
 
 from supervise.base.errors import SuperviseError
@@ -7,9 +9,11 @@ from supervise.base.measured import or_none
 from supervise.base.secrets import mask_path, secret_spans
 from supervise.documents.comparison import Behaviour
 from supervise.documents.rollup import Cell
+from supervise.record.profile import Cause
 from supervise.stats.instances import with_places
 from supervise.stats.totals import AMOUNTS, SUMMED, ArmTotals, Counts, Instances, RunKind, attempt_columns
 
+CAUSE_COLUMNS: dict[Cause, str] = {cause: f"usd_for_{cause}" for cause in get_args(Cause)}
 SCHEMA = pl.Schema(
     {
         "instance": pl.String(),
@@ -32,6 +36,8 @@ SCHEMA = pl.Schema(
         "unrecorded_calls": pl.String(),
         # Null too where the run has no exact figure.
         **{name: pl.Float64() for name in Behaviour.model_fields},
+        # Known dollars. Null where the run has no steps, or a model with no price.
+        **{name: pl.Float64() for name in CAUSE_COLUMNS.values()},
         "source": pl.String(),
         "row": pl.Int64(),
     }
@@ -68,6 +74,10 @@ def attempts_of_cells(cells: list[Cell], threshold: float | None = None) -> pl.D
     }
     for name in Behaviour.model_fields:
         columns[name] = [or_none(getattr(cell, name)) for cell in cells]
+    splits = [None if cell.unpriced_models else cell.usd_by_cause for cell in cells]
+    if any(splits):
+        for cause, name in CAUSE_COLUMNS.items():
+            columns[name] = [split.get(cause, 0.0) if split else None for split in splits]
     return conform(at_threshold(pl.DataFrame(columns, schema={name: SCHEMA[name] for name in columns}), threshold))
 
 

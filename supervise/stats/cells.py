@@ -76,5 +76,6 @@ def cell_of(report: Report) -> Cell:
         unrecorded_calls=economics.unrecorded_calls,
         unpriced_models=economics.unpriced_models,
         usd_by_day=economics.usd_by_day,
+        usd_by_cause=economics.usd_by_cause,
         unchecked_findings=unchecked_findings(report, tool_errors),
     )

@@ -14,7 +14,7 @@ from supervise.render.kit.environments import FOLDER, environment
 from supervise.render.kit.legend import FIGURES_LEGEND
 
 # Pages that also take another page's style and script.
-_BORROWED = {"compare": ("round",), "history": ("round",), "sessions": ("round", "usage")}
+_BORROWED = {"compare": ("round",), "history": ("round",), "run": ("profile",), "sessions": ("round", "usage")}
 
 
 def _without_controls(value: object) -> object:

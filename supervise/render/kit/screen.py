@@ -16,6 +16,7 @@ from supervise.render.kit.values import TextTable
 
 _WIDE_FROM = 110
 _NARROWEST = 8
+_EIGHTHS = " ▏▎▍▌▋▊▉"
 _COLOUR_CODE = r"\x1b\[[\d;]*m"
 
 
@@ -168,3 +169,9 @@ def _padded(text: str, width: int, *, right: bool) -> str:
 def fitted(text: str, width: int, style: str = "", *, right: bool = False) -> Text:
     """Exactly this wide."""
     return Text(_padded(text, width, right=right), style)
+
+
+def bar(share: float, width: int) -> str:
+    """Padded to the width, which a share of 1 fills."""
+    whole, eighths = divmod(round(8 * width * share), 8)
+    return ("█" * whole + _EIGHTHS[eighths].strip()).ljust(width)

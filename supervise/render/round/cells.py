@@ -14,6 +14,7 @@ from supervise.documents.rollup import Cell, Rollup
 from supervise.render.kit.legend import FIGURES_LEGEND, TRIES_LEGEND, WHERE_ALL_ARE
 from supervise.render.kit.sentences import OUTCOMES, p_words, round_opening, verdict_sentences
 from supervise.render.kit.values import TextCell, TextTable, cell, figure, percent, points
+from supervise.render.profile.comparison import cause_tables
 from supervise.render.round.behaviour import NOT_CAUSE, associations_table, behaviour_tables, meanings
 
 _ARM_FIGURES = ("success_rate", "interval95", "attempts", "mean_usd", "usd_per_success", "mean_tokens", "mean_wall_ms")
@@ -262,6 +263,7 @@ def _arms_section(document: Rollup | Comparisons) -> dict[str, Any]:
         "findings": findings,
         "meanings": meanings(findings),
         "behaviour": behaviour_tables(arms, comparisons),
+        "cause_tables": cause_tables(arms, comparisons),
         "associations": associations_table(document.by_finding),
         "not_cause": NOT_CAUSE,
         "comparison_terms": COMPARISON_TERMS,

@@ -8,6 +8,7 @@ from supervise.documents.comparison import Arm, Comparison, Comparisons
 from supervise.documents.rollup import Rollup
 from supervise.render.kit.screen import Screen, Terminal
 from supervise.render.kit.sentences import round_opening, verdict_sentences
+from supervise.render.profile.comparison import cause_tables
 from supervise.render.round import cells as view
 from supervise.render.round.behaviour import NOT_CAUSE, associations_table, behaviour_tables
 from supervise.render.usage import sessions_cells as sessions_view
@@ -31,6 +32,7 @@ def round_summary(rollup: Rollup, terminal: Terminal) -> str:
     for table in behaviour_tables(rollup.arms, rollup.comparisons):
         screen.say()
         screen.table(table)
+    _causes(screen, rollup.arms, rollup.comparisons)
     _failures(screen, rollup.arms)
     screen.say()
     figures = [
@@ -76,6 +78,7 @@ def comparison_summary(result: Comparisons, terminal: Terminal) -> str:
         if table.rows:
             screen.say()
             screen.table(table)
+    _causes(screen, result.arms, result.comparisons)
     _failures(screen, result.arms)
     _associations(screen, result)
     for note in result.notes:
@@ -96,6 +99,13 @@ def _arms(screen: Screen, arms: dict[str, Arm], comparisons: list[Comparison]) -
     if cautions := view.cautions(arms, comparisons):
         screen.say()
         screen.labelled([(Text("note", "yellow"), caution) for caution in cautions])
+
+
+def _causes(screen: Screen, arms: dict[str, Arm], comparisons: list[Comparison]) -> None:
+    for table, note in cause_tables(arms, comparisons):
+        screen.say()
+        screen.table(table)
+        screen.say(note, "dim")
 
 
 def _associations(screen: Screen, result: Comparisons) -> None:

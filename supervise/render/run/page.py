@@ -20,15 +20,18 @@ from supervise.render.run import cells as view
 from supervise.render.run.agents import Agent, agents_of, agents_table
 from supervise.render.run.breakdowns import breakdowns
 from supervise.render.run.panels import panels
+from supervise.render.run.profile import profile_section
 from supervise.render.run.timeline import run_timeline
 
 
 def run_page(report: Report, detail: RunDetail | None, round_link: str | None) -> dict[str, Any]:
     agents, timeline, section = agents_of(report, detail), report.timeline, view.run_section(report, 0)
     findings = _findings(report, agents)
+    profile, led_to = profile_section(report.run_ref, detail.profile if detail else None, agents)
     return {
         **section,
-        **panels(report, agents, detail),
+        **panels(report, agents, detail, led_to),
+        "profile": profile,
         "blocks": _with_one_outcome(report, section["blocks"]),
         "mood": _mood(report, agents),
         "reason": or_none(report.diagnosis.failure_reason),

@@ -31,12 +31,13 @@ _STEERS_LISTED = 20
 _WORDS = {metrics_of(WorkerRow)[name].label for name in ("task", "result", "error")}
 
 
-def panels(report: Report, agents: list[Agent], detail: RunDetail | None) -> dict[str, Any]:
+def panels(report: Report, agents: list[Agent], detail: RunDetail | None, led_to: dict[int, set[int]]) -> dict[str, Any]:
+    """`led_to` has the steps that other parts of the page open, by agent key."""
     timeline, zero = or_none(report.timeline), instant(report.started_at)
     folded = [fold_steps(agent.steps, agent.steers, zero) if agent.steps else [] for agent in agents]
     patches = [detail.patches.get(agent.node_id or "", b"") if detail else b"" for agent in agents]
     most_lines, most_bytes = _fair_share(folded, _LINES), _fair_share(patches, _PATCH_BYTES)
-    marked = [{step for step, _ in agent.marked_steps} for agent in agents]
+    marked = [{step for step, _ in agent.marked_steps} | led_to.get(key, set()) for key, agent in enumerate(agents)]
     kept = [_ends_of(rows, most_lines, steps) for rows, steps in zip(folded, marked, strict=True)]
     texts, scale = _Texts([row for rows in kept for row in rows]), Scale(timeline) if timeline else None
     shown, data = [], {}
@@ -45,7 +46,7 @@ def panels(report: Report, agents: list[Agent], detail: RunDetail | None) -> dic
         if rows or patch:
             data[key] = {
                 "lines": [texts.line(row) for row in rows],
-                "marked": {step: at for step in marked[key] for at, row in enumerate(rows) if step in row.indexes},
+                "marked": {step: at for at, row in enumerate(rows) for step in row.indexes if step in marked[key]},
                 "context": points,
                 "patch": printable_lines(patch[:most_bytes].decode(errors="replace").expandtabs(4)),
             }
@@ -83,11 +84,11 @@ def _fair_share(parts: Sequence[Sequence[object]], room: int) -> int:
 
 
 def _ends_of(rows: list[StepLine], most: int, marked: set[int]) -> list[StepLine]:
-    """The first and the last rows, and those that findings lead to."""
+    """The first and the last rows, and those that the page leads to."""
     if len(rows) <= most:
         return rows
     half = max(1, most // 2)
-    return [*rows[:half], *(r for r in rows[half:-half] if any(step in r.indexes for step in marked)), *rows[-half:]]
+    return [*rows[:half], *(r for r in rows[half:-half] if not marked.isdisjoint(r.indexes)), *rows[-half:]]
 
 
 def _notes(agent: Agent, rows: list[StepLine], lines_left_out: int, excerpt_limit: int) -> Iterator[str]:

@@ -9,7 +9,7 @@ from rich.text import Text
 from supervise.base.measured import Unavailable, known_part
 from supervise.base.text import counted, shorten
 from supervise.record.usage import EVERY_FIGURE, Shortfall, Sums, UsageTable
-from supervise.render.kit.screen import Screen, Terminal
+from supervise.render.kit.screen import Screen, Terminal, bar
 from supervise.render.kit.values import TextCell, TextTable, cell, figure, percent
 from supervise.render.usage.names import cut_apart, id_starts, path_ends
 from supervise.stats.sums import share_of
@@ -25,7 +25,6 @@ _LABELS = {
 }
 # In the order in which a narrow terminal loses them.
 _LEAST_NEEDED = ("Tokens out", "Tokens in", "Calls", "Avoidable", "Sessions", "Workers")
-_EIGHTHS = " ▏▎▍▌▋▊▉"
 _NARROWEST_BAR, _WIDEST_BAR = 6, 20
 _LONG_NAME, _SHORTER_NAMES = 30, (24, 18, 12)
 _TITLE_CELLS = 36
@@ -136,8 +135,7 @@ def _add_bars(table: TextTable, usage: UsageTable, width: int) -> None:
     most = max(amounts, default=0) or 1
     table.header.append("")
     for row, amount in zip(table.rows, [*amounts, 0], strict=True):
-        whole, eighths = divmod(round(8 * width * amount / most), 8)
-        row.append(TextCell(("█" * whole + _EIGHTHS[eighths].strip()).ljust(width)))
+        row.append(TextCell(bar(amount / most, width)))
 
 
 def _total_sentence(total: Sums) -> str:

@@ -1,0 +1,1 @@
+"""What the money bought, and what would save it."""

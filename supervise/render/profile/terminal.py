@@ -1,0 +1,81 @@
+"""A profile on one screen, with the answer first."""
+
+from rich.cells import cell_len
+from rich.text import Text
+
+from supervise.base.text import shorten
+from supervise.documents.profile import Profile
+from supervise.render.kit.screen import Screen, Terminal, bar, fitted
+from supervise.render.profile.cells import CauseCells, PieceCells, ProfileCells, profile_cells
+
+_SHOWN = 5
+_NARROWEST_BAR, _WIDEST_BAR = 8, 40
+_LEAST_FOR_A_PIECE = 28
+
+
+def profile_summary(profile: Profile, command: str, terminal: Terminal) -> str:
+    screen, cells = Screen(terminal), profile_cells(profile, command, _SHOWN)
+    screen.say(" ".join(filter(None, (cells.answer, cells.advice))), "bold")
+    if cells.causes:
+        screen.say()
+        _bars(screen, cells.causes)
+    if cells.tools.rows or cells.delegation:
+        screen.say()
+        tools = ", ".join(f"{shorten(row[0].text, 40)} {row[-1].text}" for row in cells.tools.rows)
+        rows = (("By tool", tools), ("Delegation", cells.delegation))
+        screen.labelled([(Text(label, "dim"), text) for label, text in rows if text])
+    if cells.pieces:
+        screen.say()
+        screen.say("The costliest pieces, paid for again by each call that carried them:", "dim")
+        _pieces(screen, cells.pieces)
+    if cells.what_ifs:
+        screen.say()
+        screen.say(f"What if? {cells.assumption}", "dim")
+        for sentence in cells.what_ifs:
+            screen.say(sentence)
+    _closing(screen, cells)
+    return str(screen)
+
+
+def _bars(screen: Screen, causes: list[CauseCells]) -> None:
+    name, cost, share = (max(len(getattr(one, part)) for one in causes) for part in ("name", "cost", "share"))
+    room = screen.width - name - cost - share - 6
+    beside = room - 2 - max(len(one.meaning) for one in causes)
+    width = min(_WIDEST_BAR, beside if beside >= _NARROWEST_BAR else room)
+    for one in causes:
+        screen.line(
+            f"{one.name:{name}}  {one.cost:>{cost}}  {one.share:>{share}}  ",
+            Text(bar(one.length, width), "blue"),
+            Text(f"  {one.meaning}" if beside >= _NARROWEST_BAR else "", "dim"),
+        )
+
+
+def _pieces(screen: Screen, pieces: list[PieceCells]) -> None:
+    """Where a line is too short for all, the agent's name is cut, and then the place goes on a line of its own."""
+    places = [f"{shorten(one.agent, max(10, screen.width // 6))}, step {one.step}" for one in pieces]
+    cost, size = max(len(one.cost) for one in pieces), max(len(one.size) for one in pieces)
+    room = screen.width - cost - size - max(map(cell_len, places)) - 6
+    longest = max(cell_len(one.what) for one in pieces)
+    is_one_line = room >= min(longest, _LEAST_FOR_A_PIECE)
+    width = min(longest, room if is_one_line else screen.width - cost - 2)
+    for one, place in zip(pieces, places, strict=True):
+        kind = shorten(one.kind, max(8, width // 2)) if one.target else one.kind
+        what = fitted(f"{kind} {shorten(one.target, max(2, width - cell_len(kind) - 1))}", width)
+        if is_one_line:
+            screen.line(f"{one.cost:>{cost}}  ", what, Text(f"  {one.size:>{size}}  ", "dim"), fitted(place, cell_len(place), "dim"))
+        else:
+            screen.line(f"{one.cost:>{cost}}  ", what)
+            screen.line(" " * (cost + 2), fitted(f"{one.size}, {one.where}", screen.width - cost - 2, "dim"))
+
+
+def _closing(screen: Screen, cells: ProfileCells) -> None:
+    way = cells.pieces[0].way if cells.pieces else None
+    if cells.causes:
+        screen.say()
+    for note in cells.notes:
+        screen.say(note, "yellow")
+    if way:
+        screen.command("The costliest piece:", way.command)
+    if cells.replay:
+        screen.command(cells.replay[0] + "\n ", cells.replay[1])
+    screen.legend()

@@ -1,0 +1,37 @@
+"""The what-ifs as sentences."""
+
+from supervise.base.measured import Unavailable
+from supervise.base.money import usd
+from supervise.documents.profile import WhatIf
+
+ASSUMPTION = "Each assumes the same work."
+_CACHES = {"cache-1h": "A one-hour cache", "cache-5m": "A five-minute cache"}
+# Less than this rounds to nothing.
+_LEAST_USD = 0.000001
+
+
+def _subject(change: str) -> str:
+    kind, _, value = change.partition(" ")
+    if kind == "compact-at":
+        return f"Compacting at {int(value):,} tokens"
+    if kind == "reprice":
+        who, _, model = value.partition("=")
+        agents = {"supervisor": "the supervisor", "workers": "the workers"}.get(who, f"the {who} workers")
+        return f"Running {agents} on {model}"
+    return _CACHES[change]
+
+
+def sentence(what_if: WhatIf) -> str:
+    subject, saved = _subject(what_if.change), what_if.saves_usd
+    if isinstance(saved, Unavailable):
+        return f"{subject} cannot be priced: {saved.unavailable}."
+    if abs(saved) < _LEAST_USD:
+        return f"{subject} would change nothing."
+    return f"{subject} would save about {usd(saved)}." if saved > 0 else f"{subject} would cost {usd(-saved)} more."
+
+
+def ranked(what_ifs: list[WhatIf]) -> list[WhatIf]:
+    """The largest saving first. A cache lifetime, which nobody asked about, is left out where it cannot be priced."""
+    known = [(one.saves_usd, one) for one in what_ifs if not isinstance(one.saves_usd, Unavailable)]
+    unknown = [one for one in what_ifs if isinstance(one.saves_usd, Unavailable) and one.change not in _CACHES]
+    return [one for _, one in sorted(known, key=lambda pair: -pair[0])] + unknown
