@@ -9,6 +9,7 @@ from supervise.documents.blocks import BRAIN_ONLY, OWN_TOTAL, SUM_OF_AGENTS, Dec
 from supervise.documents.rows import PriceUsed
 from supervise.metrics.facts import Facts
 from supervise.metrics.overview import all_in_usd, why_beyond_records
+from supervise.metrics.profile.causes import usd_by_cause
 from supervise.metrics.spend.breakdowns import by_agent_type, by_model
 from supervise.metrics.spend.estimates import RatesUsed
 from supervise.metrics.spend.mismatch import is_supervisor_only, spend_mismatch
@@ -58,6 +59,7 @@ def measure_economics(facts: Facts, decision: Decision, notes: list[Note]) -> Ec
         unrecorded_calls=facts.unrecorded_calls,
         unpriced_models=unpriced_models(facts, all_in),
         usd_by_day=usd_by_day(facts),
+        usd_by_cause=usd_by_cause(facts, known_part(all_in)),
     )
 
 

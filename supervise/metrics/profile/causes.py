@@ -1,0 +1,27 @@
+"""A run's cost by cause, which every report has. The rest of a profile is worked out only when asked for."""
+
+from collections import defaultdict
+from math import fsum
+
+from supervise.base.measured import dollars
+from supervise.metrics.facts import Facts
+from supervise.metrics.profile.calls import ALL_TIME, context_calls
+from supervise.metrics.profile.pieces import carried_pieces
+from supervise.record.profile import TokenKinds
+
+
+def usd_by_cause(facts: Facts, cost: float) -> dict[str, float]:
+    """The parts of the known `cost`, costliest first. Empty for a run with no steps."""
+    agents = context_calls(facts.tree, facts.spending, ALL_TIME) if facts.avoidable.agents and cost else []
+    if not agents:
+        return {}
+    kinds, sums = TokenKinds(), defaultdict[str, float](float)
+    for agent in agents:
+        for piece in carried_pieces(agent, kinds):
+            sums[piece.cause] += piece.usd
+    sums["output"] = kinds.output
+    # A harness's own total outranks the estimates of its calls.
+    scale = cost / max(cost, facts.spending.run.all_in_usd)
+    parts = {cause: usd * scale for cause, usd in sums.items()}
+    parts["other"] = max(0.0, cost - fsum(parts.values()))
+    return {cause: dollars(usd) for cause, usd in sorted(parts.items(), key=lambda part: -part[1]) if dollars(usd)}
