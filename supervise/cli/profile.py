@@ -1,17 +1,42 @@
 """`supervise profile`"""
 
+import shlex
 from typing import Any
 
 import click
 
+from supervise.base.secrets import mask_path
+from supervise.base.text import one_line
 from supervise.cli import options as shared
-from supervise.cli.streams import emit
+from supervise.cli.showing import open_page
+from supervise.cli.streams import emit, terminal
 from supervise.commands.kit.usage_filter import UsageFilter
-from supervise.commands.profile import changes_from, profile
+from supervise.commands.profile import changes_from, profile, write_page
+
+_NOT_REPEATED = ("source", "last", "kind", "opens")
+
+
+class _Repeatable(click.Command):
+    """Keeps its options as they were typed, so that a command which it suggests covers the same calls."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        typed, _, given = self.make_parser(ctx).parse_args(list(args))
+        words = ctx.meta["typed"] = []
+        for option in dict.fromkeys(given):
+            if isinstance(option, click.Option) and option.name and option.name not in _NOT_REPEATED:
+                for value in typed[option.name] if option.multiple else [typed[option.name]]:
+                    words += [option.opts[0]] if option.is_flag else [option.opts[0], value]
+        return super().parse_args(ctx, args)
+
+
+def _same_command(source: str | None) -> str:
+    words = [*filter(None, [source]), *click.get_current_context().meta["typed"]]
+    return one_line(shlex.join(["supervise", "profile", *map(mask_path, words)]))
 
 
 @click.command(
     "profile",
+    cls=_Repeatable,
     epilog=shared.examples(
         "profile --since 7d",
         "profile --last --compact-at 100000",
@@ -36,7 +61,9 @@ from supervise.commands.profile import changes_from, profile
 )
 @shared.spend_filters
 @click.option("--no-write", is_flag=True, help="Add nothing to the logbook or the cache.")
-@shared.together(shared.format_option("json"), shared.execution, shared.round_reading)
+@shared.together(
+    shared.format_option("text", "markdown", "json", "html"), shared.opening, shared.execution, shared.round_reading
+)
 def command(
     source: str | None,
     last: bool,
@@ -44,6 +71,7 @@ def command(
     reprice: tuple[str, ...],
     timezone: str | None,
     kind: str | None,
+    opens: bool,
     no_write: bool,
     **options: Any,
 ) -> None:
@@ -55,10 +83,29 @@ def command(
     """
     if source is not None and last:
         raise click.UsageError("Give SOURCE or --last, not both.")
+    shared.repeat_in_show_commands(options)
     changes = changes_from(compact_at, reprice)
     wanted = UsageFilter(*map(options.pop, UsageFilter.__struct_fields__))
     settings = shared.settings_from(options, saves_results=not no_write)
     if last:
         source = shared.latest_session(settings, quiet=False)
     found = profile(source, settings, wanted, changes, timezone)
-    emit(found.to_json().decode(), "json")
+    again = _same_command(source)
+    if kind == "json":
+        emit(found.to_json().decode(), kind)
+    elif kind == "markdown":
+        from supervise.render.profile.markdown import profile_markdown
+
+        emit(profile_markdown(found, again), kind)
+    elif kind != "html":
+        from supervise.render.profile.terminal import profile_summary
+
+        emit(profile_summary(found, again, terminal()))
+    if kind == "html" or opens:
+        from supervise.render.profile.page import render_profile_page
+
+        page = render_profile_page(found, again)
+        if kind == "html":
+            emit(page, kind)
+        if opens:
+            open_page(write_page(page))

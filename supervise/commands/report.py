@@ -6,10 +6,12 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from supervise.commands.kit.analysis import analyse, detail_of
+from supervise.commands.kit.analysis import analyse
 from supervise.commands.kit.loading import RunLike, load
 from supervise.commands.kit.outputs import Finished, Outputs, protect
 from supervise.commands.kit.settings import Settings
+from supervise.record.detail import RunDetail
+from supervise.record.tree import Tree
 from supervise.storage.files import append_whole
 from supervise.storage.folders import pages_folder
 
@@ -25,7 +27,7 @@ def report_run(given: RunLike, settings: Settings, outputs: Outputs, *, records:
     from supervise.render.run.headline import run_headline
     from supervise.storage.reports import write_run
 
-    detail = cache(partial(detail_of, tree, settings))
+    detail = cache(partial(_page_detail, tree, settings))
     done = Finished(report, detail=detail)
     with done.noting_failure():
         if outputs.writes:
@@ -40,3 +42,9 @@ def report_run(given: RunLike, settings: Settings, outputs: Outputs, *, records:
         if outputs.log:
             append_whole(outputs.log, run_headline(report))
     return done
+
+
+def _page_detail(tree: Tree, settings: Settings) -> RunDetail:
+    from supervise.commands.kit.profiling import page_detail
+
+    return page_detail(tree, settings)

@@ -93,6 +93,7 @@ class Profile(Document):
         Measured[int], Metric("Polling calls", "count", "Calls that woke to find work still running, and only waited.")
     ]
     polling_usd: Annotated[Measured[float], Metric("Polling", "usd", "What the polling calls cost.")]
+    peak_tokens: Annotated[Measured[int], Metric("Largest context", "tokens", "The largest input of a counted call.")]
     what_if: Annotated[list[WhatIf], Metric("What if", "detail", "The cost of the same work after each change.")]
     unrecorded_calls: UnrecordedCalls = []
     # For the flame graph. They add up to the known cost.

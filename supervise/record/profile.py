@@ -121,6 +121,7 @@ class RunProfile(Struct, array_like=True, gc=False):
     worker_startup_usd: float = 0.0
     polling_calls: int = 0
     polling_usd: float = 0.0
+    peak_tokens: int = 0
     # By the names of `Changes`.
     savings: dict[str, Saving] = {}
 

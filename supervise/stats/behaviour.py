@@ -53,7 +53,8 @@ def _cost_by_cause(shared: pl.DataFrame) -> Measured[CostContrast]:
     if both.is_empty():
         return missing("no shared instance has steps and prices in every run")
     base_reasons, candidate_reasons = (
-        [] if both[name].all() else ["some attempts have no exact cost"] for name in ("usd_exact", "usd_exact_candidate")
+        [] if both[name].all() else ["some attempts have no exact cost"]
+        for name in ("usd_exact", "usd_exact_candidate")
     )
     causes = []
     for cause, name in CAUSE_COLUMNS.items():

@@ -51,6 +51,7 @@ def _add(total: RunProfile, run: RunProfile) -> None:
     total.worker_startup_usd += run.worker_startup_usd
     total.polling_calls += run.polling_calls
     total.polling_usd += run.polling_usd
+    total.peak_tokens = max(total.peak_tokens, run.peak_tokens)
     total.top = nlargest(TOP, total.top + run.top, key=lambda piece: (piece.usd, piece.tokens * piece.carried_calls))
     for cause, usd in run.by_cause.items():
         total.by_cause[cause] = total.by_cause.get(cause, 0.0) + usd
@@ -92,6 +93,7 @@ def _document(total: RunProfile, usage: UsageTable) -> documents.Profile:
         worker_startup_usd=stepwise(total.worker_startup_usd),
         polling_calls=floored(total.polling_calls, why_more_calls) if total.has_steps else NO_STEPS,
         polling_usd=stepwise(total.polling_usd),
+        peak_tokens=floored(total.peak_tokens, why_more_calls) if total.has_steps else NO_STEPS,
         what_if=[_what_if(name, saving, cost) for name, saving in total.savings.items()],
         unrecorded_calls=usage.unrecorded_calls,
         slices=[documents.Slice(**asdict(one)) for one in total.slices],

@@ -16,6 +16,7 @@ from supervise.storage.cache.rates import listed_price
 
 if TYPE_CHECKING:
     from supervise.documents.report import Report
+    from supervise.metrics.facts import Facts
 
 
 def prices_for(tree: Tree, settings: Settings) -> dict[str, Price]:
@@ -36,10 +37,15 @@ def analyse(tree: Tree, settings: Settings) -> "Report":
 def detail_of(tree: Tree, settings: Settings) -> RunDetail:
     """Only for the views that show steps."""
     from supervise.metrics.facts import Facts
+
+    return detail_from(Facts(tree, prices_for(tree, settings)))
+
+
+def detail_from(facts: "Facts") -> RunDetail:
     from supervise.metrics.steps.detail import run_detail
     from supervise.parse.masking import mask_file
 
-    detail = run_detail(Facts(tree, prices_for(tree, settings)))
+    detail = run_detail(facts)
     return replace(detail, patches={key: mask_file(patch) for key, patch in detail.patches.items()})
 
 

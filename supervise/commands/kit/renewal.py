@@ -9,7 +9,7 @@ import zlib
 from functools import partial
 
 from supervise.base.errors import StoreDownError, SuperviseError
-from supervise.commands.kit.analysis import detail_of, prices_for
+from supervise.commands.kit.analysis import prices_for
 from supervise.commands.kit.jobs import Job, RunTask
 from supervise.commands.kit.parsing import Parsed, analyse_each, parsed_groups
 from supervise.documents.report import Report
@@ -54,7 +54,9 @@ def _analyse(job: Job, trees: list[Tree]) -> list[tuple[Tree, Report]]:
 
 
 def _page(job: Job, task: RunTask, tree: Tree, report: Report) -> bytes:
-    return page_of_run(report, detail_of(tree, job.settings), job.round_link(task))
+    from supervise.commands.kit.profiling import page_detail
+
+    return page_of_run(report, page_detail(tree, job.settings), job.round_link(task))
 
 
 def _clear_up(job: Job, tasks: list[RunTask]) -> None:

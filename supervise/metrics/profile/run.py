@@ -68,6 +68,7 @@ def _add_agent(profile: RunProfile, slices: Slices, agent: AgentCalls) -> list[C
         elif piece.cause == "startup" and node.parent_id is not None:
             profile.worker_startup_usd += usd
     slices.add(_of_agent(node, "output", profile.by_token_kind.output - output_before))
+    profile.peak_tokens = max([profile.peak_tokens, *(call.size for call in agent.calls if call.is_counted)])
     for call in polling_calls(agent):
         profile.polling_calls += 1
         profile.polling_usd += call.usd

@@ -3,7 +3,7 @@
 from msgspec.structs import asdict
 
 from supervise.base.findings import Note
-from supervise.base.measured import Measured, derive, dollars, floored, measured, need, not_applicable
+from supervise.base.measured import Measured, derive, dollars, floored, known_part, measured, need, not_applicable
 from supervise.base.prices import Price
 from supervise.documents.blocks import BRAIN_ONLY, OWN_TOTAL, SUM_OF_AGENTS, Decision, Economics, RoleSpend
 from supervise.documents.rows import PriceUsed

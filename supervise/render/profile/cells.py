@@ -137,7 +137,12 @@ def _tools(profile: Profile, shown: int) -> TextTable:
 
 
 def _piece(piece: Piece, cost: str, way_to: WayTo) -> PieceCells:
-    kinds = {"replies": "A reply", "prompts": "A prompt", "summaries": "A summary", "worker-results": "A worker's result"}
+    kinds = {
+        "replies": "A reply",
+        "prompts": "A prompt",
+        "summaries": "A summary",
+        "worker-results": "A worker's result",
+    }
     kind = piece.tool or kinds.get(piece.cause, CAUSES[piece.cause].name)
     size = f"{counted(piece.tokens, 'token')} × {counted(piece.carried_calls, 'call')}"
     return PieceCells(cost, kind, one_line(piece.target or ""), size, piece.agent, piece.step, way_to(piece))

@@ -62,7 +62,12 @@ def _pieces(screen: Screen, pieces: list[PieceCells]) -> None:
         kind = shorten(one.kind, max(8, width // 2)) if one.target else one.kind
         what = fitted(f"{kind} {shorten(one.target, max(2, width - cell_len(kind) - 1))}", width)
         if is_one_line:
-            screen.line(f"{one.cost:>{cost}}  ", what, Text(f"  {one.size:>{size}}  ", "dim"), fitted(place, cell_len(place), "dim"))
+            screen.line(
+                f"{one.cost:>{cost}}  ",
+                what,
+                Text(f"  {one.size:>{size}}  ", "dim"),
+                fitted(place, cell_len(place), "dim"),
+            )
         else:
             screen.line(f"{one.cost:>{cost}}  ", what)
             screen.line(" " * (cost + 2), fitted(f"{one.size}, {one.where}", screen.width - cost - 2, "dim"))

@@ -31,7 +31,9 @@ _STEERS_LISTED = 20
 _WORDS = {metrics_of(WorkerRow)[name].label for name in ("task", "result", "error")}
 
 
-def panels(report: Report, agents: list[Agent], detail: RunDetail | None, led_to: dict[int, set[int]]) -> dict[str, Any]:
+def panels(
+    report: Report, agents: list[Agent], detail: RunDetail | None, led_to: dict[int, set[int]]
+) -> dict[str, Any]:
     """`led_to` has the steps that other parts of the page open, by agent key."""
     timeline, zero = or_none(report.timeline), instant(report.started_at)
     folded = [fold_steps(agent.steps, agent.steers, zero) if agent.steps else [] for agent in agents]
