@@ -100,7 +100,7 @@ def test_compacting_escapes_the_rates_for_a_long_context(run):
     ("change", "saved"),
     [
         ("workers=cheap", usd(2 * 42_000 + 6000 - 10_500 - 1500)),
-        ("coder=cheap", usd(2 * 42_000 + 6000 - 10_500 - 1500)),
+        ("Coder=cheap", usd(2 * 42_000 + 6000 - 10_500 - 1500)),
         ("supervisor=cheap", usd(10_000 - 1500)),
         ("supervisor=m", 0),
         ("tester=cheap", 0),
@@ -133,6 +133,12 @@ def test_a_worker_known_only_as_a_sum_is_repriced_if_it_has_tokens(run):
     assert saved({"usd": 0.02}) == Unknown()
 
 
+def test_repricing_an_agent_type_is_unknown_where_types_are_not_recorded(run):
+    spawned, *rest = worker(call(3, plain=1000, node="w"))
+    arguments = run(call(1, plain=1000), spawned | {"agentType": None}, *rest)
+    assert saves(*arguments, "--reprice", "coder=cheap")["reprice coder=cheap"] == Unknown()
+
+
 def test_a_saved_bundle_is_repriced_at_a_model_that_it_never_used(run, tmp_path):
     supervise("bundle", *run(call(1, plain=1000)), "-o", tmp_path / "saved.json")
     found = saves(tmp_path / "saved.json", "--reprice", "supervisor=claude-haiku-4-5")
@@ -160,6 +166,8 @@ def test_no_counts_make_a_change_cost_less_than_nothing(run, seed):
             rows[-1]["spend"]["tokens"][random.choice(("input", "output", "cacheRead"))] = random.choice((None, 50))
     profile = as_json("profile", *run(*rows), "--compact-at", 30_000, "--reprice", "supervisor=cheap")
     for row in profile["whatIf"]:
+        if row["savesUsd"] == Unknown():
+            continue
         assert row["savesUsd"] < known(profile["allInUsd"])
         assert known(row["usd"]) + row["savesUsd"] == approx(known(profile["allInUsd"]), abs=2e-6)
 

@@ -2,10 +2,9 @@
 
 from heapq import nlargest
 
-from supervise.base.measured import known_part
 from supervise.base.times import instant
 from supervise.metrics.facts import Facts
-from supervise.metrics.overview import all_in_usd
+from supervise.metrics.overview import scale_to_total
 from supervise.metrics.profile.calls import ALL_TIME, AgentCalls, context_calls, known_usd
 from supervise.metrics.profile.pieces import carried_pieces
 from supervise.metrics.profile.polling import polling_calls
@@ -40,8 +39,8 @@ def run_profile(facts: Facts, changes: Changes = _NO_CHANGES, period: Period = A
         stepwise = Changes(changes.compact_at).names
         profile.savings |= {name: Saving(0.0, NO_STEPS.unavailable) for name in stepwise}
     # A harness's own total outranks the estimates of its calls.
-    if (cost := known_part(all_in_usd(facts)[0])) < spending.run.all_in_usd - 1e-6:
-        profile.scale(cost / spending.run.all_in_usd)
+    if (scale := scale_to_total(facts)) < 1:
+        profile.scale(scale)
     return profile
 
 

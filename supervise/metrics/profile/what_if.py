@@ -22,6 +22,7 @@ from supervise.record.tree import Journal, Node, Tree
 
 _NO_TOKENS = missing("the tokens of these agents are not recorded")
 _NOT_BY_AGENT = missing("the spend is known only as a total, and not by agent")
+_NO_TYPE = missing("some workers have no recorded agent type: reprice `workers` instead")
 _NO_SPLIT = missing("a call does not say how much of its input was cached")
 
 
@@ -32,7 +33,7 @@ def savings(
     journal = or_none(tree.journal)
     found = [cache_saving(agents, spending, period, is_hour=is_hour) for is_hour in (True, False)]
     found += [_total(_by_compacting(agents, spending, limit)) for limit in changes.compact_at]
-    found += [_total(_by_repricing(journal, spending, who, model, period)) for who, model in changes.reprice]
+    found += [_total(_by_repricing(journal, spending, who.lower(), model, period)) for who, model in changes.reprice]
     return dict(zip(changes.names, found, strict=True))
 
 
@@ -117,6 +118,8 @@ def _by_repricing(
         return
     if journal.rest and not journal.rest_is_workers and 2 * spending.rest.all_in_usd > spending.run.all_in_usd:
         yield _NOT_BY_AGENT
+    if who not in ("supervisor", "workers") and any(worker.agent_type is None for worker in journal.workers):
+        yield _NO_TYPE
     for node, shares in spending.shares.items():
         if not _is_meant(who, node, journal):
             continue
@@ -131,8 +134,8 @@ def _by_repricing(
 
 def _is_meant(who: str, node: Node, journal: Journal) -> bool:
     if node is journal.rest:
-        return journal.rest_is_workers and who in ("workers", type_of_rest(journal))
-    return node is not journal.root if who == "workers" else who == node.agent_type
+        return journal.rest_is_workers and who in ("workers", (type_of_rest(journal) or "").lower())
+    return node is not journal.root if who == "workers" else who == (node.agent_type or "").lower()
 
 
 def _has_spent(call: PricedCall) -> bool:
