@@ -45,6 +45,12 @@ def shorten(text: str, limit: int) -> str:
     return f"{text[: limit - 1 - end]}…{text[len(text) - end :]}"
 
 
+def path_end(text: str) -> str:
+    """A path without its folders, as `…/name`. Other text stays as it is."""
+    at = max(text.rfind("/"), text.rfind("\\"))
+    return f"…{text[at:]}" if 1 < at < len(text) - 1 and _is_path(text) else text
+
+
 def _is_path(text: str) -> bool:
     return len(text) <= _LONGEST_PATH and text.isprintable() and text[-1:] != "…" and bool(re.fullmatch(_PATH, text))
 

@@ -7,6 +7,10 @@ from pages.test_browser import HOSTILE, NARROW, overflows, show, window  # noqa:
 from playwright.sync_api import expect
 from stuck_session import COMMAND, stuck_session
 
+from supervise import profile
+from supervise.render.kit.screen import Terminal
+from supervise.render.profile.terminal import profile_summary
+
 from kit import as_json, supervise
 from runs import at, plain, write
 
@@ -38,25 +42,26 @@ def commands_in(text):
 
 
 @pytest.mark.parametrize("columns", [50, 80, 130])
-def test_the_screen_opens_with_the_answer_and_a_path_keeps_its_file_name(tmp_path, monkeypatch, columns):
-    monkeypatch.setenv("COLUMNS", str(columns))
-    text = supervise("profile", reading_run(tmp_path)).stdout
+def test_the_screen_opens_with_the_answer_and_a_path_keeps_its_file_name(tmp_path, columns):
+    text = profile_summary(profile(reading_run(tmp_path)), "supervise profile", Terminal(columns, 24, colour=False))
+    assert all(len(line) <= columns for line in text.splitlines() if " supervise " not in line)
     assert text.startswith("Tool results took 79% of ~$0.570.")
     assert "ledger.py" in text
     assert "50,000 tokens × 3 calls" in text
-    assert "assumes the same work" in text
     assert "--compact-at" not in text
+    assert "assumes the same work" in text
     assert "Delegation" not in text
 
 
 def test_the_next_steps_work_when_pasted(tmp_path):
     text = supervise("profile", stuck_session(tmp_path / "a folder"), "--since", "2020-01-01").stdout
-    assert "workers' start-up cost" in text
+    assert "Workers' start-up cost" in text
     showing, compacting = commands_in(text)
     assert COMMAND in supervise(*showing).stdout
     assert "--since" in compacting
     replayed = supervise(*compacting).stdout
     assert "Compacting at 100,000 tokens would" in replayed
+    assert "assumes the same work" in replayed
     assert "--compact-at" not in replayed
 
 
@@ -98,6 +103,18 @@ def test_on_a_runs_page_a_piece_opens_its_step(show, tmp_path):
         expect(page.locator(".step[aria-current]")).to_contain_text("ledger.py")
         page.keyboard.press("Escape")
         expect(way).to_be_focused()
+
+
+def test_another_model_is_priced_without_steps(tmp_path):
+    text = supervise("profile", plain(tmp_path), "--reprice", "workers=home-made", "--compact-at", 50_000).stdout
+    assert "Running the workers on home-made cannot be priced" in text
+    assert "Compacting at 50,000 tokens cannot be priced: this run records no steps." in text
+
+
+def test_a_report_has_the_causes_of_the_profile(tmp_path):
+    path = stuck_session(tmp_path)
+    causes = {one["cause"]: one["usd"] for one in as_json("profile", path)["byCause"]}
+    assert as_json("report", path)["economics"]["usdByCause"] == pytest.approx(causes, abs=2e-6)
 
 
 def test_a_comparison_shows_where_the_money_went_differently(tmp_path):

@@ -3,7 +3,7 @@
 from functools import partial
 from typing import NamedTuple
 
-from supervise.base.measured import Measured, Unavailable, known_part, or_none
+from supervise.base.measured import NEVER_HAS, Measured, Unavailable, known_part, or_none
 from supervise.base.money import rounded_down
 from supervise.base.text import counted, one_line
 from supervise.documents.profile import Piece, Profile
@@ -26,6 +26,7 @@ class CauseCells(NamedTuple):
     share: str
     # Of its bar, from 0 to 1.
     length: float
+    is_small: bool
 
 
 class PieceCells(NamedTuple):
@@ -68,7 +69,7 @@ def profile_cells(profile: Profile, command: str, shown: int, way_to: WayTo = by
     amount, ranked = partial(_amount, profile), what_ifs.ranked(profile.what_if)
     cost = known_part(profile.all_in_usd)
     is_split = cost > 0 and not isinstance(profile.top, Unavailable)
-    saves = is_split and bool(ranked) and known_part(ranked[0].saves_usd) >= _WORTH_SAYING * cost
+    saves = cost > 0 and bool(ranked) and known_part(ranked[0].saves_usd) >= _WORTH_SAYING * cost
     pieces = [piece for piece in or_none(profile.top) or [] if known_part(piece.usd) > 0]
     return ProfileCells(
         answer=_answer(profile),
@@ -77,7 +78,7 @@ def profile_cells(profile: Profile, command: str, shown: int, way_to: WayTo = by
         tools=_tools(profile, shown),
         pieces=[_piece(piece, amount(piece.usd), way_to) for piece in pieces[:shown]],
         delegation=_delegation(profile) if is_split else None,
-        what_ifs=list(map(what_ifs.sentence, ranked)) if is_split else [],
+        what_ifs=what_ifs.sentences(profile.what_if) if cost else [],
         assumption=what_ifs.ASSUMPTION,
         replay=_replay(profile, command) if is_split else None,
         notes=_notes(profile),
@@ -103,8 +104,10 @@ def _answer(profile: Profile) -> str:
         return "The cost is unknown, so it cannot be split." if is_unknown else "Nothing was spent."
     cost = figure(whole, "usd", estimated=profile.estimated_usd > 0)
     cost += f" over {counted(profile.runs, 'run')}" if profile.runs > 1 else ""
+    if isinstance(profile.top, Unavailable) and profile.runs > 1:
+        return f"The cost, {cost}, cannot be split: none of them records steps."
     if isinstance(profile.top, Unavailable):
-        return f"The cost, {cost}, cannot be split: {profile.top.unavailable}."
+        return f"The cost, {cost}, cannot be split: {profile.top.unavailable.removeprefix(NEVER_HAS)}."
     largest = profile.by_cause[0]
     return f"{CAUSES[largest.cause].name} took {_share(known_part(largest.usd) / known)} of {cost}."
 
@@ -116,7 +119,9 @@ def _share(share: float) -> str:
 def _causes(profile: Profile) -> list[CauseCells]:
     whole, most = known_part(profile.all_in_usd), known_part(profile.by_cause[0].usd)
     return [
-        CauseCells(one.cause, *CAUSES[one.cause], _amount(profile, one.usd), _share(usd / whole), usd / most)
+        CauseCells(
+            one.cause, *CAUSES[one.cause], _amount(profile, one.usd), _share(usd / whole), usd / most, usd < whole / 100
+        )
         for one in profile.by_cause
         if (usd := known_part(one.usd))
     ]
@@ -160,7 +165,7 @@ def _delegation(profile: Profile) -> str | None:
         )
         if known_part(usd)
     ]
-    return f"Of the total, {'; '.join(bill)}." if bill else None
+    return f"{'; '.join(bill).capitalize()}." if bill else None
 
 
 def _replay(profile: Profile, command: str) -> tuple[str, str] | None:

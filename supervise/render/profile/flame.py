@@ -6,7 +6,7 @@ from math import fsum
 
 from msgspec import Struct
 
-from supervise.base.text import one_line, shorten
+from supervise.base.text import one_line, path_end, shorten
 from supervise.documents.profile import Slice
 from supervise.render.kit.values import percent
 from supervise.render.profile.causes import CAUSES
@@ -50,7 +50,7 @@ def flame_graph(slices: list[Slice], amount: Callable[[float], str], way_to: Way
         names = [shorten(one_line(name), _NAME_CHARACTERS) for name in path] or ["All"]
         costliest = max(own, key=lambda one: one.usd)
         return Frame(
-            name=shorten(names[-1], 40),
+            name=shorten(path_end(names[-1]).removeprefix("…/") if len(path) == len(_LEVELS) else names[-1], 80),
             cost=amount(usd),
             words=f"{' › '.join(names)}: {amount(usd)}, {percent(usd / whole)} of the known cost",
             size=max(1, round(10_000 * usd / parent_usd)),

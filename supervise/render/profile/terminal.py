@@ -3,14 +3,14 @@
 from rich.cells import cell_len
 from rich.text import Text
 
-from supervise.base.text import shorten
+from supervise.base.text import path_end, shorten
 from supervise.documents.profile import Profile
 from supervise.render.kit.screen import Screen, Terminal, bar, fitted
 from supervise.render.profile.cells import CauseCells, PieceCells, ProfileCells, profile_cells
 
 _SHOWN = 5
 _NARROWEST_BAR, _WIDEST_BAR = 8, 40
-_LEAST_FOR_A_PIECE = 28
+_LEAST_FOR_A_PIECE = 20
 
 
 def profile_summary(profile: Profile, command: str, terminal: Terminal) -> str:
@@ -18,11 +18,11 @@ def profile_summary(profile: Profile, command: str, terminal: Terminal) -> str:
     screen.say(" ".join(filter(None, (cells.answer, cells.advice))), "bold")
     if cells.causes:
         screen.say()
-        _bars(screen, cells.causes)
+        _causes(screen, cells.causes)
     if cells.tools.rows or cells.delegation:
         screen.say()
         tools = ", ".join(f"{shorten(row[0].text, 40)} {row[-1].text}" for row in cells.tools.rows)
-        rows = (("By tool", tools), ("Delegation", cells.delegation))
+        rows = (("By tool:", tools), ("Delegation:", cells.delegation))
         screen.labelled([(Text(label, "dim"), text) for label, text in rows if text])
     if cells.pieces:
         screen.say()
@@ -35,6 +35,14 @@ def profile_summary(profile: Profile, command: str, terminal: Terminal) -> str:
             screen.say(sentence)
     _closing(screen, cells)
     return str(screen)
+
+
+def _causes(screen: Screen, causes: list[CauseCells]) -> None:
+    """Several small ones share a line."""
+    small = [f"{one.name.lower()} {one.cost}" for one in causes if one.is_small]
+    _bars(screen, [one for one in causes if not one.is_small or len(small) == 1])
+    if len(small) > 1:
+        screen.say(f"Under 1%: {', '.join(small)}.", "dim")
 
 
 def _bars(screen: Screen, causes: list[CauseCells]) -> None:
@@ -51,31 +59,34 @@ def _bars(screen: Screen, causes: list[CauseCells]) -> None:
 
 
 def _pieces(screen: Screen, pieces: list[PieceCells]) -> None:
-    """Where a line is too short for all, the agent's name is cut, and then the place goes on a line of its own."""
+    """A piece takes two lines where one would cut too much."""
     places = [f"{shorten(one.agent, max(10, screen.width // 6))}, step {one.step}" for one in pieces]
     cost, size = max(len(one.cost) for one in pieces), max(len(one.size) for one in pieces)
-    room = screen.width - cost - size - max(map(cell_len, places)) - 6
+    place_width = max(map(cell_len, places))
+    room = screen.width - cost - size - place_width - 6
     longest = max(cell_len(one.what) for one in pieces)
     is_one_line = room >= min(longest, _LEAST_FOR_A_PIECE)
     width = min(longest, room if is_one_line else screen.width - cost - 2)
     for one, place in zip(pieces, places, strict=True):
-        kind = shorten(one.kind, max(8, width // 2)) if one.target else one.kind
-        what = fitted(f"{kind} {shorten(one.target, max(2, width - cell_len(kind) - 1))}", width)
+        start = f"{one.cost:>{cost}}  ", fitted(_what(one, width), width)
         if is_one_line:
-            screen.line(
-                f"{one.cost:>{cost}}  ",
-                what,
-                Text(f"  {one.size:>{size}}  ", "dim"),
-                fitted(place, cell_len(place), "dim"),
-            )
+            screen.line(*start, Text(f"  {one.size:>{size}}  ", "dim"), fitted(place, cell_len(place), "dim"))
         else:
-            screen.line(f"{one.cost:>{cost}}  ", what)
+            screen.line(*start)
             screen.line(" " * (cost + 2), fitted(f"{one.size}, {one.where}", screen.width - cost - 2, "dim"))
+
+
+def _what(piece: PieceCells, width: int) -> str:
+    """A path that is too long keeps its file name."""
+    if cell_len(piece.what) <= width or not piece.target:
+        return piece.what
+    kind = shorten(piece.kind, max(8, width // 2))
+    return f"{kind} {shorten(path_end(piece.target), max(2, width - cell_len(kind) - 1))}"
 
 
 def _closing(screen: Screen, cells: ProfileCells) -> None:
     way = cells.pieces[0].way if cells.pieces else None
-    if cells.causes:
+    if cells.causes or cells.what_ifs:
         screen.say()
     for note in cells.notes:
         screen.say(note, "yellow")

@@ -1,6 +1,6 @@
 """The what-ifs as sentences."""
 
-from supervise.base.measured import Unavailable
+from supervise.base.measured import NEVER_HAS, Unavailable, known_part
 from supervise.base.money import usd
 from supervise.documents.profile import WhatIf
 
@@ -24,14 +24,18 @@ def _subject(change: str) -> str:
 def sentence(what_if: WhatIf) -> str:
     subject, saved = _subject(what_if.change), what_if.saves_usd
     if isinstance(saved, Unavailable):
-        return f"{subject} cannot be priced: {saved.unavailable}."
+        return f"{subject} cannot be priced: {saved.unavailable.removeprefix(NEVER_HAS)}."
     if abs(saved) < _LEAST_USD:
         return f"{subject} would change nothing."
     return f"{subject} would save about {usd(saved)}." if saved > 0 else f"{subject} would cost {usd(-saved)} more."
 
 
 def ranked(what_ifs: list[WhatIf]) -> list[WhatIf]:
-    """The largest saving first. A cache lifetime, which nobody asked about, is left out where it cannot be priced."""
-    known = [(one.saves_usd, one) for one in what_ifs if not isinstance(one.saves_usd, Unavailable)]
-    unknown = [one for one in what_ifs if isinstance(one.saves_usd, Unavailable) and one.change not in _CACHES]
-    return [one for _, one in sorted(known, key=lambda pair: -pair[0])] + unknown
+    """The largest saving first. Nobody asked about the cache lifetimes, so one is listed only where it matters."""
+    listed = [one for one in what_ifs if one.change not in _CACHES or abs(known_part(one.saves_usd)) >= _LEAST_USD]
+    return sorted(listed, key=lambda one: (isinstance(one.saves_usd, Unavailable), -known_part(one.saves_usd)))
+
+
+def sentences(what_ifs: list[WhatIf]) -> list[str]:
+    is_same = all(one.saves_usd == 0 for one in what_ifs if one.change in _CACHES)
+    return [*map(sentence, ranked(what_ifs)), *(["Another cache lifetime would change nothing."] if is_same else [])]
