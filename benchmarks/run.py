@@ -153,6 +153,20 @@ def usage(folder: Path) -> None:
     ratio("`usage`, 10,000 sessions", *seconds(first_time(many), first_time(home), times=1), "1,000 sessions")
 
 
+def profile(folder: Path) -> None:
+    def after_usage() -> None:
+        never_seen()
+        run_once(supervise("usage"))
+
+    transcript = make_session(folder / "claude")["transcript"]
+    ours, report = (supervise(name, transcript, reset=never_seen) for name in ("profile", "report"))
+    ratio("`profile`, 200 MB session", *seconds(ours, report, times=15), "its report")
+    make_sessions(home := Path.home() / ".claude", sessions=1000, workers=2, calls=20)
+    many, plain = supervise("profile", reset=after_usage), baseline(home, folder / "scratch")
+    ratio("`profile`, 1,000 sessions, after `usage`", *seconds(many, plain, times=5), "`baseline.py`")
+    memory("`profile`, 1,000 sessions", many)
+
+
 def logbook(folder: Path) -> None:
     make_sessions(home := Path.home() / ".claude", sessions=1000, workers=2, calls=20)
     run_once(supervise("usage"))
@@ -271,6 +285,7 @@ BENCHMARKS = {
         comparison,
         listing,
         usage,
+        profile,
         logbook,
         growing_session,
         bucket,

@@ -14,6 +14,7 @@ from supervise.documents.comparison import Arm, Behaviour, Comparison, Compariso
 from supervise.documents.conversation import Conversation
 from supervise.documents.diff import Diff
 from supervise.documents.live import RoundSnapshot, RunSnapshot
+from supervise.documents.profile import Profile
 from supervise.documents.report import Report
 from supervise.documents.rollout import RolloutRow
 from supervise.documents.rollup import Rollup
@@ -34,6 +35,7 @@ _SCHEMAS = {
     "search": SearchResult,
     "diff": Diff,
     "usage": Usage,
+    "profile": Profile,
     "rollout": RolloutRow,
     "watch": RunSnapshot,
     "watch-round": RoundSnapshot,

@@ -251,7 +251,8 @@ spend_filters = together(
         "--since",
         metavar="WHEN",
         callback=moment,
-        help="Only the model calls since then: a date (2026-07-01, today), a time (2026-07-01T18:30) or an age (12h, 7d).",
+        help="Only the model calls since then: a date (2026-07-01, today), a time (2026-07-01T18:30) "
+        "or an age (12h, 7d).",
     ),
     click.option(
         "--until",

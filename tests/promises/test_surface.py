@@ -13,6 +13,7 @@ from supervise.documents.conversation import Conversation
 from supervise.documents.diff import Diff
 from supervise.documents.listings import HistoryRow, SessionRow, Status
 from supervise.documents.live import RoundSnapshot, RunSnapshot
+from supervise.documents.profile import Profile
 from supervise.documents.rollout import RolloutRow
 from supervise.documents.search import SearchResult
 from supervise.documents.usage import Usage
@@ -71,6 +72,7 @@ def documents():
         SearchResult,
         Diff,
         Usage,
+        Profile,
         RolloutRow,
         SessionRow,
         HistoryRow,

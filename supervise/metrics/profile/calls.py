@@ -69,11 +69,16 @@ def agent_calls(node: Node, tree: Tree, spending: Spending, period: Period = ALL
             if not (tokens.tokens_known and row.spend.tokens_known) or row.marker or row.completes:
                 continue
             restarts = before > 0 and (was_compacted or 2 * size < before)
-            is_counted = period is ALL_TIME or period.covers(instant(row.at) or node.ended_at or node.spawned_at)
+            is_counted = is_within(period, row, node)
             cost = _cost(call, tokens, node, spending.estimator)
             agent.calls.append(ContextCall(step, row, tokens, size, *cost, restarts, is_counted))
             before, was_compacted = size, False
     return agent
+
+
+def is_within(period: Period, record: Event, node: Node) -> bool:
+    """A record with no time is placed as `usage` places it."""
+    return period is ALL_TIME or period.covers(instant(record.at) or node.ended_at or period.run_end or node.spawned_at)
 
 
 def known_usd(call: PricedCall) -> float:

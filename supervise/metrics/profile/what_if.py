@@ -9,8 +9,7 @@ from msgspec.structs import replace
 
 from supervise.base.measured import Measured, Unavailable, missing, or_none
 from supervise.base.prices import Rates, plain_model
-from supervise.base.times import instant
-from supervise.metrics.profile.calls import ALL_TIME, USUAL_RATES, AgentCalls, ContextCall, known_usd
+from supervise.metrics.profile.calls import ALL_TIME, USUAL_RATES, AgentCalls, ContextCall, is_within, known_usd
 from supervise.metrics.profile.replays import compacting_at, with_cache_lifetime, with_lifetime
 from supervise.metrics.spend.estimates import Estimator, PricedCall, cost_of, price_key
 from supervise.metrics.spend.known_totals import type_of_rest
@@ -51,10 +50,6 @@ def _total(by_call: Iterable[Measured[float]]) -> Saving:
     return Saving(usd, None if is_priced else why)
 
 
-def _counts(record: Event, node: Node, period: Period) -> bool:
-    return period is ALL_TIME or period.covers(instant(record.at) or node.ended_at or node.spawned_at)
-
-
 def _why_unpriced(call: ContextCall, node: Node, spending: Spending) -> Unavailable | None:
     return None if call.usd else spending.priced(call.record, node).why_floor
 
@@ -70,7 +65,7 @@ def _by_cache(agent: AgentCalls, spending: Spending, period: Period, *, is_hour:
             yield call.scale * (cost_of(call.tokens, rates) - cost_of(tokens, rates)) if is_split else _NO_SPLIT
     # A side call has no context to find again, but its writes take the lifetime too.
     for row in agent.node.records:
-        if not (row.internal and (own := tokens_of(row)).cache_write and _counts(row, agent.node, period)):
+        if not (row.internal and (own := tokens_of(row)).cache_write and is_within(period, row, agent.node)):
             continue
         if rates := spending.priced(row, agent.node).rates:
             tokens = with_lifetime(own, own.cache_read or 0, own.cache_write, is_hour=is_hour)
@@ -128,7 +123,7 @@ def _by_repricing(
         for share in shares:
             is_same = plain_model(share.model or "") == plain_model(model) and "/" not in model
             for call in share.calls:
-                if call.record.spend and _has_spent(call) and _counts(call.record, node, period):
+                if call.record.spend and _has_spent(call) and is_within(period, call.record, node):
                     yield 0.0 if is_same else _saved_on(model, call, estimator)
 
 
