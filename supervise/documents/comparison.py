@@ -2,9 +2,9 @@
 
 from typing import Annotated, Literal
 
+from supervise.base.causes import Cause
 from supervise.base.measured import Measured, missing
 from supervise.documents.base import Document, Metric, UnrecordedCalls
-from supervise.record.profile import Cause
 
 Interval = tuple[float, float]
 NOT_STORED = missing("not in this document")

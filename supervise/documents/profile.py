@@ -5,9 +5,9 @@ from typing import Annotated, Literal
 from pydantic import Field
 from pydantic.json_schema import SkipJsonSchema
 
+from supervise.base.causes import Cause
 from supervise.base.measured import Measured
 from supervise.documents.base import Document, Metric, UnrecordedCalls
-from supervise.record.profile import Cause
 
 
 class CauseCost(Document):

@@ -1,13 +1,9 @@
 """What one run's money bought, in a form that is saved and adds up over runs. Dollars are not rounded."""
 
-from typing import Literal, TypeAlias
-
 import msgspec
 from msgspec import Struct
 
-Cause: TypeAlias = Literal[
-    "startup", "replies", "tool-results", "worker-results", "prompts", "unseen", "summaries", "output", "other"
-]
+from supervise.base.causes import Cause
 
 TOP = 10
 
@@ -17,6 +13,8 @@ class Period(Struct, frozen=True):
 
     since: int | None = None
     until: int | None = None
+    # When the run that it is laid over ended, for spend that has no time of its own.
+    run_end: int | None = None
 
     @property
     def cuts(self) -> list[int]:
@@ -113,6 +111,8 @@ class RunProfile(Struct, array_like=True, gc=False):
     run_ref: str = ""
     # Whether any agent's calls are recorded one by one.
     has_steps: bool = False
+    # Some agent spent, and none of its calls shows its context.
+    lacks_agents: bool = False
     by_cause: dict[Cause, float] = {}
     by_token_kind: TokenKinds = msgspec.field(default_factory=TokenKinds)
     by_tool: dict[str, ToolCost] = {}
@@ -131,8 +131,10 @@ class RunProfile(Struct, array_like=True, gc=False):
         self.by_token_kind = TokenKinds(*(usd * factor for usd in msgspec.structs.astuple(self.by_token_kind)))
         self.worker_startup_usd *= factor
         self.polling_usd *= factor
-        for priced in (*self.by_tool.values(), *self.top, *self.slices, *self.savings.values()):
-            priced.usd *= factor
+        priced: list[ToolCost | Piece | Slice | Saving] = [*self.top, *self.slices]
+        priced += [*self.by_tool.values(), *self.savings.values()]
+        for one in priced:
+            one.usd *= factor
 
 
 decode_profile = msgspec.msgpack.Decoder(RunProfile).decode

@@ -4,12 +4,12 @@ from typing import get_args
 
 import polars as pl
 
+from supervise.base.causes import Cause
 from supervise.base.errors import SuperviseError
 from supervise.base.measured import or_none
 from supervise.base.secrets import mask_path, secret_spans
 from supervise.documents.comparison import Behaviour
 from supervise.documents.rollup import Cell
-from supervise.record.profile import Cause
 from supervise.stats.instances import with_places
 from supervise.stats.totals import AMOUNTS, SUMMED, ArmTotals, Counts, Instances, RunKind, attempt_columns
 

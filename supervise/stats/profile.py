@@ -6,9 +6,8 @@ from math import fsum
 
 from msgspec.structs import asdict
 
-from supervise.base.measured import Measured, dollars, floored, half_up, known_part, missing, reasons_of
+from supervise.base.measured import Measured, dollars, floored, half_up, known_part, missing, not_applicable, reasons_of
 from supervise.documents import profile as documents
-from supervise.metrics.steps.avoidable import NO_STEPS
 from supervise.record.profile import TOP, Changes, RunProfile, Saving, Slice, ToolCost
 from supervise.record.slices import Slices, by_type
 from supervise.record.usage import RunUsage, UsageTable
@@ -16,11 +15,13 @@ from supervise.stats.usage import usage_table
 
 _SLICES = 2000
 _LEAST_USD = 1e-6
+_NO_STEPS = not_applicable("no steps are recorded")
 
 
 def profile_document(runs: Iterable[tuple[RunUsage, RunProfile]], changes: Changes) -> documents.Profile:
     """Takes the runs one at a time, and uses their profiles up."""
-    total, slices, usages = RunProfile(savings={name: Saving() for name in changes.names}), Slices(), []
+    total, slices = RunProfile(savings={name: Saving() for name in changes.names}), Slices()
+    usages: list[RunUsage] = []
     for usage, profile in runs:
         _fit_to_cost(profile, fsum(part.all_in_usd for part in usage.parts))
         _add(total, profile)
@@ -48,6 +49,7 @@ def _fit_to_cost(profile: RunProfile, cost: float) -> None:
 
 def _add(total: RunProfile, run: RunProfile) -> None:
     total.has_steps |= run.has_steps
+    total.lacks_agents |= run.lacks_agents
     total.worker_startup_usd += run.worker_startup_usd
     total.polling_calls += run.polling_calls
     total.polling_usd += run.polling_usd
@@ -68,32 +70,35 @@ def _add(total: RunProfile, run: RunProfile) -> None:
 def _document(total: RunProfile, usage: UsageTable) -> documents.Profile:
     cost = usage.total.all_in_usd
     why_floor, why_more_calls = reasons_of(cost), reasons_of(usage.total.calls)
+    if total.lacks_agents and not why_more_calls:
+        why_more_calls = [missing("an agent's spend is known only as a sum")]
 
     def amount(usd: float) -> Measured[float]:
         return floored(dollars(usd), why_floor)
 
     def stepwise(usd: float) -> Measured[float]:
-        return floored(dollars(usd), why_floor or why_more_calls) if total.has_steps else NO_STEPS
+        return floored(dollars(usd), why_floor or why_more_calls) if total.has_steps else _NO_STEPS
 
     causes = sorted(total.by_cause.items(), key=lambda row: -row[1])
     tools = sorted(total.by_tool.items(), key=lambda row: (-row[1].usd, -row[1].tokens))
-    by_tool = [documents.ToolCost(tool=name, **asdict(tool) | {"usd": amount(tool.usd)}) for name, tool in tools]
-    top = [documents.Piece(**asdict(piece) | {"usd": amount(piece.usd)}) for piece in total.top]
+    by_tool = [
+        documents.ToolCost(tool=name, calls=tool.calls, tokens=tool.tokens, usd=amount(tool.usd))
+        for name, tool in tools
+    ]
+    top = [documents.Piece.model_validate(asdict(piece) | {"usd": amount(piece.usd)}) for piece in total.top]
     kinds = {kind: amount(usd) for kind, usd in asdict(total.by_token_kind).items()}
     return documents.Profile(
         runs=usage.total.sessions,
         all_in_usd=cost,
         estimated_usd=usage.total.estimated_usd,
         by_cause=[documents.CauseCost(cause=cause, usd=amount(usd)) for cause, usd in causes if dollars(usd)],
-        by_token_kind=documents.TokenKindCosts(
-            **{key: amount(usd) for key, usd in asdict(total.by_token_kind).items()}
-        ),
-        by_tool=by_tool if total.has_steps else NO_STEPS,
-        top=top if total.has_steps else NO_STEPS,
+        by_token_kind=documents.TokenKindCosts(**kinds),
+        by_tool=by_tool if total.has_steps else _NO_STEPS,
+        top=top if total.has_steps else _NO_STEPS,
         worker_startup_usd=stepwise(total.worker_startup_usd),
-        polling_calls=floored(total.polling_calls, why_more_calls) if total.has_steps else NO_STEPS,
+        polling_calls=floored(total.polling_calls, why_more_calls) if total.has_steps else _NO_STEPS,
         polling_usd=stepwise(total.polling_usd),
-        peak_tokens=floored(total.peak_tokens, why_more_calls) if total.has_steps else NO_STEPS,
+        peak_tokens=floored(total.peak_tokens, why_more_calls) if total.has_steps else _NO_STEPS,
         what_if=[_what_if(name, saving, cost) for name, saving in total.savings.items()],
         unrecorded_calls=usage.unrecorded_calls,
         slices=[documents.Slice(**asdict(one)) for one in total.slices],

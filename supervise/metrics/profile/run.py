@@ -2,16 +2,19 @@
 
 from heapq import nlargest
 
-from supervise.base.times import instant
+from msgspec.structs import replace
+
+from supervise.base.causes import Cause
 from supervise.metrics.facts import Facts
-from supervise.metrics.overview import scale_to_total
-from supervise.metrics.profile.calls import ALL_TIME, AgentCalls, context_calls, known_usd
+from supervise.metrics.overview import ended_at, scale_to_total
+from supervise.metrics.profile.calls import ALL_TIME, AgentCalls, context_calls, is_within, known_usd
 from supervise.metrics.profile.pieces import carried_pieces
 from supervise.metrics.profile.polling import polling_calls
 from supervise.metrics.profile.stack import Carried
 from supervise.metrics.profile.what_if import savings
 from supervise.metrics.steps.avoidable import NO_STEPS
-from supervise.record.profile import TOP, Cause, Changes, Period, Piece, RunProfile, Saving, Slice, ToolCost
+from supervise.metrics.time.wall import started_at
+from supervise.record.profile import TOP, Changes, Period, Piece, RunProfile, Saving, Slice, ToolCost
 from supervise.record.slices import Slices
 from supervise.record.tree import Node
 
@@ -20,7 +23,8 @@ _NO_CHANGES = Changes()
 
 
 def run_profile(facts: Facts, changes: Changes = _NO_CHANGES, period: Period = ALL_TIME) -> RunProfile:
-    tree, spending, period = facts.tree, facts.spending, period if period.cuts else ALL_TIME
+    tree, spending = facts.tree, facts.spending
+    period = replace(period, run_end=ended_at(facts) or started_at(tree)) if period.cuts else ALL_TIME
     agents = context_calls(tree, spending, period)
     is_idle = bool(facts.avoidable.agents) and not (spending.run.all_in_usd or spending.run.partial)
     profile, slices = RunProfile(has_steps=bool(agents) or is_idle), Slices()
@@ -80,13 +84,13 @@ def _of_agent(node: Node, cause: Cause, usd: float) -> Slice:
 
 def _add_other(profile: RunProfile, slices: Slices, facts: Facts, agents: list[AgentCalls], period: Period) -> None:
     """Each agent's fees, side calls and sums."""
+    with_calls = {agent.node for agent in agents}
     fees = {id(call.record): call.fees for agent in agents for call in agent.calls}
     for node, shares in facts.spending.shares.items():
         if node.id not in facts.spending.by_node:
             continue
-        calls = [call for share in shares for call in share.calls]
-        if period is not ALL_TIME:
-            calls = [call for call in calls if period.covers(instant(call.record.at) or node.ended_at)]
+        calls = (call for share in shares for call in share.calls if is_within(period, call.record, node))
         usd = sum(fees[key] if (key := id(call.record)) in fees else known_usd(call) for call in calls)
         profile.by_token_kind.other += usd
+        profile.lacks_agents |= usd > 0 and node not in with_calls
         slices.add(_of_agent(node, "other", usd))

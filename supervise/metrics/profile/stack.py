@@ -8,7 +8,7 @@ from bisect import bisect_left
 
 from msgspec import Struct
 
-from supervise.record.profile import Cause
+from supervise.base.causes import Cause
 
 
 class Carried(Struct, gc=False):

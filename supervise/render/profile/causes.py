@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from supervise.record.profile import Cause
+from supervise.base.causes import Cause
 
 
 class CauseWords(NamedTuple):
