@@ -273,7 +273,8 @@ class Economics(Document):
         Metric(
             "By cause",
             "detail",
-            "The known part of `allInUsd` by cause, as `profile` gives it. It is empty for a run with no steps.",
+            "The known part of `allInUsd` by cause, for comparisons. It is empty for a run with no steps, and for a "
+            "session that attempts no instance: `profile` gives its causes.",
         ),
     ] = {}
 

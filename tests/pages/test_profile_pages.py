@@ -111,8 +111,8 @@ def test_another_model_is_priced_without_steps(tmp_path):
     assert "Compacting at 50,000 tokens cannot be priced: this run records no steps." in text
 
 
-def test_a_report_has_the_causes_of_the_profile(tmp_path):
-    path = stuck_session(tmp_path)
+def test_an_attempts_report_has_the_causes_of_the_profile(tmp_path):
+    path = reading_run(tmp_path)
     causes = {one["cause"]: one["usd"] for one in as_json("profile", path)["byCause"]}
     assert as_json("report", path)["economics"]["usdByCause"] == pytest.approx(causes, abs=2e-6)
 

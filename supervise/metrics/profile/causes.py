@@ -1,18 +1,20 @@
-"""A run's cost by cause, which every report has. The rest of a profile is worked out only when asked for."""
+"""An attempt's cost by cause, for comparisons. The rest of a profile is worked out only when asked for."""
 
 from collections import defaultdict
 from math import fsum
 
 from supervise.base.measured import dollars
 from supervise.metrics.facts import Facts
-from supervise.metrics.profile.calls import ALL_TIME, context_calls
+from supervise.metrics.profile.calls import context_calls
 from supervise.metrics.profile.pieces import carried_pieces
 from supervise.record.profile import TokenKinds
 
 
 def usd_by_cause(facts: Facts, cost: float) -> dict[str, float]:
     """The parts of the known `cost`, costliest first. Empty for a run with no steps."""
-    agents = context_calls(facts.tree, facts.spending, ALL_TIME) if facts.avoidable.agents and cost else []
+    # A session that attempts no instance has no pair in another arm, so its report is spared the work.
+    is_attempt = facts.tree.traits.is_graded or facts.tree.account.instance_id
+    agents = context_calls(facts.tree, facts.spending) if is_attempt and facts.avoidable.agents and cost else []
     if not agents:
         return {}
     kinds, sums = TokenKinds(), defaultdict[str, float](float)
