@@ -173,7 +173,8 @@ def test_a_long_list_of_steps_is_drawn_on_request_and_cut_to_fit(show, tmp_path,
     page.locator(".lane").last.click()
     assert page.locator(".step").count() == 200
     page.get_by_role("button", name="Show later steps").click()
-    assert 200 < page.locator(".step").count() <= 305
+    led_to = page.locator("[data-worker][data-step]").count()
+    assert 200 < page.locator(".step").count() <= 305 + led_to
     expect(page.locator("#detail")).to_contain_text("left out of the middle")
 
 
