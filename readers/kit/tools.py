@@ -6,7 +6,8 @@ from hashlib import blake2b
 import msgspec
 
 from supervise.base.text import excerpt
-from supervise.readers.kit.shell import command_of, only_sleeps, tags_of
+from supervise.readers.kit.commands import command_of, parse
+from supervise.readers.kit.shell import only_sleeps, tags_of
 from supervise.record.steps import Stamp, ToolUse
 
 # The arguments that say most about a call, in any harness's spelling. The first that it has is taken.
@@ -27,8 +28,10 @@ def tool_use(name: str, at: Stamp, given: object, patched: Sequence[str] = ()) -
     tool = ToolUse(name, at)
     if whole := _whole(given):
         tool.target, tool.digest = excerpt(", ".join(patched) or _target(given, whole)), _digest(whole)
-        tool.does, tool.input_chars = tags_of(name, given), len(whole)
-        if only_sleeps(command_of(name, given)):
+        script = command_of(name, given)
+        commands = parse(script) if script else []
+        tool.does, tool.input_chars = tags_of(given, commands), len(whole)
+        if only_sleeps(script):
             tool.wait = "pending"
     return tool
 

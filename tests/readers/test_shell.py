@@ -3,10 +3,15 @@
 import pytest
 from stuck_session import SESSION, line, uses
 
-from supervise.readers.kit.shell import tags_of
+from supervise.readers.kit.tools import tool_use
 
 from kit import as_json, codes, known, report, supervise
 from runs import write
+
+
+def tags_of(name, given):
+    return tool_use(name, None, given).does
+
 
 WRITERS = [
     "sed -i 's/a/b/' pay.py",
