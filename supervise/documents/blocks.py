@@ -2,6 +2,7 @@
 
 from typing import Annotated, Literal, TypeAlias
 
+from supervise.base.failures import FailureCause
 from supervise.base.measured import Measured, not_applicable
 from supervise.documents.base import WRITTEN_DIRECTLY, Document, Metric, UnrecordedCalls
 from supervise.documents.rows import (
@@ -312,6 +313,21 @@ class Outcome(Document):
         Measured[PatchStats],
         Metric("Patch", "text", "The delivered patch's files and lines, as `git apply --numstat` counts them."),
     ]
+    failure_cause: Annotated[
+        Measured[FailureCause | None],
+        Metric(
+            "Cause",
+            "text",
+            "Why the run failed or has no grade; null for a pass. The first that fits: `timeout`, `limit`, "
+            "`model_error` or `crash` (how the agent ended); `grader_error`; `no_patch`; `patch_not_applied`; "
+            "`none_fixed`, `some_fixed` or `broke_others` (SWE-bench's tests); `tests_failed`; `not_graded`; "
+            "`unexplained`.",
+        ),
+    ] = _NOT_IN_REPORT
+    failure_error: Annotated[
+        str | None,
+        Metric("Recorded error", "text", "The name of the error or limit behind `failureCause`, else its first words."),
+    ] = None
 
 
 class Diagnosis(Document):

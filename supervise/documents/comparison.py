@@ -3,11 +3,28 @@
 from typing import Annotated, Literal
 
 from supervise.base.causes import Cause
+from supervise.base.failures import FailureCause
 from supervise.base.measured import Measured, missing
 from supervise.documents.base import Document, Metric, UnrecordedCalls
 
 Interval = tuple[float, float]
 NOT_STORED = missing("not in this document")
+
+
+class ErrorCount(Document):
+    error: str
+    runs: int
+    examples: list[str]
+
+
+class FailureCount(Document):
+    """The runs of an arm that have one cause. `examples` holds up to three instance ids."""
+
+    cause: FailureCause
+    runs: int
+    examples: list[str]
+    # The commonest recorded errors of those runs.
+    errors: list[ErrorCount] = []
 
 
 class Arm(Document):
@@ -92,6 +109,15 @@ class Arm(Document):
         Metric("Findings", "detail", "How many runs have each finding, the most frequent first."),
     ]
     unrecorded_calls: UnrecordedCalls = []
+    failure_causes: Annotated[
+        Measured[list[FailureCount]],
+        Metric(
+            "Causes",
+            "detail",
+            "Failed and ungraded attempts by `failureCause`, the commonest first, as `{cause, runs, examples, "
+            "errors}`. `errors` groups a cause's runs by `failureError`, as `{error, runs, examples}`.",
+        ),
+    ] = NOT_STORED
 
 
 class EqualSpend(Document):

@@ -2,6 +2,7 @@
 
 from typing import Annotated, Literal
 
+from supervise.base.failures import FailureCause
 from supervise.base.measured import Measured
 from supervise.documents.base import Document, Metric, UnrecordedCalls
 from supervise.documents.comparison import NOT_STORED, Arm, ByFinding, Comparison
@@ -61,6 +62,8 @@ class Cell(Document):
     usd_by_cause: dict[str, float] = {}
     # Those that the run recorded too little to rule out.
     unchecked_findings: list[str] = []
+    failure_cause: FailureCause | None = None
+    failure_error: str | None = None
 
     @property
     def is_pending(self) -> bool:
