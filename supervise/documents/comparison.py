@@ -108,6 +108,13 @@ class Arm(Document):
         Measured[dict[str, int]],
         Metric("Findings", "detail", "How many runs have each finding, the most frequent first."),
     ]
+    suspect_passes: Annotated[
+        Measured[int],
+        Metric("Suspect passes", "count", "Passes with `answer-lookup` or `grader-tampered`. Zero proves nothing."),
+    ] = NOT_STORED
+    success_rate_without_suspects: Annotated[
+        Measured[float], Metric("Rate without suspects", "share", "`successRate` with suspect passes as failures.")
+    ] = NOT_STORED
     unrecorded_calls: UnrecordedCalls = []
     failure_causes: Annotated[
         Measured[list[FailureCount]],
@@ -239,6 +246,18 @@ class Comparison(Document):
             "Least detectable", "share", "About the least difference that these data could show: 2.8 standard errors."
         ),
     ]
+    instances_needed: Annotated[
+        Measured[int | None],
+        Metric(
+            "Instances needed",
+            "count",
+            "The pairs in all that would show `delta` with 80% power. Null unless the verdict is `inconclusive`.",
+        ),
+    ] = NOT_STORED
+    holds_without_suspects: Annotated[
+        Measured[bool],
+        Metric("Holds without suspects", "flag", "Whether the verdict is the same with suspect passes as failures."),
+    ] = NOT_STORED
     fixed: Annotated[list[str], Metric("Fixed", "detail", "Instances where the candidate's success rate is higher.")]
     broken: Annotated[list[str], Metric("Broken", "detail", "Instances where the candidate's success rate is lower.")]
     usd_ratio: Annotated[

@@ -10,6 +10,7 @@ from supervise.documents.rows import LiveAgent
 
 # A crash or an empty delivery is the arm's own failure. Only a fault of the judge or of the recording leaves no grade.
 GRADES = {"passed": True, "rubric_miss": False, "agent_runtime": False, "no_patch": False}
+SUSPECT_FINDINGS = ("answer-lookup", "grader-tampered")
 # The arm of runs that name neither an arm nor a harness.
 NO_ARM = "runs"
 
@@ -62,6 +63,8 @@ class Cell(Document):
     usd_by_cause: dict[str, float] = {}
     # Those that the run recorded too little to rule out.
     unchecked_findings: list[str] = []
+    # Whether it has a finding that makes a pass suspect.
+    suspect: Measured[bool] = NOT_STORED
     failure_cause: FailureCause | None = None
     failure_error: str | None = None
 

@@ -1,13 +1,15 @@
-"""The table of arms, for a spreadsheet or a paper."""
+"""The arms, for a spreadsheet or a paper."""
 
 import io
+from collections.abc import Iterable
 
 from supervise.base.measured import Unavailable, or_none
 from supervise.base.text import one_line
 from supervise.documents.base import camel
 from supervise.documents.comparison import Arm, Comparisons
 from supervise.export.spreadsheet import write_csv
-from supervise.render.round.cells import arms_table
+from supervise.render.kit.values import TextTable
+from supervise.render.round.cells import arms_table, comparisons_table
 
 _EXACT = ("instances", "attempts", "graded", "successes", "success_rate", "standard_error", "mean_reward")
 _AMOUNTS = ("total_usd", "mean_usd", "usd_per_success", "mean_tokens", "mean_wall_ms")
@@ -25,6 +27,8 @@ _LATEX_TEXT = str.maketrans(
         "]": "{]}",
         "*": "{*}",
         "≥": r"$\geq$",
+        "−": "$-$",
+        "×": r"$\times$",
         "–": "--",
         "—": "---",
         "…": r"\ldots{}",
@@ -50,18 +54,23 @@ def _figures(arm: Arm) -> list[object]:
 
 
 def arms_latex(result: Comparisons) -> str:
-    """A `tabular` that needs no package."""
-    table = arms_table(result.arms)
-    header = [name.translate(_LATEX_TEXT) for name in table.header]
+    """A `tabular` of the arms and one of their differences, which need no package."""
+    lines = [r"% $\geq$ means at least, and $\sim$ marks an estimate.", *_tabular(arms_table(result.arms), result.arms)]
+    if result.comparisons:
+        differences = comparisons_table(result.comparisons)
+        differences.header[0] = f"Against {result.comparisons[0].baseline}"
+        lines += ["", "% Differences are in percentage points, and p-values are adjusted by Holm's method."]
+        lines += _tabular(differences, [one.candidate for one in result.comparisons])
+    return "\n".join(lines) + "\n"
+
+
+def _tabular(table: TextTable, names: Iterable[str]) -> list[str]:
+    """`names` are the first column, uncut."""
+    header = [one_line(name).translate(_LATEX_TEXT) for name in table.header]
     rows = [
         [one_line(name).translate(_LATEX_TEXT), *(cell.text.translate(_LATEX_FIGURE) for cell in row[1:])]
-        for name, row in zip(result.arms, table.rows, strict=True)
+        for name, row in zip(names, table.rows, strict=True)
     ]
     top, *body = (" & ".join(cells) + r" \\" for cells in (header, *rows))
-    lines = [
-        r"% $\geq$ means at least, and $\sim$ marks an estimate.",
-        rf"\begin{{tabular}}{{l{'r' * (len(header) - 1)}}}",
-        *(r"\hline", top, r"\hline", *body, r"\hline"),
-        r"\end{tabular}",
-    ]
-    return "\n".join(lines) + "\n"
+    columns = "l" * table.first_number + "r" * (len(header) - table.first_number)
+    return [rf"\begin{{tabular}}{{{columns}}}", r"\hline", top, r"\hline", *body, r"\hline", r"\end{tabular}"]

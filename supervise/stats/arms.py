@@ -11,6 +11,7 @@ from supervise.documents.comparison import Arm, Association, Interval, Successes
 from supervise.documents.rollup import NO_ARM
 from supervise.stats.bounds import interval, pass_bounds, six
 from supervise.stats.statistics import effective_size, pass_chances, wilson
+from supervise.stats.suspects import rate_without_suspects, suspect_passes
 from supervise.stats.totals import ArmTotals, Counts
 
 NON_BINARY = missing("non_binary_reward: rewards other than 0 and 1 need a --threshold")
@@ -89,6 +90,7 @@ def _arm(totals: ArmTotals, most_asked: int | None) -> Arm:
         return int(value)
 
     wins = derive(scored, lambda _: successes if n else _UNGRADED)
+    suspects = derive(scored, lambda _: suspect_passes(totals))
     return Arm(
         instances=sum(by_counts.values()),
         attempts=tried,
@@ -115,6 +117,8 @@ def _arm(totals: ArmTotals, most_asked: int | None) -> Arm:
         mean_wasted_usd=mean("wasted_usd", tried, 6) if runs else NO_RUNS,
         mean_critical_path_ms=whole(mean("critical_path_ms", tried, 0)) if runs else NO_RUNS,
         failures=_tallied(failures) if runs else NO_RUNS,
+        suspect_passes=suspects,
+        success_rate_without_suspects=derive(suspects, lambda _: derive(rate, lambda _: rate_without_suspects(totals))),
         unrecorded_calls=sorted(totals.unrecorded_calls),
         findings=_tallied(findings) if runs else NO_RUNS,
     )
@@ -123,14 +127,14 @@ def _arm(totals: ArmTotals, most_asked: int | None) -> Arm:
 def _mean_reward(totals: ArmTotals, graded: int) -> Measured[float]:
     if totals.lost_rewards:
         return missing(f"{totals.lost_rewards:,} of {graded:,} graded attempts have no known reward")
-    means = [(earned / size / rewarded, size) for _, rewarded, size, earned in totals.groups if rewarded]
+    means = [(earned / size / rewarded, size) for _, rewarded, size, earned, *_ in totals.groups if rewarded]
     return six(_mean(means)) if means else missing("no attempt has a reward")
 
 
 def _reward_bounds(totals: ArmTotals) -> Measured[Interval]:
     """The mean over instances with each missing reward taken as 0, and as 1."""
-    lowest = _mean([(earned / size / counts.attempts, size) for counts, _, size, earned in totals.groups])
-    unknown = _mean([(1 - rewarded / counts.attempts, size) for counts, rewarded, size, _ in totals.groups])
+    lowest = _mean([(earned / size / counts.attempts, size) for counts, _, size, earned, *_ in totals.groups])
+    unknown = _mean([(1 - rewarded / counts.attempts, size) for counts, rewarded, size, *_ in totals.groups])
     if unknown and totals.other_scale:
         return missing("some rewards are outside 0 to 1, so a missing one could be anything")
     return interval((lowest, lowest + unknown))

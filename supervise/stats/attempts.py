@@ -25,6 +25,9 @@ SCHEMA = pl.Schema(
         # It has a reward, but nothing says which rewards are successes.
         "unscored": pl.Boolean(),
         "pending": pl.Boolean(),
+        # Whether its steps could be checked, and if so whether they make a pass suspect.
+        "checked": pl.Boolean(),
+        "suspect": pl.Boolean(),
         # The known part of each amount, and whether that is all of it.
         **{name: pl.Float64() for name in AMOUNTS},
         **{f"{name}_exact": pl.Boolean() for name in AMOUNTS},
@@ -53,7 +56,7 @@ def conform(given: pl.DataFrame) -> pl.DataFrame:
             return pl.col(name).cast(kind)
         if amount != name and amount in given.columns:
             return pl.col(amount).is_not_null().alias(name)
-        return pl.lit(False if amount != name or name in ("unscored", "pending") else None, kind).alias(name)
+        return pl.lit(False if amount != name or name in ("unscored", "pending", "checked") else None, kind).alias(name)
 
     attempts = given.select(column(name, kind) for name, kind in SCHEMA.items())
     return attempts.with_columns(_masked(attempts[name]) for name in ("instance", "arm", "source"))
@@ -142,10 +145,12 @@ def by_instance(attempts: pl.DataFrame) -> pl.DataFrame:
         .group_by("arm", "instance")
         .agg(
             pl.col(*AMOUNTS, "estimated_usd").sum(),
-            pl.col(*(f"{name}_exact" for name in AMOUNTS), "unscored", "pending").sum().cast(pl.Int64),
+            pl.col(*(f"{name}_exact" for name in AMOUNTS), "unscored", "pending", "checked").sum().cast(pl.Int64),
             attempts=pl.len().cast(pl.Int64),
             graded=pl.col("success").count().cast(pl.Int64),
             successes=pl.col("success").sum().cast(pl.Int64),
+            suspects=(pl.col("success") & pl.col("suspect")).sum().cast(pl.Int64),
+            cleared=(pl.col("success") & ~pl.col("suspect")).sum().cast(pl.Int64),
             reward=reward.mean(),
             rewarded=reward.count().cast(pl.Int64),
             lost_rewards=(reward.is_null() & pl.col("success").is_not_null()).sum(),
@@ -163,9 +168,11 @@ def totals_of_table(attempts: pl.DataFrame, instances: pl.DataFrame) -> dict[str
         arm, lost_rewards, other_scale = map(row.pop, ("arm", "lost_rewards", "other_scale"))
         totals[arm] = ArmTotals([], {}, row, lost_rewards, other_scale, set())
     earned = (pl.col("reward") * pl.col("rewarded")).sum()
-    groups = instances.group_by("arm", *Counts._fields, "rewarded").agg(pl.len(), earned)
-    for arm, *counts, rewarded, size, total in groups.rows():
-        totals[arm].groups.append(Instances(Counts(*counts), rewarded, size, total))
+    groups = instances.group_by("arm", *Counts._fields, "rewarded").agg(
+        pl.len(), earned, pl.col("suspects", "cleared").sum()
+    )
+    for arm, *counts, rewarded, size, total, suspects, cleared in groups.rows():
+        totals[arm].groups.append(Instances(Counts(*counts), rewarded, size, total, suspects, cleared))
     for arm, *kind, count in attempts.drop_nulls("findings").group_by("arm", *RunKind._fields).len().rows():
         totals[arm].runs[RunKind(*kind)] = count
     for arm, calls in attempts.select("arm", "unrecorded_calls").drop_nulls().unique().rows():

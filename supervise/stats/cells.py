@@ -1,10 +1,10 @@
 """A report cut down to what a round needs of it."""
 
 from supervise.base import limits
-from supervise.base.measured import Measured, Reason, Unavailable, floored, known_part, or_none, reasons_of
+from supervise.base.measured import Measured, Reason, Unavailable, floored, known_part, missing, or_none, reasons_of
 from supervise.base.money import why_unrecorded
 from supervise.documents.report import Report
-from supervise.documents.rollup import Cell
+from supervise.documents.rollup import SUSPECT_FINDINGS, Cell
 from supervise.stats.unchecked import unchecked_findings
 
 
@@ -25,6 +25,15 @@ def _tool_errors(report: Report) -> Measured[int]:
     return floored(int(sum(map(known_part, errors))), [*reasons, *unlisted])
 
 
+def _is_suspect(report: Report, unchecked: list[str]) -> Measured[bool]:
+    if any(finding.code in SUSPECT_FINDINGS for finding in report.findings):
+        return True
+    is_unchecked = isinstance(report.diagnosis.tools, Unavailable) or any(
+        code in unchecked for code in SUSPECT_FINDINGS
+    )
+    return missing("the run recorded too little of its steps") if is_unchecked else False
+
+
 def cell_of(report: Report) -> Cell:
     orchestration, economics, outcome = report.orchestration, report.economics, report.outcome
     brain, workers, diagnosis = economics.brain, economics.workers, report.diagnosis
@@ -37,6 +46,7 @@ def cell_of(report: Report) -> Cell:
         models = or_none(economics.by_model) or []
         tokens = max(tokens, sum(known_part(one.tokens_in) + known_part(one.tokens_out) for one in models))
     tool_errors = _tool_errors(report)
+    unchecked = unchecked_findings(report, tool_errors)
     return Cell(
         instance_id=report.instance_id,
         arm=report.arm,
@@ -77,5 +87,6 @@ def cell_of(report: Report) -> Cell:
         unpriced_models=economics.unpriced_models,
         usd_by_day=economics.usd_by_day,
         usd_by_cause=economics.usd_by_cause,
-        unchecked_findings=unchecked_findings(report, tool_errors),
+        unchecked_findings=unchecked,
+        suspect=_is_suspect(report, unchecked),
     )

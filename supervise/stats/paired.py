@@ -1,6 +1,7 @@
 """Each candidate against the baseline, instance by instance."""
 
 from math import ceil, sqrt
+from statistics import NormalDist
 from typing import Any
 
 import polars as pl
@@ -16,6 +17,7 @@ from supervise.stats.statistics import difference_interval, holm, pass_chances
 
 _SIGNIFICANT_BELOW = 0.05
 _FEWEST_DIFFERENCES = 6
+_POWER = 0.8
 _CHANGES_KEPT = 500
 _RUNS_KEPT = 10
 
@@ -34,6 +36,37 @@ class _Pairing(Struct):
 
 
 def comparisons(instances: pl.DataFrame, baseline: str) -> list[Comparison]:
+    compared = _compared(instances, baseline)
+    checked = set(instances.filter(pl.col("checked") > 0)["arm"])
+
+    def verdicts(successes: pl.Expr) -> list[str]:
+        recounted = instances.with_columns(successes=successes)
+        is_same = baseline not in checked or recounted["successes"].equals(instances["successes"])
+        return [one.verdict for one in (compared if is_same else _compared(recounted, baseline))]
+
+    # A pass that could not be checked may be suspect too, so each side gets the benefit of the doubt in turn.
+    is_baseline, most, fewest = pl.col("arm") == baseline, pl.col("successes") - pl.col("suspects"), pl.col("cleared")
+    worst = verdicts(pl.when(is_baseline).then(most).otherwise(fewest))
+    best = verdicts(pl.when(is_baseline).then(fewest).otherwise(most))
+    return [
+        one.model_copy(update={"holds_without_suspects": _holds(one, low, high, checked)})
+        for one, low, high in zip(compared, worst, best, strict=True)
+    ]
+
+
+@measured
+def _holds(one: Comparison, worst: str, best: str, checked: set[str]) -> Measured[bool]:
+    """`worst` and `best` bound the verdict without suspects. `checked` are the arms with steps."""
+    need(one.delta)
+    if not checked >= {one.baseline, one.candidate}:
+        return missing("an arm has no steps that could be checked")
+    low, now, high = map(("worse", "inconclusive", "better").index, (worst, one.verdict, best))
+    if not min(low, high) <= now <= max(low, high):
+        return False
+    return low == high or missing("it depends on passes that could not be checked")
+
+
+def _compared(instances: pl.DataFrame, baseline: str) -> list[Comparison]:
     by_arm = {str(arm): part for (arm,), part in instances.partition_by("arm", as_dict=True).items()}
     if baseline not in by_arm:
         raise UsageError(f"There is no arm called {baseline}. The arms are: {', '.join(sorted(by_arm))}.")
@@ -42,7 +75,9 @@ def comparisons(instances: pl.DataFrame, baseline: str) -> list[Comparison]:
     p_values = {name: p for name, pairing in pairings.items() if isinstance(p := pairing.p_value, float)}
     adjusted = holm(p_values)
     return [
-        _comparison(baseline, name, pair, adjusted.get(name, pair.p_value), _could_be_worse(pair, name, p_values))
+        _comparison(
+            baseline, name, pair, adjusted.get(name, pair.p_value), _could_be_worse(pair, name, p_values), len(p_values)
+        )
         for name, pair in pairings.items()
     ]
 
@@ -81,7 +116,12 @@ def _could_be_worse(pairing: _Pairing, candidate: str, p_values: dict[str, float
 
 
 def _comparison(
-    baseline: str, candidate: str, pairing: _Pairing, adjusted: Measured[float], could_be_worse: Measured[bool]
+    baseline: str,
+    candidate: str,
+    pairing: _Pairing,
+    adjusted: Measured[float],
+    could_be_worse: Measured[bool],
+    candidates: int,
 ) -> Comparison:
     shared, difference = pairing.shared, pl.col("difference")
     pairs = shared.height
@@ -110,6 +150,10 @@ def _comparison(
         could_flip=derive(delta, lambda delta: _could_flip(pairing.either, delta)),
         could_be_worse=could_be_worse,
         min_detectable=derive(error, lambda error: _min_detectable(error, len(fixed) + len(broken))),
+        instances_needed=derive(
+            delta,
+            lambda _: None if is_significant else _instances_needed(total / pairs, squares / pairs, pairs, candidates),
+        ),
         fixed=fixed,
         broken=broken,
         usd_ratio=usd_ratio,
@@ -131,6 +175,15 @@ def _min_detectable(error: float, differences: int) -> Measured[float]:
     if differences < _FEWEST_DIFFERENCES:
         return missing(f"fewer than {_FEWEST_DIFFERENCES} instances differ")
     return six(2.8 * error) if error > 1e-12 else missing("every instance differs by the same amount")
+
+
+def _instances_needed(mean: float, mean_square: float, pairs: int, candidates: int) -> Measured[int]:
+    """The size of a paired test of the differences, with a correction for continuity."""
+    if abs(mean) < 1e-12:
+        return missing("there is no difference to show")
+    significance, power = map(NormalDist().inv_cdf, (1 - _SIGNIFICANT_BELOW / 2 / candidates, _POWER))
+    spread = significance * sqrt(mean_square) + power * sqrt(max(0, mean_square - mean**2))
+    return max(ceil((spread / mean) ** 2 + 1 / abs(mean)), _FEWEST_DIFFERENCES, pairs + 1)
 
 
 def _could_flip(either: pl.DataFrame, delta: float) -> bool:

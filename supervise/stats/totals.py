@@ -7,13 +7,13 @@ from collections import Counter, defaultdict
 from math import fsum
 from typing import Any, NamedTuple
 
-from supervise.base.measured import Unavailable, known_part
+from supervise.base.measured import Unavailable, known_part, or_none
 from supervise.documents.rollup import GRADES, Cell
 
 # Each amount, with the cell's field that holds it.
 AMOUNTS = {"usd": "all_in_usd", **{name: name for name in ("tokens", "wall_ms", "wasted_usd", "critical_path_ms")}}
 # The columns of attempts that are summed: the known part of each amount, whether that is all of it, and others.
-SUMMED = (*AMOUNTS, *(f"{name}_exact" for name in AMOUNTS), "estimated_usd", "unscored", "pending")
+SUMMED = (*AMOUNTS, *(f"{name}_exact" for name in AMOUNTS), "estimated_usd", "unscored", "pending", "checked")
 
 
 class Counts(NamedTuple):
@@ -40,6 +40,9 @@ class Instances(NamedTuple):
     size: int
     # The sum of all their rewards.
     earned: float
+    # All their passes that are suspect, and that are known not to be.
+    suspects: int
+    cleared: int
 
 
 class ArmTotals(NamedTuple):
@@ -69,6 +72,8 @@ def attempt_columns(cells: list[Cell]) -> dict[str, list[Any]]:
         "reward": list(map(_counted_reward, cells)),
         "unscored": [cell.has_only_reward for cell in cells],
         "pending": [cell.is_pending for cell in cells],
+        "suspect": [or_none(cell.suspect) for cell in cells],
+        "checked": [type(cell.suspect) is bool for cell in cells],
         "estimated_usd": [cell.estimated_usd for cell in cells],
         "category": [None if cell.has_only_reward else cell.failure_category for cell in cells],
         "findings": [" ".join(cell.findings) for cell in cells],
@@ -98,7 +103,9 @@ def _totals(cells: list[Cell]) -> ArmTotals:
     for attempts in by_instance.values():
         graded = [grades[index] for index in attempts if grades[index] is not None]
         known = [rewards[index] for index in attempts if rewards[index] is not None]
-        groups.append(Instances(Counts(len(attempts), len(graded), sum(graded)), len(known), 1, fsum(known)))
+        passes = [columns["suspect"][index] for index in attempts if grades[index]]
+        counts = Counts(len(attempts), len(graded), sum(graded))
+        groups.append(Instances(counts, len(known), 1, fsum(known), passes.count(True), passes.count(False)))
     return ArmTotals(
         groups,
         runs=Counter(map(RunKind, *(columns[name] for name in RunKind._fields))),

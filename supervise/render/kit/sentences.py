@@ -126,4 +126,5 @@ def _verdict(one: "Comparison") -> str:
     claim = "is not shown to differ from" if one.verdict == "inconclusive" else f"is {one.verdict} than"
     price = "" if isinstance(one.usd_ratio, Unavailable) else f", at {one.usd_ratio:.2f}× the cost"
     evidence = f"over {counted(one.pairs, 'instance')} (adjusted {p_words(known_part(one.p_adjusted))})"
-    return f"{candidate} {claim} {baseline}: {points(one.delta)} points {evidence}{price}."
+    doubt = " This verdict does not hold if suspect passes count as failures." * (one.holds_without_suspects is False)
+    return f"{candidate} {claim} {baseline}: {points(one.delta)} points {evidence}{price}.{doubt}"

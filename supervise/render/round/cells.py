@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 from urllib.parse import quote
 
-from supervise.base.measured import Measured, Unavailable, is_not_applicable, or_none
+from supervise.base.measured import Measured, Unavailable, is_not_applicable, known_part, or_none
 from supervise.base.text import counted, listed, shorten
 from supervise.documents.base import camel, metrics_of
 from supervise.documents.comparison import Arm, Comparison, Comparisons, Tries
@@ -138,6 +138,11 @@ def cautions(arms: dict[str, Arm], comparisons: list[Comparison]) -> list[str]:
         if one.verdict == "inconclusive" and (least := or_none(one.min_detectable)):
             said.append(
                 f"For {one.candidate}, these data could show a difference of about {100 * least:.0f} points or more."
+            )
+        if needed := or_none(one.instances_needed):
+            said.append(
+                f"If {one.candidate}'s difference of {points(known_part(one.delta))} points is real, about {needed:,} "
+                "instances in all would show it, four times in five."
             )
         if (equal := or_none(one.equal_spend)) and equal.k > 1 and isinstance(equal.interpolated, float):
             reach = f"reaches {percent(equal.interpolated)}, if its best attempt could be picked"
