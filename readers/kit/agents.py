@@ -48,6 +48,8 @@ class ModelCall(TaggedStep):
     said: Said | None = None
     # A gateway gave its id to other calls too, so records with that id are not one call.
     id_is_reused: bool = False
+    # The harness ran nothing of the reply, because of its form.
+    is_rejected: bool = False
 
     @property
     def is_marker(self) -> bool:

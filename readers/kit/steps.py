@@ -122,6 +122,8 @@ def _metered(payer: str, call: ModelCall, number: int) -> Event:
         row.internal = True
     if call.error is not None:
         row.status, row.error = "error", error_excerpt(call.error)
+    if call.is_rejected:
+        row.rejected = True
     if call.is_marker:
         row.marker = True
     if tokens is None:

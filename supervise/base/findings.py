@@ -51,8 +51,18 @@ KINDS = {
     ),
     "cache-miss": Kind(
         "warning",
-        "Model calls found less than half of their earlier input in the cache, which cost 5% of the run or more.",
-        "Keep the start of the prompt unchanged, and waits short.",
+        "An agent lost its cache in a wait of 5 to 60 minutes, and misses cost 5% of the run or more.",
+        "Keep waits under five minutes.",
+    ),
+    "rejected-replies": Kind(
+        "warning",
+        "The harness rejected three or more replies for their form, which cost 5% of the run or more.",
+        "Make the prompt clearer on the form, or use tool calls.",
+    ),
+    "stray-files": Kind(
+        "warning",
+        "The patch adds backups, build output or scratch scripts, going by their names.",
+        "Have the agent delete such files before it finishes.",
     ),
     "secret-seen": Kind(
         "warning",
@@ -96,12 +106,15 @@ KINDS = {
     ),
     "large-result": Kind(
         "info",
-        "Tool results added 20,000 tokens or more to an agent's context between two calls.",
+        "Tool results added 20,000 tokens or more to the supervisor's context between two calls.",
         "Ask for less, such as a range of lines.",
     ),
-    "tests-touched": Kind(
-        "info", "The delivered patch changes test files.", "Check that no test was weakened to make it pass."
+    "tests-weakened": Kind(
+        "info",
+        "The patch leaves existing test files with fewer assertions or tests, or adds more skips than tests.",
+        "Check that the task called for it.",
     ),
+    "tests-touched": Kind("info", "The delivered patch changes test files. Only JSON and filters have it."),
     "torn-line": Kind("info", "A file's last line is cut off, and is skipped."),
     "usage-only": Kind("warning", "An Inspect sample has only totals, so its spend may include a grader's."),
     "unknown-lines": Kind("info", "A transcript has line types that this version does not know.", is_gap=True),
@@ -113,6 +126,11 @@ KINDS = {
     ),
 }
 _RANKS = {code: rank for rank, code in enumerate(KINDS)}
+
+
+def is_shown(code: str) -> bool:
+    """Most good patches change tests, so that is worth filtering by and not worth reading."""
+    return code != "tests-touched"
 
 
 def rank_of(code: str) -> int:

@@ -403,7 +403,7 @@ class Diagnosis(Document):
         Metric(
             "Avoidable",
             "usd",
-            "The cost of retrying tool calls that kept failing, and of input that should have come from the cache.",
+            "The cost of stuck loops, of rejected replies, and of input that should have come from the cache.",
         ),
     ] = _NOT_IN_REPORT
     avoidable_by_cause: Annotated[
@@ -411,6 +411,6 @@ class Diagnosis(Document):
         Metric(
             "Avoidable by cause",
             "detail",
-            "`avoidableUsd` split into `stuck-loop` and `cache-miss`. A call that is both counts as `stuck-loop`.",
+            "`avoidableUsd` split into `stuck-loop`, `rejected-replies` and `cache-miss`. A call counts for the first.",
         ),
     ] = _NOT_IN_REPORT

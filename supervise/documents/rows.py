@@ -6,7 +6,7 @@ from supervise.base.findings import Severity
 from supervise.base.measured import Measured
 from supervise.documents.base import Document, Metric
 
-AvoidableCause: TypeAlias = Literal["stuck-loop", "cache-miss"]
+AvoidableCause: TypeAlias = Literal["stuck-loop", "rejected-replies", "cache-miss"]
 
 
 class WorkerRow(Document):

@@ -34,6 +34,10 @@ class FileChange(Struct, gc=False):
     path: str
     added: int = 0
     removed: int = 0
+    is_new: bool = False
+    # Where its hunks lie in the patch.
+    hunks_start: int = 0
+    hunks_end: int = 0
 
 
 def is_test_file(path: str) -> bool:
@@ -54,14 +58,17 @@ def read_patch(data: bytes, name: str) -> Measured[list[FileChange]]:
             if end is None:
                 number = data.count(b"\n", 0, at) + 1
                 return broken(f"{name} is cut off or damaged in the hunk at line {number}")
+            changes[-1].hunks_start, changes[-1].hunks_end = changes[-1].hunks_start or at, end
             after, in_git_header = end, False
+        elif in_git_header and line.startswith(b"new file "):
+            changes[-1].is_new = True
         elif in_git_header and line.startswith((b"rename to ", b"copy to ")):
             changes[-1].path = _path(line.split(b" ", 2)[2])
         elif line.startswith(b"--- ") and data.startswith(b"+++ ", after):
             new, after = _line(data, after)
             path = _path((line if new[4:].startswith(b"/dev/null") else new)[4:].partition(b"\t")[0], prefixed=True)
             if not in_git_header:
-                changes.append(FileChange(path))
+                changes.append(FileChange(path, is_new=line.startswith(b"--- /dev/null")))
             if not data.startswith(b"@@ -", after):
                 return broken(f"{name} is cut off or damaged after the header of {path}")
         at = after

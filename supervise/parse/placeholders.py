@@ -12,6 +12,7 @@ from supervise.base.secrets import mask
 from supervise.base.text import file_safe
 from supervise.parse.masking import Masker
 from supervise.parse.patch import changed_paths, is_test_file, read_patch
+from supervise.parse.patch_notes import patch_notes
 from supervise.record.bundle import Bundle, StoredSession
 from supervise.record.text_fields import LABELS, NOT_TEXT, OBJECTS, PATHS, VERDICTS
 from supervise.record.tree import Tree
@@ -52,6 +53,8 @@ class TextRemover(Masker):
         notes = [note if note.code in KINDS else replace(note, message=placeholder(note.message)) for note in known]
         seen = [note for note in self.tree.notes if note.code == "secret-seen" and note not in known]
         notes += map(self._unlabelled, seen)
+        # The patch is about to lose the lines and names that these rest on.
+        notes += patch_notes(or_none(self.tree.bundle.patch) or b"", placeholder)
         return replace(super().bundle(), notes=tuple(notes), transcripts=())
 
     def _unlabelled(self, note: Note) -> Note:

@@ -37,7 +37,7 @@ class PricedStep(Struct, gc=False):
     is_output_partial: bool = False
     # A call that the agent pays for but that is outside its own context, such as the one that summarises it.
     is_side: bool = False
-    # `stuck-loop` or `cache-miss`, and the part of this call's dollars that counts for it.
+    # A key of `avoidableByCause`, and the part of this call's dollars that counts for it.
     avoidable_cause: str | None = None
     avoidable_usd: float | None = 0.0
 

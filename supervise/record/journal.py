@@ -129,6 +129,8 @@ class Event(Row):
     provider_model: ProviderModel | None = None
     receipt: Receipt | None = None
     truncated: bool | None = None
+    # The harness ran nothing of the reply, because of its form.
+    rejected: bool | None = None
     # The service tier or speed, such as `priority` or `fast`; None is the standard one.
     tier: str | None = None
     region: str | None = None

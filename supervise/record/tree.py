@@ -15,6 +15,7 @@ from supervise.record.steps import Received, ToolUse
 # Start and end; no end means that the worker never closed.
 Period: TypeAlias = tuple[int, int | None]
 
+NO_OWN_TRANSCRIPT = "the session's own transcript is missing or empty"
 NO_SUPERVISOR = not_applicable("a solo run has no supervisor")
 _FATE_BY_STATUS = {None: "unsettled", "cancelled": "cancelled", "down": "failed"}
 _FATE_BY_VERDICT = {None: "finished", True: "passed", False: "rejected"}

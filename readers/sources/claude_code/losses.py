@@ -3,6 +3,7 @@
 from supervise.readers.kit.agents import Agent
 from supervise.readers.sources.claude_code.lines import AgentMeta
 from supervise.readers.sources.claude_code.logs import AgentLog
+from supervise.record.tree import NO_OWN_TRANSCRIPT
 
 
 def note_losses(logs: dict[str, AgentLog], workers: dict[str, Agent], metas: dict[str, AgentMeta]) -> None:
@@ -11,7 +12,7 @@ def note_losses(logs: dict[str, AgentLog], workers: dict[str, Agent], metas: dic
     root = first.agent
     if root.started_at is None and not root.calls and others:
         root.transcript, root.cwd = None, root.cwd or others[0].agent.cwd
-        root.lost_lines.append("the session's own transcript is missing or empty")
+        root.lost_lines.append(NO_OWN_TRANSCRIPT)
     elif first.is_torn and first.total_usd:
         first.total_usd = None
         root.lost_lines.append("the transcript is cut off after its last recorded total")

@@ -1,11 +1,13 @@
 """One agent's ATIF steps as model calls, tool calls, compactions and messages."""
 
+from itertools import zip_longest
 from typing import Literal
 
 from supervise.base.text import excerpt, paragraphs
 from supervise.base.times import instant
 from supervise.readers.kit.agents import UNFINISHED_REPLY, Agent, ModelCall, latest
 from supervise.readers.kit.edits import patched_paths
+from supervise.readers.kit.rejections import is_rejection
 from supervise.readers.kit.scribe import Scribe, note_error
 from supervise.readers.kit.tokens import tokens_of
 from supervise.readers.kit.transcripts import text_only
@@ -39,14 +41,15 @@ def split_model(name: str | None) -> tuple[str | None, str | None]:
 
 def add_steps(agent: Agent, steps: list[AtifStep], dialect: str | None, scribe: Scribe) -> None:
     previous = None
-    for step in steps:
+    for step, following in zip_longest(steps, steps[1:]):
         if (at := instant(step.timestamp)) is not None:
             agent.started_at, agent.last_at = min(agent.started_at or at, at), latest(agent.last_at, at)
         text = text_of(step.message)
         if step.source == "user" and agent.task is None and dialect != "codex":
             agent.task = text
         if step.source == "agent":
-            _add_reply(agent, step, dialect, scribe, is_repeat=bool(step.metrics) and step.metrics == previous)
+            call = _add_reply(agent, step, dialect, scribe, is_repeat=bool(step.metrics) and step.metrics == previous)
+            call.is_rejected = _was_rejected(step, following)
             previous = step.metrics or previous
         elif step.source == "system" and any(step.references()):
             agent.steps.append(scribe.compaction(step.timestamp, text))
@@ -55,7 +58,7 @@ def add_steps(agent: Agent, steps: list[AtifStep], dialect: str | None, scribe: 
         _add_tools(agent, step, scribe)
 
 
-def _add_reply(agent: Agent, step: AtifStep, dialect: str | None, scribe: Scribe, *, is_repeat: bool) -> None:
+def _add_reply(agent: Agent, step: AtifStep, dialect: str | None, scribe: Scribe, *, is_repeat: bool) -> ModelCall:
     text, is_call = text_of(step.message), step.llm_call_count != 0 and step.model_name != "<synthetic>"
     if dialect == "codex" and is_repeat:
         # Harbor gives a dropped reply the usage of the one before it.
@@ -67,6 +70,16 @@ def _add_reply(agent: Agent, step: AtifStep, dialect: str | None, scribe: Scribe
         agent.steps.append(call)
     elif call.chars:
         agent.steps += text_only(call)
+    return call
+
+
+def _was_rejected(reply: AtifStep, following: AtifStep | None) -> bool:
+    if reply.tool_calls:
+        return False
+    answers = [result.content for result in reply.results]
+    if following and following.source != "agent":
+        answers.append(following.message)
+    return any(is_rejection(text_of(answer)) for answer in answers)
 
 
 def _received(

@@ -2,12 +2,13 @@
 
 import re
 
+from supervise.readers.kit.rejections import is_rejection
 from supervise.readers.sources.swe_agent.records import Message
 
 _OPENING = re.compile(r"```(?:bash|mswea_bash_command)[^\S\n]*\n")
 _EXIT_CODE = re.compile(r"\s*<returncode>(-?\d{1,9})</returncode>\s*(?:<output>)?")
 _TIMED_OUT = re.compile(r"\s*The last command <command>.*</command> timed out", re.DOTALL)
-_REJECTED = ("Please always provide EXACTLY ONE action", "Format error", "Command not executed")
+_DECLINED = "Command not executed"
 
 
 def commands_in(reply: Message, following: Message | None) -> list[str]:
@@ -19,8 +20,8 @@ def commands_in(reply: Message, following: Message | None) -> list[str]:
     if following and exit_code_in(following) is not None:
         # It did run, even if the agent was set up to look for another kind of block.
         return blocks[:1] or [text]
-    is_rejected = following and (following.text or "").startswith(_REJECTED)
-    return blocks if len(blocks) == 1 and not is_rejected else []
+    answer = (following and following.text) or ""
+    return blocks if len(blocks) == 1 and not is_rejection(answer) and not answer.startswith(_DECLINED) else []
 
 
 def exit_code_in(message: Message) -> int | None:

@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from msgspec import Struct, field
+from msgspec import Raw, Struct, field
 
 from supervise.base.errors import SuperviseError
 from supervise.base.lines import decode_or, read_document
@@ -154,6 +154,13 @@ class SweStep(Struct):
     thought: str | None = None
     observation: str | None = None
     execution_time: float | None = None
+    # All that the model was sent, in every step. It is seldom needed, so it is left undecoded.
+    query: Raw = Raw()
+
+    @property
+    def last_heard(self) -> str | None:
+        sent = decode_or(bytes(self.query), list[Raw], [])
+        return decode_or(bytes(sent[-1]), Message, Message()).text if sent else None
 
 
 class Trajectory(Struct):

@@ -6,6 +6,7 @@ from typing import Literal
 from msgspec.structs import replace
 
 from supervise.readers.kit.agents import Agent, ModelCall
+from supervise.readers.kit.rejections import is_rejection
 from supervise.readers.kit.scribe import Scribe, note_error
 from supervise.readers.kit.tokens import tokens_of
 from supervise.readers.kit.transcripts import text_only
@@ -43,11 +44,13 @@ def add_mini_steps(agent: Agent, trajectory: Trajectory, scribe: Scribe, *, has_
             waiting = [scribe.tool("bash", at, {"command": one.command}, one.tool_call_id) for one in actions]
             call, said = _call(reply, at, extra.cost, agent.model, configured), _said(message, reply)
             scribe.reply(call, text_of(said.content), said.reasoning_content)
+            is_told_so = is_in_text and not waiting and following is not None and is_rejection(following.text)
+            call.is_rejected = is_told_so or extra.interrupt_type == "FormatError"
             agent.steps += [call, *waiting]
             if message.role != "user":
                 continue
         elif extra.interrupt_type == "FormatError":
-            agent.steps.append(ModelCall(at, model=agent.model, incomplete=_NOT_FILED))
+            agent.steps.append(ModelCall(at, model=agent.model, incomplete=_NOT_FILED, is_rejected=True))
         elif waiting and (code := exit_code_in(message) if is_in_text else extra.returncode) is not None:
             key = message.tool_call_id or message.call_id
             tool = waiting.pop(next((index for index, one in enumerate(waiting) if key and one.id == key), 0))
@@ -125,8 +128,11 @@ def add_swe_steps(agent: Agent, trajectory: Trajectory, stats: Stats, scribe: Sc
         # The later messages repeat the steps.
         for message in takewhile(lambda message: message.role != "assistant", history):
             _receive(agent, message, scribe)
-        for step in attempt.trajectory or ():
-            _add_swe_step(agent, step, next(calls, None), scribe)
+        steps = attempt.trajectory or []
+        for step, following in zip_longest(steps, steps[1:]):
+            if (call := next(calls, None)) and following and not step.action:
+                call.is_rejected = is_rejection(following.last_heard)
+            _add_swe_step(agent, step, call, scribe)
     agent.steps += calls
 
 

@@ -13,7 +13,8 @@ from supervise.base.text import counted, duration, error_excerpt, listed, shorte
 from supervise.metrics.facts import Facts
 from supervise.metrics.findings.steps import step_findings
 from supervise.metrics.time.concurrency import worker_wall_ms
-from supervise.record.tree import Node
+from supervise.parse.patch_notes import patch_notes
+from supervise.record.tree import NO_OWN_TRANSCRIPT, Node
 
 if TYPE_CHECKING:
     from supervise.documents.blocks import Diagnosis, Outcome
@@ -26,8 +27,10 @@ _SHORTEST_LOOP = 3
 
 def behaviour(facts: Facts, outcome: "Outcome", diagnosis: "Diagnosis", live: list["LiveAgent"]) -> Iterator[Note]:
     if outcome.sup_status == "running":
-        doing = _doing("The supervisor", live[0] if live else None)
-        yield Note("unfinished", f"The run is still live or was killed, so its totals may be too low{doing}")
+        # With no transcript, nothing shows whether it ended. A gap says that already.
+        if NO_OWN_TRANSCRIPT not in facts.lost_workers:
+            doing = _doing("The supervisor", live[0] if live else None)
+            yield Note("unfinished", f"The run is still live or was killed, so its totals may be too low{doing}")
     elif facts.tree.traits.needs_score and outcome.judge_resolved is None and outcome.judge_score is None:
         yield Note("ungraded", "The attempt has no valid score, so it counts neither as a success nor as a failure")
     if outcome.verify_pass is True and outcome.judge_resolved is False:
@@ -35,6 +38,7 @@ def behaviour(facts: Facts, outcome: "Outcome", diagnosis: "Diagnosis", live: li
     if (patch := or_none(outcome.patch)) and patch.test_files_touched:
         files = listed(patch.test_files_touched, 5, "see outcome.patch in the JSON")
         yield Note("tests-touched", f"The patch changes {files}")
+    yield from patch_notes(or_none(facts.tree.bundle.patch) or b"")
     if patch and not patch.files and outcome.delivered is True:
         yield Note("patch-mismatch", "The run says that it delivered a patch, but the patch is empty")
     shared = {file.path: file.workers for file in or_none(diagnosis.shared_files) or []}

@@ -12,22 +12,27 @@ from supervise.metrics.findings.step_costs import carrying_costs, saved_by_an_ho
 from supervise.metrics.profile.replays import SHORT_CACHE_MS
 from supervise.metrics.spend.tally import ALL_IN, Tally, add_up
 from supervise.metrics.steps.avoidable import AgentWaste
-from supervise.metrics.steps.scan import Loop, Miss, StepPatterns, tokens_of
+from supervise.metrics.steps.scan import Growth, Loop, Miss, StepPatterns, tokens_of
+from supervise.record.journal import Event
 from supervise.record.steps import ToolUse
 from supervise.record.tree import Journal, Node
 
 _MISSES_SHARE = 0.05
+_REJECTED_SHARE, _FEWEST_REJECTED = 0.05, 3
+_LONG_CACHE_MS = 3_600_000
 _ERROR_CHARACTERS = 120
 
 
 def step_findings(facts: Facts) -> Iterator[Note]:
     agents = facts.avoidable.agents.values()
     found = [(cost, _stuck(agent, loop, cost)) for agent in agents for loop, cost in agent.loops]
-    found += [one for agent in agents if agent.scan.growths for one in _large_results(agent, facts)]
-    if _misses_matter([miss for agent in agents for miss in agent.misses], facts.spending.run):
-        journal, has_waited = need(facts.tree.journal), any(map(_after_waits, agents))
-        saved = saved_by_an_hour_of_cache(facts) if has_waited else 0.0
-        found += [_cache_misses(agent, journal, saved) for agent in agents if agent.misses]
+    found += [one for agent in agents if _has_large_results(agent) for one in _large_results(agent, facts)]
+    if (rejected := [agent for agent in agents if agent.scan.rejected]) and _rejections_matter(rejected, facts):
+        found += map(_rejected_replies, rejected)
+    waited = [agent for agent in agents if _after_waits(agent)]
+    if waited and _misses_matter([miss for agent in agents for miss in agent.misses], facts.spending.run):
+        journal, saved = need(facts.tree.journal), saved_by_an_hour_of_cache(facts)
+        found += [_cache_misses(agent, journal, saved) for agent in waited]
     return (note for _, note in sorted(found, key=lambda one: -one[0].all_in_usd))
 
 
@@ -53,6 +58,32 @@ def _stuck(agent: AgentWaste, loop: Loop, cost: Tally) -> Note:
     return Note("stuck-loop", message, agent.node.id, step=loop.attempts[0])
 
 
+def _cost_of_rejected(agent: AgentWaste) -> Tally:
+    return add_up([cost for cause, cost in agent.by_call.values() if cause == "rejected-replies"])
+
+
+def _replies(agent: AgentWaste) -> int:
+    return sum(type(row) is Event for row in agent.scan.rows)
+
+
+def _rejections_matter(agents: list[AgentWaste], facts: Facts) -> bool:
+    count, lost = sum(len(agent.scan.rejected) for agent in agents), add_up(list(map(_cost_of_rejected, agents)))
+    if count < _FEWEST_REJECTED:
+        return False
+    if lost.partial & ALL_IN:
+        return count >= _REJECTED_SHARE * sum(map(_replies, facts.avoidable.agents.values()))
+    return lost.all_in_usd >= _REJECTED_SHARE * facts.spending.run.all_in_usd
+
+
+def _rejected_replies(agent: AgentWaste) -> tuple[Tally, Note]:
+    cost, rejected = _cost_of_rejected(agent), agent.scan.rejected
+    message = (
+        f"{_opening(cost)} went to rejected replies: the harness ran nothing of {len(rejected):,} "
+        f"of the {_replies(agent):,} from {agent_name(agent.node)}, because of their form"
+    )
+    return cost, Note("rejected-replies", message, agent.node.id, step=rejected[0])
+
+
 def _misses_matter(misses: list[tuple[Miss, Tally]], run: Tally) -> bool:
     lost = add_up([cost for _, cost in misses])
     if lost.partial & ALL_IN:
@@ -61,27 +92,33 @@ def _misses_matter(misses: list[tuple[Miss, Tally]], run: Tally) -> bool:
 
 
 def _after_waits(agent: AgentWaste) -> list[tuple[Miss, Tally]]:
-    return [(miss, cost) for miss, cost in agent.misses if _length(_pause(miss, agent.scan)) > SHORT_CACHE_MS]
+    """The misses that a one-hour cache would have prevented."""
+    scan = agent.scan
+    return [
+        (miss, cost)
+        for miss, cost in agent.misses
+        if SHORT_CACHE_MS < _length(_pause(miss, scan)) <= _LONG_CACHE_MS
+        and not any(tokens_of(scan.call(call)).cache_write_1h for call in (miss.previous, miss.call))
+    ]
 
 
 def _cache_misses(agent: AgentWaste, journal: Journal, saved_by_an_hour: float) -> tuple[Tally, Note]:
     total, scan = add_up([cost for _, cost in agent.misses]), agent.scan
     waited = _after_waits(agent)
-    worst, _ = max(waited or agent.misses, key=lambda one: (one[1].all_in_usd, one[0].lost_tokens))
+    worst, _ = max(waited, key=lambda one: (one[1].all_in_usd, one[0].lost_tokens))
     count = len(agent.misses)
     message = f"{_opening(total)} went to a lost cache: {agent_name(agent.node)} lost it "
     message += "once" if count == 1 else f"{count:,} times"
-    if waited:
-        wait = f"{duration(_length(_pause(worst, scan)))}{_waited_for(worst, agent, journal)}"
-        if len(waited) > 1:
-            message += f", {len(waited):,} of them after waiting over five minutes, such as {wait}"
-        else:
-            message += f", {'once ' * (count > 1)}after waiting {wait}"
+    wait = f"{duration(_length(_pause(worst, scan)))}{_waited_for(worst, agent, journal)}"
+    if len(waited) > 1:
+        message += f", {len(waited):,} of them after waiting 5 to 60 minutes, such as {wait}"
+    else:
+        message += f", {'once ' * (count > 1)}after waiting {wait}"
     message += f", and sent {sum(miss.lost_tokens for miss, _ in agent.misses):,} tokens again"
-    if in_loops := [cost for miss, cost in agent.misses if agent.by_call[miss.call][0] == "stuck-loop"]:
-        message += f". Of that cost, {add_up(in_loops).in_words()} is already counted in its stuck loop"
-    # A cache that was already kept for an hour was lost for another reason.
-    if saved_by_an_hour > 0 and not all(tokens_of(scan.call(miss.previous)).cache_write_1h for miss, _ in waited):
+    for cause, name in (("stuck-loop", "stuck loop"), ("rejected-replies", "rejected replies")):
+        if elsewhere := [cost for miss, cost in agent.misses if agent.by_call[miss.call][0] == cause]:
+            message += f". Of that cost, {add_up(elsewhere).in_words()} is already counted in its {name}"
+    if saved_by_an_hour > 0:
         message += f". A one-hour cache would have saved this run about {usd(saved_by_an_hour)}"
     return total, Note("cache-miss", message, agent.node.id, step=worst.call)
 
@@ -119,8 +156,19 @@ def _waited_for(miss: Miss, agent: AgentWaste, journal: Journal) -> str:
     return f" for {tool_words(tool.name, tool.target)}" if tool else ""
 
 
+def _has_large_results(agent: AgentWaste) -> bool:
+    """A worker is there to read much, so that its supervisor need not."""
+    return agent.node.parent_id is None and any(_results_explain(one, agent.scan) for one in agent.scan.growths)
+
+
+def _results_explain(growth: Growth, scan: StepPatterns) -> bool:
+    return sum(scan.tool(index).chars or 0 for index in growth.tools) >= growth.tokens
+
+
 def _large_results(agent: AgentWaste, facts: Facts) -> Iterator[tuple[Tally, Note]]:
     for growth, (tokens, calls, cost) in zip(agent.scan.growths, carrying_costs(agent, facts), strict=True):
+        if not _results_explain(growth, agent.scan):
+            continue
         tools = [tool_words(tool.name, tool.target) for tool in map(agent.scan.tool, growth.tools)]
         message = (
             f"{_opening(cost)} went to carrying {tokens:,} tokens through {counted(calls, 'call')}: "

@@ -1,4 +1,4 @@
-"""The dollars of stuck loops and cache misses. A call counts once: one made in a loop counts there, in full."""
+"""The dollars of stuck loops, rejected replies and cache misses. A call counts once, for the first of these."""
 
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -45,7 +45,7 @@ class Avoidable(Struct):
     why_partial: list[Reason]
 
     def by_cause(self) -> "Measured[dict[AvoidableCause, Measured[float]]]":
-        causes: tuple[AvoidableCause, ...] = ("stuck-loop", "cache-miss")
+        causes: tuple[AvoidableCause, ...] = ("stuck-loop", "rejected-replies", "cache-miss")
         return {cause: self.total(cause) for cause in causes} if self.agents else NO_STEPS
 
     def total(self, only: "AvoidableCause | None" = None) -> Measured[float]:
@@ -98,6 +98,8 @@ def _price(agent: AgentWaste, spending: Spending) -> AgentWaste:
                 costs.append(spending.of_call(scan.call(call), node))
                 agent.by_call[call] = "stuck-loop", costs[-1]
         agent.loops.append((loop, add_up(costs)))
+    for call in scan.rejected:
+        agent.by_call.setdefault(call, ("rejected-replies", spending.of_call(scan.call(call), node)))
     for miss in scan.misses:
         rates = input_rates(scan.call(miss.call), node, spending.estimator)
         cost = estimated(miss.lost_tokens * max(0.0, rates.uncached - rates.read), rates.reasons)

@@ -1,4 +1,4 @@
-"""One pass over an agent's steps that finds stuck loops, cache misses and large results. It prices nothing.
+"""One pass over an agent's steps that finds loops, rejected replies, cache misses and large results. It prices nothing.
 
 A step is known by its index in `StepPatterns.rows`.
 """
@@ -40,6 +40,7 @@ class Growth(Struct, gc=False):
 class StepPatterns(Struct):
     rows: list[JournalStep]
     loops: list[Loop] = []
+    rejected: list[int] = []
     misses: list[Miss] = []
     growths: list[Growth] = []
     peak_context: int = 0
@@ -117,6 +118,8 @@ def _follow_context(scan: StepPatterns) -> None:
     for index, row in enumerate(scan.rows):
         if type(row) is ToolUse or row.internal:
             continue
+        if type(row) is Event and row.rejected:
+            scan.rejected.append(index)
         if type(row) is not Event or row.spend is None or (tokens := row.spend.tokens) is None:
             last = None
             continue

@@ -17,7 +17,7 @@ from supervise.render.kit.sentences import has_estimate, run_name, run_sentence
 from supervise.render.kit.values import FORMATS, NOT_RECORDED, TextCell, TextTable, cell, figure, plain
 
 _BLOCKS = ("orchestration", "decision", "economics", "outcome", "diagnosis")
-AVOIDABLE = {"stuck-loop": "stuck loops", "cache-miss": "cache misses"}
+AVOIDABLE = {"stuck-loop": "stuck loops", "rejected-replies": "rejected replies", "cache-miss": "cache misses"}
 _COLUMNS: dict[str, tuple[str, Unit]] = {
     "all_in_usd": ("Cost", "usd"),
     "calls": ("Calls", "count"),
@@ -86,7 +86,7 @@ def time_and_money(report: Report) -> str:
     sentences = []
     if known_part(diagnosis.avoidable_usd):
         by_cause = or_none(diagnosis.avoidable_by_cause) or {}
-        names = " and ".join(AVOIDABLE[cause] for cause, amount in by_cause.items() if known_part(amount))
+        names = listed([AVOIDABLE[cause] for cause, amount in by_cause.items() if known_part(amount)])
         amount = _dollar_figure(report, "avoidable_usd", diagnosis.avoidable_usd).replace("≥", "At least")
         sentences.append(f"{amount} was avoidable: it went to {names}.")
     if path and wall:

@@ -101,8 +101,16 @@ def _row(steps: Sequence[PricedStep], span: range, zero: int | None) -> StepLine
         row.what = f"{_sum([call.tokens_in for call in calls], 'tokens')} in, {tokens_out} out"
         times = [call.duration_ms for call in calls]
         row.took = _sum(times, "ms") if any(times) else ""
-        is_miss = any(call.avoidable_cause == "cache-miss" for call in calls)
-        row.ending = "cache miss" if is_miss else "side call" if last.is_side else ""
+        causes = {call.avoidable_cause for call in calls}
+        row.ending = (
+            "rejected"
+            if causes == {"rejected-replies"}
+            else "cache miss"
+            if "cache-miss" in causes
+            else "side call"
+            if last.is_side
+            else ""
+        )
         if last.status == "error":
             row.status, row.error, row.ending = last.status, last.error, _ENDINGS[last.status]
     else:
