@@ -28,6 +28,10 @@ def attempts(count, start=10):
     return [row for n in range(count) for row in (call(start + 3 * n), tool(start + 3 * n + 1))]
 
 
+def as_supervisor(rows):
+    return [row | {"id": "r"} for row in rows]
+
+
 @pytest.fixture
 def run(tmp_path):
     """The arguments that name a journal of a root and one worker, with these rows."""
@@ -56,7 +60,11 @@ def finding(result, code):
 def test_a_loop_costs_its_third_and_later_attempts_in_whatever_order_its_lines_come(run):
     for rows in (attempts(5), attempts(5)[::-1]):
         result = report(*run(*rows))
-        check(result["diagnosis"], avoidableUsd=0.009, avoidableByCause={"stuck-loop": 0.009, "cache-miss": 0})
+        check(
+            result["diagnosis"],
+            avoidableUsd=0.009,
+            avoidableByCause={"stuck-loop": 0.009, "rejected-replies": 0, "cache-miss": 0},
+        )
         check(result["economics"]["perWorker"][0], agentType="coder", calls=5, peakContext=1000, stuck=True)
         check(found := finding(result, "stuck-loop"), nodeId="w", step=1)
         assert all(words in found["message"] for words in ("~$0.0090", '"fix"', "make test", "5 times", "no rule"))
@@ -69,9 +77,9 @@ def test_progress_ends_a_loop(run, between):
 
 
 def test_a_call_that_repeats_two_commands_and_misses_its_cache_counts_once(run):
-    rows = [[call(10 * n, 50_000, written=50_000), tool(10 * n + 1), tool(10 * n + 2, target="ls")] for n in (1, 2, 3)]
+    rows = [[call(n, 50_000, written=50_000), tool(n + 1), tool(n + 2, target="ls")] for n in (10, 400, 410)]
     result = report(*run(*rows[0], *rows[1], *rows[2]))
-    assert result["diagnosis"]["avoidableByCause"] == {"stuck-loop": 0.101, "cache-miss": 0.09}
+    assert result["diagnosis"]["avoidableByCause"] == {"stuck-loop": 0.101, "rejected-replies": 0, "cache-miss": 0.09}
     assert "~$0.090 is already counted" in finding(result, "cache-miss")["message"]
 
 
@@ -105,23 +113,24 @@ def test_a_small_miss_counts_but_raises_nothing(run):
 
 
 def test_a_large_result_costs_what_carrying_it_did(run):
-    rows = call(10), tool(11, "ok", "cat log"), call(20, 31_100), call(30, 31_200, read=31_100), call(40)
-    result = report(*run(*rows))
-    check(found := finding(result, "large-result"), severity="info", step=1)
+    rows = call(10), tool(11, "ok", "cat log", chars=120_000), call(20, 31_100), call(30, 31_200, read=31_100), call(40)
+    assert "large-result" not in codes(report(*run(*rows)))  # a worker's
+    result = report(*run(*as_supervisor(rows)))
+    check(found := finding(result, "large-result"), severity="info", step=2)
     assert found["message"].startswith("~$0.066 went to carrying 30,000 tokens through 2 calls")
     assert "cat log" in found["message"] and result["diagnosis"]["avoidableUsd"] == 0
     assert "large-result" not in codes(report(*run(call(10), call(20, 31_100))))
 
 
 def test_a_large_result_is_not_blamed_for_more_than_its_size(run):
-    result = report(*run(call(10), tool(11, "ok", chars=900), call(20, 31_100)))
-    message = finding(result, "large-result")["message"]
-    assert message.startswith("~$0.0020 went to carrying 1,000 tokens through 1 call")
-    assert "its context grew by 30,000" in message
+    for chars in (None, 29_999):
+        rows = call(10), tool(11, "ok", chars=chars), call(20, 31_100)
+        assert "large-result" not in codes(report(*run(*as_supervisor(rows))))
 
 
 def test_a_large_result_that_an_unpriced_model_carried_on_is_a_floor(run):
-    rows = call(10), tool(11, "ok"), call(20, 31_100), call(30, 31_200, model="nameless")
+    rows = call(10), tool(11, "ok", chars=120_000), call(20, 31_100), call(30, 31_200, model="nameless")
+    rows = as_supervisor(rows)
     assert finding(report(*run(*rows)), "large-result")["message"].startswith("At least ~$0.06")
 
 
@@ -131,14 +140,45 @@ def test_a_large_result_that_an_unpriced_model_carried_on_is_a_floor(run):
         # Each miss costs 50,000 x 3.45, and each write that stays 50,000 x 2.25 more.
         ((10, 400), "A one-hour cache would have saved this run about $0.060."),
         ((10, 400, 410), None),
-        ((10, 20), None),
     ],
-    ids=["saves", "loses", "no wait"],
+    ids=["saves", "loses"],
 )
 def test_an_hour_of_cache_is_advised_only_where_it_saves(run, seconds, advice):
     rows = [call(second, 50_000, written=50_000, model="claude-sonnet-4-6") for second in seconds]
     message = finding(report(*run(*rows)), "cache-miss")["message"]
     assert advice in message if advice else "hour" not in message
+
+
+@pytest.mark.parametrize(("wait", "hour_long"), [(30, 0), (7200, 0), (600, 50_000)], ids=["brief", "long", "one hour"])
+def test_a_miss_that_a_longer_cache_would_not_prevent_counts_but_raises_nothing(run, wait, hour_long):
+    first = call(10, 50_000, written=50_000, model="claude-sonnet-4-6")
+    first["spend"]["tokens"]["cacheWrite1h"] = hour_long
+    result = report(*run(first, call(10 + wait, 50_000, written=50_000, model="claude-sonnet-4-6")))
+    assert "cache-miss" not in codes(result)
+    assert result["diagnosis"]["avoidableByCause"]["cache-miss"] > 0
+
+
+@pytest.mark.parametrize(("count", "others", "is_raised"), [(3, 1, True), (2, 1, False), (3, 60, False)])
+def test_every_rejected_reply_counts_and_many_raise_a_finding(run, count, others, is_raised):
+    result = report(*run(*(call(10 + n, rejected=n < count) for n in range(count + others))))
+    assert result["diagnosis"]["avoidableByCause"]["rejected-replies"] == approx(0.003 * count)
+    assert ("rejected-replies" in codes(result)) == is_raised
+
+
+def test_a_rejected_reply_that_missed_its_cache_counts_once(run):
+    result = report(*run(call(10, 50_000, written=50_000), call(20, 50_000, written=50_000, rejected=True)))
+    assert result["diagnosis"]["avoidableByCause"] == {"stuck-loop": 0, "rejected-replies": 0.101, "cache-miss": 0}
+
+
+@pytest.mark.parametrize("view", [(), ("--format", "markdown"), ("--worker", "fix")])
+def test_a_finding_names_the_command_for_its_step(run, view):
+    assert "--worker w --step 1" in supervise("report", *run(*attempts(5)), "--no-write", *view).stdout
+
+
+def test_findings_beyond_the_first_ten_are_pointed_to(run):
+    rows = [row for n in range(33) for row in (call(10 + 3 * n), tool(11 + 3 * n, target=f"make {n // 3}"))]
+    loops = [found["message"] for found in report(*run(*rows))["findings"] if found["code"] == "stuck-loop"]
+    assert loops[-1].startswith("And 1 more like these, at: --worker w --step 61.")
 
 
 def test_missing_steps_make_floors(run):

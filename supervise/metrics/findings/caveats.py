@@ -1,10 +1,12 @@
 """The two lists a reader should see before trusting a report: its findings and its gaps."""
 
+import shlex
+
 from pydantic import BaseModel
 
 from supervise.base.findings import KINDS, Kind, Note, rank_of
 from supervise.base.measured import Unavailable
-from supervise.base.text import shorten
+from supervise.base.text import listed, shorten
 from supervise.documents.base import camel
 from supervise.documents.report import Gap
 from supervise.documents.rows import Finding
@@ -36,11 +38,23 @@ def findings(notes: list[Note]) -> list[Finding]:
                 )
             )
         if len(same) > _SHOWN_PER_CODE:
-            message = (
-                f"And {len(same) - _SHOWN_PER_CODE:,} more like these. A report keeps {_SHOWN_PER_CODE} of each kind."
-            )
+            message = _the_rest(same[_SHOWN_PER_CODE:])
             found.append(Finding(code=code, severity=severity, message=message, node_id=None, where=None))
     return found
+
+
+def _the_rest(notes: list[Note]) -> str:
+    count = f"And {len(notes):,} more like these"
+    if places := [*dict.fromkeys(filter(None, map(_place, notes)))]:
+        how = " Add one to `supervise show RUN`." * any(note.node_id for note in notes)
+        return f"{count}, at: {listed(places, _SHOWN_PER_CODE)}.{how}"
+    return f"{count}. A report keeps {_SHOWN_PER_CODE} of each kind."
+
+
+def _place(note: Note) -> str | None:
+    if note.node_id is None:
+        return note.where
+    return f"--worker {shlex.quote(note.node_id)}" + ("" if note.step is None else f" --step {note.step}")
 
 
 def gaps(blocks: list[tuple[str, BaseModel]], notes: list[Note]) -> list[Gap]:

@@ -1,15 +1,18 @@
 """The finished cells of a diff, shared by its text, Markdown and page."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
+from supervise.base.findings import is_shown
 from supervise.base.measured import NEVER_HAS, Unavailable, is_not_applicable, or_none
 from supervise.base.show_command import show_command
 from supervise.base.text import listed, shorten
 from supervise.documents.base import Unit
-from supervise.documents.diff import Change, Diff, WorkerPair
+from supervise.documents.diff import Change, Diff, FindingPair, WorkerPair
 from supervise.documents.report import Report
-from supervise.documents.rows import WorkerRow
+from supervise.documents.rows import Finding, WorkerRow
 from supervise.render.diff.sentence import MAIN_FIGURES, is_estimate, larger_side
+from supervise.render.kit.findings import step_command
 from supervise.render.kit.legend import FIGURES_LEGEND
 from supervise.render.kit.sentences import run_name, run_sentence
 from supervise.render.kit.values import TextCell, TextTable, cell, figure
@@ -181,9 +184,18 @@ def findings_table(diff: Diff, limit: int) -> TextTable:
             cell(len(pair.a), "count"),
             cell(len(pair.b), "count"),
         ]
-        for pair in diff.findings[:limit]
+        for pair in shown_pairs(diff)[:limit]
     ]
-    return TextTable(["Finding", "Severity", "A", "B"], rows, 2, len(diff.findings) - len(rows))
+    return TextTable(["Finding", "Severity", "A", "B"], rows, 2, len(shown_pairs(diff)) - len(rows))
+
+
+def step_commands(diff: Diff) -> Callable[[str, Finding], str | None]:
+    """Of a finding, by the letter of its run."""
+    return lambda letter, found: step_command(found, dict(reports(diff))[letter])
+
+
+def shown_pairs(diff: Diff) -> list[FindingPair]:
+    return [pair for pair in diff.findings if is_shown(pair.code)]
 
 
 def tables(diff: Diff, limit: int) -> list[tuple[str, TextTable]]:

@@ -16,7 +16,8 @@ def diff_markdown(diff: Diff) -> str:
         tracks=tracks(diff, _LANES_SHOWN),
         workers_note=view.workers_note(diff),
         tables=view.tables(diff, _ROWS_SHOWN),
-        findings=diff.findings,
+        findings=view.shown_pairs(diff),
+        step_command=view.step_commands(diff),
         legend=view.LEGEND,
         lane_marks=", ".join(LANE_MARKS),
     )

@@ -35,7 +35,8 @@ def diff_page(diff: Diff) -> dict[str, Any]:
         "tools": view.tools_table(diff, _ROWS_SHOWN),
         "tools_reason": None if isinstance(diff.tools, list) else cell(diff.tools, "text").reason,
         "files": view.files_table(diff, _ROWS_SHOWN),
-        "findings": diff.findings,
+        "findings": view.shown_pairs(diff),
+        "step_command": view.step_commands(diff),
         "legend": view.LEGEND,
     }
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from supervise.base.findings import KINDS
+from supervise.base.findings import KINDS, is_shown
 from supervise.base.measured import Measured, Unavailable, or_none
 from supervise.base.text import shorten
 from supervise.documents.base import Unit, metrics_of
@@ -51,6 +51,7 @@ def associations_table(by_finding: Measured[dict[str, Association]]) -> TextTabl
     rows = [
         [TextCell(code), _successes_cell(one.present), _successes_cell(one.absent)]
         for code, one in (or_none(by_finding) or {}).items()
+        if is_shown(code)
     ]
     return TextTable(["Finding", "Success with it", "Success without"], rows)
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 from urllib.parse import quote
 
+from supervise.base.findings import is_shown
 from supervise.base.measured import Measured, Unavailable, is_not_applicable, known_part, or_none
 from supervise.base.text import counted, listed, shorten
 from supervise.documents.base import camel, metrics_of
@@ -158,7 +159,8 @@ def name_of(kind: str) -> str:
 def tallies(arms: dict[str, Arm], which: str) -> tuple[list[str], dict[str, dict[str, int]]]:
     """Failure categories or findings, the most frequent first, and their counts in each arm that has runs."""
     counts = {name: getattr(arm, which) for name, arm in arms.items() if not is_not_applicable(getattr(arm, which))}
-    return [kind for kind, _ in sum(map(Counter, counts.values()), Counter[str]()).most_common()], counts
+    kinds = sum(map(Counter, counts.values()), Counter[str]()).most_common()
+    return [kind for kind, _ in kinds if is_shown(kind)], counts
 
 
 def _counts_table(arms: dict[str, Arm], which: str, heading: str) -> TextTable:

@@ -2,6 +2,7 @@
 
 from rich.text import Text
 
+from supervise.base.findings import is_shown
 from supervise.base.measured import or_none
 from supervise.base.text import listed
 from supervise.documents.comparison import Arm, Comparison, Comparisons
@@ -129,7 +130,7 @@ def _failures(screen: Screen, arms: dict[str, Arm]) -> None:
         )
         for which in ("failures", "findings")
         for name, arm in arms.items()
-        if (counts := or_none(getattr(arm, which)))
+        if (counts := {kind: runs for kind, runs in (or_none(getattr(arm, which)) or {}).items() if is_shown(kind)})
     ]
     if rows:
         screen.say()

@@ -20,7 +20,7 @@ from supervise.render.kit.values import TextCell, TextTable
 from supervise.render.run import cells as run_view
 from supervise.render.run.markdown import render_worker
 from supervise.render.run.steps import StepLine, fold_steps
-from supervise.render.run.terminal import SEVERITIES
+from supervise.render.run.terminal import draw_finding
 
 _HEADER = ["When", "What", "Ended", "Took", "Cost"]
 _ENDING_COLOURS = {"failed": "red", "no result": "yellow", "cache miss": "yellow", "not delivered": "yellow"}
@@ -62,7 +62,9 @@ def agent_summary(agent: AgentView, terminal: Terminal) -> str:
     screen.labelled([(Text(label, "dim"), text) for label, text in run_view.worker_details(agent.row)])
     if findings := agent.findings:
         screen.say()
-        screen.labelled([(Text(found.severity, SEVERITIES[found.severity]), found.message) for found in findings])
+        width = max(len(found.severity) for found in findings)
+        for found in findings:
+            draw_finding(found, found.message, agent.report, screen, width)
     if rows := agent.folded:
         screen.say()
         _draw_steps(rows, screen)
@@ -101,7 +103,7 @@ def agent_markdown(agent: AgentView) -> str:
         for row in agent.folded
     ]
     steps = TextTable(_HEADER, [list(map(TextCell, row)) for row in cells], 3)
-    return render_worker(agent.row, agent.findings, steps, agent.why_no_steps, agent.show_command)
+    return render_worker(agent.report, agent.row, agent.findings, steps, agent.why_no_steps, agent.show_command)
 
 
 def agent_json(agent: AgentView) -> str:

@@ -86,7 +86,7 @@ def time_and_money(report: Report) -> str:
     sentences = []
     if known_part(diagnosis.avoidable_usd):
         by_cause = or_none(diagnosis.avoidable_by_cause) or {}
-        names = listed([AVOIDABLE[cause] for cause, amount in by_cause.items() if known_part(amount)])
+        names = " and ".join(AVOIDABLE[cause] for cause, amount in by_cause.items() if known_part(amount))
         amount = _dollar_figure(report, "avoidable_usd", diagnosis.avoidable_usd).replace("≥", "At least")
         sentences.append(f"{amount} was avoidable: it went to {names}.")
     if path and wall:

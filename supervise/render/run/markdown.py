@@ -6,6 +6,7 @@ from typing import Any
 from supervise.base.show_command import show_command
 from supervise.documents.report import Report
 from supervise.documents.rows import Finding, WorkerRow
+from supervise.render.kit.findings import shown_findings, step_command
 from supervise.render.kit.gaps import gap_lines
 from supervise.render.kit.legend import FIGURES_LEGEND, WHOLE_TEXT
 from supervise.render.kit.markdown_text import code_span, escape, markdown_pairs, markdown_table
@@ -34,7 +35,7 @@ def _paragraphs(report: Report, section: dict[str, Any]) -> list[str]:
         escape(" · ".join(section["context"])),
         _under(
             "## Findings",
-            "\n".join([_placed_finding(found, report) for found in report.findings]),
+            "\n".join([_placed_finding(found, report) for found in shown_findings(report)]),
         ),
         _under("## What happened", _list("1.", report.diagnosis.story)),
         _under("## Workers", _table(section["workers"])),
@@ -70,14 +71,15 @@ def _pairs(heading: str, rows: list[tuple[str, str]]) -> str:
     return f"| {escape(heading)} | |\n| --- | --- |\n{markdown_pairs(rows)}"
 
 
-def _finding(found: Finding) -> str:
-    return f"- **{found.severity}, {escape(found.code)}:** {escape(found.message)}"
+def _finding(found: Finding, report: Report) -> str:
+    line = f"- **{found.severity}, {escape(found.code)}:** {escape(found.message)}"
+    return f"{line} {code_span(command)}" if (command := step_command(found, report)) else line
 
 
 def _placed_finding(found: Finding, report: Report) -> str:
-    line = _finding(found) + (f" ({escape(found.where)})" if found.where else "")
-    if found.node_id and "…" in found.message:
-        return f"{line} {_whole_text(show_command(report.run_ref, found.node_id, found.step))}"
+    line = _finding(found, report) + (f" ({escape(found.where)})" if found.where else "")
+    if found.node_id and found.step is None and "…" in found.message:
+        return f"{line} {_whole_text(show_command(report.run_ref, found.node_id))}"
     return line
 
 
@@ -86,11 +88,11 @@ def _whole_text(command: str) -> str:
 
 
 def render_worker(
-    row: WorkerRow, findings: list[Finding], steps: TextTable, why_no_steps: str | None, command: str
+    report: Report, row: WorkerRow, findings: list[Finding], steps: TextTable, why_no_steps: str | None, command: str
 ) -> str:
     parts = [
         _pairs(run_view.worker_name(row), run_view.worker_details(row)),
-        "\n".join(map(_finding, findings)),
+        "\n".join([_finding(found, report) for found in findings]),
         _table(steps),
         escape(why_no_steps or ""),
         f"{_LEGEND} 3× is a step that was made three times in a row.",

@@ -1,5 +1,6 @@
 """What a run's page draws."""
 
+from functools import partial
 from itertools import groupby
 from operator import attrgetter
 from typing import Any
@@ -13,6 +14,7 @@ from supervise.documents.report import Report
 from supervise.documents.rollup import GRADES
 from supervise.documents.rows import Finding
 from supervise.record.detail import RunDetail
+from supervise.render.kit.findings import shown_findings, step_command
 from supervise.render.kit.gaps import gap_lines
 from supervise.render.kit.sentences import has_estimate, is_ungraded, outcome_words
 from supervise.render.kit.values import TextCell, cell, figure
@@ -39,6 +41,7 @@ def run_page(report: Report, detail: RunDetail | None, round_link: str | None) -
         "tiles": _tiles(report),
         "splits": [split for split in (_time_split(report), _money_split(report)) if split],
         "findings": findings,
+        "step_command": partial(step_command, report=report),
         "story": report.diagnosis.story,
         "timeline": None if isinstance(timeline, Unavailable) else run_timeline(report, timeline, agents),
         "no_timeline": cell(timeline, "text").reason if isinstance(timeline, Unavailable) else None,
@@ -56,7 +59,7 @@ def _findings(report: Report, agents: list[Agent]) -> list[tuple[str, list[tuple
     keys = {agent.node_id: key for key, agent in enumerate(agents) if agent.node_id}
     return [
         (KINDS[code].when.replace("`", "") if code in KINDS else "", [(f, keys.get(f.node_id or "")) for f in same])
-        for code, same in groupby(report.findings, attrgetter("code"))
+        for code, same in groupby(shown_findings(report), attrgetter("code"))
     ]
 
 

@@ -6,7 +6,8 @@ from supervise.base.measured import or_none
 from supervise.base.show_command import show_command
 from supervise.base.text import counted, one_line, shorten
 from supervise.documents.report import Report
-from supervise.documents.rows import Timeline, WorkerRow
+from supervise.documents.rows import Finding, Timeline, WorkerRow
+from supervise.render.kit.findings import shown_findings, step_command
 from supervise.render.kit.lanes import Scale, branches
 from supervise.render.kit.legend import WHOLE_TEXT
 from supervise.render.kit.screen import Screen, Terminal, fitted
@@ -47,8 +48,8 @@ def run_summary(report: Report, terminal: Terminal) -> str:
     for shares in view.cost_shares(report):
         foot.line(Text(one_line(shares), "dim"))
     _caveats(report, foot)
-    if "…" in head.text + foot.text:
-        foot.command(WHOLE_TEXT, _whole_text_command(report))
+    if "…" in head.text + foot.text and (command := _whole_text_command(report)):
+        foot.command(WHOLE_TEXT, command)
     if rows := or_none(report.economics.per_worker):
         head.say()
         # The header, the supervisor, the count of workers, a blank line, the legend and the prompt take seven lines.
@@ -62,30 +63,34 @@ def run_summary(report: Report, terminal: Terminal) -> str:
     return f"{head}\n{foot}" if foot.lines_used else str(head)
 
 
-def _whole_text_command(report: Report) -> str:
-    """Of the first finding that is about an agent, since findings quote the most."""
-    found = next((found for found in report.findings[:_FINDINGS_SHOWN] if found.node_id), None)
-    return show_command(report.run_ref, found.node_id, found.step) if found else show_command(report.run_ref)
+def _whole_text_command(report: Report) -> str | None:
+    """Of the first finding that is about an agent, since findings quote the most. One with a step has its own."""
+    found = next((found for found in shown_findings(report)[:_FINDINGS_SHOWN] if found.node_id), None)
+    return None if found and found.step is not None else show_command(report.run_ref, found.node_id if found else None)
+
+
+def draw_finding(found: Finding, text: str, report: Report, screen: Screen, label_width: int) -> None:
+    screen.labelled([(Text(found.severity.ljust(label_width), SEVERITIES[found.severity]), text)])
+    if command := step_command(found, report):
+        screen.command(" " * label_width, command)
 
 
 def _caveats(report: Report, screen: Screen) -> None:
     limit = 2 * (screen.width - 14)
-    # The first finding gets more room if it is about a step, for its command and its error.
-    rows = [
-        (
-            Text(found.severity, SEVERITIES[found.severity]),
-            shorten(found.message, limit * (1 if at or found.step is None else 2)),
-        )
-        for at, found in enumerate(report.findings)
-    ]
-    gaps = [(Text("gap", "dim"), shorten(gap.reason, limit)) for gap in report.gap_pairs]
+    findings = shown_findings(report)
+    width = max((len(found.severity) for found in findings[:_FINDINGS_SHOWN]), default=0)
+    for at, found in enumerate(findings[:_FINDINGS_SHOWN]):
+        # The first finding gets more room if it is about a step, for its command and its error.
+        text = shorten(found.message, limit * (1 if at or found.step is None else 2))
+        draw_finding(found, text, report, screen, width)
+    gaps = [(Text("gap".ljust(width), "dim"), shorten(gap.reason, limit)) for gap in report.gap_pairs]
     hidden = [
         counted(len(some) - shown, noun)
-        for some, shown, noun in ((rows, _FINDINGS_SHOWN, "more finding"), (gaps, _GAPS_SHOWN, "more gap"))
+        for some, shown, noun in ((findings, _FINDINGS_SHOWN, "more finding"), (gaps, _GAPS_SHOWN, "more gap"))
         if len(some) > shown
     ]
-    if rows or gaps:
-        screen.labelled(rows[:_FINDINGS_SHOWN] + gaps[:_GAPS_SHOWN])
+    if gaps:
+        screen.labelled(gaps[:_GAPS_SHOWN])
     if hidden:
         screen.say(f"{' and '.join(hidden)}: see --format markdown, or --open.", "dim")
 

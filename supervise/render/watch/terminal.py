@@ -6,6 +6,7 @@ from functools import partial
 
 from rich.text import Text
 
+from supervise.base.findings import is_shown
 from supervise.base.measured import Measured, Unavailable, known_part, or_none
 from supervise.base.money import usd
 from supervise.base.text import counted, one_line
@@ -49,9 +50,10 @@ def _with_legend(draw: Callable[[Terminal], list[Text]], terminal: Terminal) -> 
 def _run_lines(snapshot: RunSnapshot, report: Report, terminal: Terminal) -> list[Text]:
     workers = f"{counted(snapshot.workers_live, 'worker')} live, {snapshot.workers_settled:,} finished"
     lines = [Text(run_name(report), "bold"), *_totals(snapshot, workers, terminal)]
+    shown = [found for found in snapshot.findings if is_shown(found.code)]
     lines += [
         Text.assemble((found.severity, SEVERITIES[found.severity]), " ", one_line(found.message))
-        for found in snapshot.findings[: min(_FINDINGS_SHOWN, terminal.height // 7)]
+        for found in shown[: min(_FINDINGS_SHOWN, terminal.height // 7)]
     ]
     lines += [Text()] * (terminal.height > 12)
     return lines + _tree(snapshot, report, terminal.width, terminal.height - len(lines))
