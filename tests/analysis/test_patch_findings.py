@@ -17,6 +17,7 @@ def change(*lines, path="tests/test_pay.py", is_new=False):
 
 def trajectory(folder, patch="", messages=()):
     info = {"exit_status": "Submitted", "submission": patch, "mini_version": "1.15.0"}
+    info["config"] = {"model": {"model_name": "gpt-4o"}}
     path = folder / "shop.traj.json"
     path.write_text(json.dumps({"info": info, "messages": [{"role": "user", "content": "Fix it."}, *messages]}))
     return path

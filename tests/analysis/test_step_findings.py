@@ -118,7 +118,8 @@ def test_a_large_result_costs_what_carrying_it_did(run):
     result = report(*run(*as_supervisor(rows)))
     check(found := finding(result, "large-result"), severity="info", step=2)
     assert found["message"].startswith("~$0.066 went to carrying 30,000 tokens through 2 calls")
-    assert "cat log" in found["message"] and result["diagnosis"]["avoidableUsd"] == 0
+    assert "cat log" in found["message"]
+    assert known(result["diagnosis"]["avoidableUsd"]) == 0
     assert "large-result" not in codes(report(*run(call(10), call(20, 31_100))))
 
 
@@ -170,7 +171,7 @@ def test_a_rejected_reply_that_missed_its_cache_counts_once(run):
     assert result["diagnosis"]["avoidableByCause"] == {"stuck-loop": 0, "rejected-replies": 0.101, "cache-miss": 0}
 
 
-@pytest.mark.parametrize("view", [(), ("--format", "markdown"), ("--worker", "fix")])
+@pytest.mark.parametrize("view", [("--format", "summary"), ("--format", "markdown"), ("--worker", "fix")])
 def test_a_finding_names_the_command_for_its_step(run, view):
     assert "--worker w --step 1" in supervise("report", *run(*attempts(5)), "--no-write", *view).stdout
 
