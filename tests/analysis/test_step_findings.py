@@ -171,7 +171,7 @@ def test_a_rejected_reply_that_missed_its_cache_counts_once(run):
     assert result["diagnosis"]["avoidableByCause"] == {"stuck-loop": 0, "rejected-replies": 0.101, "cache-miss": 0}
 
 
-@pytest.mark.parametrize("view", [("--format", "summary"), ("--format", "markdown"), ("--worker", "fix")])
+@pytest.mark.parametrize("view", [("--format", "text"), ("--format", "markdown"), ("--worker", "fix")])
 def test_a_finding_names_the_command_for_its_step(run, view):
     assert "--worker w --step 1" in supervise("report", *run(*attempts(5)), "--no-write", *view).stdout
 
