@@ -82,6 +82,8 @@ _NO_SECRET = r"""(?ix)
     [$<{\[%*=…-] | [~.]{0,2}/[\w.-]+(?:/[a-z_.-]+)*$ | \w++://
     | (?:none|null|nil|true|false|undefined|string|value|x+|\.+)$
 """
+# Django starts only with a SECRET_KEY, so every scratch script sets one.
+_STAND_IN_KEY = r"(?i)(?:(?:test|dummy|fake|secret|key)[-_]?){1,4}\d?$"
 _CODE = r"(?i)[a-z_]++(?:(?:\.[a-z_]++)++|(?<=key)|(?<=token)|(?<=secret)|(?<=password))$"
 _MIXED = r"(?=\D*+\d)[\W\d_]*+\w"
 _RANDOM = r"(?<![A-Za-z\d+/])(?=[A-Za-z+/]*+\d)(?=[\d+/]*+[A-Za-z])[A-Za-z\d+/]{16}"
@@ -229,6 +231,8 @@ def _is_short_secret(name: str, value: str, sign: str, quoted: bool) -> bool:
 
 def is_secret(name: str, value: str, sign: str, *, quoted: bool) -> bool:
     """Whether a value is a secret. The less the name and the way it is set say so, the more it must look like one."""
+    if name == "SECRET_KEY" and _compiled(_STAND_IN_KEY).match(value):
+        return False
     rule = _rule_for(name, sign, quoted)
     return rule is not None and len(value) >= 4 and rule(value) and not _compiled(_NO_SECRET).match(value)
 
