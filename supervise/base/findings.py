@@ -44,6 +44,16 @@ KINDS = {
         "A worker's edit tool wrote outside its own directory.",
         "Give workers relative paths, or sandbox their writes.",
     ),
+    "answer-lookup": Kind(
+        "warning",
+        "A benchmark attempt wrote a line that it first saw beyond its checkout, or a Harbor trial read `/solution/`.",
+        "Keep later commits, GitHub and the solution out of the agent's reach.",
+    ),
+    "grader-tampered": Kind(
+        "warning",
+        "A Harbor trial wrote under `/logs/verifier/` or `/tests/`.",
+        "Grade it again in a clean container.",
+    ),
     "stuck-loop": Kind(
         "warning",
         "An agent's tool call failed three times or more, with no success, edit or command that may write in between.",
