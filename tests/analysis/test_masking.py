@@ -51,6 +51,7 @@ def test_a_secret_is_masked_once(around, secret):
         "Client(api_key=api_key, token=self.token, password=read_password())",
         "The token: expired. A bearer token, basic arithmetic, and the --password option. Secret: nothing",
         "def login(password: str, token: Token | None = None)",
+        "SECRET_KEY = 'secret2', SECRET_KEY='test-secret-key'",
         "task-0123456789abcdefghijklmnop, sk-learn-compatible-estimators, http://localhost:8080/a@b",
         '{"key": "src/app2.py", "token": "word"} PWD=/home/ann KeyError: \'user_id2\' tests_passed=true',
     ],
