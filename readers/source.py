@@ -85,6 +85,8 @@ class ReadOptions(Struct, frozen=True, kw_only=True):
     ws: str | None = None
     patch: str | None = None
     ledger: str | None = None
+    # Changes with the ledger. For a folder it takes a search, so it is worked out once.
+    ledger_stamp: str | None = None
     supervisor: str | None = None
     session: str | None = None
     opencode_db: str | None = None
@@ -124,6 +126,9 @@ class _RunKeywords(Struct, frozen=True, array_like=True, kw_only=True):
     is_one_of_many: bool = False
     # It is no run, but spend outside them all. Only a search `with_loose_spend` gives it.
     is_loose_spend: bool = False
+    # The file with its verdict that a search found outside it, or why none of those that it found is used.
+    verdict_file: str | None = None
+    doubt: str | None = None
 
 
 class Run(_RunKeywords, frozen=True):
@@ -205,6 +210,10 @@ class Source:
     def copies_among(self, store: Store, runs: list[Run]) -> Collection[Run]:
         """Given all its runs that a search found, in folders and in files: those that another of them stands for."""
         return ()
+
+    def with_verdicts(self, store: Store, runs: list[Run], files: list[str]) -> list[Run]:
+        """Its runs that a search found, each with its `verdict_file` among the files outside runs."""
+        return runs
 
     def names_for(self, store: Store, path: str) -> list[str]:
         """The names to try for a file that came through a pipe, and that `recognise` did not take without one."""

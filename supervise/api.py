@@ -192,12 +192,13 @@ def list_runs(
     instance: str | None = None,
     failure: str | None = None,
     finding: str | None = None,
+    cause: str | None = None,
     sort: str | None = None,
     **options: Unpack[RoundOptions],
 ) -> list[Cell]:
     """A round's runs as its rollup lists them, filtered, and sorted with the largest first."""
     require_type(sort, str | None, "sort", "a column's name")
-    wanted = runs.RunFilter(arm, instance, failure, finding)
+    wanted = runs.RunFilter(arm, instance, failure, finding, cause)
     return runs.list_runs(path_text(out, "out"), resolve_settings(options), wanted, sort)
 
 

@@ -171,6 +171,7 @@ class _Search:
         for source in self._sources:
             with blaming(source.name, self._store.ref(root)):
                 self._drop_copies(source)
+                self._find_verdicts(source)
         return sorted(self._runs, key=lambda run: (run.path.split("/"), run.session or ""))
 
     def _drop_copies(self, source: Source) -> None:
@@ -179,6 +180,13 @@ class _Search:
         copies.update(self._told_by_sessions(source, own))
         if copies:
             self._runs = [run for run in self._runs if run not in copies]
+
+    def _find_verdicts(self, source: Source) -> None:
+        if self._options.ledger or type(source).with_verdicts is Source.with_verdicts:
+            return
+        if own := [run for run in self._runs if run.source == source.name]:
+            others = [run for run in self._runs if run.source != source.name]
+            self._runs = others + source.with_verdicts(self._store, own, self.every_file())
 
     def _finders(self) -> Iterator[Source]:
         return map(source_named, {run.source for run in self._runs})

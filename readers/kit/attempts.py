@@ -7,7 +7,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from supervise.base import limits
-from supervise.base.measured import Unavailable, missing
+from supervise.base.failures import error_name
+from supervise.base.measured import Unavailable, is_broken, missing
 from supervise.base.text import error_excerpt
 from supervise.base.times import iso_or_none
 from supervise.readers.kit.agents import Agent, ModelCall, Session
@@ -18,7 +19,7 @@ from supervise.readers.kit.steps import step_rows
 from supervise.readers.source import ReadOptions
 from supervise.record.bundle import Artifact, Bundle
 from supervise.record.journal import Event
-from supervise.record.run_files import Judge
+from supervise.record.run_files import Judge, error_text
 
 _encoder = msgspec.json.Encoder()
 
@@ -36,6 +37,12 @@ class Attempt(Struct, kw_only=True):
     ended_at: int | None = None
     score: float | None = None
     why_ungraded: str | None = None
+    # The grader ran, and gave no valid score.
+    grader_failed: bool = False
+    # The counts and names of the grader's tests.
+    tests: Judge | None = None
+    # A verdict that was found beside the run, as a judge.json. It stands in for the score.
+    verdict: Artifact | None = None
     judge_source: str | None = None
     # A grader's calls, which are no part of the run's spend.
     judge_calls: list[ModelCall] = []
@@ -49,16 +56,15 @@ def graded(bundle: Bundle, attempt: Attempt, options: ReadOptions) -> Bundle:
     summary, notes = _summary(bundle, attempt), list(bundle.notes)
     rep = bundle.rep if attempt.rep is None else attempt.rep
     place = Place(attempt.instance_id or bundle.instance_id, attempt.arm or bundle.arm, rep, bundle.tag)
-    judge, source = _score(attempt), attempt.judge_source or "the runner's score"
+    judge, source = attempt.verdict or _score(attempt), attempt.judge_source or "the runner's score"
     if options.ledger and isinstance(judge, Unavailable):
-        judge, row = find_verdict(bundle.run_ref, place, judge, options.ledger, notes, is_solo=False)
+        judge, row = find_verdict(bundle.run_ref, place, judge, options, notes, is_solo=False)
         source = row or source
     if isinstance(judge, Unavailable):
         # A run that has ended keeps the reason as a judge's note, where it is masked like any text.
         note = error_excerpt(judge.unavailable)
-        judge = (
-            missing("the run has no score yet") if summary.status == "running" else _encoder.encode(Judge(note=note))
-        )
+        lack = Judge(note=note, has_failed=attempt.grader_failed, is_unreadable=is_broken(judge))
+        judge = missing("the run has no score yet") if summary.status == "running" else _encoder.encode(lack)
     bundle, reasons = with_summary(bundle, summary), dict.fromkeys(attempt.losses)
     return replace(
         with_rows(bundle, [Event("metered", bundle.supervisor_id, reason=reason, marker=True) for reason in reasons]),
@@ -79,6 +85,7 @@ def _summary(bundle: Bundle, attempt: Attempt) -> Event:
     if attempt.status and attempt.status != row.status:
         row.status, row.error = attempt.status, None
     row.error = error_excerpt(attempt.reason) if attempt.reason else row.error
+    row.error_name = error_name(error_text(row.error) or "")
     row.at = iso_or_none(attempt.started_at) or row.at
     row.until = None if row.status == "running" else iso_or_none(attempt.ended_at) or row.until
     # A harness's total may stop where its calls do.
@@ -97,4 +104,5 @@ def _score(attempt: Attempt) -> Artifact:
         return missing(attempt.why_ungraded or "the runner recorded no score")
     if not abs(score) <= limits.DOLLARS:
         return missing("the runner's score is no usable number")
-    return _encoder.encode(Judge(resolved=bool(score) if score in (0, 1) else None, score=float(score)))
+    resolved = bool(score) if score in (0, 1) else None
+    return _encoder.encode(replace(attempt.tests or Judge(), resolved=resolved, score=float(score)))

@@ -25,13 +25,15 @@ EXPORTED = {
     "supervisor_id": ("supervisorId",),
     "status": ("supStatus",),
     "category": ("failureCategory",),
+    "cause": ("failureCause",),
+    "error": ("failureError",),
     "tag": ("tag",),
     "usd_at_least": ("allInUsdAtLeast",),
     "estimated_usd": ("estimatedUsd",),
     "wall_ms": ("supervisorWallMs",),
 }
 # An export is still known for one when these were dropped from it.
-OPTIONAL_IN_EXPORT = {"run_ref", "harness", "supervisor_id", "status"}
+OPTIONAL_IN_EXPORT = {"run_ref", "harness", "supervisor_id", "status", "cause", "error"}
 # A tab comes first, so that a table of one column may have commas in its cells.
 DELIMITERS = "\t,;|"
 EXPECTED_HEADER = f"a column called {' or '.join(NAMES['instance'])}, and one called resolved or reward"

@@ -1,11 +1,14 @@
 """A table of attempts, whatever file it came in."""
 
 from pathlib import PurePosixPath
+from typing import get_args
 
 import polars as pl
 
 from supervise.base.errors import SuperviseError
-from supervise.documents.rollup import GRADES
+from supervise.base.failures import FailureCause
+from supervise.base.secrets import mask
+from supervise.documents.rollup import CAUSES_OF_CATEGORIES, GRADES
 from supervise.readers.results.cells import TextColumn, arm_names, composed, numbers, verdicts
 from supervise.readers.results.columns import EXPECTED_HEADER, OPTIONAL_IN_EXPORT, roles_of
 from supervise.stats.attempts import at_threshold, conform
@@ -85,7 +88,8 @@ def _as_runs(attempts: pl.DataFrame, columns: dict[str, TextColumn]) -> pl.DataF
     not_judged = columns["category"].text.eq_missing("not_judged")
     has_only_reward = not_judged & attempts["reward"].is_not_null()
     is_graded = success.is_not_null() | has_only_reward
-    usd = attempts["usd"]
+    usd, cause, error = attempts["usd"], columns["cause"].text, columns["error"].text
+    implied = columns["category"].text.replace_strict(CAUSES_OF_CATEGORIES, default=None, return_dtype=pl.String)
     reward = pl.col("reward").cast(pl.Float64)
     # A verdict beside an empty `reward` is a score that could not be read. Older exports have only `judgeScore`.
     is_lost = pl.col("success").is_not_null() & ("reward" in columns and columns["reward"].name == "reward")
@@ -94,6 +98,10 @@ def _as_runs(attempts: pl.DataFrame, columns: dict[str, TextColumn]) -> pl.DataF
         reward=pl.when(is_graded).then(pl.when(is_lost).then(reward).otherwise(reward.fill_null(success))),
         pending=columns["status"].text.eq_missing("running") & not_judged & ~has_only_reward,
         unscored=has_only_reward,
+        cause=pl.when(~has_only_reward).then(
+            pl.when(cause.is_in(get_args(FailureCause))).then(cause).otherwise(implied)
+        ),
+        error=error.replace({text: mask(text) for text in error.drop_nulls().unique()}),
         usd=usd.fill_null(numbers(columns["usd_at_least"])),
         usd_exact=usd.is_not_null(),
         estimated_usd=numbers(columns["estimated_usd"]),

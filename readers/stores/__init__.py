@@ -1,7 +1,9 @@
 """Where runs are kept. A store is only ever read."""
 
+import hashlib
 import io
 import os
+import posixpath
 from functools import lru_cache
 
 from supervise.base import limits
@@ -11,7 +13,11 @@ from supervise.readers.stores.base import STDIN, STDIN_REF, Store
 from supervise.readers.stores.disk import wal_of
 from supervise.readers.stores.kept import local_store
 from supervise.readers.stores.packing import PACKED_STARTS, START_BYTES, unpacked_chunks, unpacked_start
+from supervise.readers.stores.threads import concurrent_map
 
+_LISTINGS_AT_ONCE = 32
+# What SWE-bench calls its report on one instance, in a folder that is named after the instance.
+INSTANCE_REPORT = "report.json"
 _ZIP_STARTS = (b"PK\x03\x04", b"PK\x05\x06")
 _ARCHIVE_ENDINGS = (".tar.gz", ".tgz", ".zip", ".tar", ".tar.xz", ".txz", ".tar.bz2", ".tbz2", ".tar.zst", ".tzst")
 
@@ -75,10 +81,29 @@ def _unpacked(store: Store, file: str, stamp: str) -> Store:
 
 
 def named_stamp(source: str) -> str:
-    """Changes with a file that the user named, or with its `-wal`."""
+    """Changes with a file that the user named, or with its `-wal`; for a folder, with the reports in it."""
     store, path = locate(source)
     with reading(store.ref(path)):
+        if store.stamp(path) is None and (reports := instance_reports(store, path)):
+            return hashlib.sha256(repr([(report, store.stamp(report)) for report in reports]).encode()).hexdigest()
         return f"{store.stamp(path)} {store.stamp(wal_of(store, path))}"
+
+
+def instance_reports(store: Store, folder: str) -> list[str]:
+    """At any depth. No link is followed to a folder that was already seen."""
+    reports, level, seen = [], [folder], set[str]()
+    with concurrent_map(_LISTINGS_AT_ONCE, store.remote) as each:
+        while level:
+            places = {os.path.realpath(path) if store.on_disk else path: path for path in level}
+            folders, level = [path for place, path in places.items() if place not in seen], []
+            seen.update(places)
+            for path, listing in zip(folders, each(store.list, folders), strict=True):
+                for name, is_folder in (listing or {}).items():
+                    if is_folder and name[0] != ".":
+                        level.append(posixpath.join(path, name))
+                    elif name == INSTANCE_REPORT:
+                        reports.append(posixpath.join(path, name))
+    return sorted(reports)
 
 
 def read_named(source: str | os.PathLike[str]) -> bytes:

@@ -127,7 +127,11 @@ source_flags = together(
 )
 round_reading = together(
     reader,
-    click.option("--ledger", metavar="FILE", help="A JSON Lines file of verdicts, for runs that have no judge.json."),
+    click.option(
+        "--ledger",
+        metavar="PATH",
+        help="Verdicts for runs that have none: SWE-bench's logs folder or run report, a results table, or JSON Lines.",
+    ),
     source_flags,
     prices,
     no_text,

@@ -21,6 +21,9 @@ from supervise.cli.streams import emit, on_terminal, terminal, warn
     help="Only the runs that did not pass: `any`, or one way of failing, such as rubric_miss (judged, and not "
     "resolved) or agent_runtime (broke off).",
 )
+@click.option(
+    "--cause", metavar="CODE", help="Only the runs that failed for this cause, such as timeout or none_fixed."
+)
 @click.option("--finding", metavar="CODE", help="Only the runs with this finding, such as stuck-loop.")
 @click.option(
     "--sort", metavar="COLUMN", help="Sort by cost, time, workers or any field of the JSON, the largest first."

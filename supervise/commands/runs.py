@@ -5,6 +5,7 @@ from typing import Any, get_args
 from msgspec import Struct
 
 from supervise.base.errors import UsageError
+from supervise.base.failures import FailureCause
 from supervise.base.findings import KINDS
 from supervise.base.measured import Unavailable
 from supervise.commands.kit.jobs import Job
@@ -18,7 +19,13 @@ from supervise.stats.instances import with_places
 
 _ANY = "any"
 # The headings of the printed table, where they are not the fields' names.
-_HEADINGS = {"cost": "all_in_usd", "time": "wall_ms", "wasted": "wasted_usd", "idle": "idle_pct"}
+_HEADINGS = {
+    "cause": "failure_cause",
+    "cost": "all_in_usd",
+    "time": "wall_ms",
+    "wasted": "wasted_usd",
+    "idle": "idle_pct",
+}
 
 
 class RunFilter(Struct, frozen=True):
@@ -26,6 +33,7 @@ class RunFilter(Struct, frozen=True):
     instance: str | None = None
     failure: str | None = None
     finding: str | None = None
+    cause: str | None = None
 
     def admits(self, cell: Cell) -> bool:
         has_failed = cell.failure_category not in (None, "passed") and not (cell.is_pending or cell.has_only_reward)
@@ -34,6 +42,7 @@ class RunFilter(Struct, frozen=True):
             and self.instance in (None, cell.instance_name)
             and (self.failure in (None, cell.failure_category) or (self.failure == _ANY and has_failed))
             and (self.finding is None or self.finding in cell.findings)
+            and self.cause in (None, cell.cause)
         )
 
 
@@ -41,6 +50,7 @@ def list_runs(out: str, settings: Settings, wanted: RunFilter, sort: str | None)
     """In path order, or by `sort` with the largest first and the unknown last."""
     field = sort and sort_field(sort)
     _refuse_unknown("failure", wanted.failure, [_ANY, *get_args(FailureCategory)])
+    _refuse_unknown("cause", wanted.cause, [*get_args(FailureCause)])
     store, root, runs = require_runs(out, settings.searching)
     cells = with_places(cells_of(Job(store, root, settings), runs)[0], store.ref(root))
     # A mistyped name must not pass for "no such run".

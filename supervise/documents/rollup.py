@@ -11,6 +11,12 @@ from supervise.documents.rows import LiveAgent
 # A crash or an empty delivery is the arm's own failure. Only a fault of the judge or of the recording leaves no grade.
 GRADES = {"passed": True, "rubric_miss": False, "agent_runtime": False, "no_patch": False}
 SUSPECT_FINDINGS = ("answer-lookup", "grader-tampered")
+CAUSES_OF_CATEGORIES: dict[str, FailureCause] = {
+    "no_patch": "no_patch",
+    "judge_infra": "grader_error",
+    "not_judged": "not_graded",
+    "recording_error": "not_graded",
+}
 # The arm of runs that name neither an arm nor a harness.
 NO_ARM = "runs"
 
@@ -76,6 +82,13 @@ class Cell(Document):
     def has_only_reward(self) -> bool:
         """Its runner gave a score that is neither a pass nor a fail."""
         return self.failure_category == "not_judged" and self.reward is not None
+
+    @property
+    def cause(self) -> FailureCause | None:
+        """`failure_cause`, or for a cell that was stored without one, as much as its category tells."""
+        if self.failure_cause or self.failure_category in (None, "passed") or self.has_only_reward:
+            return self.failure_cause
+        return CAUSES_OF_CATEGORIES.get(self.failure_category or "", "unexplained")
 
     @property
     def arm_name(self) -> str:

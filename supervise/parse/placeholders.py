@@ -19,6 +19,8 @@ from supervise.record.tree import Tree
 
 # Words that the parser acts on.
 _FIXED = ("empty-patch", "driver-failed", "deadline", "aborted", "cancelled", "all-children-down")
+# Where a SWE-bench report lists its tests.
+_TEST_LISTS = ("tests_status", "FAIL_TO_PASS", "PASS_TO_PASS")
 _TEST_ENDING = ".test.file"
 _NO_PATCH = b"not a patch\n"
 
@@ -77,6 +79,8 @@ class TextRemover(Masker):
                 kept[key] = {model: self._field("spend", spend) for model, spend in value.items()}
             elif isinstance(value, dict) and "resolved" in value:
                 # A SWE-bench report, under its instance's id.
+                kept[key] = self._object(value)
+            elif key in _TEST_LISTS and isinstance(value, dict):
                 kept[key] = self._object(value)
             elif key.isidentifier():
                 kept[key] = value if is_loss and key == "reason" else self._field(key, value)

@@ -34,6 +34,8 @@ class State(Row):
     error: Failure | str | None = None
     result: Closing | None = None
     worker_counts: WorkerCounts | None = None
+    # What `error` calls itself, which stays when the text is left out.
+    error_name: str | None = None
 
 
 def state_in(summary: Event) -> State:
@@ -45,6 +47,7 @@ def state_in(summary: Event) -> State:
         started_at=summary.at,
         completed_at=summary.until,
         error=summary.error,
+        error_name=summary.error_name,
         result=summary.total,
         worker_counts=summary.worker_counts,
     )
@@ -89,6 +92,16 @@ class Judge(Row):
     rationale: str | None = None
     realness: Realness | None = None
     has_garbled_score: bool = False
+    # Why there is no verdict: the grader ran and gave no valid score, or its file cannot be read.
+    has_failed: bool = False
+    is_unreadable: bool = False
+    patch_applied: bool | None = None
+    # Of the tests that the patch should fix, and of those that passed before it.
+    fixed: TokenCount | None = None
+    unfixed: TokenCount | None = None
+    broken: TokenCount | None = None
+    # The first few.
+    failed_tests: list[str] | None = None
 
     def mark_garbled(self, names: set[str]) -> None:
         self.has_garbled_score = "score" in names

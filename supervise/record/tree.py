@@ -247,6 +247,7 @@ class Account(Struct, kw_only=True):
     delivered: Measured[bool]
     # Why the run broke off, if it did.
     fault: str | None
+    timed_out: bool
     end_reason: str | None
     # Whether anything shows that the run's files are no longer being written.
     has_ended: bool

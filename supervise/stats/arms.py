@@ -10,6 +10,7 @@ from supervise.base.text import counted
 from supervise.documents.comparison import Arm, Association, Interval, Successes
 from supervise.documents.rollup import NO_ARM
 from supervise.stats.bounds import interval, pass_bounds, six
+from supervise.stats.failures import failure_counts
 from supervise.stats.statistics import effective_size, pass_chances, wilson
 from supervise.stats.suspects import rate_without_suspects, suspect_passes
 from supervise.stats.totals import ArmTotals, Counts
@@ -119,6 +120,7 @@ def _arm(totals: ArmTotals, most_asked: int | None) -> Arm:
         failures=_tallied(failures) if runs else NO_RUNS,
         suspect_passes=suspects,
         success_rate_without_suspects=derive(suspects, lambda _: derive(rate, lambda _: rate_without_suspects(totals))),
+        failure_causes=failure_counts(totals.failures),
         unrecorded_calls=sorted(totals.unrecorded_calls),
         findings=_tallied(findings) if runs else NO_RUNS,
     )

@@ -10,6 +10,7 @@ from supervise.base.measured import or_none
 from supervise.base.secrets import mask_path, secret_spans
 from supervise.documents.comparison import Behaviour
 from supervise.documents.rollup import Cell
+from supervise.stats.failures import EXAMPLES, Failures
 from supervise.stats.instances import with_places
 from supervise.stats.totals import AMOUNTS, SUMMED, ArmTotals, Counts, Instances, RunKind, attempt_columns
 
@@ -34,6 +35,8 @@ SCHEMA = pl.Schema(
         "estimated_usd": pl.Float64(),
         # Null unless the attempt is a run.
         "category": pl.String(),
+        "cause": pl.String(),
+        "error": pl.String(),
         "findings": pl.String(),
         "unchecked": pl.String(),
         "unrecorded_calls": pl.String(),
@@ -166,7 +169,7 @@ def totals_of_table(attempts: pl.DataFrame, instances: pl.DataFrame) -> dict[str
     totals = {}
     for row in sums.iter_rows(named=True):
         arm, lost_rewards, other_scale = map(row.pop, ("arm", "lost_rewards", "other_scale"))
-        totals[arm] = ArmTotals([], {}, row, lost_rewards, other_scale, set())
+        totals[arm] = ArmTotals([], {}, row, lost_rewards, other_scale, set(), [])
     earned = (pl.col("reward") * pl.col("rewarded")).sum()
     groups = instances.group_by("arm", *Counts._fields, "rewarded").agg(
         pl.len(), earned, pl.col("suspects", "cleared").sum()
@@ -177,4 +180,22 @@ def totals_of_table(attempts: pl.DataFrame, instances: pl.DataFrame) -> dict[str
         totals[arm].runs[RunKind(*kind)] = count
     for arm, calls in attempts.select("arm", "unrecorded_calls").drop_nulls().unique().rows():
         totals[arm].unrecorded_calls.update(calls.split("\n"))
+    for arm, *failures in _failures(attempts).rows():
+        totals[arm].failures.append(Failures(*failures))
     return totals
+
+
+def _failures(attempts: pl.DataFrame) -> pl.DataFrame:
+    """By arm, cause and error. A row of a table has no cause of its own, and a session has none at all."""
+    success = pl.col("success")
+    is_ungraded_row = success.is_null() & ~pl.col("unscored") & pl.col("findings").is_null()
+    bare = pl.when(~success).then(pl.lit("unexplained")).when(is_ungraded_row).then(pl.lit("not_graded"))
+    return (
+        attempts.lazy()
+        .filter(success.ne_missing(True))
+        .with_columns(pl.col("cause").fill_null(bare))
+        .drop_nulls("cause")
+        .group_by("arm", "cause", "error")
+        .agg(pl.len(), pl.col("instance").unique().bottom_k(EXAMPLES))
+        .collect()
+    )

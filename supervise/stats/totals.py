@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from supervise.base.measured import Unavailable, known_part, or_none
 from supervise.documents.rollup import GRADES, Cell
+from supervise.stats.failures import Failures
 
 # Each amount, with the cell's field that holds it.
 AMOUNTS = {"usd": "all_in_usd", **{name: name for name in ("tokens", "wall_ms", "wasted_usd", "critical_path_ms")}}
@@ -55,6 +56,7 @@ class ArmTotals(NamedTuple):
     # Whether a reward is outside 0 to 1.
     other_scale: bool
     unrecorded_calls: set[str]
+    failures: list[Failures]
 
 
 def _counted_reward(cell: Cell) -> float | None:
@@ -76,6 +78,8 @@ def attempt_columns(cells: list[Cell]) -> dict[str, list[Any]]:
         "checked": [type(cell.suspect) is bool for cell in cells],
         "estimated_usd": [cell.estimated_usd for cell in cells],
         "category": [None if cell.has_only_reward else cell.failure_category for cell in cells],
+        "cause": [cell.cause for cell in cells],
+        "error": [cell.failure_error for cell in cells],
         "findings": [" ".join(cell.findings) for cell in cells],
         "unchecked": [" ".join(cell.unchecked_findings) for cell in cells],
     }
@@ -113,4 +117,5 @@ def _totals(cells: list[Cell]) -> ArmTotals:
         lost_rewards=sum(reward is None and grade is not None for reward, grade in zip(rewards, grades, strict=True)),
         other_scale=any(reward is not None and not 0 <= reward <= 1 for reward in rewards),
         unrecorded_calls={kind for cell in cells for kind in cell.unrecorded_calls},
+        failures=[Failures(cell.cause, cell.failure_error, 1, [cell.instance_name]) for cell in cells if cell.cause],
     )

@@ -79,7 +79,7 @@ class DirectoryReader(Struct):
         named = replace(place, instance_id=result.iid or place.instance_id, arm=result.arm or place.arm)
         if "judge.json" in self.listing or self.options.ledger or is_cell:
             is_solo = artifacts.get("kind") == "solo"
-            verdict = find_verdict(ref, named, cell["judge.json"], self.options.ledger, notes, is_solo=is_solo)
+            verdict = find_verdict(ref, named, cell["judge.json"], self.options, notes, is_solo=is_solo)
             artifacts["judge"], artifacts["judge_source"] = verdict
         if self.options.patch or is_cell:
             patch = find_patch(self.store, self.path, named, result.patch_path, self.options.patch)

@@ -46,7 +46,7 @@ class DirectorySource(Source):
 
     def prepare(self, options: ReadOptions) -> ReadOptions:
         if options.ledger:
-            open_ledger(options.ledger)
+            open_ledger(options.ledger, options.ledger_stamp)
         if options.ws and (given := locate(options.ws))[0].list(given[1]) is None:
             raise SuperviseError(f"Cannot read {options.ws}: there is no such folder")
         return options

@@ -16,6 +16,7 @@ from supervise.readers.kit.attempts import Attempt, graded
 from supervise.readers.kit.journal import summary_of, with_rows, with_status
 from supervise.readers.kit.scribe import Scribe
 from supervise.readers.kit.transcripts import transcript_of
+from supervise.readers.kit.verifier_files import counted_tests
 from supervise.readers.source import ReadOptions, harnesses
 from supervise.readers.sources.harbor.family import Family
 from supervise.readers.sources.harbor.files import inside
@@ -37,6 +38,7 @@ from supervise.record.journal import Event, Tokens
 from supervise.record.text import Transcript
 
 _STOPPED_MID_CALL = ("AgentTimeoutError", "CancelledError")
+_TESTS = "verifier/ctrf.json"
 _SESSIONS_DEPTH = 8
 # Some writers give whole seconds.
 _ROUNDING_MS = 1000
@@ -83,6 +85,10 @@ def _attempt(store: Store, trial: Trial) -> Attempt:
     if times := _times_at_work(result):
         attempt.started_at, attempt.ended_at = times[0][0], times[-1][1]
     attempt.score, attempt.why_ungraded = _reward(result)
+    was_verified = result.verifier_result or result.failure or any(stage.verifier for stage in result.stages)
+    attempt.grader_failed = attempt.score is None and bool(was_verified)
+    if store.stamp(join(trial.folder, _TESTS)) and (tests := inside(store, trial.folder, _TESTS)):
+        attempt.tests = or_none(counted_tests(store, tests))
     return attempt
 
 

@@ -96,6 +96,8 @@ def _describe(sample: Sample, index: Index, session: Session, attempt: Attempt, 
     if cast.unknown_kinds:
         session.faults = [(root.id, FileFaults(Damage("the sample"), Counter(cast.unknown_kinds)))]
     scorer, attempt.score, attempt.why_ungraded = verdict_of(sample, index.header)
+    was_scored = bool(sample.scores or sample.error) and sample.invalidation is None
+    attempt.grader_failed = attempt.score is None and was_scored
     attempt.judge_source = f"Inspect's scorer {scorer}" if scorer else None
     attempt.judge_calls = [call for event in cast.judge_calls for call in model_calls(event)]
     if sample.error_retries and cast.judge_calls:

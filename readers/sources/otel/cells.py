@@ -18,7 +18,7 @@ def in_its_cell(bundle: Bundle, store: Store, folder: str, options: ReadOptions)
         return bundle
     place, notes = replace(place, rep=bundle.rep if place.rep is None else place.rep), list(bundle.notes)
     judge = read_artifact(store, join(folder, "judge.json"), "judge.json")
-    judge, source = find_verdict(store.ref(folder), place, judge, options.ledger, notes, is_solo=False)
+    judge, source = find_verdict(store.ref(folder), place, judge, options, notes, is_solo=False)
     if not isinstance(judge, Unavailable) or is_broken(judge):
         bundle = replace(bundle, judge=judge, judge_source=source)
     return replace(

@@ -16,6 +16,7 @@ from supervise.readers.kit.agents import Agent, End, Session, Turn
 from supervise.readers.kit.artifacts import join, read_utf8
 from supervise.readers.kit.attempts import Attempt, graded
 from supervise.readers.kit.journal import session_bundle
+from supervise.readers.kit.ledger import verdict_in
 from supervise.readers.kit.places import place_of
 from supervise.readers.kit.scribe import Scribe
 from supervise.readers.kit.transcripts import transcript_of
@@ -42,7 +43,8 @@ def read_trajectory(store: Store, run: Run, options: ReadOptions) -> Bundle:
     (agent,) = session.agents
     agent.transcript = f"{run.source}:{run.ref(store)}#"
     patch = (info.submission or "") if info.exit_status else None
-    return graded(session_bundle(run.ref(store), session), _attempt(run, agent.id, agent.model, patch), options)
+    attempt = _attempt(store, run, agent.id, agent.model, patch)
+    return graded(session_bundle(run.ref(store), session), attempt, options)
 
 
 def read_transcripts(store: Store, path: str, agents: list[str]) -> Iterator[Transcript]:
@@ -104,7 +106,7 @@ def read_never_started(store: Store, runs: list[Run], options: ReadOptions) -> I
     for run in runs:
         instance = run.session or ""
         entry = decode_or(predictions.get(instance, b""), Prediction, Prediction())
-        attempt = _attempt(run, instance, model or _bare(entry.model_name_or_path), entry.model_patch or "")
+        attempt = _attempt(store, run, instance, model or _bare(entry.model_name_or_path), entry.model_patch or "")
         attempt.status, attempt.reason = "failed", _NO_TRAJECTORY
         bundle = session_bundle(run.ref(store), Session("swe-agent", [Agent(instance)]))
         yield graded(replace(bundle, harness=None, journal=missing(_NO_TRAJECTORY)), attempt, options)
@@ -120,12 +122,14 @@ def _model_of_batch(store: Store, folder: str, instances: list[str]) -> str | No
     return None
 
 
-def _attempt(run: Run, instance: str, model: str | None, patch: str | None) -> Attempt:
+def _attempt(store: Store, run: Run, instance: str, model: str | None, patch: str | None) -> Attempt:
     return Attempt(
         instance_id=instance,
         arm=model or _UNKNOWN_MODEL,
         rep=place_of(run.path).rep or 0,
-        why_ungraded=_NO_VERDICT,
+        why_ungraded=run.doubt or _NO_VERDICT,
+        verdict=verdict_in(store, run.verdict_file, instance) if run.verdict_file else None,
+        judge_source=store.ref(run.verdict_file) if run.verdict_file else None,
         patch=None if patch is None else patch.encode(),
     )
 

@@ -13,6 +13,7 @@ from supervise.readers.kit.places import REP_FOLDER
 from supervise.readers.kit.sniffing import FIRST_LOOK
 from supervise.readers.source import ReadOptions, Run, RunCell, Source
 from supervise.readers.sources.swe_agent.layout import ENDINGS, PREDICTIONS, batch_of, predicted, stem_of, trajectory_in
+from supervise.readers.stores import INSTANCE_REPORT
 from supervise.readers.stores.base import Store
 from supervise.record.bundle import Bundle
 from supervise.record.text import Transcript
@@ -29,6 +30,8 @@ class SweAgentSource(Source):
     def recognise(self, store: Store, path: str, options: ReadOptions) -> Run | None:
         if store.stamp(path) is None:
             inside = trajectory_in(store, path) if store.list(path) else None
+            if inside and not options.ledger and store.stamp(report := join(path, INSTANCE_REPORT)):
+                return Run(self.name, inside, verdict_file=report)
             return Run(self.name, inside) if inside else None
         if posixpath.basename(path) == PREDICTIONS:
             if options.session is None or options.session not in predicted(store, path):
@@ -55,6 +58,11 @@ class SweAgentSource(Source):
                 runs += [Run(self.name, predictions, key) for key in predicted(store, predictions) - started]
         cells = _cells(list(batches))
         return [replace(run, cell=cells.get(folder)) for folder, runs in batches.items() for run in runs]
+
+    def with_verdicts(self, store: Store, runs: list[Run], files: list[str]) -> list[Run]:
+        from supervise.readers.sources.swe_agent.verdicts import with_verdicts
+
+        return with_verdicts(store, runs, files)
 
     def names_for(self, store: Store, path: str) -> list[str]:
         """Any file with its ending is taken, so the content must show that it is one."""

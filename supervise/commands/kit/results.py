@@ -16,7 +16,7 @@ import supervise
 from supervise.base.errors import StoreDownError
 from supervise.commands.kit.batches import in_batches
 from supervise.commands.kit.jobs import Job, RunTask
-from supervise.commands.kit.ledgers import refuse_shared_verdicts
+from supervise.commands.kit.ledgers import refuse_shared_verdicts, warn_of_unused_verdicts
 from supervise.commands.kit.outputs import existing_outputs, refuse_files_read
 from supervise.commands.kit.settings import ExecutionOptions
 from supervise.readers.kit.artifacts import join
@@ -63,6 +63,8 @@ def results(
 ) -> Iterator[tuple[RunTask, SavedResult]]:
     """In the order of `runs`, holding only those that finish early."""
     execution, outputs = job.settings.execution, existing_outputs(job.settings)
+    if not job.usage_only:
+        warn_of_unused_verdicts(job, runs)
     # A worker reads with one process, and cannot be sent a progress bar.
     in_workers = ExecutionOptions(force=execution.force, saves_rates=execution.saves_results)
     job = replace(job, settings=replace(job.settings, execution=in_workers))

@@ -72,10 +72,11 @@ def resolve_settings(given: Mapping[str, Any], execution: ExecutionOptions | Non
         given = {**given, "prices": prices_file()}
     paths = {key: _absolute(path_text(given[key], key)) for key in (*SHARED_FILES, "ws", "patch") if given.get(key)}
     options = {**given, **paths}
-    prices, reading = options.pop("prices", None), ReadOptions(**options)
+    stamps = {paths[key]: named_stamp(paths[key]) for key in SHARED_FILES if key in paths}
+    prices = options.pop("prices", None)
+    reading = ReadOptions(**options, ledger_stamp=stamps.get(paths.get("ledger", "")))
     for source in sources_with_options():
         reading = source.prepare(reading)
-    stamps = {paths[key]: named_stamp(paths[key]) for key in SHARED_FILES if key in paths}
     custom = parse_prices(read_named(prices), prices) if prices else {}
     return Settings(reading, custom, _pinned_time(), stamps, execution or ExecutionOptions())
 

@@ -3,6 +3,7 @@
 from supervise.base.measured import Measured, Unavailable, broken, derive, is_broken, not_applicable, or_none
 from supervise.documents.blocks import FailureCategory, Outcome
 from supervise.documents.rows import PatchStats
+from supervise.metrics.outcome.causes import failure_cause
 from supervise.parse.patch import is_test_file, read_patch
 from supervise.record.run_files import Judge, error_text
 from supervise.record.tree import Tree
@@ -13,6 +14,9 @@ _GARBLED_SCORE = broken("the judge's `score` is not a number")
 
 def measure_outcome(tree: Tree) -> Outcome:
     bundle, account, judge = tree.bundle, tree.account, tree.account.judge
+    patch = derive(bundle.patch, lambda data: patch_stats(data, bundle.patch_ref or "the patch"))
+    category = failure(tree, patch)[0]
+    cause, error = (category, None) if isinstance(category, Unavailable) else failure_cause(tree, category, patch)
     return Outcome(
         sup_status=account.status,
         sup_verdict=account.verdict,
@@ -24,7 +28,9 @@ def measure_outcome(tree: Tree) -> Outcome:
         judge_source=account.judge_source,
         verify_pass=account.verify_pass,
         verify_rc=account.verify_rc,
-        patch=derive(bundle.patch, lambda data: patch_stats(data, bundle.patch_ref or "the patch")),
+        patch=patch,
+        failure_cause=cause,
+        failure_error=error,
     )
 
 
@@ -59,6 +65,8 @@ def failure(tree: Tree, patch: Measured[PatchStats]) -> tuple[Measured[FailureCa
     if judge.error or judge.resolved is None:
         return "judge_infra", said or "the judge gave no verdict"
     tests = f"{judge.passed} of {judge.total} tests passed" if judge.passed is not None and judge.total else None
+    if tests and judge.failed_tests:
+        return "rubric_miss", "; ".join(filter(None, (stopped, tests, f"failed: {', '.join(judge.failed_tests)}")))
     return "rubric_miss", said or tests or stopped
 
 

@@ -119,6 +119,7 @@ def read_account(bundle: Bundle, traits: Traits, journal: Journal | None) -> Acc
         verdict=verdict,
         delivered=delivered,
         fault=documents.fault(or_none(status), timed_out=timed_out),
+        timed_out=timed_out or runtime.reason == "deadline",
         end_reason=_end_reason(documents.runtime.reason, journal),
         has_ended=has_result or timed_out or or_none(status) not in (None, "running"),
         is_pending=status == "running" and not (has_result or timed_out),
