@@ -56,7 +56,7 @@ def graded(bundle: Bundle, attempt: Attempt, options: ReadOptions) -> Bundle:
     summary, notes = _summary(bundle, attempt), list(bundle.notes)
     rep = bundle.rep if attempt.rep is None else attempt.rep
     place = Place(attempt.instance_id or bundle.instance_id, attempt.arm or bundle.arm, rep, bundle.tag)
-    judge, source = attempt.verdict or _score(attempt), attempt.judge_source or "the runner's score"
+    judge, source = _score(attempt), attempt.judge_source or "the runner's score"
     if options.ledger and isinstance(judge, Unavailable):
         judge, row = find_verdict(bundle.run_ref, place, judge, options, notes, is_solo=False)
         source = row or source
@@ -99,6 +99,8 @@ def _rows_of(calls: list[ModelCall]) -> bytes:
 
 
 def _score(attempt: Attempt) -> Artifact:
+    if attempt.verdict is not None:
+        return attempt.verdict
     score = attempt.score
     if score is None:
         return missing(attempt.why_ungraded or "the runner recorded no score")

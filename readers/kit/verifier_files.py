@@ -4,8 +4,7 @@ import msgspec
 from msgspec import Struct
 
 from supervise.base import limits
-from supervise.base.lines import read_document
-from supervise.base.measured import Measured, Unavailable, broken
+from supervise.base.measured import Unavailable, broken, or_none
 from supervise.parse.loops.judge import named_tests, swe_bench_verdict
 from supervise.readers.kit.artifacts import read_utf8, unreadable
 from supervise.readers.stores.base import Store
@@ -44,13 +43,14 @@ def instance_report(store: Store, path: str, instance: str | None) -> Artifact:
     return broken(f"{name} holds no verdict") if judge.resolved is None else msgspec.json.encode(judge)
 
 
-def counted_tests(store: Store, path: str) -> Measured[Judge]:
-    """The tests of a CTRF report that passed or failed. One that was skipped did neither."""
-    report = read_document(_read(store, path), path, _Ctrf)
-    if isinstance(report, Unavailable):
-        return report
+def counted_tests(store: Store, path: str) -> Judge | None:
+    """The tests of a CTRF report that passed or failed, which a skipped one did not. None if it is damaged."""
+    try:
+        report = msgspec.json.decode(or_none(_read(store, path)) or b"", type=_Ctrf)
+    except (msgspec.DecodeError, UnicodeError, RecursionError):
+        return None
     passed = sum(test.status == "passed" for test in report.results.tests)
     failed = [test.name for test in report.results.tests if test.status == "failed"]
     if not (passed or failed):
-        return broken(f"{path} lists no test that ran")
+        return None
     return Judge(passed=passed, total=passed + len(failed), failed_tests=named_tests(failed))

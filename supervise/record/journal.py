@@ -157,6 +157,8 @@ class Event(Row):
     target: str | None = None
     digest: str | None = None
     error: str | None = None
+    # In a run's summary: what its error calls itself.
+    error_name: str | None = None
     does: list[str] | None = None
     refused: bool | None = None
     # The id of a model call or a tool call. In a `spawned` row, that of the tool call which started the worker.

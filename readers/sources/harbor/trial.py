@@ -88,7 +88,7 @@ def _attempt(store: Store, trial: Trial) -> Attempt:
     was_verified = result.verifier_result or result.failure or any(stage.verifier for stage in result.stages)
     attempt.grader_failed = attempt.score is None and bool(was_verified)
     if store.stamp(join(trial.folder, _TESTS)) and (tests := inside(store, trial.folder, _TESTS)):
-        attempt.tests = or_none(counted_tests(store, tests))
+        attempt.tests = counted_tests(store, tests)
     return attempt
 
 
