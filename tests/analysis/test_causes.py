@@ -139,13 +139,13 @@ def test_a_huge_report_explains_nothing(batch, monkeypatch):
 
 
 def test_a_table_as_the_ledger(tmp_path):
-    attempt(tmp_path / "runs/new", "a")
-    attempt(tmp_path / "runs/old", "a", model="o3")
+    attempt(tmp_path / "batches/new", "a")
+    attempt(tmp_path / "batches/old", "a", model="o3")
     by_arm = write(tmp_path / "arms.csv", "instance,arm,resolved\na,gpt-4o,true\na,o3,false\n")
     bare = write(tmp_path / "bare.jsonl", '{"instance_id": "a", "resolved": false}\n')
-    assert causes(tmp_path / "runs", "--ledger", by_arm) == [None, "unexplained"]
-    assert causes(tmp_path / "runs/new", "--ledger", bare) == ["unexplained"]
-    assert "would grade both" in error_of("runs", tmp_path / "runs", "--ledger", bare)
+    assert causes(tmp_path / "batches", "--ledger", by_arm) == [None, "unexplained"]
+    assert causes(tmp_path / "batches/new", "--ledger", bare) == ["unexplained"]
+    assert "would grade both" in error_of("runs", tmp_path / "batches", "--ledger", bare)
 
 
 @pytest.mark.parametrize(
@@ -181,7 +181,7 @@ def test_arms_count_causes_and_errors_whatever_the_source(tmp_path):
     ]
     rollup = as_json("round", tmp_path / "batch", "--report-dir", tmp_path / "reports", "--no-text")
     assert rollup["arms"]["gpt-4o"]["failureCauses"] == expected
-    supervise("export", tmp_path / "batch", "-o", tmp_path / "runs.csv")
+    supervise("export", tmp_path / "batch", "--to", "csv", "-o", tmp_path / "runs.csv")
     for source in ("batch", "reports/run-report-round.json", "runs.csv"):
         assert as_json("compare", tmp_path / source)["arms"]["gpt-4o"]["failureCauses"] == expected
 
