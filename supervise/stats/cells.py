@@ -56,7 +56,7 @@ def cell_of(report: Report) -> Cell:
         resolved=outcome.judge_resolved,
         reward=reward_of(report),
         failure_category=or_none(diagnosis.failure_category),
-        failure_cause=or_none(outcome.failure_cause),
+        failure_cause=None if isinstance(outcome.failure_cause, Unavailable) else outcome.failure_cause,
         failure_error=outcome.failure_error,
         findings=list({finding.code: None for finding in report.findings}),
         workers=orchestration.workers_spawned,
