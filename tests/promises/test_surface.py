@@ -99,7 +99,8 @@ INTERNAL = {
     *(f"python Source.{member}" for member in ("takes_any_name", "why_no_run", "flags", "prepare")),
     *(f"python Source.{member}" for member in ("holds_workers", "worker_sessions", "transcripts")),
     *(f"python Source.{member}" for member in ("homes", "home_folders", "session_id", "paths_in_hook", "text_files")),
-    "python Source.own_files",
+    *("python Source.own_files", "python Source.with_verdicts"),
+    *("python Run(*, verdict_file=None)", "python Run(*, doubt=None)"),
     *("python Run(*, cell=None)", "python Run(*, is_loose_spend=False)"),
     *("python Run(*, contents=b'')", "python Run(*, is_one_of_many=False)"),
 }
