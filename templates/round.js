@@ -8,7 +8,8 @@ function setUpList(list) {
   const box = one(".scroll", list);
   const body = one("tbody", list);
   const rows = [...body.rows];
-  const chosen = one("#chosen");
+  // A filter that only a link sets has a button after it, which shows it and clears it.
+  const linked = fields.filter((field) => field.type === "hidden");
   let limit = PAGE;
   let isRestoring = false;
 
@@ -21,6 +22,8 @@ function setUpList(list) {
     text: (row, value) => names(row).includes(value.trim().toLowerCase()),
     arm: hasWord("arm"),
     outcome: ({ dataset: { outcome } }, value) => outcome === value || (value === "failure" && outcome && outcome !== "passed"),
+    cause: hasWord("cause"),
+    error: (row, value) => row.dataset.error === value,
     project: hasWord("project"),
     day: hasWord("day"),
     status: hasWord("status"),
@@ -40,9 +43,9 @@ function setUpList(list) {
     one("#count").value = `${found} of ${total} ${list.id} match${matches > limit ? `; the first ${limit} are shown` : ""}.`;
     one("#more").hidden = matches <= limit;
     one("#clear").hidden = !wanted.length;
-    if (chosen) {
-      chosen.textContent = `✕ ${form.elements.instance.value}`;
-      chosen.hidden = !form.elements.instance.value;
+    for (const { value, nextElementSibling: button } of linked) {
+      button.textContent = `✕ ${value}`;
+      button.hidden = !value;
     }
   }
 
@@ -82,10 +85,12 @@ function setUpList(list) {
   form.addEventListener("submit", (event) => event.preventDefault());
   body.addEventListener("sorted", () => isRestoring || startOver());
   on("#more", () => show(limit * 5));
-  on("#chosen", () => {
-    form.elements.instance.value = "";
-    startOver();
-  });
+  for (const field of linked) {
+    field.nextElementSibling.addEventListener("click", () => {
+      field.value = "";
+      startOver();
+    });
+  }
   document.addEventListener("click", (event) => {
     const address = event.target.closest("a")?.getAttribute("href");
     if (!address || event.ctrlKey || event.metaKey || event.shiftKey) return;

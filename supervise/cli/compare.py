@@ -9,6 +9,7 @@ from supervise.cli import options as shared
 from supervise.cli.gating import Gates
 from supervise.cli.showing import open_page, print_document
 from supervise.cli.streams import emit
+from supervise.cli.typed import remember_sources
 from supervise.readers.stores import read_named
 from supervise.storage.files import save
 from supervise.storage.folders import pages_folder
@@ -50,7 +51,7 @@ def command(sources: tuple[str, ...], kind: str | None, opens: bool, quiet: bool
     SWE-bench run report; a ledger whose rows have solo_resolved and sup_resolved; or history:N, for sweep N of
     `supervise history`. NAME=SOURCE puts all that SOURCE holds in one arm, called NAME.
 
-    The formats csv and latex give only the table of arms.
+    The format csv gives only the table of arms, and latex that and their differences.
     """
     how = {name: options.pop(name) for name in ("baseline", "threshold", "attempts", "history")}
     gates, expect = Gates(options, how["baseline"]), options.pop("expect")
@@ -63,7 +64,8 @@ def command(sources: tuple[str, ...], kind: str | None, opens: bool, quiet: bool
         expected = expected_instances(read_named(expect), expect)
     named = [_named(source) for source in sources]
     settings = gates.protect(settings, [*(source for _, source in named), expect])
-    result = compare_sources(named, settings, CompareOptions(**how, expected=expected))
+    result, origins = compare_sources(named, settings, CompareOptions(**how, expected=expected))
+    remember_sources(origins)
     failed_gates = gates.check(result)
     if kind == "csv" and not quiet:
         from supervise.export.arms import arms_csv

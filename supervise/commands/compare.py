@@ -1,11 +1,12 @@
 """Gathers the attempts of every source, and compares their arms."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
 from supervise.base.errors import SuperviseError, reading
+from supervise.base.runs_command import Origin
 from supervise.base.secrets import mask, mask_path
 from supervise.base.text import counted
 from supervise.commands.kit.jobs import Job
@@ -41,11 +42,12 @@ class CompareOptions(Struct, frozen=True):
 
 def compare_sources(
     sources: "Sequence[tuple[str | None, str | Rollup | pl.DataFrame]]", settings: Settings, options: CompareOptions
-) -> Comparisons:
-    """Each source comes with the arm name that it was given, if any."""
+) -> tuple[Comparisons, dict[str, list[Origin]]]:
+    """Each source comes with the arm name that it was given, if any. Also says where each arm's runs are."""
     notes: list[str] = []
     graded: Graded = {}
-    frames = [_attempts(source, settings, options, notes, graded) for _, source in sources]
+    read = [_attempts(source, settings, options, notes, graded) for _, source in sources]
+    frames = [frame for frame, _ in read]
 
     # Only now: once polars has started its threads, worker processes can no longer be forked.
     from supervise.stats.attempts import by_instance, join_sources, totals_of_table, with_expected
@@ -61,7 +63,7 @@ def compare_sources(
     totals = totals_of_table(attempts, instances)
     compared, by_name = comparisons(instances, baseline), arms(totals, options.attempts)
     by_name = {baseline: by_name[baseline], **by_name}
-    return Comparisons(
+    result = Comparisons(
         summary=" ".join(verdict_sentences(by_name, compared)),
         arms=by_name,
         comparisons=with_behaviour(compared, attempts),
@@ -69,20 +71,34 @@ def compare_sources(
         by_finding=associations(totals),
         notes=list(map(mask, notes)),
     )
+    origins: dict[str, list[Origin]] = {}
+    for (name, source), (frame, has_runs) in zip(sources, read, strict=True):
+        if has_runs:
+            for arm, own in _arm_names(name, frame["arm"].unique().sort().to_list(), by_name).items():
+                origins.setdefault(arm, []).append(Origin(str(source), own))
+    return result, origins
+
+
+def _arm_names(name: str | None, own: list[str], compared: Container[str]) -> dict[str, str | None]:
+    """Each arm of a source by its name in the comparison, with its name in the source if that holds others too."""
+    if name and not all(f"{name}/{arm}" in compared for arm in own):
+        return {name: None}
+    return {f"{name}/{arm}" if name else arm: arm if len(own) > 1 else None for arm in own}
 
 
 def _attempts(
     source: "str | Rollup | pl.DataFrame", settings: Settings, options: CompareOptions, notes: list[str], graded: Graded
-) -> "pl.DataFrame":
+) -> "tuple[pl.DataFrame, bool]":
+    """And whether `supervise runs` can list them."""
     if not isinstance(source, str | Rollup):
         from supervise.readers.results.files import attempts_of_frame
 
-        return attempts_of_frame(source, options.threshold)
+        return attempts_of_frame(source, options.threshold), False
     cells = source.per_cell if isinstance(source, Rollup) else _cells(source, settings, options.history, graded)
     if cells is None:
         from supervise.readers.results.files import attempts_of_file
 
-        return attempts_of_file(read_named(str(source)), str(source), options.threshold, notes)
+        return attempts_of_file(read_named(str(source)), str(source), options.threshold, notes), False
     from supervise.stats.attempts import attempts_of_cells
 
     if ungraded := sum("ungraded" in cell.findings for cell in cells):
@@ -90,7 +106,7 @@ def _attempts(
             f"{counted(ungraded, 'attempt')} of {len(cells):,} had no valid score. Such attempts are ungraded and left "
             "out of the success rate. In the JSON, rateBounds also gives the rate if they all failed."
         )
-    return attempts_of_cells(cells, options.threshold)
+    return attempts_of_cells(cells, options.threshold), isinstance(source, str) and not source.startswith(_HISTORY)
 
 
 def _cells(source: str, settings: Settings, history: str | None, graded: Graded) -> list[Cell] | None:

@@ -3,7 +3,7 @@
 from supervise.base.measured import Unavailable, known_part, or_none
 from supervise.documents.diff import Change, Diff
 from supervise.documents.report import Report
-from supervise.render.kit.sentences import has_estimate
+from supervise.render.kit.sentences import cause_clause, has_estimate
 from supervise.render.kit.values import figure
 from supervise.stats.diff import figures, proven_delta
 
@@ -64,7 +64,8 @@ def diff_sentence(diff: Diff) -> str:
 
 def _ending(report: Report) -> str:
     category, status = or_none(report.diagnosis.failure_category), or_none(report.outcome.sup_status)
-    return _ENDINGS.get(category or status or "", "has no known outcome")
+    ending, cause = _ENDINGS.get(category or status or "", "has no known outcome"), cause_clause(report)
+    return f"{ending} ({cause})" if cause else ending
 
 
 def larger_side(change: Change) -> float:

@@ -21,6 +21,23 @@ OUTCOMES = {
     "judge_parse": "Verdict unreadable",
     "recording_error": "Nothing readable",
 }
+CAUSES = {
+    "timeout": "Ran out of time",
+    "limit": "Hit a limit",
+    "model_error": "The model's API failed",
+    "crash": "Crashed",
+    "grader_error": "The grader failed",
+    "no_patch": "No patch delivered",
+    "patch_not_applied": "The patch did not apply",
+    "none_fixed": "Fixed no target test",
+    "some_fixed": "Fixed only some target tests",
+    "broke_others": "Broke other tests",
+    "tests_failed": "Tests failed",
+    "not_graded": "Not graded",
+    "unexplained": "Failed, with no cause on record",
+}
+# These say no more than a run's category does.
+_BARE_CAUSES = ("grader_error", "no_patch", "not_graded", "unexplained")
 _STATUSES = {
     "completed": "Completed",
     "failed": "Failed",
@@ -41,7 +58,21 @@ def run_name(report: Report) -> str:
     return shorten(one_line(name), 200) + (f" [{shorten(one_line(kind), 80)}]" if kind else "")
 
 
+def cause_words(cause: str | None) -> str | None:
+    return None if cause is None or cause in _BARE_CAUSES else CAUSES[cause]
+
+
+def cause_clause(report: Report) -> str | None:
+    """For the middle of a sentence."""
+    words = None if is_ungraded(report) else cause_words(or_none(report.outcome.failure_cause))
+    return words and words[0].lower() + words[1:]
+
+
 def outcome_words(report: Report) -> str:
+    return ": ".join(filter(None, (_category_words(report), cause_clause(report))))
+
+
+def _category_words(report: Report) -> str:
     category, state = or_none(report.diagnosis.failure_category), or_none(report.outcome.sup_status)
     status = _STATUSES.get(state or "")
     if category is None:

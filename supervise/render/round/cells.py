@@ -11,12 +11,13 @@ from supervise.base.text import counted, listed, shorten
 from supervise.documents.base import camel, metrics_of
 from supervise.documents.comparison import Arm, Comparison, Comparisons, Tries
 from supervise.documents.listings import HistoryRow
-from supervise.documents.rollup import Cell, Rollup
+from supervise.documents.rollup import GRADES, Cell, Rollup
 from supervise.render.kit.legend import FIGURES_LEGEND, TRIES_LEGEND, WHERE_ALL_ARE
-from supervise.render.kit.sentences import OUTCOMES, p_words, round_opening, verdict_sentences
+from supervise.render.kit.sentences import OUTCOMES, cause_words, p_words, round_opening, verdict_sentences
 from supervise.render.kit.values import TextCell, TextTable, cell, figure, percent, points
 from supervise.render.profile.comparison import cause_tables
 from supervise.render.round.behaviour import NOT_CAUSE, associations_table, behaviour_tables, meanings
+from supervise.render.round.failures import failures, suspects
 
 _ARM_FIGURES = ("success_rate", "interval95", "attempts", "mean_usd", "usd_per_success", "mean_tokens", "mean_wall_ms")
 _DIAGNOSIS_FIGURES = ("mean_usd", "mean_wasted_usd", "mean_wall_ms", "mean_critical_path_ms")
@@ -151,25 +152,15 @@ def cautions(arms: dict[str, Arm], comparisons: list[Comparison]) -> list[str]:
     return [shorten(sentence, 500) for sentence in said]
 
 
-def name_of(kind: str) -> str:
-    """What people read for a failure category. A finding goes by its code."""
-    return OUTCOMES.get(kind, kind)
-
-
-def tallies(arms: dict[str, Arm], which: str) -> tuple[list[str], dict[str, dict[str, int]]]:
-    """Failure categories or findings, the most frequent first, and their counts in each arm that has runs."""
-    counts = {name: getattr(arm, which) for name, arm in arms.items() if not is_not_applicable(getattr(arm, which))}
-    kinds = sum(map(Counter, counts.values()), Counter[str]()).most_common()
-    return [kind for kind, _ in kinds if is_shown(kind)], counts
-
-
-def _counts_table(arms: dict[str, Arm], which: str, heading: str) -> TextTable:
-    kinds, counts = tallies(arms, which)
+def _findings_table(arms: dict[str, Arm]) -> TextTable:
+    """The most frequent first, with their counts in each arm that has runs."""
+    counts = {name: own for name, arm in arms.items() if (own := or_none(arm.findings)) is not None}
     rows = [
-        [TextCell(name_of(kind)), *(cell(by_kind.get(kind, 0), "count") for by_kind in counts.values())]
-        for kind in kinds
+        [TextCell(code), *(cell(own.get(code, 0), "count") for own in counts.values())]
+        for code, _ in sum(map(Counter, counts.values()), Counter[str]()).most_common()
+        if is_shown(code)
     ]
-    return TextTable([heading, *(shorten(name, 40) for name in counts)], rows)
+    return TextTable(["Finding", *(shorten(name, 40) for name in counts)], rows)
 
 
 def tries_cell(tries: Tries | None) -> TextCell:
@@ -193,7 +184,12 @@ def changes_table(result: Comparisons, limit: int) -> TextTable:
 def run_cells(run: Cell, ending: str | None) -> list[TextCell]:
     """`ending` is that of the run's file to link to."""
     link = f"./{quote(run.report)}{ending}" if run.report and ending else None
-    outcome = name_of(run.failure_category or "n/a") + " (pending)" * run.is_pending
+    category = run.failure_category or "n/a"
+    outcome = OUTCOMES.get(category, category) + " (pending)" * run.is_pending
+    if cause := run.failure_category and cause_words(run.failure_cause):
+        outcome = cause if category in GRADES else f"{cause} (ungraded)"
+    elif category == "passed" and run.suspect is True:
+        outcome += " (suspect)"
     return [
         TextCell(shorten(run.instance_id or run.place or run.title or run.instance_name, 80), link=link),
         TextCell(shorten(run.arm_name, 60)),
@@ -257,7 +253,7 @@ def comparison_section(result: Comparisons) -> dict[str, Any]:
 
 def _arms_section(document: Rollup | Comparisons) -> dict[str, Any]:
     arms, comparisons = document.arms, document.comparisons
-    findings = _counts_table(arms, "findings", "Finding")
+    findings = _findings_table(arms)
     diagnosed = {name: arm for name, arm in arms.items() if not is_not_applicable(arm.mean_wasted_usd)}
     return {
         "arms": arms_table(arms),
@@ -266,7 +262,8 @@ def _arms_section(document: Rollup | Comparisons) -> dict[str, Any]:
         "cautions": cautions(arms, comparisons),
         "repeats": repeats_table(arms),
         "spent": _figures_table(diagnosed, _DIAGNOSIS_FIGURES),
-        "failures": _counts_table(arms, "failures", "Failure"),
+        "failures": failures(arms),
+        "suspects": suspects(arms),
         "findings": findings,
         "meanings": meanings(findings),
         "behaviour": behaviour_tables(arms, comparisons),

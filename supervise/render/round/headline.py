@@ -1,6 +1,6 @@
 """A round or a comparison as plain lines."""
 
-from supervise.base.measured import Measured, Unavailable, known_part
+from supervise.base.measured import Measured, Unavailable, known_part, or_none
 from supervise.documents.comparison import Arm, Comparison, Comparisons
 from supervise.documents.rollup import Rollup
 from supervise.render.kit.sentences import verdict_sentences
@@ -47,12 +47,19 @@ def _range(bounds: Measured[tuple[float, float]]) -> str:
     return UNAVAILABLE if isinstance(bounds, Unavailable) else f"[{plain(bounds[0])},{plain(bounds[1])}]"
 
 
+def _causes(arm: Arm) -> str:
+    counts = ",".join(f"{one.cause}:{one.runs}" for one in or_none(arm.failure_causes) or [])
+    return f" causes={counts}" if counts else ""
+
+
 def _arms(arms: dict[str, Arm], comparisons: list[Comparison]) -> list[str]:
     return [
         f"arm {name}: success={value_text(arm.success_rate)} interval={_range(arm.interval95)} attempts={arm.attempts} "
         f"ungraded={arm.attempts - arm.graded} mean={usd_text(arm.mean_usd, estimated=arm.estimated_usd > 0)} "
         f"per-success={usd_text(arm.usd_per_success, estimated=arm.estimated_usd > 0)}"
         + (f" pending={arm.pending} (provisional)" if known_part(arm.pending) else "")
+        + (f" suspect-passes={value_text(arm.suspect_passes)}" if known_part(arm.suspect_passes) else "")
+        + _causes(arm)
         for name, arm in arms.items()
     ] + [
         f"{one.candidate} vs {one.baseline}: {one.verdict} delta={value_text(one.delta)} "

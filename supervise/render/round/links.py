@@ -5,21 +5,34 @@ from typing import Any
 from urllib.parse import quote
 
 from supervise.base.text import one_line, shorten
-from supervise.documents.comparison import Arm, Comparison
+from supervise.documents.comparison import Comparison
 from supervise.documents.rollup import Cell, Rollup
 from supervise.render.kit.values import TextCell, TextTable
 from supervise.render.round import cells as view
+from supervise.render.round.failures import Failures
 from supervise.stats.instances import tries_by_instance
 
 CHANGES = ("fixed", "broken")
 
 
-def link_counts(table: TextTable, arms: dict[str, Arm], which: str, key: str) -> None:
-    """`table` holds the failures or the findings, and `key` names their filter."""
-    for kind, (name, *counts) in zip(view.tallies(arms, which)[0], table.rows, strict=True):
-        name.link = f"#{key}={quote(kind)}"
-        for arm, count in enumerate(counts):
-            count.link = f"{name.link}&arm={arm}" if count.order else None
+def link_findings(table: TextTable) -> None:
+    for name, *counts in table.rows:
+        _link_counts(name, counts, f"#finding={quote(name.text)}")
+
+
+def link_failures(failures: Failures) -> None:
+    for row in failures.rows:
+        _link_counts(
+            row.name,
+            row.counts,
+            f"#{failures.key}={row.code}" + f"&error={quote(one_line(row.error or ''))}" * bool(row.error),
+        )
+
+
+def _link_counts(name: TextCell, counts: list[TextCell], link: str) -> None:
+    name.link = link
+    for arm, count in enumerate(counts):
+        count.link = f"{link}&arm={arm}" if count.order else None
 
 
 def link_changes(table: TextTable, rest: str = "") -> None:
@@ -60,6 +73,8 @@ def run_rows(rollup: Rollup) -> list[tuple[dict[str, Any], list[TextCell]]]:
         facts = {
             "arm": arm_numbers[run.arm_name],
             "outcome": run.failure_category,
+            "cause": run.failure_cause,
+            "error": one_line(run.failure_error or ""),
             "finding": " ".join(run.findings),
             "change": " ".join(changes.get((instance, run.arm_name), ())),
             "instance": None if instance == cells[0].text and instance.isprintable() else one_line(instance),

@@ -80,8 +80,8 @@ def _with_charts(section: dict[str, Any], arms: dict[str, Arm]) -> dict[str, Any
 
 def round_page(rollup: Rollup) -> dict[str, Any]:
     section = view.round_section(rollup)
-    links.link_counts(section["failures"], rollup.arms, "failures", "outcome")
-    links.link_counts(section["findings"], rollup.arms, "findings", "finding")
+    links.link_failures(section["failures"])
+    links.link_findings(section["findings"])
     links.link_changes(section["comparisons"], "&sort=Instance")
     categories = {run.failure_category for run in rollup.per_cell}
     return {
@@ -90,6 +90,7 @@ def round_page(rollup: Rollup) -> dict[str, Any]:
         "arm_names": list(rollup.arms),
         "outcomes": [(key, words) for key, words in OUTCOMES.items() if key in categories],
         "change_options": links.change_options(rollup.comparisons),
+        "causes": [row for row in section["failures"].rows if not row.error and section["failures"].key == "cause"],
         "all_runs": view.ALL_RUNS,
         "run_header": view.RUN_HEADER,
         "runs": links.run_rows(rollup),

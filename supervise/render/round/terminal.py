@@ -12,6 +12,7 @@ from supervise.render.kit.sentences import round_opening, verdict_sentences
 from supervise.render.profile.comparison import cause_tables
 from supervise.render.round import cells as view
 from supervise.render.round.behaviour import NOT_CAUSE, associations_table, behaviour_tables
+from supervise.render.round.failures import failures, suspects
 from supervise.render.usage import sessions_cells as sessions_view
 
 _ON_THE_PAGE = "--open shows all"
@@ -29,12 +30,13 @@ def round_summary(rollup: Rollup, terminal: Terminal) -> str:
         screen.say(rollup.title, "bold")
     for sentence in round_opening(rollup):
         screen.say(sentence, "bold")
+    _opening(screen, rollup.arms)
     _arms(screen, rollup.arms, rollup.comparisons)
     for table in behaviour_tables(rollup.arms, rollup.comparisons):
         screen.say()
         screen.table(table)
     _causes(screen, rollup.arms, rollup.comparisons)
-    _failures(screen, rollup.arms)
+    _findings(screen, rollup.arms)
     screen.say()
     figures = [
         f"{label.text.lower()} {value.text}" + f" ({covers.text})" * (covers.text != view.ALL_RUNS)
@@ -70,6 +72,7 @@ def comparison_summary(result: Comparisons, terminal: Terminal) -> str:
     screen = Screen(terminal)
     for sentence in verdict_sentences(result.arms, result.comparisons):
         screen.say(sentence, "bold")
+    _opening(screen, result.arms)
     _arms(screen, result.arms, result.comparisons)
     if (repeats := view.repeats_table(result.arms)).rows:
         screen.say()
@@ -80,12 +83,24 @@ def comparison_summary(result: Comparisons, terminal: Terminal) -> str:
             screen.say()
             screen.table(table)
     _causes(screen, result.arms, result.comparisons)
-    _failures(screen, result.arms)
+    _findings(screen, result.arms)
     _associations(screen, result)
     for note in result.notes:
         screen.say(note, "dim")
     screen.legend()
     return str(screen)
+
+
+def _opening(screen: Screen, arms: dict[str, Arm]) -> None:
+    for doubted in suspects(arms):
+        screen.say(doubted.sentence, "yellow")
+        for command in doubted.commands:
+            screen.command("See them:", command)
+    if (failed := failures(arms)).rows:
+        screen.say()
+        screen.table(failed.table, keeps_whole=True)
+        for command in failed.commands:
+            screen.command("List by code:", command)
 
 
 def _arms(screen: Screen, arms: dict[str, Arm], comparisons: list[Comparison]) -> None:
@@ -119,18 +134,14 @@ def _associations(screen: Screen, result: Comparisons) -> None:
 
 
 def _most_frequent(counts: dict[str, int]) -> str:
-    return listed([f"{view.name_of(kind)} ({count:,})" for kind, count in counts.items()], 3, _ON_THE_PAGE)
+    return listed([f"{kind} ({count:,})" for kind, count in counts.items()], 3, _ON_THE_PAGE)
 
 
-def _failures(screen: Screen, arms: dict[str, Arm]) -> None:
+def _findings(screen: Screen, arms: dict[str, Arm]) -> None:
     rows = [
-        (
-            Text(which, "dim"),
-            f"{name}: {_most_frequent(counts)}",
-        )
-        for which in ("failures", "findings")
+        (Text("findings", "dim"), f"{name}: {_most_frequent(counts)}")
         for name, arm in arms.items()
-        if (counts := {kind: runs for kind, runs in (or_none(getattr(arm, which)) or {}).items() if is_shown(kind)})
+        if (counts := {kind: runs for kind, runs in (or_none(arm.findings) or {}).items() if is_shown(kind)})
     ]
     if rows:
         screen.say()
