@@ -39,7 +39,7 @@ class Failures(NamedTuple):
             [TextCell("└ " * bool(row.error) + row.name.text), TextCell("" if row.error else row.code), *row.counts]
             for row in self.rows
         ]
-        return TextTable(["Why runs did not pass", "Code", *(shorten(name, 40) for name in self.arms)], rows, 2)
+        return TextTable(["Did not pass", "Code", *(shorten(name, 40) for name in self.arms)], rows, 2)
 
 
 class Suspects(NamedTuple):
