@@ -36,8 +36,8 @@ CAUSES = {
     "not_graded": "Not graded",
     "unexplained": "Failed, with no cause on record",
 }
-# These say no more than a run's category does.
-_BARE_CAUSES = ("grader_error", "no_patch", "not_graded", "unexplained")
+_BARE_CAUSES = ("not_graded", "unexplained")
+_CAUSE_OF_CATEGORY = {"no_patch": "no_patch", "judge_infra": "grader_error", "judge_parse": "grader_error"}
 _STATUSES = {
     "completed": "Completed",
     "failed": "Failed",
@@ -58,13 +58,16 @@ def run_name(report: Report) -> str:
     return shorten(one_line(name), 200) + (f" [{shorten(one_line(kind), 80)}]" if kind else "")
 
 
-def cause_words(cause: str | None) -> str | None:
-    return None if cause is None or cause in _BARE_CAUSES else CAUSES[cause]
+def cause_words(cause: str | None, category: str | None) -> str | None:
+    """None where the cause says no more than the category does."""
+    if cause is None or category is None or cause in (*_BARE_CAUSES, _CAUSE_OF_CATEGORY.get(category)):
+        return None
+    return CAUSES[cause]
 
 
 def cause_clause(report: Report) -> str | None:
     """For the middle of a sentence."""
-    words = None if is_ungraded(report) else cause_words(or_none(report.outcome.failure_cause))
+    words = cause_words(or_none(report.outcome.failure_cause), or_none(report.diagnosis.failure_category))
     return words and words[0].lower() + words[1:]
 
 

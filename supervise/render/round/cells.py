@@ -186,7 +186,7 @@ def run_cells(run: Cell, ending: str | None) -> list[TextCell]:
     link = f"./{quote(run.report)}{ending}" if run.report and ending else None
     category = run.failure_category or "n/a"
     outcome = OUTCOMES.get(category, category) + " (pending)" * run.is_pending
-    if cause := run.failure_category and cause_words(run.failure_cause):
+    if cause := cause_words(run.failure_cause, run.failure_category):
         outcome = cause if category in GRADES else f"{cause} (ungraded)"
     elif category == "passed" and run.suspect is True:
         outcome += " (suspect)"

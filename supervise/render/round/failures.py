@@ -59,7 +59,11 @@ def failures(arms: dict[str, Arm]) -> Failures:
     for causes in found.values():
         totals.update({one.cause: one.runs for one in or_none(causes) or []})
     rows = [row for cause, _ in totals.most_common() for row in _cause_rows(cause, list(found.values()))]
-    commonest = [(name, causes[0].cause) for name, causes in found.items() if isinstance(causes, list) and causes]
+    commonest = [
+        (name, max(causes, key=lambda one: (one.runs, totals[one.cause])).cause)
+        for name, causes in found.items()
+        if isinstance(causes, list) and causes
+    ]
     commands = [
         command
         for name, cause in commonest[:_ARMS_WITH_COMMANDS]
