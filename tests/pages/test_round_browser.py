@@ -102,9 +102,9 @@ def test_long_ids_are_told_apart(round_page, tmp_path):
 def test_a_failure_has_one_name_and_any_failure_is_a_filter(round_page):
     page = round_page()
     page.get_by_label("Outcome").select_option(label="Any failure")
-    assert sorted(column(page, "#runs", 3)) == ["No patch delivered"] * 2 + ["Not resolved"] * 4
-    page.get_by_role("link", name="Not resolved").click()
-    assert column(page, "#runs", 3) == ["Not resolved"] * 4 and "rubric_miss" not in page.inner_text("main")
+    assert sorted(column(page, "#runs", 3)) == ["No patch delivered"] * 2 + ["Tests failed"] * 4
+    page.get_by_role("link", name="Tests failed").click()
+    assert column(page, "#runs", 3) == ["Tests failed"] * 4 and "rubric_miss" not in page.inner_text("main")
 
 
 def test_a_finding_is_explained_and_leads_to_its_runs(round_page):
