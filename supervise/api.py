@@ -397,7 +397,7 @@ def compare(
     if attempts is not None and not (isinstance(attempts, Integral) and attempts > 0):
         raise ArgumentError(f"attempts must be a whole number above zero, not {attempts!r}.")
     how = CompareOptions(baseline, threshold, attempts, list(map(str, expect)), _text(history, "history"))
-    return compare_sources(named, resolve_settings(options), how)
+    return compare_sources(named, resolve_settings(options), how)[0]
 
 
 def _comparable(source: "Comparable") -> "str | Rollup | pl.DataFrame":

@@ -72,7 +72,7 @@ def test_a_cell_may_hold_a_whole_transcript(tmp_path):
 def test_a_data_frame_is_a_source():
     def compared(**columns):
         options = CompareOptions(None, None, None, [], None)
-        return compare_sources([(None, pl.DataFrame(columns))], resolve_settings({}), options)
+        return compare_sources([(None, pl.DataFrame(columns))], resolve_settings({}), options)[0]
 
     assert compared(task_id=[1, 2], passed=[True, False]).arms["table"].success_rate == 0.5
     with pytest.raises(SuperviseError, match="column passed"):
