@@ -50,6 +50,8 @@ class ModelCall(TaggedStep):
     id_is_reused: bool = False
     # The harness ran nothing of the reply, because of its form.
     is_rejected: bool = False
+    # Where it says that tests pass. It is "" if it mentions a failure.
+    claim: str | None = None
 
     @property
     def is_marker(self) -> bool:
@@ -67,6 +69,7 @@ class ModelCall(TaggedStep):
         cut_off = later.cut_off if later.is_final else self.cut_off
         merged = replace(counted, at=self.at, model=self.model, is_final=is_final, cut_off=cut_off)
         merged.chars, merged.said = self.chars or later.chars, self.said or later.said
+        merged.claim = later.claim if self.claim is None else self.claim
         return merged
 
 

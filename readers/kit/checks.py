@@ -71,7 +71,7 @@ def _tags(commands: Sequence[Command], script: str) -> Iterator[str]:
             yield from _git_tags(command, skips=skips)
         elif program == "export":
             skips |= any(map(_SKIPS.match, command.arguments))
-        elif program not in _NO_TESTS and _NO_RUN.isdisjoint(command.arguments):
+        elif _may_run_tests(command):
             if names_tests is None:
                 names_tests = "test" in script
             is_script = names_tests and (may_write(command) or "test" in program)
@@ -79,6 +79,11 @@ def _tags(commands: Sequence[Command], script: str) -> Iterator[str]:
                 yield TEST
         if _edits_code(command):
             yield EDIT_CODE
+
+
+def _may_run_tests(command: Command) -> bool:
+    is_known = command.program in _NO_TESTS and not (command.program == "test" and command.has_folder)
+    return not is_known and _NO_RUN.isdisjoint(command.arguments)
 
 
 def _edits_code(command: Command) -> bool:

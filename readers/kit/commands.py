@@ -51,6 +51,8 @@ class Command(Struct, gc=False):
     prefix: list[str]
     # The files that its output is redirected to, apart from those in /dev.
     outputs: list[str]
+    # It was named with its folder, as `bin/test` is, so it is not built into the shell.
+    has_folder: bool = False
 
 
 def command_of(name: str | None, given: object) -> str:
@@ -97,9 +99,8 @@ def _split(script: str) -> Iterator[tuple[list[str], list[str]]]:
             target = _unquoted(text)
             if redirect.lstrip("0123456789") in ("<<", "<<-"):
                 documents.append(target)
-            elif ">" in redirect and not (redirect.endswith("&") and target.strip("-0123456789") == ""):
-                if not target.startswith("/dev/"):
-                    outputs.append(target)
+            elif ">" in redirect and _is_file(target, redirect):
+                outputs.append(target)
             redirect = ""
         elif kind == "redirect":
             redirect = text
@@ -111,6 +112,11 @@ def _split(script: str) -> Iterator[tuple[list[str], list[str]]]:
                     position = _after_line(script, last_line, position)
                 documents.clear()
     yield words, outputs
+
+
+def _is_file(target: str, redirect: str) -> bool:
+    is_descriptor = redirect.endswith("&") and not target.strip("-0123456789")
+    return not is_descriptor and not target.startswith("/dev/")
 
 
 def _after_line(script: str, wanted: str, position: int) -> int:
@@ -133,5 +139,5 @@ def _command(words: list[str], outputs: list[str]) -> Command:
         )
         is_argument = index and (word[0] in "-0123456789" or word == "run")
         if not (program in _PREFIXES or is_launcher or is_argument or _ASSIGNMENT.match(word)):
-            return Command(program, [*map(_unquoted, words[index + 1 :])], words[:index], outputs)
+            return Command(program, [*map(_unquoted, words[index + 1 :])], words[:index], outputs, "/" in word)
     return Command(":", [], words, outputs)

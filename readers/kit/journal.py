@@ -115,7 +115,7 @@ def _root_spawn(session: Session) -> Event:
     row = Event("spawned", root.id, iso_or_none(root.started_at), model=root.model, provider=root.provider)
     row.label = root.label or "root"
     row.records = ["steers"] * session.records_steers + ["truncations"] * session.records_cut_offs
-    row.records += ["steps"] * any(agent.was_read for agent in session.agents)
+    row.records += ["steps", "commands"] * any(agent.was_read for agent in session.agents)
     return row
 
 

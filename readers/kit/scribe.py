@@ -11,6 +11,9 @@ from msgspec import Struct
 
 from supervise.base.text import error_excerpt, paragraphs
 from supervise.readers.kit.agents import Agent, ModelCall
+from supervise.readers.kit.checks import note_outcome
+from supervise.readers.kit.claims import claim_after
+from supervise.readers.kit.errors import error_digest
 from supervise.readers.kit.refusals import is_refusal
 from supervise.readers.kit.tools import input_text, tool_use
 from supervise.record.steps import Compaction, Received, Stamp, ToolUse
@@ -23,6 +26,8 @@ class Scribe(Struct, frozen=True):
     def reply(self, call: ModelCall, text: str | None, reasoning: str | None = None) -> None:
         """Adds to what a model call said. Its tool calls are steps of their own, which follow it."""
         call.chars = (call.chars or 0) + len(text or "") + len(reasoning or "")
+        if text:
+            call.claim = claim_after(call.claim, text)
         if self.keeps_text:
             said = call.said or Said()
             call.said = Said(paragraphs(said.text, text), paragraphs(said.reasoning, reasoning))
@@ -49,6 +54,8 @@ class Scribe(Struct, frozen=True):
             tool.chars = len(text)
         if failed:
             note_error(tool, text)
+        if tool.does and text:
+            note_outcome(tool, text)
         if self.keeps_text:
             tool.said = Said(text, input=tool.said.input if tool.said else None)
         return tool
@@ -71,7 +78,7 @@ class Scribe(Struct, frozen=True):
 
 def note_error(tool: ToolUse, text: str | None) -> None:
     """Call it again where the error is only a part of the result."""
-    tool.error = error_excerpt(text)
+    tool.error, tool.error_digest = error_excerpt(text), error_digest(text)
     tool.refused = is_refusal(tool.error or "")
 
 

@@ -13,8 +13,9 @@ from supervise.base.lines import decode
 from supervise.base.text import error_excerpt
 from supervise.base.times import instant, iso_or_none
 from supervise.readers.kit.agents import Agent, Item, ModelCall, Session
+from supervise.readers.kit.checks import is_code
 from supervise.record.journal import ContextRow, Event, JournalRows, Spend, Tokens
-from supervise.record.steps import Received, ToolUse
+from supervise.record.steps import EDIT_CODE, Received, ToolUse
 
 
 def step_rows(session: Session, *, as_one_node: bool = False) -> JournalRows:
@@ -55,6 +56,8 @@ def _rows(payer: str, steps: list[Item], workers: dict[str | None, Agent], sende
         if type(step) is ToolUse:
             if reply and reply.chars is not None:
                 reply.chars += step.input_chars
+            if step.edited and EDIT_CODE not in step.does and any(map(is_code, step.edited)):
+                step = replace(step, does=(EDIT_CODE, *step.does))
             if step.id in workers and not step.sender and _waited_for(step, workers[step.id], steps, number):
                 step = replace(step, sender=workers[step.id].id)
         rows.append(step)
@@ -117,7 +120,7 @@ def _beyond_steps(payer: str, agent: Agent, steps: list[Item]) -> Iterator[Event
 def _metered(payer: str, call: ModelCall, number: int) -> Event:
     row, tokens = Event("metered", payer, call.at, number), call.tokens
     row.reason, row.model, row.until = call.incomplete, call.model, call.ended_at
-    row.call_id, row.chars = call.id, call.chars
+    row.call_id, row.chars, row.claim = call.id, call.chars, call.claim or None
     if call.is_internal:
         row.internal = True
     if call.error is not None:

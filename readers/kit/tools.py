@@ -6,6 +6,7 @@ from hashlib import blake2b
 import msgspec
 
 from supervise.base.text import excerpt
+from supervise.readers.kit.checks import check_tags
 from supervise.readers.kit.commands import command_of, parse
 from supervise.readers.kit.shell import only_sleeps, tags_of
 from supervise.record.steps import Stamp, ToolUse
@@ -31,6 +32,7 @@ def tool_use(name: str, at: Stamp, given: object, patched: Sequence[str] = ()) -
         script = command_of(name, given)
         commands = parse(script) if script else []
         tool.does, tool.input_chars = tags_of(given, commands), len(whole)
+        tool.does += check_tags(name, given, commands, script)
         if only_sleeps(script):
             tool.wait = "pending"
     return tool

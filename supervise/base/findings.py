@@ -59,6 +59,11 @@ KINDS = {
         "An agent's tool call failed three times or more, with no success, edit or command that may write in between.",
         "Fix what the error names, or tell the agent to stop and report after two failures.",
     ),
+    "repeated-error": Kind(
+        "warning",
+        "Four of an agent's 15 consecutive tool calls failed with the same error, digits aside, outside a stuck loop.",
+        "Fix what the error names, or say in the prompt how to avoid it.",
+    ),
     "cache-miss": Kind(
         "warning",
         "An agent lost its cache in a wait of 5 to 60 minutes, and misses cost 5% of the run or more.",
@@ -113,6 +118,17 @@ KINDS = {
         "warning",
         "Workers that were live at the same time changed the same file.",
         "Give each file one owner, or run these workers in turn.",
+    ),
+    "unbacked-claim": Kind(
+        "info",
+        "A turn's last words say that tests pass and mention no failure, but no test command of the agent or its "
+        "workers succeeded after their last edit of code.",
+        "Run the tests yourself.",
+    ),
+    "check-bypassed": Kind(
+        "info",
+        "`git commit` or `git push` failed, then ran with `--no-verify`, `SKIP=` or `core.hooksPath`.",
+        "Run the hooks on that commit.",
     ),
     "large-result": Kind(
         "info",

@@ -168,6 +168,7 @@ def _run(facts: Facts, spans: int) -> RunAttributes:
         solo=not tree.traits.has_supervisor,
         runner_wall_ms=None if tree.traits.has_supervisor else or_none(account.runner_wall_ms),
         records_cut_offs=bool(root and "truncations" in (root.spawn.records or ())),
+        records_commands=bool(root and "commands" in (root.spawn.records or ())),
         closing=msgspec.json.encode(account.state.result).decode() if account.state.result else None,
         workers_input_tokens=recovered.tokens_in if recovered else None,
         workers_output_tokens=recovered.tokens_out if recovered else None,

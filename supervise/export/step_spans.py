@@ -88,6 +88,7 @@ def _call(key: bytes, agent: ExportedSpan, row: Event, node: Node, tally: Tally)
         usd_estimated=spend.usd_estimated,
         call_id=row.call_id,
         chars=row.chars,
+        claim=excerpt(row.claim),
         tier=row.tier,
         region=row.region,
         searches=row.searches,
@@ -139,6 +140,8 @@ def _tool(key: bytes, agent: ExportedSpan, row: ToolUse) -> ExportedSpan:
         edited=list(map(mask, row.edited)),
         does=list(row.does),
         refused=row.refused,
+        error_digest=row.error_digest,
+        failures=excerpt(row.failures),
         no_result=row.status is None,
         internal=row.internal,
     )

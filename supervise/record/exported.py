@@ -68,6 +68,7 @@ class RunAttributes(Timed):
     solo: bool = False
     runner_wall_ms: Duration | None = None
     records_cut_offs: bool = False
+    records_commands: bool = False
     # The run's own closing figure, as JSON.
     closing: str | None = None
     # The runner's total for workers whose own records are gone.
@@ -88,6 +89,7 @@ class CallAttributes(Timed):
     finish_reasons: list[str] = field(default=[], name="gen_ai.response.finish_reasons")
     call_id: str | None = None
     chars: TokenCount | None = None
+    claim: str | None = None
     cache_write_1h: TokenCount | None = None
     usd: Amount | None = None
     usd_estimated: Amount | None = None
@@ -123,6 +125,8 @@ class ToolAttributes(Timed):
     edited: list[str] = []
     does: list[str] = []
     refused: bool = False
+    error_digest: str | None = None
+    failures: str | None = None
     no_result: bool = False
     internal: bool = False
 

@@ -161,6 +161,10 @@ class Event(Row):
     error_name: str | None = None
     does: list[str] | None = None
     refused: bool | None = None
+    error_digest: str | None = None
+    failures: str | None = None
+    # metered: the sentence in which the reply says that tests pass
+    claim: str | None = None
     # The id of a model call or a tool call. In a `spawned` row, that of the tool call which started the worker.
     call_id: str | None = None
     # metered, tool, received: the size of the text, and the worker whose answer it is
@@ -199,6 +203,7 @@ def step_in(row: Event) -> ToolUse | Compaction | Received:
     tool = ToolUse(row.name, row.at, row.until, status, edited, row.target, row.digest, row.error, bool(row.internal))
     tool.does, tool.refused = tuple(row.does or ()), bool(row.refused)
     tool.id, tool.chars, tool.sender, tool.wait = row.call_id, row.chars, row.sender, row.wait
+    tool.error_digest, tool.failures = row.error_digest, row.failures
     return tool
 
 
@@ -213,6 +218,7 @@ def _row_of(agent: str, step: ContextRow) -> Event:
     row.name, row.target, row.digest, row.error = step.name, step.target, step.digest, step.error
     row.edited, row.does, row.refused = list(step.edited) or None, list(step.does) or None, step.refused or None
     row.call_id, row.chars, row.sender, row.wait = step.id, step.chars, step.sender, step.wait
+    row.error_digest, row.failures = step.error_digest, step.failures
     return row
 
 

@@ -11,6 +11,12 @@ Stamp: TypeAlias = str | int | float | None
 
 # A command that may change a file.
 WRITE = "write"
+# It surely changes code, and it may run tests. Of the two, the one that it did last comes last.
+EDIT_CODE, TEST = "edit-code", "test"
+# Its status may be another command's, as in `pytest | grep FAILED`.
+TEST_STATUS_HIDDEN = "test-status-hidden"
+# It runs `git commit` or `git push`, and it turns git's hooks off.
+COMMIT, PUSH, NO_HOOKS = "commit", "push", "no-hooks"
 
 
 class TaggedStep(Struct, gc=False, tag=True, array_like=True):
@@ -43,6 +49,9 @@ class ToolUse(TaggedStep):
     sender: str | None = None
     # If it only waits: `pending` when it found everything still running, else `over`.
     wait: str | None = None
+    # A digest of its whole error without digits, and the line of its output that counts failed tests.
+    error_digest: str | None = None
+    failures: str | None = None
     said: Said | None = None
 
 

@@ -15,6 +15,8 @@ TEXT = {
     "message": "messages",
     **dict.fromkeys(("edited", "changed", "filesChanged", "patchPath", "path"), "paths"),
     "target": "tool calls",
+    "failures": "test results",
+    "claim": "replies",
     "stem": "log's name",
     "evidence": "evidence",
     "notes": "notes",
@@ -38,7 +40,7 @@ NOT_TEXT = frozenset({
     "messageId", "profileDigest", "digest", "iid", "arm", "at", "until", "startedAt", "completedAt", "model",
     "models", "driverModel", "workerModel", "provider", "tier", "region", "agentType", "name", "kind", "type",
     "status", "sup_status", "direction", "effect", "finish_reason", "records", "hides", "completes", "does",
-    "callId", "from", "wait",
+    "callId", "from", "wait", "errorDigest",
 })  # fmt: skip
 # The same in a report, which we wrote. In a run's own files, a `code` or a `source` may be anything.
 NOT_TEXT_IN_REPORTS = NOT_TEXT | {

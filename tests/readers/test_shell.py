@@ -10,7 +10,7 @@ from runs import write
 
 
 def tags_of(name, given):
-    return tool_use(name, None, given).does
+    return tuple(tag for tag in tool_use(name, None, given).does if tag == "write")
 
 
 WRITERS = [

@@ -81,7 +81,7 @@ def _rows(root: SentSpan, run: RunAttributes, spans: list[SentSpan]) -> Iterator
         key = span.trace_id if span is root else span.span_id
         spawn = spawn_row(key, span.trace_id if span.parent_id == root.span_id else span.parent_id, span, own)
         if span is root:
-            spawn.records = ["steers"] + ["truncations"] * run.records_cut_offs
+            spawn.records = ["steers"] + ["truncations"] * run.records_cut_offs + ["commands"] * run.records_commands
             spawn.records += ["steps"] * (own.has_steps and all(one.has_steps or one.lacks_tools for _, one in agents))
         yield spawn
         yield from own_rows(key, span, own, below[span.span_id])

@@ -113,6 +113,7 @@ def _call(key: str, span: SentSpan) -> Event | None:
     row.tier, row.region, row.searches, row.reason = own.tier, own.region, own.searches, own.incomplete
     row.truncated, row.internal, row.marker = "length" in own.finish_reasons, own.internal, own.is_sum
     row.completes, row.call_id, row.chars = own.completes, own.call_id, own.chars
+    row.claim = own.claim
     return row
 
 
@@ -123,5 +124,6 @@ def _tool(key: str, span: SentSpan) -> Event:
     row.status = None if own.no_result else "error" if span.is_error else "ok"
     row.error, row.internal = span.status_message or None, own.internal
     row.does, row.refused = own.does or None, own.refused or None
+    row.error_digest, row.failures = own.error_digest, own.failures
     row.call_id, row.chars, row.wait = own.call_id, own.chars, own.wait
     return row

@@ -11,6 +11,8 @@ from supervise.base.findings import Note
 from supervise.base.measured import known_part, or_none
 from supervise.base.text import counted, duration, error_excerpt, listed, shorten, tool_words
 from supervise.metrics.facts import Facts
+from supervise.metrics.findings.claims import unbacked_claims
+from supervise.metrics.findings.failed_calls import failed_call_findings
 from supervise.metrics.findings.steps import step_findings
 from supervise.metrics.time.concurrency import worker_wall_ms
 from supervise.parse.patch_notes import patch_notes
@@ -55,6 +57,8 @@ def agent_findings(facts: Facts, live: list["LiveAgent"], shared_files: dict[str
         yield Note("no-delegation", "The supervisor spawned no worker")
     if facts.avoidable.agents:
         yield from step_findings(facts)
+        yield from unbacked_claims(facts)
+        yield from failed_call_findings(facts)
     live_by_id = {agent.node_id: agent for agent in live}
     for worker in journal.workers:
         if worker.outcome is None and not worker.lacks_outcome:

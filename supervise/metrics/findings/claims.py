@@ -12,6 +12,7 @@ from supervise.base.text import one_line, tool_words
 from supervise.base.times import instant
 from supervise.metrics.facts import Facts
 from supervise.metrics.findings.steps import agent_name
+from supervise.metrics.steps.commands_read import shows_its_commands
 from supervise.record.journal import Event, JournalStep
 from supervise.record.steps import EDIT_CODE, TEST, TEST_STATUS_HIDDEN, ToolUse
 from supervise.record.tree import Node
@@ -42,10 +43,6 @@ def unbacked_claims(facts: Facts) -> Iterator[Note]:
         workers = _below(node)
         if claims and all(map(shows_its_commands, [node, *workers])):
             yield from _unbacked(node, rows, {*claims}, workers)
-
-
-def shows_its_commands(node: Node) -> bool:
-    return node.has_steps and not node.lacks_activity and all(tool.digest for tool in node.tools)
 
 
 def _below(node: Node) -> list[Node]:

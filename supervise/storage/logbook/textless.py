@@ -15,8 +15,8 @@ from supervise.record.text_fields import NOT_TEXT, PATHS, TEXT
 _NAMES = dict(zip(Event.__struct_fields__, Event.__struct_encode_fields__, strict=True))
 _KEPT = ("title", "label", "cwd")
 _REMOVED = [name for name, key in _NAMES.items() if key in TEXT and key not in NOT_TEXT and name not in _KEPT]
-# A digest of a tool's input would confirm a guess as well.
-_REMOVED.append("digest")
+# A digest of a tool's input or error would confirm a guess as well.
+_REMOVED += ["digest", "error_digest"]
 _texts_of = attrgetter(*_REMOVED)
 _PATH_NAME = re.compile(r"(?!\.\.?[/\\]|\w:)(?<![^/\\])[^/\\]+")
 _STAND_IN = re.compile(r"text-[0-9a-f]{10}")
