@@ -160,7 +160,8 @@ def test_what_is_saved_keeps_the_findings_and_no_secret(tmp_path):
     assert steps == {"repeated-error": 5, "check-bypassed": 15, "unbacked-claim": 16}
     for saved in ("bundle.json", "bare.json", "trace.json"):
         assert {code: one["step"] for code, one in found(tmp_path / saved).items()} == steps
-        assert secret not in (tmp_path / saved).read_text()
+        assert secret.encode() not in (tmp_path / saved).read_bytes()
+    assert "tests pass" in (tmp_path / "bundle.json").read_text()
     assert "tests pass" not in (tmp_path / "bare.json").read_text()
     assert "2 passed" not in (tmp_path / "bare.json").read_text()
 
