@@ -41,7 +41,7 @@ _NOT_A_HOOK = re.compile(
 _SKIPS = re.compile(r"SKIP=.|HUSKY=0|core\.hookspath=", re.IGNORECASE)
 _SHORT_NO_VERIFY = re.compile(r"-[aqsv]*n[aqsvm]*")
 _TAKES_TEXT = re.compile(r"-[a-z]*m|--message")
-_LINE_CHARACTERS = 200
+_LINE_CHARACTERS, _SUMMARY_CHARACTERS, _NEAR = 200, 600, 20
 
 
 def is_code(path: str) -> bool:
@@ -117,12 +117,23 @@ def note_outcome(tool: ToolUse, output: str) -> None:
 
 
 def _failures_in(output: str) -> str | None:
-    """The last line that counts failed tests."""
-    lower = output.lower()
-    if not any(word in lower for word in _FAILURE_WORDS):
-        return None
-    for line in reversed(output.splitlines()):
-        lower = line.lower()
-        if ("fail" in lower or "error" in lower or "exception" in lower) and (found := _FAILURES.search(line)):
+    """The last line that counts failed tests. Runners sum up at the end, so before it only "3 failed" is sought."""
+    end = output[-_SUMMARY_CHARACTERS:].lower()
+    for word in _FAILURE_WORDS:
+        if word in end and (line := _last_count(output, end, word, len(output) - len(end))):
+            return line
+    return _last_count(output, output, " failed", 0)
+
+
+def _last_count(output: str, part: str, word: str, offset: int) -> str | None:
+    """`part` is the output from `offset` on. Only around each `word` in it is the output read closely."""
+    at = len(part)
+    while (at := part.rfind(word, 0, at)) >= 0:
+        middle = offset + at
+        found = _FAILURES.search(output, max(0, middle - _NEAR), middle + _NEAR)
+        # The edge of what was searched may have passed for the end of a line.
+        if found and _FAILURES.match(output, found.start()):
+            stop = output.find("\n", found.end())
+            line = output[output.rfind("\n", 0, found.start()) + 1 : stop if stop >= 0 else None]
             return excerpt(line.strip("=- ") if len(line) <= _LINE_CHARACTERS else found[0].strip("(,= "))
     return None
