@@ -32,7 +32,7 @@ _FAILURES = re.compile(
     r"|(?:\(|, )(?:failures|errors)=[1-9]|(?:Failures|Errors|Failed): {1,8}[1-9]|^# fail [1-9]|^--- FAIL: ",
     re.MULTILINE,
 )
-_FAILURE_WORDS = ("fail", "error", "exception")
+_FAILURE_WORDS = (" fail", "Fail", "FAIL", " error", "Errors:", "(errors=", " exception")
 _PASSES = re.compile(r"\d pass(?:ed|ing)\b|^OK\b|^ok\s", re.MULTILINE)
 _NOT_A_HOOK = re.compile(
     r"nothing (?:added )?to commit|no changes added|not a git repository|tell me who you are|did not match any"
@@ -118,19 +118,18 @@ def note_outcome(tool: ToolUse, output: str) -> None:
 
 def _failures_in(output: str) -> str | None:
     """The last line that counts failed tests. Runners sum up at the end, so before it only "3 failed" is sought."""
-    end = output[-_SUMMARY_CHARACTERS:].lower()
+    start = max(0, len(output) - _SUMMARY_CHARACTERS)
     for word in _FAILURE_WORDS:
-        if word in end and (line := _last_count(output, end, word, len(output) - len(end))):
+        if output.find(word, start) >= 0 and (line := _last_count(output, word, start)):
             return line
-    return _last_count(output, output, " failed", 0)
+    return _last_count(output, " failed", 0)
 
 
-def _last_count(output: str, part: str, word: str, offset: int) -> str | None:
-    """`part` is the output from `offset` on. Only around each `word` in it is the output read closely."""
-    at = len(part)
-    while (at := part.rfind(word, 0, at)) >= 0:
-        middle = offset + at
-        found = _FAILURES.search(output, max(0, middle - _NEAR), middle + _NEAR)
+def _last_count(output: str, word: str, start: int) -> str | None:
+    """Only around each `word` is the output read closely."""
+    at = len(output)
+    while (at := output.rfind(word, start, at)) >= 0:
+        found = _FAILURES.search(output, max(0, at - _NEAR), at + _NEAR)
         # The edge of what was searched may have passed for the end of a line.
         if found and _FAILURES.match(output, found.start()):
             stop = output.find("\n", found.end())

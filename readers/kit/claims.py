@@ -34,6 +34,7 @@ _HEDGE = re.compile(
 )
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s|\n")
 _LEAD_CHARACTERS = 150
+_HANDING_IN = frozenset({"attempt_completion", "complete_task", "final_answer", "finish", "submit", "task_complete"})
 
 
 def claim_after(earlier: str | None, text: str) -> str | None:
@@ -44,6 +45,13 @@ def claim_after(earlier: str | None, text: str) -> str | None:
     may_claim = ("pass" in lower or "green" in lower) and ("test" in lower or "specs" in lower)
     claim = earlier or (_claim_in(text) if may_claim else None)
     return "" if (claim or "fail" in lower) and _FAILURE.search(text) else claim
+
+
+def claim_handed_in(name: str, given: object) -> str | None:
+    """Some agents give their last words to a tool."""
+    if name not in _HANDING_IN or not isinstance(given, dict):
+        return None
+    return claim_after(None, "\n".join(value for value in given.values() if isinstance(value, str))) or None
 
 
 def _claim_in(text: str) -> str | None:

@@ -106,6 +106,13 @@ def test_what_backs_a_claim(tmp_path, calls, evidence):
     assert evidence is None or evidence in finding["message"]
 
 
+def test_last_words_that_are_given_to_a_tool(tmp_path):
+    path = session(tmp_path, [EDIT, ("complete_task", {"result": CLAIM}, "Handed in.", False)])
+    path.write_text("".join(path.read_text().splitlines(keepends=True)[:-1]))
+    supervise("bundle", path, "-o", tmp_path / "bundle.json")
+    assert CLAIM in (tmp_path / "bundle.json").read_text()
+
+
 @pytest.mark.parametrize(
     ("calls", "is_bypassed"),
     [

@@ -14,7 +14,7 @@ from supervise.metrics.facts import Facts
 from supervise.metrics.findings.steps import agent_name
 from supervise.metrics.steps.commands_read import shows_its_commands
 from supervise.record.journal import Event, JournalStep
-from supervise.record.steps import EDIT_CODE, TEST, TEST_STATUS_HIDDEN, ToolUse
+from supervise.record.steps import EDIT_CODE, TEST, TEST_STATUS_HIDDEN, Compaction, ToolUse
 from supervise.record.tree import Node
 
 _EDITED, _PASSED, _FAILED, _CLAIMED = range(4)
@@ -34,7 +34,7 @@ def unbacked_claims(facts: Facts) -> Iterator[Note]:
         return
     for agent in facts.avoidable.agents.values():
         node, rows = agent.node, agent.scan.rows
-        claims = [index for index, row in enumerate(rows) if type(row) is Event and row.claim and not row.internal]
+        claims = [index for index, row in enumerate(rows) if _claim_of(row) and not row.internal]
         if not claims:
             continue
         status = node.status if node.parent_id else facts.tree.account.status
@@ -43,6 +43,10 @@ def unbacked_claims(facts: Facts) -> Iterator[Note]:
         workers = _below(node)
         if claims and all(map(shows_its_commands, [node, *workers])):
             yield from _unbacked(node, rows, {*claims}, workers)
+
+
+def _claim_of(row: JournalStep) -> str | None:
+    return None if isinstance(row, Compaction) else row.claim
 
 
 def _below(node: Node) -> list[Node]:
@@ -78,7 +82,7 @@ def _unbacked(node: Node, rows: list[JournalStep], claims: set[int], workers: li
             found = fact, dict(latest)
     if found:
         claim, before = found
-        words = one_line(claim.row.claim or "") if type(claim.row) is Event else ""
+        words = one_line(_claim_of(claim.row) or "")
         message = f'Nothing backs "{words}", said by {agent_name(node)}: {_why(before)}'
         yield Note("unbacked-claim", message, node.id, step=int(claim.happened[1]))
 
@@ -99,7 +103,7 @@ def _why(latest: dict[int, _Fact]) -> str:
 def _own_facts(rows: list[JournalStep], claims: set[int], *, is_timed: bool) -> Iterator[_Fact]:
     time = 0
     for index, row in enumerate(rows):
-        kinds = _kinds(row) if type(row) is ToolUse else [_CLAIMED] * (index in claims)
+        kinds = [_CLAIMED] if index in claims else _kinds(row) if type(row) is ToolUse else []
         if kinds and is_timed:
             time = max(time, instant(row.at) or 0)
         for number, kind in enumerate(kinds):
