@@ -33,7 +33,7 @@ _FAILURES = re.compile(
     re.MULTILINE,
 )
 _FAILURE_WORDS = (" fail", "Fail", "FAIL", " error", "Errors:", "(errors=", " exception")
-_PASSES = re.compile(r"\d pass(?:ed|ing)\b|^OK\b|^ok\s", re.MULTILINE)
+_PASSES = (" passed in ", " passed, ", " passing (", "\nOK\n", "\nok  ")
 _NOT_A_HOOK = re.compile(
     r"nothing (?:added )?to commit|no changes added|not a git repository|tell me who you are|did not match any"
     r"|index\.lock|non-fast-forward|fetch first|no upstream branch|Could not (?:resolve|read)|Authentication failed"
@@ -111,7 +111,7 @@ def note_outcome(tool: ToolUse, output: str) -> None:
         tool.failures = _failures_in(output)
         if tool.status == "error" and not tool.failures and TEST_STATUS_HIDDEN not in tool.does:
             # As in `pytest && git commit`, where the tests passed and the commit did not.
-            tool.does += (TEST_STATUS_HIDDEN,) if _PASSES.search(output) else ()
+            tool.does += (TEST_STATUS_HIDDEN,) if any(output.rfind(words) >= 0 for words in _PASSES) else ()
     if tool.status == "error" and (COMMIT in tool.does or PUSH in tool.does) and _NOT_A_HOOK.search(output):
         tool.does = tuple(tag for tag in tool.does if tag not in (COMMIT, PUSH))
 
@@ -120,7 +120,7 @@ def _failures_in(output: str) -> str | None:
     """The last line that counts failed tests. Runners sum up at the end, so before it only "3 failed" is sought."""
     start = max(0, len(output) - _SUMMARY_CHARACTERS)
     for word in _FAILURE_WORDS:
-        if output.find(word, start) >= 0 and (line := _last_count(output, word, start)):
+        if output.rfind(word, start) >= 0 and (line := _last_count(output, word, start)):
             return line
     return _last_count(output, " failed", 0)
 

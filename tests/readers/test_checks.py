@@ -94,7 +94,7 @@ def test_a_failure_in_another_part_of_the_reply_counts():
         ([run("sed -i s/a/b/ pay.py && npm test", "3 passing, 0 failing")], None),
         ([EDIT, run("tox")], None),
         ([EDIT, run("pytest | grep FAILED", "", True)], None),
-        ([EDIT, run("pytest && git push", "3 passed\nno remote", True)], None),
+        ([EDIT, run("pytest && git push", "3 passed in 1s\nno remote", True)], None),
         ([EDIT, run("pytest", "3 passed, 1 xfailed")], None),
         ([EDIT, ("mcp__ide__run_tests", {"all": True}, "OK", False)], None),
         ([EDIT, GREEN, run("echo x > NOTES.md; rm repro.py; echo x > /tmp/try.py")], None),
