@@ -398,6 +398,10 @@ class Diagnosis(Document):
         ),
         WRITTEN_DIRECTLY,
     ] = _NOT_IN_REPORT
+    commands_read: Annotated[
+        Measured[int],
+        Metric("Commands read", "detail", "The tool calls whose whole input and result the findings' rules read."),
+    ] = _NOT_IN_REPORT
     avoidable_usd: Annotated[
         Measured[float],
         Metric(

@@ -142,6 +142,7 @@ def _tool(key: bytes, agent: ExportedSpan, row: ToolUse) -> ExportedSpan:
         refused=row.refused,
         error_digest=row.error_digest,
         failures=excerpt(row.failures),
+        claim=excerpt(row.claim),
         no_result=row.status is None,
         internal=row.internal,
     )

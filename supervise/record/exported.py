@@ -127,6 +127,7 @@ class ToolAttributes(Timed):
     refused: bool = False
     error_digest: str | None = None
     failures: str | None = None
+    claim: str | None = None
     no_result: bool = False
     internal: bool = False
 

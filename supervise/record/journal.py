@@ -163,7 +163,7 @@ class Event(Row):
     refused: bool | None = None
     error_digest: str | None = None
     failures: str | None = None
-    # metered: the sentence in which the reply says that tests pass
+    # metered, tool: the sentence in which a reply or a handed-in answer says that tests pass
     claim: str | None = None
     # The id of a model call or a tool call. In a `spawned` row, that of the tool call which started the worker.
     call_id: str | None = None
@@ -203,7 +203,7 @@ def step_in(row: Event) -> ToolUse | Compaction | Received:
     tool = ToolUse(row.name, row.at, row.until, status, edited, row.target, row.digest, row.error, bool(row.internal))
     tool.does, tool.refused = tuple(row.does or ()), bool(row.refused)
     tool.id, tool.chars, tool.sender, tool.wait = row.call_id, row.chars, row.sender, row.wait
-    tool.error_digest, tool.failures = row.error_digest, row.failures
+    tool.error_digest, tool.failures, tool.claim = row.error_digest, row.failures, row.claim
     return tool
 
 
@@ -218,7 +218,7 @@ def _row_of(agent: str, step: ContextRow) -> Event:
     row.name, row.target, row.digest, row.error = step.name, step.target, step.digest, step.error
     row.edited, row.does, row.refused = list(step.edited) or None, list(step.does) or None, step.refused or None
     row.call_id, row.chars, row.sender, row.wait = step.id, step.chars, step.sender, step.wait
-    row.error_digest, row.failures = step.error_digest, step.failures
+    row.error_digest, row.failures, row.claim = step.error_digest, step.failures, step.claim
     return row
 
 

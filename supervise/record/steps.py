@@ -52,6 +52,8 @@ class ToolUse(TaggedStep):
     # A digest of its whole error without digits, and the line of its output that counts failed tests.
     error_digest: str | None = None
     failures: str | None = None
+    # Where the answer that it hands in says that tests pass.
+    claim: str | None = None
     said: Said | None = None
 
 

@@ -13,6 +13,7 @@ def unchecked_findings(report: Report, tool_errors: Measured[int]) -> list[str]:
     evidence: dict[str, object] = {
         "brain-truncated": report.economics.brain_truncations,
         "cache-miss": diagnosis.avoidable_usd,
+        "check-bypassed": diagnosis.commands_read,
         "duplicate-work": diagnosis.shared_files,
         "false-accept": outcome.verify_pass,
         "large-result": diagnosis.avoidable_usd,
@@ -20,6 +21,7 @@ def unchecked_findings(report: Report, tool_errors: Measured[int]) -> list[str]:
         "no-delegation": orchestration.workers_spawned,
         "patch-mismatch": outcome.patch,
         "rejected-replies": diagnosis.avoidable_usd,
+        "repeated-error": diagnosis.commands_read,
         "retry-loop": report.decision.settled_by_status,
         "steer-undelivered": orchestration.steers_delivered,
         "straggler": orchestration.waves,
@@ -27,6 +29,7 @@ def unchecked_findings(report: Report, tool_errors: Measured[int]) -> list[str]:
         "stuck-loop": tool_errors,
         "tests-touched": outcome.patch,
         "tests-weakened": outcome.patch,
+        "unbacked-claim": diagnosis.commands_read,
         "worker-error": report.decision.settled_by_status,
         "worktree-leak": diagnosis.shared_files,
     }

@@ -4,11 +4,12 @@ import json
 import shutil
 
 import pytest
-from kit import FIXTURES, as_json, check, error_of, report, supervise
 
 import supervise as library
 from supervise.base import limits
 from supervise.base.failures import ending_of, error_name
+
+from kit import FIXTURES, as_json, check, error_of, report, supervise
 
 PATCH = "diff --git a/pay.py b/pay.py\n--- a/pay.py\n+++ b/pay.py\n@@ -1 +1 @@\n-old\n+new\n"
 

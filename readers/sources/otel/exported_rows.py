@@ -124,6 +124,6 @@ def _tool(key: str, span: SentSpan) -> Event:
     row.status = None if own.no_result else "error" if span.is_error else "ok"
     row.error, row.internal = span.status_message or None, own.internal
     row.does, row.refused = own.does or None, own.refused or None
-    row.error_digest, row.failures = own.error_digest, own.failures
+    row.error_digest, row.failures, row.claim = own.error_digest, own.failures, own.claim
     row.call_id, row.chars, row.wait = own.call_id, own.chars, own.wait
     return row

@@ -13,7 +13,7 @@ from supervise.base.times import instant
 from supervise.metrics.facts import Facts
 from supervise.metrics.findings.steps import agent_name
 from supervise.metrics.steps.commands_read import shows_its_commands
-from supervise.record.journal import Event, JournalStep
+from supervise.record.journal import JournalStep
 from supervise.record.steps import EDIT_CODE, TEST, TEST_STATUS_HIDDEN, Compaction, ToolUse
 from supervise.record.tree import Node
 
