@@ -73,7 +73,7 @@ def run_rows(rollup: Rollup) -> list[tuple[dict[str, Any], list[TextCell]]]:
         facts = {
             "arm": arm_numbers[run.arm_name],
             "outcome": run.failure_category,
-            "cause": run.failure_cause,
+            "cause": run.cause,
             "error": one_line(run.failure_error or ""),
             "finding": " ".join(run.findings),
             "change": " ".join(changes.get((instance, run.arm_name), ())),

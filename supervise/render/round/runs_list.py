@@ -35,12 +35,7 @@ def _table(runs: list[Cell], sorted_by: str | None) -> TextTable:
     for run in runs:
         cells = run_cells(run, None)
         table.rows.append([TextCell(run.run_ref.removeprefix(here)), *(cells[at] for at in columns)])
-    if any(run.cause for run in runs):
-        table.header.insert(2, "Cause")
-        table.first_number += 1
-        for run, row in zip(runs, table.rows, strict=True):
-            row.insert(2, TextCell(run.cause or ""))
-    if sorted_by and sorted_by not in (*_SHOWN.values(), "failure_cause"):
+    if sorted_by and sorted_by not in _SHOWN.values():
         table.header.append(camel(sorted_by))
         for run, row in zip(runs, table.rows, strict=True):
             value = getattr(run, sorted_by)
