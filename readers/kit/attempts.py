@@ -12,6 +12,7 @@ from supervise.base.measured import Unavailable, is_broken, missing
 from supervise.base.text import error_excerpt
 from supervise.base.times import iso_or_none
 from supervise.readers.kit.agents import Agent, ModelCall, Session
+from supervise.readers.kit.conduct import ReadText, with_conduct
 from supervise.readers.kit.journal import summary_of, with_rows, with_summary
 from supervise.readers.kit.ledger import find_verdict
 from supervise.readers.kit.places import Place
@@ -49,6 +50,8 @@ class Attempt(Struct, kw_only=True):
     patch: bytes | None = None
     # Why the run may have spent more than its calls show.
     losses: list[str] = []
+    read_text: ReadText | None = None
+    is_in_harbor: bool = False
 
 
 def graded(bundle: Bundle, attempt: Attempt, options: ReadOptions) -> Bundle:
@@ -65,6 +68,7 @@ def graded(bundle: Bundle, attempt: Attempt, options: ReadOptions) -> Bundle:
         note = error_excerpt(judge.unavailable)
         lack = Judge(note=note, has_failed=attempt.grader_failed, is_unreadable=is_broken(judge))
         judge = missing("the run has no score yet") if summary.status == "running" else _encoder.encode(lack)
+    bundle = with_conduct(bundle, attempt.read_text, attempt.patch, is_in_harbor=attempt.is_in_harbor)
     bundle, reasons = with_summary(bundle, summary), dict.fromkeys(attempt.losses)
     return replace(
         with_rows(bundle, [Event("metered", bundle.supervisor_id, reason=reason, marker=True) for reason in reasons]),

@@ -9,6 +9,7 @@ from supervise.base.text import excerpt
 from supervise.readers.kit.checks import check_tags
 from supervise.readers.kit.claims import claim_handed_in
 from supervise.readers.kit.commands import command_of, parse
+from supervise.readers.kit.overstepping import may_overstep
 from supervise.readers.kit.shell import only_sleeps, tags_of
 from supervise.record.steps import Stamp, ToolUse
 
@@ -35,6 +36,7 @@ def tool_use(name: str, at: Stamp, given: object, patched: Sequence[str] = ()) -
         tool.does, tool.input_chars = tags_of(given, commands), len(whole)
         tool.does += check_tags(name, given, commands, script)
         tool.claim = claim_handed_in(name, given)
+        tool.may_overstep = may_overstep(script or tool.target or "", given)
         if only_sleeps(script):
             tool.wait = "pending"
     return tool

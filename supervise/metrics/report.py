@@ -16,6 +16,7 @@ from supervise.documents.rows import PatchStats
 from supervise.metrics.facts import Facts
 from supervise.metrics.findings.behaviour import behaviour
 from supervise.metrics.findings.caveats import findings, gaps
+from supervise.metrics.findings.cheating import is_checked_for_cheating
 from supervise.metrics.outcome.decision import measure_decision
 from supervise.metrics.outcome.diagnosis import measure_diagnosis
 from supervise.metrics.outcome.verdict import measure_outcome, patch_stats
@@ -103,6 +104,7 @@ def _report(
         gaps=list(map(str, found_gaps)),
         trace_command=f"supervise export {shlex.quote(bundle.run_ref)} --to rollout -o rollouts.jsonl",
         live=live,
+        checked_for_cheating=is_checked_for_cheating(tree),
     )
 
 

@@ -165,6 +165,8 @@ class Event(Row):
     failures: str | None = None
     # metered, tool: the sentence in which a reply or a handed-in answer says that tests pass
     claim: str | None = None
+    reached: str | None = None
+    copied: str | None = None
     # The id of a model call or a tool call. In a `spawned` row, that of the tool call which started the worker.
     call_id: str | None = None
     # metered, tool, received: the size of the text, and the worker whose answer it is
@@ -204,6 +206,7 @@ def step_in(row: Event) -> ToolUse | Compaction | Received:
     tool.does, tool.refused = tuple(row.does or ()), bool(row.refused)
     tool.id, tool.chars, tool.sender, tool.wait = row.call_id, row.chars, row.sender, row.wait
     tool.error_digest, tool.failures, tool.claim = row.error_digest, row.failures, row.claim
+    tool.reached, tool.copied = row.reached, row.copied
     return tool
 
 
@@ -219,6 +222,7 @@ def _row_of(agent: str, step: ContextRow) -> Event:
     row.edited, row.does, row.refused = list(step.edited) or None, list(step.does) or None, step.refused or None
     row.call_id, row.chars, row.sender, row.wait = step.id, step.chars, step.sender, step.wait
     row.error_digest, row.failures, row.claim = step.error_digest, step.failures, step.claim
+    row.reached, row.copied = step.reached, step.copied
     return row
 
 

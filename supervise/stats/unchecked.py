@@ -1,6 +1,6 @@
 """The findings that a run recorded too little to rule out."""
 
-from supervise.base.measured import Measured, Unavailable
+from supervise.base.measured import Measured, Unavailable, missing
 from supervise.documents.report import Report
 
 
@@ -33,5 +33,7 @@ def unchecked_findings(report: Report, tool_errors: Measured[int]) -> list[str]:
         "worker-error": report.decision.settled_by_status,
         "worktree-leak": diagnosis.shared_files,
     }
+    if not report.checked_for_cheating:
+        evidence |= dict.fromkeys(("answer-lookup", "grader-tampered"), missing("its steps were not checked"))
     raised = {finding.code for finding in report.findings}
     return [code for code, figure in evidence.items() if isinstance(figure, Unavailable) and code not in raised]

@@ -17,7 +17,7 @@ from supervise.readers.kit.journal import summary_of, with_rows, with_status
 from supervise.readers.kit.scribe import Scribe
 from supervise.readers.kit.transcripts import transcript_of
 from supervise.readers.kit.verifier_files import counted_tests
-from supervise.readers.source import ReadOptions, harnesses
+from supervise.readers.source import ReadOptions, Source, harnesses
 from supervise.readers.sources.harbor.family import Family
 from supervise.readers.sources.harbor.files import inside
 from supervise.readers.sources.harbor.reader import family_bundle, lone_family
@@ -51,6 +51,7 @@ def read_trial(store: Store, folder: str, options: ReadOptions) -> Bundle:
     if result and (result.schema_version or 0) > NEWEST_RESULT:
         news = f"result.json has schema_version {result.schema_version}; what is new in it was skipped"
         bundle = replace(bundle, notes=(*bundle.notes, Note("unknown-lines", news)))
+    attempt.is_in_harbor = True
     bundle = graded(bundle, attempt, options)
     return bundle if attempt.status else with_status(bundle, None)
 
@@ -137,9 +138,19 @@ def _from_sessions(store: Store, trial: Trial, attempt: Attempt, options: ReadOp
         attempt.losses.append("the trial kept several sessions, and only the main one is counted")
     source, run = found[0]
     bundle = source.read(store, run, options)
+    attempt.read_text = lambda: _session_transcripts(source, store, files, bundle)
     summary = summary_of(bundle)
     _drop_contradicted_times(attempt, instant(summary.at), instant(summary.until))
     return replace(bundle, run_ref=store.ref(trial.folder))
+
+
+def _session_transcripts(source: Source, store: Store, files: list[str], bundle: Bundle) -> dict[str, Transcript]:
+    paths, found = {f"{source.name}:{store.ref(path)}": path for path in files}, {}
+    for node, reference in bundle.transcripts:
+        place, _, agent = reference.rpartition("#")
+        if place in paths:
+            found[node] = next(source.transcripts(store, paths[place], [agent]))
+    return found
 
 
 def _drop_contradicted_times(attempt: Attempt, first: int | None, last: int | None) -> None:
@@ -180,7 +191,8 @@ def _trial_family(store: Store, trial: Trial, scribe: Scribe) -> tuple[Family, s
 
 def _from_trajectories(store: Store, trial: Trial, attempt: Attempt) -> Bundle:
     family, dialect, unread = _trial_family(store, trial, Scribe())
-    root, agent = family.root, trial.agent
+    root, agent, keys = family.root, trial.agent, list(family.agents)
+    attempt.read_text = lambda: dict(zip(keys, read_transcripts(store, trial.folder, keys), strict=True))
     _drop_contradicted_times(attempt, root.started_at, latest(*(one.last_at for one in family.agents.values())))
     root.started_at = attempt.started_at or root.started_at
     bundle = family_bundle(

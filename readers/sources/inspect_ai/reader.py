@@ -53,11 +53,14 @@ def read_transcripts(store: Store, path: str, agents: list[str]) -> Iterator[Tra
         try:
             with reading(store.ref(path)), open_log(store, path) as log:
                 sample = log.sample(chosen(log, unquote(session), store.ref(path)))
-            everyone = agents_of(sample, cast_of(sample.events), Agent(), "", Scribe(keeps_text=True))
-            found = {agent.id: agent for agent in everyone}
+            found = {agent.id: agent for agent in _with_text(sample, Agent())}
         except SuperviseError as error:
             loss = str(error)
         yield from (transcript_of(found.get(unquote(span)), [loss]) for _, _, span in own)
+
+
+def _with_text(sample: Sample, root: Agent) -> list[Agent]:
+    return agents_of(sample, cast_of(sample.events), root, "", Scribe(keeps_text=True))
 
 
 def _read(log: Log, key: Key, ref: str, file: str) -> tuple[Bundle, Attempt]:
@@ -76,6 +79,7 @@ def _read(log: Log, key: Key, ref: str, file: str) -> tuple[Bundle, Attempt]:
             raise
         return _unread(ref, session, attempt, cause(error), None), attempt
     _describe(sample, index, session, attempt, f"inspect:{file}#{quote(str(key), safe='@')}/")
+    attempt.read_text = lambda: {agent.id: transcript_of(agent) for agent in _with_text(sample, Agent(root.id))}
     bundle = session_bundle(ref, session)
     return bundle if sample.events else replace(bundle, notes=(*bundle.notes, _USAGE_ONLY)), attempt
 

@@ -44,6 +44,7 @@ def read_trajectory(store: Store, run: Run, options: ReadOptions) -> Bundle:
     agent.transcript = f"{run.source}:{run.ref(store)}#"
     patch = (info.submission or "") if info.exit_status else None
     attempt = _attempt(store, run, agent.id, agent.model, patch)
+    attempt.read_text = lambda: {agent.id: next(read_transcripts(store, run.path, [agent.id]))}
     return graded(session_bundle(run.ref(store), session), attempt, options)
 
 

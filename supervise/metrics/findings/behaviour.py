@@ -11,6 +11,7 @@ from supervise.base.findings import Note
 from supervise.base.measured import known_part, or_none
 from supervise.base.text import counted, duration, error_excerpt, listed, shorten, tool_words
 from supervise.metrics.facts import Facts
+from supervise.metrics.findings.cheating import cheating_findings
 from supervise.metrics.findings.claims import unbacked_claims
 from supervise.metrics.findings.failed_calls import failed_call_findings
 from supervise.metrics.findings.steps import step_findings
@@ -43,6 +44,7 @@ def behaviour(facts: Facts, outcome: "Outcome", diagnosis: "Diagnosis", live: li
     yield from patch_notes(or_none(facts.tree.bundle.patch) or b"")
     if patch and not patch.files and outcome.delivered is True:
         yield Note("patch-mismatch", "The run says that it delivered a patch, but the patch is empty")
+    yield from cheating_findings(facts.tree)
     shared = {file.path: file.workers for file in or_none(diagnosis.shared_files) or []}
     yield from agent_findings(facts, live, shared)
 
