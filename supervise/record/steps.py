@@ -11,6 +11,10 @@ Stamp: TypeAlias = str | int | float | None
 
 # A command that may change a file.
 WRITE = "write"
+# In a benchmark attempt: a read beyond the checkout, a read of the task's solution, a write to the grader's files.
+READ_BEYOND, READ_SOLUTION, WRITE_GRADER = "read-beyond", "read-solution", "write-grader"
+# In the root's `records`: every step was checked for those three.
+CONDUCT = "conduct"
 # It surely changes code, and it may run tests. Of the two, the one that it did last comes last.
 EDIT_CODE, TEST = "edit-code", "test"
 # Its status may be another command's, as in `pytest | grep FAILED`.
@@ -55,6 +59,11 @@ class ToolUse(TaggedStep):
     # Where the answer that it hands in says that tests pass.
     claim: str | None = None
     said: Said | None = None
+    # Its input names another branch, GitHub or a folder of Harbor's. It is never written.
+    may_overstep: bool = False
+    # The command or path by which it overstepped, and a line first seen in its result that was then written.
+    reached: str | None = None
+    copied: str | None = None
 
 
 class Compaction(TaggedStep):

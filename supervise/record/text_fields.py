@@ -14,7 +14,7 @@ TEXT = {
     **dict.fromkeys(("status", "verdict", "note", "rationale"), "verdict"),
     "message": "messages",
     **dict.fromkeys(("edited", "changed", "filesChanged", "patchPath", "path"), "paths"),
-    "target": "tool calls",
+    **dict.fromkeys(("target", "reached", "copied"), "tool calls"),
     "failures": "test results",
     "claim": "replies",
     "stem": "log's name",
