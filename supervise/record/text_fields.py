@@ -11,7 +11,7 @@ TEXT = {
     **dict.fromkeys(("cwd", "workspaceDir"), "folder"),
     "result": "result",
     **dict.fromkeys(("error", "fault", "reason", "end_reason"), "error"),
-    **dict.fromkeys(("status", "verdict", "note", "rationale"), "verdict"),
+    **dict.fromkeys(("status", "verdict", "note", "rationale", "failedTests"), "verdict"),
     "message": "messages",
     **dict.fromkeys(("edited", "changed", "filesChanged", "patchPath", "path"), "paths"),
     **dict.fromkeys(("target", "reached", "copied"), "tool calls"),
@@ -40,12 +40,12 @@ NOT_TEXT = frozenset({
     "messageId", "profileDigest", "digest", "iid", "arm", "at", "until", "startedAt", "completedAt", "model",
     "models", "driverModel", "workerModel", "provider", "tier", "region", "agentType", "name", "kind", "type",
     "status", "sup_status", "direction", "effect", "finish_reason", "records", "hides", "completes", "does",
-    "callId", "from", "wait", "errorDigest",
+    "callId", "errorName", "from", "wait", "errorDigest",
 })  # fmt: skip
 # The same in a report, which we wrote. In a run's own files, a `code` or a `source` may be anything.
 NOT_TEXT_IN_REPORTS = NOT_TEXT | {
     "schema", "harness", "endedAt", "generatedAt", "spawnedAt", "parentId", "nodeId", "supStatus", "source",
-    "supervisorWallSource", "totalUsdSource", "failureCategory", "code", "severity",
+    "supervisorWallSource", "totalUsdSource", "failureCategory", "failureCause", "code", "severity",
 }  # fmt: skip
 # They tell one run from another, so they stay, with their secrets masked.
 NAMES_OF_RUN = frozenset({"runRef", "instanceId", "arm", "tag", "supervisorId"})
