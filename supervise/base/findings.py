@@ -67,7 +67,7 @@ KINDS = {
     "cache-miss": Kind(
         "warning",
         "An agent lost its cache in a wait of 5 to 60 minutes, and misses cost 5% of the run or more.",
-        "Keep waits under five minutes.",
+        "A cache lasts five minutes, so shorten such waits where you can.",
     ),
     "rejected-replies": Kind(
         "warning",
