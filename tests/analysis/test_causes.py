@@ -81,7 +81,7 @@ def test_a_bundle_keeps_the_cause_and_three_failed_tests(batch, tmp_path):
 
 def test_runs_are_listed_by_cause(batch):
     assert [cell.instance_id for cell in library.list_runs(batch, cause="some_fixed")] == ["c"]
-    assert "broke_others" in supervise("runs", batch, "--cause", "broke_others").stdout
+    assert "Broke other tests" in supervise("runs", batch, "--cause", "broke_others").stdout
     assert "none_fixed" in error_of("runs", batch, "--cause", "nonefixed", code=2)
 
 
