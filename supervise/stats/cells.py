@@ -28,9 +28,7 @@ def _tool_errors(report: Report) -> Measured[int]:
 def _is_suspect(report: Report, unchecked: list[str]) -> Measured[bool]:
     if any(finding.code in SUSPECT_FINDINGS for finding in report.findings):
         return True
-    is_unchecked = isinstance(report.diagnosis.tools, Unavailable) or any(
-        code in unchecked for code in SUSPECT_FINDINGS
-    )
+    is_unchecked = any(code in unchecked for code in SUSPECT_FINDINGS)
     return missing("the run recorded too little of its steps") if is_unchecked else False
 
 

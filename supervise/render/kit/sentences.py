@@ -36,7 +36,7 @@ CAUSES = {
     "not_graded": "Not graded",
     "unexplained": "Failed, with no cause on record",
 }
-_BARE_CAUSES = ("not_graded", "unexplained")
+BARE_CAUSES = ("not_graded", "unexplained")
 _CAUSE_OF_CATEGORY = {"no_patch": "no_patch", "judge_infra": "grader_error", "judge_parse": "grader_error"}
 _STATUSES = {
     "completed": "Completed",
@@ -60,7 +60,7 @@ def run_name(report: Report) -> str:
 
 def cause_words(cause: str | None, category: str | None) -> str | None:
     """None where the cause says no more than the category does."""
-    if cause is None or category is None or cause in (*_BARE_CAUSES, _CAUSE_OF_CATEGORY.get(category)):
+    if cause is None or category is None or cause in (*BARE_CAUSES, _CAUSE_OF_CATEGORY.get(category)):
         return None
     return CAUSES[cause]
 

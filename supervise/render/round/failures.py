@@ -8,7 +8,7 @@ from supervise.base.runs_command import runs_commands
 from supervise.base.text import shorten
 from supervise.documents.comparison import Arm, FailureCount
 from supervise.documents.rollup import SUSPECT_FINDINGS
-from supervise.render.kit.sentences import CAUSES, OUTCOMES
+from supervise.render.kit.sentences import BARE_CAUSES, CAUSES, OUTCOMES
 from supervise.render.kit.values import TextCell, TextTable, cell, percent
 
 _ERRORS_SHOWN = 3
@@ -58,6 +58,9 @@ def failures(arms: dict[str, Arm]) -> Failures:
     totals = Counter[str]()
     for causes in found.values():
         totals.update({one.cause: one.runs for one in or_none(causes) or []})
+    if totals.keys() <= set(BARE_CAUSES) and all(is_not_applicable(arm.failures) for arm in arms.values()):
+        # Bare verdicts from a table would only repeat the success rate.
+        totals.clear()
     rows = [row for cause, _ in totals.most_common() for row in _cause_rows(cause, list(found.values()))]
     commonest = [
         (name, max(causes, key=lambda one: (one.runs, totals[one.cause])).cause)

@@ -95,7 +95,7 @@ def _opening(screen: Screen, arms: dict[str, Arm]) -> None:
     for doubted in suspects(arms):
         screen.say(doubted.sentence, "yellow")
         for command in doubted.commands:
-            screen.command("See them:", command)
+            screen.command("Every run with the finding:", command)
     if (failed := failures(arms)).rows:
         screen.say()
         screen.table(failed.table, keeps_whole=True)
