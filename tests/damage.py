@@ -36,7 +36,8 @@ def wrong_figures(whole, damaged):
     wrong = {}
     for path, value in shown.items():
         true = truth.get(path)
-        if true is None or isinstance(true, dict):
+        # The split by cause is an estimate from the calls that were read.
+        if true is None or isinstance(true, dict) or ".usdByCause" in path:
             continue
         if value.get("atLeast", 0) > true + 2e-6 if isinstance(value, dict) else abs(value - true) > 2e-6:
             wrong[path] = value, true

@@ -270,14 +270,9 @@ class Economics(Document):
         Metric("By day", "detail", "The all-in cost of each day in UTC. It is empty for a run within one day."),
     ] = {}
     usd_by_cause: Annotated[
-        dict[str, float],
-        Metric(
-            "By cause",
-            "detail",
-            "The known part of `allInUsd` by cause, for comparisons. It is empty for a run with no steps, and for a "
-            "session that attempts no instance: `profile` gives its causes.",
-        ),
-    ] = {}
+        Measured[dict[str, float]],
+        Metric("By cause", "detail", "How `profile` splits the known part of an attempt's cost. It is an estimate."),
+    ] = NOT_STORED
 
     @property
     def is_brain_only(self) -> bool:

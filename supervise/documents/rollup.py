@@ -66,7 +66,7 @@ class Cell(Document):
     unrecorded_calls: UnrecordedCalls = []
     unpriced_models: list[str] = []
     usd_by_day: dict[str, Measured[float]] = {}
-    usd_by_cause: dict[str, float] = {}
+    usd_by_cause: Measured[dict[str, float]] = NOT_STORED
     # Those that the run recorded too little to rule out.
     unchecked_findings: list[str] = []
     # Whether it has a finding that makes a pass suspect.

@@ -80,7 +80,7 @@ def attempts_of_cells(cells: list[Cell], threshold: float | None = None) -> pl.D
     }
     for name in Behaviour.model_fields:
         columns[name] = [or_none(getattr(cell, name)) for cell in cells]
-    splits = [None if cell.unpriced_models else cell.usd_by_cause for cell in cells]
+    splits = [None if cell.unpriced_models else or_none(cell.usd_by_cause) for cell in cells]
     if any(splits):
         for cause, name in CAUSE_COLUMNS.items():
             columns[name] = [split.get(cause, 0.0) if split else None for split in splits]

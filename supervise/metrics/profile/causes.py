@@ -3,20 +3,21 @@
 from collections import defaultdict
 from math import fsum
 
-from supervise.base.measured import dollars
+from supervise.base.measured import Measured, dollars, not_applicable
 from supervise.metrics.facts import Facts
 from supervise.metrics.profile.calls import context_calls
 from supervise.metrics.profile.pieces import carried_pieces
 from supervise.record.profile import TokenKinds
 
 
-def usd_by_cause(facts: Facts, cost: float) -> dict[str, float]:
-    """The parts of the known `cost`, costliest first. Empty for a run with no steps."""
+def usd_by_cause(facts: Facts, cost: float) -> Measured[dict[str, float]]:
+    """The parts of the known `cost`, costliest first."""
     # A session that attempts no instance has no pair in another arm, so its report is spared the work.
-    is_attempt = facts.tree.traits.is_graded or facts.tree.account.instance_id
-    agents = context_calls(facts.tree, facts.spending) if is_attempt and facts.avoidable.agents and cost else []
+    if not (facts.tree.traits.is_graded or facts.tree.account.instance_id):
+        return not_applicable("`profile` gives a session's causes")
+    agents = context_calls(facts.tree, facts.spending) if facts.avoidable.agents and cost else []
     if not agents:
-        return {}
+        return not_applicable("this run records no priced steps")
     kinds, sums = TokenKinds(), defaultdict[str, float](float)
     for agent in agents:
         for piece in carried_pieces(agent, kinds):
