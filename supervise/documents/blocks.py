@@ -394,8 +394,8 @@ class Diagnosis(Document):
         WRITTEN_DIRECTLY,
     ] = _NOT_IN_REPORT
     commands_read: Annotated[
-        Measured[int],
-        Metric("Commands read", "detail", "The tool calls whose whole input and result the findings' rules read."),
+        Measured[bool],
+        Metric("Commands read", "detail", "True if the findings' rules had every recorded command, output and reply."),
     ] = _NOT_IN_REPORT
     avoidable_usd: Annotated[
         Measured[float],
