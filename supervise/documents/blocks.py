@@ -272,7 +272,7 @@ class Economics(Document):
     usd_by_cause: Annotated[
         Measured[dict[str, float]],
         Metric("By cause", "detail", "How `profile` splits the known part of an attempt's cost. It is an estimate."),
-    ] = NOT_STORED
+    ] = _NOT_IN_REPORT
 
     @property
     def is_brain_only(self) -> bool:
