@@ -14,7 +14,7 @@ from supervise.commands.kit.settings import Settings
 from supervise.server.intake.environment import notes_on, pointed_at
 from supervise.server.intake.keeping import Intake
 from supervise.server.intake.server import Server
-from supervise.server.intake.waiting import run_command, wait_for_signal
+from supervise.server.waiting import run_command, wait_for_signal
 from supervise.storage.trace_file import TraceFile
 
 if TYPE_CHECKING:
