@@ -126,7 +126,8 @@ function timeLabel(ms, step) {
   return parts.filter(([amount]) => amount).map((part) => part.join("")).join(" ");
 }
 
-function setUpTimeline(lanes) {
+// Returns a function that tells how it is being looked at, which a redrawn timeline takes as `view`.
+function setUpTimeline(lanes, view) {
   const MOST_ZOOM = 256;
   const STEPS = [
     ...[1, 10, 100, 1e3].flatMap((ms) => [ms, 2 * ms, 5 * ms]),
@@ -171,7 +172,7 @@ function setUpTimeline(lanes) {
   }
 
   lanes.addEventListener("focusin", ({ target }) => (focused = target.closest(".lane:not(.brain)")));
-  on("[data-zoom]", (button) => zoomBy(Number(button.dataset.zoom)));
+  all("[data-zoom]", lanes.parentNode).forEach((button) => button.addEventListener("click", () => zoomBy(Number(button.dataset.zoom))));
   lanes.addEventListener("wheel", (event) => {
     if (!event.ctrlKey && !event.metaKey) return;
     event.preventDefault();
@@ -187,12 +188,36 @@ function setUpTimeline(lanes) {
       if (next) makeTabStop(next).focus();
     }
   });
-  on("#path-only", (button) => {
-    button.setAttribute("aria-pressed", lanes.classList.toggle("path-only"));
+  const pathOnly = one("#path-only");
+  pathOnly?.addEventListener("click", () => {
+    pathOnly.setAttribute("aria-pressed", lanes.classList.toggle("path-only"));
     makeTabStop(shown()[0]);
   });
   new ResizeObserver(drawAxis).observe(lanes);
+  if (view) {
+    if (view.isPathOnly) pathOnly?.click();
+    zoomBy(view.zoom);
+    lanes.scrollTo(view.left, view.top);
+  }
+  return () => ({ zoom, isPathOnly: lanes.matches(".path-only"), left: lanes.scrollLeft, top: lanes.scrollTop });
 }
 
+// Takes the parts of a newer copy of this page, and keeps what the reader has zoomed, opened and scrolled.
+function redrawRun(newer) {
+  const view = timelineView?.();
+  for (const fresh of all("[data-part]", newer)) {
+    const old = document.getElementById(fresh.id);
+    const opened = all("details", old).map((details) => details.open);
+    const scrolled = all(".scroll, .findings", old).map((box) => [box.scrollLeft, box.scrollTop]);
+    const focused = old.contains(document.activeElement) && document.activeElement.getAttribute("href");
+    old.replaceWith(fresh);
+    all("details", fresh).forEach((details, at) => (details.open = opened[at] ?? false));
+    all(".scroll, .findings", fresh).forEach((box, at) => box.scrollTo(...(scrolled[at] ?? [0, 0])));
+    all("a", fresh).find((link) => link.getAttribute("href") === focused)?.focus({ preventScroll: true });
+    all(".flame", fresh).forEach(setUpFlame);
+    all(".lanes", fresh).forEach((lanes) => (timelineView = setUpTimeline(lanes, view)));
+  }
+}
+
+let timelineView = all(".lanes").map((lanes) => setUpTimeline(lanes))[0];
 all("#detail").forEach(setUpDetail);
-all(".lanes").forEach(setUpTimeline);

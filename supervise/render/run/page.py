@@ -1,9 +1,10 @@
 """What a run's page draws."""
 
+from collections.abc import Callable
 from functools import partial
 from itertools import groupby
 from operator import attrgetter
-from typing import Any
+from typing import Any, TypeAlias
 
 from supervise.base.findings import KINDS
 from supervise.base.measured import Unavailable, is_not_applicable, known_part, or_none
@@ -25,14 +26,22 @@ from supervise.render.run.panels import panels
 from supervise.render.run.profile import profile_section
 from supervise.render.run.timeline import run_timeline
 
+# From an agent's node id, and perhaps a step, to an address.
+LinkTo: TypeAlias = Callable[[str, int | None], str]
 
-def run_page(report: Report, detail: RunDetail | None, round_link: str | None) -> dict[str, Any]:
+
+def run_page(
+    report: Report, detail: RunDetail | None, round_link: str | None, link_to: LinkTo | None = None
+) -> dict[str, Any]:
+    """With `link_to`, agents and steps are links, and the page has no panel of its own for them."""
     agents, timeline, section = agents_of(report, detail), report.timeline, view.run_section(report, 0)
     findings = _findings(report, agents)
     profile, led_to = profile_section(report.run_ref, detail.profile if detail else None, agents)
     return {
         **section,
-        **panels(report, agents, detail, led_to),
+        **({"panels": None} if link_to else panels(report, agents, detail, led_to)),
+        "address": partial(_address, agents, link_to),
+        "chosen_id": None,
         "profile": profile,
         "blocks": _with_one_outcome(report, section["blocks"]),
         "mood": _mood(report, agents),
@@ -52,6 +61,11 @@ def run_page(report: Report, detail: RunDetail | None, round_link: str | None) -
         "run_ref": report.run_ref,
         "command": show_command(report.run_ref),
     }
+
+
+def _address(agents: list[Agent], link_to: LinkTo | None, key: int, step: int | None = None) -> str | None:
+    node_id = agents[key].node_id
+    return link_to(node_id, step) if link_to and node_id else None
 
 
 def _findings(report: Report, agents: list[Agent]) -> list[tuple[str, list[tuple[Finding, int | None]]]]:

@@ -27,6 +27,7 @@ def run_timeline(report: Report, timeline: Timeline, agents: list[Agent]) -> dic
         lanes.append(
             {
                 "key": key,
+                "node_id": agent.node_id,
                 "name": agent.name,
                 "depth": min(depth, _DEEPEST_INDENT),
                 "fate": agent.status,
