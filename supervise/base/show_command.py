@@ -20,6 +20,10 @@ def show_command(run_ref: str, worker: str | None = None, step: int | range | No
     return one_line(shlex.join(words))
 
 
+def report_command(run_ref: str) -> str:
+    return one_line(shlex.join([*_words("report", run_ref), "--open"]))
+
+
 def profile_command(run_ref: str) -> str:
     return one_line(shlex.join(_words("profile", run_ref)))
 

@@ -11,8 +11,7 @@ from supervise.cli.showing import open_page, print_document
 from supervise.cli.streams import emit
 from supervise.cli.typed import remember_sources
 from supervise.readers.stores import read_named
-from supervise.storage.files import save
-from supervise.storage.folders import pages_folder
+from supervise.storage.pages import save_page
 
 
 @click.command(
@@ -80,8 +79,7 @@ def command(sources: tuple[str, ...], kind: str | None, opens: bool, quiet: bool
     if opens:
         from supervise.render.html import render_html
 
-        save(page := os.path.join(pages_folder(), "comparison.html"), render_html(result).encode())
-        open_page(page)
+        open_page(save_page("comparison", render_html(result)))
     return gates.exit_code()
 
 

@@ -1,14 +1,12 @@
 """`supervise diff`"""
 
-import os
 from typing import Any
 
 import click
 
 from supervise.cli import options as shared
 from supervise.cli.showing import open_page, print_document
-from supervise.storage.files import save
-from supervise.storage.folders import pages_folder
+from supervise.storage.pages import save_page
 
 
 @click.command("diff", epilog=shared.examples("diff runs/task-1/old runs/task-1/new --open"))
@@ -29,5 +27,4 @@ def command(a: str, b: str, kind: str | None, opens: bool, **options: Any) -> No
     if opens:
         from supervise.render.html import render_html
 
-        save(page := os.path.join(pages_folder(), "diff.html"), render_html(diff).encode())
-        open_page(page)
+        open_page(save_page("diff", render_html(diff)))

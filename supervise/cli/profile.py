@@ -11,7 +11,7 @@ from supervise.cli import options as shared
 from supervise.cli.showing import open_page
 from supervise.cli.streams import emit, terminal
 from supervise.commands.kit.usage_filter import UsageFilter
-from supervise.commands.profile import changes_from, profile, write_page
+from supervise.commands.profile import changes_from, profile
 
 _NOT_REPEATED = ("source", "last", "kind", "opens")
 
@@ -103,9 +103,10 @@ def command(
         emit(profile_summary(found, again, terminal()))
     if kind == "html" or opens:
         from supervise.render.profile.page import render_profile_page
+        from supervise.storage.pages import save_page
 
         page = render_profile_page(found, again)
         if kind == "html":
             emit(page, kind)
         if opens:
-            open_page(write_page(page))
+            open_page(save_page("profile", page))

@@ -9,8 +9,8 @@ from supervise.cli.showing import open_page
 from supervise.cli.streams import emit, terminal, warn
 from supervise.commands.kit.usage_filter import UsageFilter
 from supervise.commands.sessions import no_session_words
-from supervise.commands.usage import GROUPINGS, usage, write_page
-from supervise.stats.usage import usage_document
+from supervise.commands.usage import GROUPINGS, spend_of_runs, usage_keys
+from supervise.stats.usage import usage_document, usage_table
 
 
 @click.command(
@@ -45,8 +45,17 @@ def command(
     This adds up this machine's agent sessions. Give SOURCE, which is anything that `supervise round` takes, to add up
     the runs there instead.
     """
+    shared.repeat_in_show_commands(options)
     wanted = UsageFilter(*map(options.pop, UsageFilter.__struct_fields__))
-    found = usage(source, shared.settings_from(options, saves_results=not no_write), wanted, by, timezone)
+    runs = spend_of_runs(source, shared.settings_from(options, saves_results=not no_write), wanted, timezone)
+    found = usage_table(runs, usage_keys(by), timezone)
+
+    def page() -> str:
+        from supervise.render.usage.page import render_usage_page
+        from supervise.stats.usage_outline import usage_outline
+
+        return render_usage_page(usage_document(found, folded=True), usage_outline(runs, wanted.period, timezone))
+
     if kind == "json":
         emit(usage_document(found).to_json().decode(), kind)
     elif kind == "csv":
@@ -54,9 +63,7 @@ def command(
 
         emit(usage_csv(usage_document(found)), kind)
     elif kind == "html":
-        from supervise.render.usage.page import render_usage_page
-
-        emit(render_usage_page(usage_document(found, folded=True)), kind)
+        emit(page(), kind)
     elif found.total.sessions:
         from supervise.render.usage.terminal import usage_summary
 
@@ -64,4 +71,6 @@ def command(
     else:
         warn(no_session_words(is_filtered=wanted != UsageFilter()))
     if opens:
-        open_page(write_page(usage_document(found, folded=True)))
+        from supervise.storage.pages import save_page
+
+        open_page(save_page("usage", page()))

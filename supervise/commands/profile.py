@@ -28,8 +28,6 @@ from supervise.readers.stores.disk import DISK
 from supervise.record.profile import Changes, Question, RunProfile, decode_profile
 from supervise.record.usage import RunUsage
 from supervise.stats.profile import profile_document
-from supervise.storage.folders import pages_folder
-from supervise.storage.reports import destination_at
 
 
 def changes_from(compact_at: Iterable[object], reprice: Iterable[object]) -> Changes:
@@ -59,13 +57,6 @@ def profile(
     else:
         sessions = of_harness_and_folder(_of_source(source, settings, question), wanted, settings)
     return profile_document(_within(sessions, question), changes)
-
-
-def write_page(page: str) -> str:
-    """Into the cache folder, in place of the last one. Returns its path."""
-    to = destination_at(pages_folder())
-    to.write_all("profile", {".html": page.encode()})
-    return to.ref("profile.html")
 
 
 def _of_source(source: str, settings: Settings, question: Question) -> Iterable[Session]:

@@ -1,11 +1,12 @@
 """Where the money went, from the saved results of this machine's sessions or of a round."""
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, get_args
+from typing import get_args
 
 from msgspec.structs import replace
 
 from supervise.base.errors import ArgumentError
+from supervise.base.secrets import mask_path
 from supervise.base.times import zone_named
 from supervise.base.usage_keys import UsageKey
 from supervise.commands.kit.jobs import Job
@@ -23,11 +24,6 @@ from supervise.commands.kit.usage_filter import (
 from supervise.readers.find.discovery import require_runs
 from supervise.record.usage import RunUsage, UsageTable
 from supervise.stats.usage import usage_table
-from supervise.storage.folders import pages_folder
-from supervise.storage.reports import destination_at
-
-if TYPE_CHECKING:
-    from supervise.documents.usage import Usage
 
 _KEYS: dict[str, UsageKey] = {key.replace("_", "-"): key for key in get_args(UsageKey)}
 GROUPINGS = tuple(_KEYS)
@@ -36,8 +32,17 @@ GROUPINGS = tuple(_KEYS)
 def usage(
     source: str | None, settings: Settings, wanted: UsageFilter, by: Sequence[str], timezone: str | None
 ) -> UsageTable:
+    keys = usage_keys(by)
+    return usage_table(spend_of_runs(source, settings, wanted, timezone), keys, timezone)
+
+
+def usage_keys(by: Sequence[str]) -> list[UsageKey]:
     if unknown := [name for name in by if name not in GROUPINGS]:
         raise ArgumentError(f"Usage cannot be grouped by {unknown[0]}. Choose from: {', '.join(GROUPINGS)}.")
+    return [_KEYS[key] for key in dict.fromkeys(by or ["day"])]
+
+
+def spend_of_runs(source: str | None, settings: Settings, wanted: UsageFilter, timezone: str | None) -> list[RunUsage]:
     zone_named(timezone)
     if source is None:
         seen = look(settings)
@@ -47,20 +52,12 @@ def usage(
         store, root, runs = require_runs(source, replace(settings.searching, with_loose_spend=True))
         job = Job(store, root, settings, usage_only=True)
         sessions = [session_of_source(job, task) for task, _ in results(job, runs)]
-    found = list(_chosen(sessions, wanted, settings))
-    return usage_table(found, [_KEYS[key] for key in dict.fromkeys(by or ["day"])], timezone)
+    return list(_chosen(sessions, wanted, settings, with_paths=source is not None))
 
 
-def write_page(found: "Usage") -> str:
-    """Into the cache folder, in place of the last one. Returns its path."""
-    from supervise.render.usage.page import render_usage_page
-
-    to = destination_at(pages_folder())
-    to.write_all("usage", {".html": render_usage_page(found).encode()})
-    return to.ref("usage.html")
-
-
-def _chosen(sessions: list[Session], wanted: UsageFilter, settings: Settings) -> Iterator[RunUsage]:
+def _chosen(
+    sessions: list[Session], wanted: UsageFilter, settings: Settings, *, with_paths: bool
+) -> Iterator[RunUsage]:
     period = wanted.period
     for job, task, run, _, entry in of_harness_and_folder(sessions, wanted, settings):
         project = run.project
@@ -69,6 +66,7 @@ def _chosen(sessions: list[Session], wanted: UsageFilter, settings: Settings) ->
 
             run = usage_cut_at(job, task, period.cuts)
         run.project, run.machine = project, entry.machine if entry else None
+        run.path = mask_path(task.run.ref(job.store)) if with_paths else None
         keep_within(run, period)
         if run.parts:
             yield run if run.harness else replace(run, harness=task.run.source)

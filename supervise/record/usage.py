@@ -74,6 +74,8 @@ class RunUsage(Struct, array_like=True, gc=False):
     cwd: str | None = None
     files: Files = "present"
     machine: str | None = None
+    # Where a run of a source was found. An id finds only this machine's sessions.
+    path: str | None = None
 
 
 decode_usage = msgspec.msgpack.Decoder(RunUsage).decode

@@ -7,6 +7,8 @@ from platformdirs.unix import Unix
 
 # The XDG folders, on macOS and Windows too.
 _FOLDERS = Unix("supervise")
+# Files, or a round's folders.
+_PAGES_KEPT = 50
 
 
 def cache_folder() -> str:
@@ -26,8 +28,12 @@ def prices_file() -> str:
 
 
 def pages_folder() -> str:
-    """For a page that is to be opened although nothing else is written."""
+    """For a page that is to be opened although nothing else is written. The oldest there make room for it."""
+    import shutil
+
     folder = os.path.join(cache_folder(), "pages")
     with suppress(OSError):
         os.makedirs(folder, 0o700, exist_ok=True)
+        for old in sorted(os.scandir(folder), key=lambda entry: -entry.stat().st_mtime_ns)[_PAGES_KEPT:]:
+            (shutil.rmtree if old.is_dir(follow_symlinks=False) else os.unlink)(old.path)
     return folder

@@ -161,5 +161,5 @@ def test_every_rendering_has_the_sentence_and_keeps_a_label_as_text(tmp_path):
 def test_open_shows_a_page_kept_in_the_cache(home):
     with mock.patch("webbrowser.open") as browser:
         supervise("diff", SAMPLE_RUN, NEW_SESSION, "--open")
-    (page,) = home.rglob("diff.html")
+    (page,) = home.rglob("diff-*.html")
     browser.assert_called_once_with(page.as_uri())

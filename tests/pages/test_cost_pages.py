@@ -1,5 +1,7 @@
 """The pages of a folder of sessions and of usage, in headless Chromium, and the same sessions as text."""
 
+import shlex
+
 import pytest
 from pages.test_browser import HOSTILE, NARROW, column, overflows, show, window  # noqa: F401
 from playwright.sync_api import expect
@@ -12,6 +14,7 @@ from supervise.render.kit.screen import Terminal
 from supervise.render.round.terminal import round_summary
 from supervise.render.usage.page import render_usage_page
 from supervise.render.usage.sessions_cells import project_names
+from supervise.stats.usage_outline import UsageOutline
 
 from kit import as_json, supervise
 from make_session import make_sessions
@@ -47,7 +50,8 @@ def figures(usd):
 
 def usage_page(by, rows, total):
     rows = [UsageRow(**dict(zip(by, keys, strict=True)), **figures(usd)) for *keys, usd in rows]
-    return render_usage_page(Usage(by=by, timezone="Asia/Tokyo", rows=rows, total=UsageFigures(**figures(total))))
+    usage = Usage(by=by, timezone="Asia/Tokyo", rows=rows, total=UsageFigures(**figures(total)))
+    return render_usage_page(usage, UsageOutline(None, None, None, [], []))
 
 
 def labels(page):
@@ -116,6 +120,39 @@ def test_periods_are_stacked_in_order_and_floors_are_marked(show_text):
     page.get_by_role("button", name="Cost").click()
     assert column(page, "#rows", 3) == ["$1.00", "$1.00", "$2.00", "≥ $4.00", "$6.00", "unavailable"]
     expect(page.locator("tfoot")).to_contain_text("≥ $14.00")
+
+
+def test_usage_states_its_period_each_models_total_and_the_way_to_a_session(show, folder):
+    asked = ("usage", folder, "--since", "2026-07-02", "--timezone", "UTC", "--jobs", 1)
+    page = show(*asked, "--by", "project")
+    expect(page.locator("header")).to_contain_text("on 2026-07-02.")
+    expect(page.locator("header")).to_contain_text("Period: since 2026-07-02 (UTC)")
+    models = as_json(*asked, "--by", "model")["rows"]
+    assert page.locator("#models bdi").all_inner_texts() == [row["model"] for row in models]
+    expect(page.locator("#models .n").first).to_contain_text(f"${models[0]['allInUsd']:.2f}")
+    _, *words, flag = shlex.split(page.locator("#costliest code").first.inner_text())
+    assert flag == "--open"
+    assert as_json(*words)["runRef"]
+
+
+def test_a_row_keeps_its_name_beside_its_figures_on_a_phone(show_text):
+    page = show_text(usage_page(["model"], [(f"terminus-2__gpt-5-with-a-long-name-{n}", 1.0) for n in "ab"], 2.0))
+    page.set_viewport_size(NARROW)
+    page.locator("#rows .scroll").evaluate("table => table.scrollLeft = 1000")
+    for name in (page.locator("#rows td").first, page.locator(".bars bdi").first):
+        assert name.bounding_box()["x"] > 0
+        assert name.evaluate("name => name.scrollWidth <= name.clientWidth")
+
+
+def test_an_opened_page_replaces_no_other_and_the_oldest_make_room(folder, tmp_path):
+    pages = tmp_path / "cache/supervise/pages"
+    (pages / "old-round").mkdir(parents=True)
+    for number in range(60):
+        (pages / f"old-{number}.html").touch()
+    for by in ("day", "model"):
+        supervise("usage", folder, "--by", by, "--open", XDG_CACHE_HOME=str(tmp_path / "cache"), BROWSER="true")
+    assert len(list(pages.glob("usage-*.html"))) == 2
+    assert len(list(pages.iterdir())) == 51
 
 
 def test_usage_with_no_period_has_bars_and_shares(show_text):

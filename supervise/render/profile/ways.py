@@ -12,6 +12,8 @@ class Way(NamedTuple):
     step: int | None
     # The agent's key, on a page that has its steps.
     worker: int | None = None
+    # The step's address, in the viewer.
+    link: str | None = None
 
 
 WayTo: TypeAlias = Callable[[Piece | Slice], Way | None]

@@ -1,17 +1,24 @@
 """The page of `supervise usage`."""
 
+from collections.abc import Callable
+from datetime import datetime, time
+from typing import Any, TypeAlias
+
 from supervise.base.measured import Measured, Unavailable, known_part
 from supervise.base.money import cost_words
-from supervise.base.text import counted, shorten
+from supervise.base.show_command import report_command
+from supervise.base.text import counted, path_end, shorten
 from supervise.base.usage_keys import UsageKey
 from supervise.documents.base import metrics_of
 from supervise.documents.usage import Usage, UsageFigures, UsageRow
+from supervise.record.usage import RunUsage
 from supervise.render.kit.page import render_template
 from supervise.render.kit.values import TextCell, TextTable, cell, figure, percent
 from supervise.render.usage.charts import bar_chart, column_chart
 from supervise.render.usage.names import id_starts, path_ends
 from supervise.render.usage.sessions_cells import project_names
 from supervise.stats.sums import NamedSpend, share_of
+from supervise.stats.usage_outline import UsageOutline
 
 _PERIODS: tuple[UsageKey, ...] = ("day", "week", "month")
 _FIGURES = (
@@ -22,8 +29,16 @@ _ROWS_SHOWN = 2000
 _UNKNOWN = "(unknown)"
 
 
-def render_usage_page(usage: Usage) -> str:
+# Gives the address of the runs that have these keys, if there is one.
+RunsLink: TypeAlias = Callable[[dict[UsageKey, str | None]], str | None]
+
+
+def render_usage_page(usage: Usage, outline: UsageOutline) -> str:
     """A page that needs no network."""
+    return render_template("usage", usage_page(usage, outline))
+
+
+def usage_page(usage: Usage, outline: UsageOutline, link_to: RunsLink = lambda keys: None) -> dict[str, Any]:
     keys, total = usage.row_keys, usage.total
     projects = project_names(row.project for row in usage.rows)
     sessions = {row.session for row in usage.rows if row.session}
@@ -39,29 +54,41 @@ def render_usage_page(usage: Usage) -> str:
             for row, name in zip(usage.rows, names, strict=True)
         ]
 
+    def linked(chart: dict[str, Any] | None, key: UsageKey) -> dict[str, Any] | None:
+        values = {name[key]: getattr(row, key) for row, name in zip(usage.rows, names, strict=True)}
+        for stack in chart["stacks"] if chart else []:
+            stack["link"] = link_to({key: values[stack["name"]]})
+        return chart
+
+    def name_cells(row: UsageRow, name: dict[UsageKey, str]) -> list[TextCell]:
+        link = link_to({key: getattr(row, key) for key in keys})
+        return [TextCell(shorten(text, 100), link=link) for text in name.values()]
+
     dated = [spend for spend in spends([period], others[:1]) if spend.name != _UNKNOWN] if period else []
     # Beneath the columns, the bars take their colours.
     bar_parts = others[:1] if period else others[1:2]
     rows = [
-        [*(TextCell(shorten(text, 100)) for text in name.values()), *_figure_cells(row)]
+        [*name_cells(row, name), *_figure_cells(row)]
         for row, name in zip(usage.rows[:_ROWS_SHOWN], names, strict=False)
     ]
     header = [*(_words([key]).capitalize() for key in keys), *(metrics_of(UsageRow)[name].label for name in _FIGURES)]
-    content = {
+    return {
         "title": f"Usage by {_words(keys)}",
-        "sentence": _sentence(usage, sorted(spend.name for spend in dated) if period == "day" else []),
+        "sentence": _sentence(usage, outline),
+        "period": _period(outline),
+        "models": None if others[:1] == ["model"] else _model_bars(outline.models, link_to),
+        "costliest": [_costly_session(run, row, link_to) for run, row in outline.costliest],
         "shortfalls": [f"{counted(one.sessions, 'session')}: {one.reason}" for one in usage.shortfalls],
         "tiles": _tiles(total),
-        "columns": column_chart(dated, period) if period else None,
+        "columns": linked(column_chart(dated, period), period) if period else None,
         "columns_by": _words([period, *others[:1]]) if period else None,
         "has_undated": bool(period) and len(dated) < len(usage.rows),
-        "bars": bar_chart(spends(others[:1], bar_parts)) if others else None,
+        "bars": linked(bar_chart(spends(others[:1], bar_parts)), others[0]) if others else None,
         "bars_by": _words(others[:1] if period else others[:2]),
         "table": TextTable(header, rows, len(keys), len(usage.rows) - len(rows)),
         "total": [TextCell("Total"), *[TextCell("")] * (len(keys) - 1), *_figure_cells(total)],
         "timezone": usage.timezone,
     }
-    return render_template("usage", content)
 
 
 def _words(keys: list[UsageKey]) -> str:
@@ -92,8 +119,33 @@ def _figure_cell(figures: UsageFigures, name: str) -> TextCell:
     return cell(value, unit, estimated=unit == "usd" and is_estimate and known_part(value) > 0)
 
 
-def _sentence(usage: Usage, days: list[str]) -> str:
-    total = usage.total
+def _model_bars(rows: list[UsageRow], link_to: RunsLink) -> dict[str, Any] | None:
+    chart = bar_chart([NamedSpend(row.all_in_usd, row.estimated_usd > 0, row.model or _UNKNOWN, "") for row in rows])
+    for stack in chart["stacks"] if chart else []:
+        stack["link"] = link_to({"model": None if stack["name"] == _UNKNOWN else stack["name"]})
+    return chart
+
+
+def _costly_session(run: RunUsage, row: UsageRow, link_to: RunsLink) -> tuple[TextCell, TextCell, str | None]:
+    """Its cost, its name, and the command that opens it if no link does."""
+    link = link_to({"session": run.session})
+    name = TextCell(shorten(row.title, 100) if row.title else path_end(run.session), link=link)
+    return _figure_cell(row, "all_in_usd"), name, None if link else report_command(run.path or run.session)
+
+
+def _period(outline: UsageOutline) -> str:
+    def words(at: datetime, edge_of_day: time) -> str:
+        return f"{at:%Y-%m-%d}" if at.time() == edge_of_day else f"{at:%Y-%m-%d %H:%M}"
+
+    since = outline.since and words(outline.since, time.min)
+    until = outline.until and words(outline.until, time(23, 59, 59, 999_000))
+    if since and until:
+        return since if since == until else f"{since} to {until}"
+    return f"since {since}" if since else f"up to {until}" if until else "all time"
+
+
+def _sentence(usage: Usage, outline: UsageOutline) -> str:
+    total, days = usage.total, outline.days
     if not total.sessions:
         return "No session was found."
     is_floor = isinstance(total.all_in_usd, Unavailable)
