@@ -19,6 +19,7 @@ from supervise.base.text import printable_lines
 from supervise.cli.streams import warn
 
 _GROUPS = {
+    "Everything, in a browser": ("view",),
     "One run": ("report", "show", "watch", "diff"),
     "This machine's sessions": ("sessions", "usage", "profile", "search", "keep", "forget", "statusline"),
     "Many runs together (a round)": ("round", "runs", "compare", "history", "status"),
@@ -57,7 +58,8 @@ def commands() -> None:
     A run is one supervisor agent and the workers (subagents) that it started. A session of Claude Code or Codex is one
     run, and so is an attempt at a benchmark's task.
 
-    Start with `supervise report --last`, for your latest session. `supervise COMMAND --help` has options and examples.
+    Start with `supervise view`, or with `supervise report --last` for your latest session. `supervise COMMAND --help`
+    has options and examples.
     """
 
 

@@ -38,6 +38,11 @@ def load(given: RunLike, settings: Settings, *, records: bool = False) -> tuple[
             return _as_asked(parse_tree(given.read()), settings.reading), None
         options = replace(settings.reading, jobs=settings.execution.jobs)
         store, run = find_run(path_text(given, "A run"), options, partial(_gone_sessions, settings))
+    return load_found(store, run, settings, records=records), run.path if run.owns_folder and store.on_disk else None
+
+
+def load_found(store: Store, run: Run, settings: Settings, *, records: bool = False) -> Tree:
+    options = replace(settings.reading, jobs=settings.execution.jobs)
     is_session = store.on_disk and run.source in HARNESS_NAMES
     store = with_scan_cache(store, run, settings)
     # Remembering every file of a large run takes memory, so it is done only where one might be overwritten.
@@ -55,7 +60,7 @@ def load(given: RunLike, settings: Settings, *, records: bool = False) -> tuple[
     if tree.bundle.run_ref == STDIN_REF and (root := or_none(tree.root)):
         # So that two piped runs can be told apart in a log, and get two reports in one folder.
         tree.bundle = replace(tree.bundle, run_ref=f"{STDIN_REF}#{root.id}")
-    return tree, run.path if run.owns_folder and store.on_disk else None
+    return tree
 
 
 def _gone_sessions(settings: Settings, present: list[Run]) -> dict[str, Run]:

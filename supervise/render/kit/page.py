@@ -27,9 +27,9 @@ def _environment() -> Environment:
 
 
 @cache
-def _assets(page: str) -> dict[str, str]:
+def _assets(page: str, *, in_viewer: bool) -> dict[str, str]:
     """The shared style and script, then the page's own if it has them."""
-    names = ("page", *_BORROWED.get(page, ()), page)
+    names = ("page", *["viewer"] * in_viewer, *_BORROWED.get(page, ()), page)
     style, script = (
         "".join(path.read_text("utf-8") for name in names if (path := Path(FOLDER, name + ending)).exists())
         for ending in (".css", ".js")
@@ -38,7 +38,13 @@ def _assets(page: str) -> dict[str, str]:
     return {"style": Markup(style), "script": Markup(script), "script_hash": digest}
 
 
-def render_template(name: str, content: dict[str, Any]) -> str:
-    return (
-        _environment().get_template(f"{name}.html.jinja").render(content | _assets(name), figures_legend=FIGURES_LEGEND)
-    )
+def script_hash(name: str) -> str:
+    """Of the page's script in the viewer, which sends the policy as a header."""
+    return _assets(name, in_viewer=True)["script_hash"]
+
+
+def render_template(name: str, content: dict[str, Any], viewer: dict[str, Any] | None = None) -> str:
+    """`viewer` is what the viewer's bar shows. A static page has none."""
+    template = _environment().get_template(f"{name}.html.jinja")
+    assets = _assets(name, in_viewer=viewer is not None)
+    return template.render(content | assets, figures_legend=FIGURES_LEGEND, viewer=viewer)

@@ -1,0 +1,1 @@
+"""The web app of `supervise view`, with a module for each screen."""
