@@ -13,7 +13,8 @@ from supervise.base.text import counted, encodable
 from supervise.commands.kit.settings import Settings
 from supervise.server.intake.environment import notes_on, pointed_at
 from supervise.server.intake.keeping import Intake
-from supervise.server.intake.server import Server
+from supervise.server.intake.server import receiving
+from supervise.server.listening import listen
 from supervise.server.waiting import run_command, wait_for_signal
 from supervise.storage.trace_file import TraceFile
 
@@ -39,33 +40,34 @@ class CannotRunError(SuperviseError):
 
 
 @contextmanager
-def _receiving(path: str, port: int, warn: Warn) -> Iterator[Server]:
-    with Server(port) as server, server.receiving(Intake(TraceFile(path), warn)):
-        yield server
+def _receiving(path: str, port: int, warn: Warn) -> Iterator[tuple[str, Intake]]:
+    # The port comes first, so that one in use leaves no file behind.
+    with listen(port) as listener, receiving(listener, intake := Intake(TraceFile(path), warn)):
+        yield listener.url, intake
 
 
 def collect_until_stopped(path: str, port: int, warn: Warn) -> Intake:
-    with _receiving(path, port, warn) as server:
-        wait_for_signal(lambda: warn(f"Listening on {server.url} until Ctrl-C. Spans go to {encodable(path)}."))
-    return server.intake
+    with _receiving(path, port, warn) as (url, intake):
+        wait_for_signal(lambda: warn(f"Listening on {url} until Ctrl-C. Spans go to {encodable(path)}."))
+    return intake
 
 
 def collect_from(
     command: Sequence[str], environment: Mapping[str, str], path: str, port: int, warn: Warn
 ) -> tuple[Intake, int]:
     """What came, and the command's exit code."""
-    with _receiving(path, port, warn) as server:
+    with _receiving(path, port, warn) as (url, intake):
         for note in notes_on(environment):
             warn(f"Note: {note}")
         try:
-            code = run_command(command, pointed_at(server.url, environment))
+            code = run_command(command, pointed_at(url, environment))
         except OSError as error:
             raise CannotRunError(command[0], error) from None
     if code < 0:
         warn(
             f"The command was ended by signal {-code} ({signal.strsignal(-code)}). Spans that it had not sent are lost."
         )
-    return server.intake, code if code >= 0 else _KILLED - code
+    return intake, code if code >= 0 else _KILLED - code
 
 
 def report_on(intake: Intake, path: str, settings: Settings, warn: Warn) -> "Report | Rollup | None":

@@ -1,16 +1,17 @@
 """A port on this machine, and uvicorn answering at it."""
 
 import asyncio
+import os
 import socket
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 
 import uvicorn
 from starlette.types import ASGIApp
 from uvicorn.protocols.http.h11_impl import H11Protocol
 
-from supervise.base.errors import SuperviseError, cause
+from supervise.base.errors import SuperviseError
 
 HOST = "127.0.0.1"
 _CLOSING_SECONDS = 2
@@ -27,11 +28,11 @@ class Listener:
         self.url = f"http://{HOST}:{self.port}"
 
     @contextmanager
-    def serving(self, app: ASGIApp, protocol: type[asyncio.Protocol] = H11Protocol) -> Iterator[None]:
+    def serving(self, app: ASGIApp, protocol: Callable[..., asyncio.Protocol] = H11Protocol) -> Iterator[None]:
         """In a thread, which leaves signals to the caller. At the end, requests under way get a moment to finish."""
         config = uvicorn.Config(
             app,
-            http=protocol,
+            http=protocol,  # type: ignore[arg-type]
             loop="asyncio",
             ws="none",
             lifespan="off",
@@ -57,7 +58,8 @@ def listen(port: int) -> Iterator[Listener]:
     try:
         connections = socket.create_server((HOST, port), backlog=socket.SOMAXCONN)
     except OSError as error:
-        raise SuperviseError(f"Cannot listen on {HOST}:{port}: {cause(error)}. Give another --port.") from None
+        why = os.strerror(error.errno or 0)
+        raise SuperviseError(f"Cannot listen on {HOST}:{port}: {why}. Give another --port.") from None
     with closing(connections):
         # asyncio sets this only on sockets that it made. Without it, an answer's body waits 40 ms behind its head.
         connections.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

@@ -3,6 +3,7 @@
 import base64
 import gzip
 import json
+import re
 import resource
 import socket
 import zlib
@@ -13,7 +14,8 @@ from collecting import JSON, PROTOBUF, kept, listening, names, request
 
 from supervise.base import limits
 from supervise.server.intake.keeping import Intake
-from supervise.server.intake.server import Server
+from supervise.server.intake.server import receiving
+from supervise.server.listening import listen
 from supervise.storage.trace_file import TraceFile
 
 from kit import error_of
@@ -22,12 +24,22 @@ GOOD = request("good")
 GZIP, DEFLATE = ({**PROTOBUF, "Content-Encoding": name} for name in ("gzip", "deflate"))
 TRACE_ID, SPAN_ID = "0af7651916cd43dd8448eb211c80319c", "b7ad6b7169203331"
 HEAD = b"POST /v1/traces HTTP/1.1\r\nHost: here\r\nContent-Type: application/x-protobuf\r\n"
+WHOLE = HEAD + b"Content-Length: %d\r\n\r\n" % len(GOOD) + GOOD
+BAD_CHUNK = b"Transfer-Encoding: chunked\r\n\r\nno size\r\n"
 
 
 @pytest.fixture
 def server(tmp_path):
     with listening(tmp_path / "new/spans.pb") as listener:
         yield listener
+
+
+def statuses(listener, sent, *, hangs_up):
+    with socket.create_connection(("127.0.0.1", listener.port), 10) as client, client.makefile("rb") as answers:
+        client.sendall(sent)
+        if hangs_up:
+            client.shutdown(socket.SHUT_WR)
+        return [int(status) for status in re.findall(rb"HTTP/1.1 (\d+)", answers.read())]
 
 
 def in_json(**span):
@@ -130,12 +142,53 @@ def test_a_stalled_client_holds_up_neither_the_others_nor_the_end(server):
     assert sorted(names(server.path)) == wanted and "1 request could not be kept" in err
 
 
-def test_a_silent_client_is_given_up(tmp_path, monkeypatch):
+@pytest.mark.parametrize("start", [HEAD, HEAD + b"Content-Length: 900\r\n\r\nsome"])
+def test_a_silent_client_is_given_up(tmp_path, monkeypatch, start):
     monkeypatch.setattr(limits, "REQUEST_SILENCE_SECONDS", 0.05)
     intake = Intake(TraceFile(str(tmp_path / "spans.pb")), print)
-    with Server(0) as server, server.receiving(intake), socket.create_connection(server.server_address, 60) as client:
-        client.sendall(HEAD)
-        assert client.recv(1000).split()[1] == b"408"
+    with listen(0) as listener, receiving(listener, intake):
+        assert statuses(listener, start, hangs_up=False) == [408]
+    assert intake.refused == 1
+
+
+@pytest.mark.parametrize(
+    ("sent", "answers", "refused", "spans"),
+    [
+        (b"", [], 0, 0),
+        (WHOLE, [200], 0, 1),
+        (HEAD, [], 1, 0),
+        (WHOLE[:-1], [], 1, 0),
+        (WHOLE + HEAD, [200], 1, 1),
+        (WHOLE + WHOLE, [200, 200], 0, 2),
+        (b"no request\r\n\r\n", [400], 1, 0),
+        (b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n", [505], 1, 0),
+        (HEAD + BAD_CHUNK, [400], 1, 0),
+        (HEAD + b"Origin: null\r\n" + BAD_CHUNK, [400], 1, 0),
+        (HEAD + b"Content-Length: 99999999999\r\n\r\n", [413], 1, 0),
+        (HEAD + b"Connection: Upgrade\r\nUpgrade: h2c\r\n" + WHOLE.removeprefix(HEAD), [200], 0, 1),
+    ],
+    ids=range(12),
+)
+def test_each_request_of_a_client_that_hangs_up_counts_once(tmp_path, caplog, sent, answers, refused, spans):
+    intake = Intake(TraceFile(str(tmp_path / "spans.pb")), print)
+    with listen(0) as listener, receiving(listener, intake):
+        assert statuses(listener, sent, hangs_up=True) == answers
+    assert (intake.refused, intake.spans) == (refused, spans)
+    assert caplog.text == ""
+
+
+def test_headers_that_are_unfinished_at_the_end_are_a_loss(server):
+    with socket.create_connection(("127.0.0.1", server.port)) as stalled:
+        stalled.sendall(HEAD)
+        server.send(GOOD)
+        _, err = server.stop()
+    assert "1 request could not be kept" in err
+
+
+def test_a_refused_path_is_quoted_as_it_was_sent(server):
+    assert server.send(GOOD, path="/%1B[2J").status == 404
+    _, err = server.stop()
+    assert "not /%1B[2J" in err
 
 
 def test_two_servers_add_to_what_a_file_holds(server):

@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping
 
-from supervise.server.intake.server import HOST, TRACES_PATH
+from supervise.server.intake.server import TRACES_PATH
+from supervise.server.listening import HOST
 
 _OTLP = "OTEL_EXPORTER_OTLP_"
 _PROTOCOL = "http/protobuf"
