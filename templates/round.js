@@ -10,6 +10,10 @@ function setUpList(list) {
   const rows = [...body.rows];
   // A filter that only a link sets has a button after it, which shows it and clears it.
   const linked = fields.filter((field) => field.type === "hidden");
+  const matrix = one(".matrix:not(.list)");
+  const matrixRows = matrix ? all("tbody tr", matrix) : [];
+  // Filters in the address that this page has no field for.
+  let others = [];
   let limit = PAGE;
   let isRestoring = false;
 
@@ -22,6 +26,7 @@ function setUpList(list) {
     text: (row, value) => names(row).includes(value.trim().toLowerCase()),
     arm: hasWord("arm"),
     outcome: ({ dataset: { outcome } }, value) => outcome === value || (value === "failure" && outcome && outcome !== "passed"),
+    verdict: hasWord("verdict"),
     cause: hasWord("cause"),
     error: (row, value) => row.dataset.error === value,
     project: hasWord("project"),
@@ -30,7 +35,7 @@ function setUpList(list) {
     finding: hasWord("finding"),
     change: hasWord("change"),
   };
-  const filters = () => fields.filter((field) => field.value).map((field) => [field.name, field.value]);
+  const filters = () => [...fields.map((field) => [field.name, field.value]), ...others].filter(([, value]) => value);
 
   function show(most) {
     limit = most;
@@ -43,10 +48,40 @@ function setUpList(list) {
     one("#count").value = `${found} of ${total} ${list.id} match${matches > limit ? `; the first ${limit} are shown` : ""}.`;
     one("#more").hidden = matches <= limit;
     one("#clear").hidden = !wanted.length;
+    const costliest = new URLSearchParams([...wanted, ["sort", "Cost"], ["order", "descending"]]);
+    one("#costliest")?.setAttribute("href", `#${costliest}`);
     for (const { value, nextElementSibling: button } of linked) {
       button.textContent = `✕ ${value}`;
       button.hidden = !value;
     }
+  }
+
+  // The instance table's order goes by its column's number, since an arm may have any name.
+  function withMatrixOrder(query) {
+    const sorted = matrix && one("[aria-sort]", matrix);
+    if (sorted) query.set("instances", `${sorted.cellIndex}-${sorted.getAttribute("aria-sort")}`);
+    return query;
+  }
+
+  function restoreOrder(table, unsorted, button, order) {
+    const sorted = one("[aria-sort]", table);
+    sorted?.removeAttribute("aria-sort");
+    if (sorted) unsorted.forEach((row) => one("tbody", table).append(row));
+    if (!button) return;
+    // A sort turns the order round.
+    if (order === "descending") button.closest("th").setAttribute("aria-sort", "ascending");
+    isRestoring = true;
+    sortBy(button);
+    isRestoring = false;
+  }
+
+  // A value that no run has still filters, and is shown in its field.
+  function setField(field, value) {
+    all(".stray", field).forEach((option) => option.remove());
+    if (field.options && ![...field.options].some((option) => option.value === value)) {
+      field.add(Object.assign(new Option(value), { value, className: "stray" }));
+    }
+    field.value = value;
   }
 
   function remember() {
@@ -54,25 +89,22 @@ function setUpList(list) {
     const sorted = one("[aria-sort]", list);
     if (sorted) query.set("sort", sorted.textContent);
     if (sorted?.getAttribute("aria-sort") === "descending") query.set("order", "descending");
-    history.replaceState({ limit, top: box.scrollTop }, "", `#${query}`);
+    const tops = all(".scroll.tall").map((tall) => tall.scrollTop);
+    history.replaceState({ limit, tops }, "", `#${withMatrixOrder(query)}`);
   }
 
   function restore() {
     const query = new URLSearchParams(location.hash.slice(1));
-    fields.forEach((field) => (field.value = query.get(field.name) ?? ""));
+    fields.forEach((field) => setField(field, query.get(field.name) ?? ""));
+    others = [...query].filter(([name]) => Object.hasOwn(FITS, name) && !form.elements[name]);
     const button = all(".sort", list).find((sort) => sort.textContent === query.get("sort"));
-    const sorted = one("[aria-sort]", list);
-    sorted?.removeAttribute("aria-sort");
-    if (sorted) rows.forEach((row) => body.append(row));
-    if (button) {
-      // A sort turns the order round.
-      if (query.get("order") === "descending") button.closest("th").setAttribute("aria-sort", "ascending");
-      isRestoring = true;
-      sortBy(button);
-      isRestoring = false;
+    restoreOrder(list, rows, button, query.get("order"));
+    if (matrix) {
+      const [column, order] = (query.get("instances") ?? "").split("-");
+      restoreOrder(matrix, matrixRows, order && all(".sort", matrix)[Number(column)], order);
     }
     show(history.state?.limit ?? PAGE);
-    box.scrollTop = history.state?.top ?? 0;
+    all(".scroll.tall").forEach((tall, at) => (tall.scrollTop = history.state?.tops?.[at] ?? 0));
   }
 
   function startOver() {
@@ -84,6 +116,7 @@ function setUpList(list) {
   form.addEventListener("input", startOver);
   form.addEventListener("submit", (event) => event.preventDefault());
   body.addEventListener("sorted", () => isRestoring || startOver());
+  if (matrix) one("tbody", matrix).addEventListener("sorted", () => isRestoring || remember());
   on("#more", () => show(limit * 5));
   for (const field of linked) {
     field.nextElementSibling.addEventListener("click", () => {
@@ -97,7 +130,7 @@ function setUpList(list) {
     remember();
     if (!address.startsWith("#")) return;
     event.preventDefault();
-    history.pushState(null, "", address);
+    history.pushState(null, "", `#${withMatrixOrder(new URLSearchParams(address.slice(1)))}`);
     restore();
     list.scrollIntoView();
     list.focus({ preventScroll: true });
@@ -105,7 +138,7 @@ function setUpList(list) {
   window.addEventListener("popstate", restore);
   list.tabIndex = -1;
   restore();
-  if (location.hash && !history.state) list.scrollIntoView();
+  if ((filters().length || one("[aria-sort]", list)) && !history.state) list.scrollIntoView();
 }
 
 all(".list").forEach(setUpList);

@@ -6,7 +6,6 @@ import click
 
 from supervise.cli import options as shared
 from supervise.cli.showing import open_page, print_document
-from supervise.storage.pages import save_page
 
 
 @click.command("diff", epilog=shared.examples("diff runs/task-1/old runs/task-1/new --open"))
@@ -17,14 +16,15 @@ def command(a: str, b: str, kind: str | None, opens: bool, **options: Any) -> No
     """Show how run B differs from run A.
 
     A and B are each anything that `supervise report` takes, or a saved run-report.json. Options such as --prices apply
-    to both. Nothing is written, except the page that --open shows.
+    to both. Nothing is written, except the pages that --open shows.
     """
-    from supervise.commands.diff import diff_runs
+    from supervise.commands.diff import diff_runs, diff_with_pages
 
     shared.repeat_in_show_commands(options)
-    diff = diff_runs(a, b, shared.settings_from(options, saves_results=False))
+    settings = shared.settings_from(options, saves_results=False)
+    if not opens:
+        print_document(diff_runs(a, b, settings), kind)
+        return
+    diff, page = diff_with_pages(a, b, settings)
     print_document(diff, kind)
-    if opens:
-        from supervise.render.html import render_html
-
-        open_page(save_page("diff", render_html(diff)))
+    open_page(page)

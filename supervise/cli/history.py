@@ -41,7 +41,7 @@ def command(kind: str | None, **wanted: Any) -> None:
     `supervise round FOLDER --record` adds a round to the history, where it is called a sweep. There is a row for each
     arm (a setup that was tried) in each sweep.
 
-    A row shows how far the success rate moved since that arm's last sweep, if both ran the same set of tasks (the
+    A row shows how the success rate and the cost moved since that arm's last sweep of the same set of tasks (the
     suite). If exactly one setting changed between the two, the row is marked "controlled".
     """
     from supervise.commands.history import list_history
@@ -56,9 +56,10 @@ def command(kind: str | None, **wanted: Any) -> None:
 
         emit(render_history(rows), kind)
     elif rows:
-        from supervise.render.round.cells import HISTORY_TERMS, history_table
+        from supervise.render.round.history import HISTORY_TERMS, history_sentences, history_table
 
-        print_table(history_table(rows), flexible=3, if_wide=("95% interval",), note=HISTORY_TERMS)
+        lead, if_wide = history_sentences(rows), ("95% interval", "Date")
+        print_table(history_table(rows), flexible=3, if_wide=if_wide, note=HISTORY_TERMS, lead=lead)
     else:
         warn("No sweep matches. `supervise history` with no filter lists them all.")
 
@@ -66,13 +67,14 @@ def command(kind: str | None, **wanted: Any) -> None:
 def _as_csv(rows: "list[HistoryRow]") -> str:
     keys = sorted({key for row in rows for key in row.dimensions})
     header = "sweepId recordedAt arm suiteHash attempts graded successRate interval95Low interval95High meanUsd"
-    header += " meanUsdAtLeast estimatedUsd delta changed controlled"
+    header += " meanUsdAtLeast estimatedUsd delta changed controlled comparedWith meanUsdDelta"
     cells = (
         [
             *(row.sweep_id, row.recorded_at, row.arm, row.suite_hash, row.attempts, row.graded),
             *(or_none(row.success_rate), *(or_none(row.interval95) or (None, None)), or_none(row.mean_usd)),
             row.mean_usd.at_least if isinstance(row.mean_usd, Unavailable) else None,
             *(row.estimated_usd, or_none(row.delta), " ".join(row.changed), row.controlled),
+            *(row.compared_with, or_none(row.mean_usd_delta)),
             *map(row.dimensions.get, keys),
         ]
         for row in rows

@@ -1,6 +1,6 @@
 """`supervise round`"""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -9,6 +9,9 @@ from supervise.cli.gating import Gates
 from supervise.cli.showing import NO_PAGE, open_page, print_document
 from supervise.cli.streams import on_terminal, warn
 from supervise.cli.typed import remember_sources
+
+if TYPE_CHECKING:
+    from supervise.documents.rollup import Rollup
 
 
 @click.command(
@@ -53,7 +56,7 @@ def command(out: str, title: str | None, baseline: str | None, kind: str | None,
     failed_gates = gates.check(done.document)
     if not quiet:
         with done.noting_failure():
-            print_document(done.document, kind, failed_gates)
+            print_document(_to_print(done.document, kind), kind, failed_gates)
         if done.written and on_terminal():
             ending = "html" if outputs.html or outputs.opens else "md"
             warn(f"Wrote {done.written}.{ending}, and a report for each run.")
@@ -70,3 +73,11 @@ def command(out: str, title: str | None, baseline: str | None, kind: str | None,
     if done.page:
         open_page(done.page)
     return gates.finish(done)
+
+
+def _to_print(rollup: "Rollup", kind: str | None) -> "Rollup":
+    """Links to the runs' reports are relative to the round's folder, and would be dead anywhere else."""
+    if kind not in ("html", "markdown"):
+        return rollup
+    runs = [run.model_copy(update={"report": None}) for run in rollup.per_cell]
+    return rollup.model_copy(update={"per_cell": runs, "has_pages": False})

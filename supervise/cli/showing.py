@@ -65,10 +65,13 @@ def _summary(document: "Report | Rollup | Comparisons | Diff") -> str:
     return comparison_summary(document, terminal())
 
 
-def print_table(table: "TextTable", *, flexible: int, if_wide: tuple[str, ...], note: str) -> None:
+def print_table(table: "TextTable", *, flexible: int, if_wide: tuple[str, ...], note: str, lead: list[str]) -> None:
     from supervise.render.kit.screen import Screen
 
     screen = Screen(terminal())
+    for sentence in lead:
+        screen.say(sentence, "bold")
+    screen.say()
     screen.table(table, flexible=flexible, if_wide=if_wide, keeps_whole=True)
     screen.say(note, "dim")
     screen.legend()

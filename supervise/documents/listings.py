@@ -7,7 +7,7 @@ from pydantic.json_schema import SkipJsonSchema
 
 from supervise.base.measured import Measured
 from supervise.documents.base import Document, UnrecordedCalls
-from supervise.documents.comparison import Interval
+from supervise.documents.comparison import NOT_STORED, Interval
 from supervise.documents.rollup import Rollup
 
 
@@ -31,7 +31,7 @@ class SessionRow(Document):
 
 
 class HistoryRow(Document):
-    """One arm in one sweep, against that arm's sweep before."""
+    """One arm in one sweep, against that arm's last sweep of the same suite."""
 
     sweep_id: int
     recorded_at: str
@@ -49,6 +49,9 @@ class HistoryRow(Document):
     # The suite is the same and exactly one dimension changed.
     controlled: bool
     unrecorded_calls: UnrecordedCalls = []
+    # The sweep that `delta` and `meanUsdDelta` are against.
+    compared_with: int | None = None
+    mean_usd_delta: Measured[float] = NOT_STORED
     suite_changed: SkipJsonSchema[bool] = Field(default=False, exclude=True)
 
 

@@ -25,6 +25,21 @@ def test_history_never_compares_across_suites(tmp_path):
     )
 
 
+def test_a_sweep_of_another_suite_does_not_hide_a_change(tmp_path):
+    main, smoke = two_arms(tmp_path / "main", 2), two_arms(tmp_path / "smoke", 1)
+    supervise("round", main, "--record", "--dim", "prompt=v1")
+    supervise("round", smoke, "--record", "--dim", "prompt=v2")
+    for instance in ("shop-0", "shop-1"):
+        write(main, {f"runs/{instance}/B/judge.json": {"resolved": True}})
+    supervise("round", main, "--record", "--dim", "prompt=v2")
+    first, between, last = as_json("history", "--arm", "B")
+    assert between["delta"] == Unknown()
+    assert between["meanUsdDelta"] == Unknown()
+    assert last["delta"] == 1 - first["successRate"] > 0
+    assert (last["comparedWith"], last["meanUsdDelta"], last["changed"], last["controlled"]) == (1, 0, ["prompt"], True)
+    assert supervise("history", "--arm", "B").stdout.startswith("In sweep 3, B passed 100%, at $")
+
+
 @pytest.fixture
 def out(tmp_path):
     return two_arms(tmp_path / "out", 2)

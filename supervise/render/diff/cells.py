@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from supervise.base.findings import is_shown
 from supervise.base.measured import NEVER_HAS, Unavailable, is_not_applicable, or_none
-from supervise.base.show_command import show_command
+from supervise.base.show_command import report_command, show_command
 from supervise.base.text import listed, shorten
 from supervise.documents.base import Unit
 from supervise.documents.diff import Change, Diff, FindingPair, WorkerPair
@@ -40,6 +40,7 @@ class Side(NamedTuple):
     context: list[str]
     ref: str
     show_command: str
+    report_command: str
 
 
 def reports(diff: Diff) -> tuple[tuple[str, Report], ...]:
@@ -56,6 +57,7 @@ def sides(diff: Diff) -> list[Side]:
             run_view.context(report),
             report.run_ref,
             show_command(report.run_ref),
+            report_command(report.run_ref),
         )
         for letter, report in reports(diff)
     ]

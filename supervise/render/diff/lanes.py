@@ -21,6 +21,7 @@ class Lane(NamedTuple):
     cost: str
     periods: list[tuple[float, float]]
     steers: list[float]
+    worker_id: str | None = None
 
     def drawn(self, width: int, blank: str = " ") -> str:
         marks = [blank] * width
@@ -64,6 +65,7 @@ def _track(letter: str, report: Report, longest: int, limit: int) -> Track:
             worker_cost(row).text,
             [(length * scale.at(start), length * scale.at(end)) for start, end in timeline.live[row.worker_id]],
             [length * scale.at(steer.at_ms) for steer in steers[row.worker_id][:_MARKS_PER_LANE]],
+            row.worker_id,
         )
         for depth, row in in_tree_order(run_view.notable(report, limit))
         if row.worker_id and row.worker_id in timeline.live

@@ -1,5 +1,6 @@
 """What a diff's page draws."""
 
+from collections.abc import Callable
 from typing import Any
 
 from supervise.base.measured import known_part, or_none
@@ -18,11 +19,16 @@ _FIGURES_OPEN, _LANES_DRAWN, _ROWS_SHOWN, _TICKS = 8, 40, 300, 4
 _TICK_SECONDS = (0.001, 0.01, 0.05, 0.1, 0.25, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200)
 
 
-def diff_page(diff: Diff) -> dict[str, Any]:
+# The address of a run, or of an agent or a step in it.
+RunLink = Callable[[str | None, int | None], str]
+
+
+def diff_page(diff: Diff, links: tuple[RunLink, RunLink] | None = None) -> dict[str, Any]:
     sides, pairs = view.sides(diff), view.notable_pairs(diff, _ROWS_SHOWN)
     rows = [(view.figure_cells(diff, path), _bars(diff, path)) for path in view.differing(diff)]
     return {
         "title": f"{sides[0].name} and {sides[1].name}",
+        "links": links and dict(zip("AB", links, strict=True)),
         "summary": diff.summary,
         "sides": list(zip(sides, map(_mood, (diff.a, diff.b)), strict=True)),
         "figures": rows[:_FIGURES_OPEN],
@@ -63,5 +69,7 @@ def _ticks(longest: int) -> list[tuple[float, str]]:
     return [(at / longest, duration(at) if at else "0") for at in range(0, longest * 5 // 6, step)]
 
 
-def _worker(row: WorkerRow | None) -> tuple[str, TextCell, TextCell] | None:
-    return None if row is None else (run_view.fate(row), cell(row.wall_ms, "ms"), view.worker_cost(row))
+def _worker(row: WorkerRow | None) -> tuple[str, TextCell, TextCell, str | None] | None:
+    if row is None:
+        return None
+    return run_view.fate(row), cell(row.wall_ms, "ms"), view.worker_cost(row), row.worker_id

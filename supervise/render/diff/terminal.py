@@ -10,7 +10,14 @@ from supervise.render.diff.lanes import LANE_MARKS, longest_ms, tracks
 from supervise.render.kit.legend import WHERE_ALL_ARE, WHOLE_TEXT
 from supervise.render.kit.screen import Screen, Terminal, fitted
 
-_COLOURS = {"passed": "green", "done": "green", "rejected": "yellow", "failed": "red", "cancelled": "magenta"}
+_COLOURS = {
+    "passed": "green",
+    "done": "green",
+    "rejected": "yellow",
+    "failed": "red",
+    "cancelled": "magenta",
+    "stuck": "red",
+}
 _FIGURES_SHOWN, _LANES_SHOWN, _ROWS_SHOWN = 8, 5, 6
 _FATE = 10
 

@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 from supervise.base.findings import KINDS, is_shown
 from supervise.base.measured import Measured, Unavailable, or_none
-from supervise.base.text import shorten
 from supervise.documents.base import Unit, metrics_of
 from supervise.documents.comparison import Arm, Association, Behaviour, Comparison, Contrast, Successes
 from supervise.render.kit.values import FORMATS, TextCell, TextTable, cell, percent, points
+from supervise.render.round.names import short_name
 
 NOT_CAUSE = "This is association, not cause: a hard instance can bring both the finding and the failure."
 _AMOUNTS: dict[Unit, Callable[[float], str]] = {
@@ -30,7 +30,7 @@ def behaviour_tables(arms: dict[str, Arm], comparisons: list[Comparison]) -> lis
                 ]
                 for name, (label, unit, _) in metrics_of(Behaviour).items()
             ]
-            names = [shorten(name, 40) for name in (one.baseline, one.candidate)]
+            names = [short_name(name, 40) for name in (one.baseline, one.candidate)]
             tables.append(TextTable(["Per run", *names, "Difference", "Instances"], rows))
     return tables
 

@@ -1,4 +1,4 @@
-"""The finished cells of a round, a comparison and a history."""
+"""The finished cells of a round and a comparison."""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -10,7 +10,6 @@ from supervise.base.measured import Measured, Unavailable, is_not_applicable, kn
 from supervise.base.text import counted, listed, shorten
 from supervise.documents.base import camel, metrics_of
 from supervise.documents.comparison import Arm, Comparison, Comparisons, Tries
-from supervise.documents.listings import HistoryRow
 from supervise.documents.rollup import GRADES, Cell, Rollup
 from supervise.render.kit.legend import FIGURES_LEGEND, TRIES_LEGEND, WHERE_ALL_ARE
 from supervise.render.kit.sentences import OUTCOMES, cause_words, p_words, round_opening, verdict_sentences
@@ -18,6 +17,7 @@ from supervise.render.kit.values import TextCell, TextTable, cell, figure, perce
 from supervise.render.profile.comparison import cause_tables
 from supervise.render.round.behaviour import NOT_CAUSE, associations_table, behaviour_tables, meanings
 from supervise.render.round.failures import failures, suspects
+from supervise.render.round.names import round_title, short_name
 
 _ARM_FIGURES = ("success_rate", "interval95", "attempts", "mean_usd", "usd_per_success", "mean_tokens", "mean_wall_ms")
 _DIAGNOSIS_FIGURES = ("mean_usd", "mean_wasted_usd", "mean_wall_ms", "mean_critical_path_ms")
@@ -30,10 +30,6 @@ COMPARISON_TERMS = (
 REPEATS_TERMS = (
     "pass@k is the chance that any of k attempts succeeds, and pass^k that all do. Flaky counts the instances with "
     "both a success and a failure."
-)
-HISTORY_TERMS = (
-    "Cost is per attempt. Points are the change in success rate since the arm's last sweep, unless that ran another "
-    'suite (set of tasks). "Controlled" means that only one setting changed.'
 )
 RUN_HEADER = ["Instance", "Arm", "Outcome", "Rep", "Cost", "Wasted", "Time", "Workers", "Steers", "Idle"]
 
@@ -73,7 +69,7 @@ def arms_table(arms: dict[str, Arm]) -> TextTable:
 
 def _figures_table(arms: dict[str, Arm], names: Sequence[str]) -> TextTable:
     metrics = {name: metrics_of(Arm)[name] for name in names}
-    rows = [[TextCell(shorten(key, 80))] for key in arms]
+    rows = [[TextCell(short_name(key, 80))] for key in arms]
     for row, arm in zip(rows, arms.values(), strict=True):
         for name, (_, unit, _) in metrics.items():
             row.append(cell(getattr(arm, name), unit, estimated=unit == "usd" and arm.estimated_usd > 0))
@@ -87,7 +83,7 @@ def repeats_table(arms: dict[str, Arm]) -> TextTable:
     header = ["Arm", *(f"pass@{k}" for k in ks), *(f"pass^{k}" for k in ks), "Flaky"]
     rows = [
         [
-            TextCell(shorten(name, 80)),
+            TextCell(short_name(name, 80)),
             *(cell(chances.get(k), "share") for chances in (arm.pass_at_k, arm.pass_all_k) for k in ks),
             cell(arm.flaky, "count"),
         ]
@@ -103,7 +99,7 @@ def _worded(value: Measured[Any], words: Callable[[Any], str]) -> TextCell:
 def comparisons_table(comparisons: list[Comparison]) -> TextTable:
     rows = [
         [
-            TextCell(shorten(one.candidate, 80)),
+            TextCell(short_name(one.candidate, 80)),
             TextCell(one.verdict),
             _worded(one.delta, points),
             _worded(one.interval95, lambda ends: " to ".join(map(points, ends))),
@@ -160,7 +156,7 @@ def _findings_table(arms: dict[str, Arm]) -> TextTable:
         for code, _ in sum(map(Counter, counts.values()), Counter[str]()).most_common()
         if is_shown(code)
     ]
-    return TextTable(["Finding", *(shorten(name, 40) for name in counts)], rows)
+    return TextTable(["Finding", *(short_name(name, 40) for name in counts)], rows)
 
 
 def tries_cell(tries: Tries | None) -> TextCell:
@@ -174,11 +170,17 @@ def tries_cell(tries: Tries | None) -> TextCell:
 
 def changes_table(result: Comparisons, limit: int) -> TextTable:
     rows = [
-        [TextCell(shorten(instance, 80)), *(tries_cell(by_arm.get(name)) for name in result.arms)]
+        [TextCell(short_name(instance, 80)), *(tries_cell(by_arm.get(name)) for name in result.arms)]
         for instance, by_arm in list(result.changes.items())[:limit]
     ]
     changed = len({key for one in result.comparisons for key in (*one.fixed, *one.broken)})
-    return TextTable(["Instance", *(shorten(name, 40) for name in result.arms)], rows, more=changed - len(rows))
+    return TextTable(["Instance", *(short_name(name, 40) for name in result.arms)], rows, more=changed - len(rows))
+
+
+def _run_name(run: Cell) -> str:
+    if run.title and not (run.instance_id or run.place):
+        return shorten(run.title, 80)
+    return short_name(run.instance_name, 80)
 
 
 def run_cells(run: Cell, ending: str | None) -> list[TextCell]:
@@ -191,8 +193,8 @@ def run_cells(run: Cell, ending: str | None) -> list[TextCell]:
     elif category == "passed" and run.suspect is True:
         outcome += " (suspect)"
     return [
-        TextCell(shorten(run.instance_id or run.place or run.title or run.instance_name, 80), link=link),
-        TextCell(shorten(run.arm_name, 60)),
+        TextCell(_run_name(run), link=link),
+        TextCell(short_name(run.arm_name, 60)),
         TextCell(f"Scored {run.reward:g}" if run.has_only_reward else outcome),
         cell(run.rep, "count"),
         cell(run.all_in_usd, "usd", estimated=run.estimated_usd > 0),
@@ -211,38 +213,9 @@ def runs_table(rollup: Rollup, limit: int) -> TextTable:
     return TextTable(RUN_HEADER, [run_cells(run, ".md") for run in shown], 3, len(runs) - len(shown))
 
 
-def history_table(rows: list[HistoryRow]) -> TextTable:
-    def delta_cell(row: HistoryRow) -> TextCell:
-        if isinstance(row.delta, Unavailable):
-            text = "first" if is_not_applicable(row.delta) else "other suite" if row.suite_changed else "?"
-            return TextCell(text, reason=row.delta.unavailable)
-        return TextCell(points(row.delta), row.delta)
-
-    def settings_cell(row: HistoryRow) -> TextCell:
-        settings = [f"{key}={row.dimensions.get(key, '(none)')}" for key in row.changed]
-        return TextCell(shorten(listed(settings, 3, "see the JSON"), 80) + " (controlled)" * row.controlled)
-
-    cells = [
-        [
-            TextCell(str(row.sweep_id), row.sweep_id),
-            TextCell(row.recorded_at[:10]),
-            TextCell(shorten(row.arm, 60)),
-            settings_cell(row),
-            cell(row.success_rate, "share"),
-            cell(row.interval95, "share"),
-            cell(row.attempts - row.graded, "count"),
-            cell(row.mean_usd, "usd", estimated=row.estimated_usd > 0),
-            delta_cell(row),
-        ]
-        for row in rows
-    ]
-    header = ["Sweep", "Date", "Arm", "Changed", "Success", "95% interval", "Ungraded", "Cost", "Points"]
-    return TextTable(header, cells, 4)
-
-
 def round_section(rollup: Rollup) -> dict[str, Any]:
     """What a round's Markdown and its page both show."""
-    opening = {"title": rollup.title or "Round report", "sentences": round_opening(rollup)}
+    opening = {"title": round_title(rollup), "sentences": round_opening(rollup)}
     return {**opening, "totals": totals_table(rollup), **_arms_section(rollup)}
 
 

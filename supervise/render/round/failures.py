@@ -10,6 +10,7 @@ from supervise.documents.comparison import Arm, FailureCount
 from supervise.documents.rollup import SUSPECT_FINDINGS
 from supervise.render.kit.sentences import BARE_CAUSES, CAUSES, OUTCOMES
 from supervise.render.kit.values import TextCell, TextTable, cell, percent
+from supervise.render.round.names import short_name
 
 _ERRORS_SHOWN = 3
 _ARMS_WITH_COMMANDS = 4
@@ -39,7 +40,7 @@ class Failures(NamedTuple):
             [TextCell("└ " * bool(row.error) + row.name.text), TextCell("" if row.error else row.code), *row.counts]
             for row in self.rows
         ]
-        return TextTable(["Did not pass", "Code", *(shorten(name, 40) for name in self.arms)], rows, 2)
+        return TextTable(["Did not pass", "Code", *(short_name(name, 40) for name in self.arms)], rows, 2)
 
 
 class Suspects(NamedTuple):
@@ -106,7 +107,7 @@ def _cause_rows(cause: str, by_arm: list[Measured[list[FailureCount]]]) -> list[
         examples = dict.fromkeys(example for group in groups or known for example in group.examples)
         name = TextCell(shorten(error, 60) if error else CAUSES[cause])
         cells = [_count_cell(one, error) for one in counts]
-        return FailureRow(name, cause, error, cells, [shorten(example, 60) for example in examples][:3])
+        return FailureRow(name, cause, error, cells, [short_name(example, 60) for example in examples][:3])
 
     return [row(None), *(row(error) for error, _ in errors.most_common(_ERRORS_SHOWN))]
 
@@ -131,7 +132,7 @@ def suspects(arms: dict[str, Arm]) -> list[Suspects]:
         codes = [code for code in SUSPECT_FINDINGS if code in (or_none(arm.findings) or {})]
         least = "at least " * isinstance(arm.suspect_passes, Unavailable)
         sentence = (
-            f"{shorten(name, 60)} has {least}{count:,} suspect pass{'es' * (count > 1)} of {arm.successes:,}, "
+            f"{short_name(name, 60)} has {least}{count:,} suspect pass{'es' * (count > 1)} of {arm.successes:,}, "
             f"where the agent seems to have {' or '.join(_SUSPECT_DEEDS[code] for code in codes)}."
         )
         if (rate := or_none(arm.success_rate_without_suspects)) is not None:

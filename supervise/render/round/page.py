@@ -1,18 +1,17 @@
-"""What the pages of a round, a comparison and a history draw."""
+"""What the pages of a round and a comparison draw."""
 
-from collections import defaultdict
 from itertools import pairwise
 from typing import Any
 
 from supervise.base.measured import Unavailable, known_part, or_none
-from supervise.base.text import counted, listed, shorten
+from supervise.base.text import listed
 from supervise.documents.comparison import Arm, Comparisons
-from supervise.documents.listings import HistoryRow
 from supervise.documents.rollup import Rollup
 from supervise.render.kit.sentences import OUTCOMES
 from supervise.render.kit.values import TextCell, figure, plain
 from supervise.render.round import cells as view
 from supervise.render.round import links
+from supervise.render.round.names import short_name
 from supervise.render.usage.charts import css_percent, round_step
 
 _INSTANCES_SHOWN = 500
@@ -26,7 +25,7 @@ def _interval_chart(arms: dict[str, Arm]) -> list[dict[str, Any]]:
     for name, arm in list(arms.items())[:_ARMS_DRAWN]:
         rate, ends = or_none(arm.success_rate), or_none(arm.interval95)
         places = None if rate is None or ends is None else tuple(map(css_percent, (ends[0], rate, ends[1])))
-        rows.append({"name": shorten(name, 80), "places": places, "rate": figure(arm.success_rate, "share")})
+        rows.append({"name": short_name(name, 80), "places": places, "rate": figure(arm.success_rate, "share")})
     return rows
 
 
@@ -45,7 +44,7 @@ def _cost_chart(arms: dict[str, Arm]) -> dict[str, Any] | None:
     labels = _label_heights([1 - rate for _, _, rate, _ in placed], _LABEL_PIXELS / height)
     dots = [
         {
-            "name": shorten(name, 40),
+            "name": short_name(name, 40),
             "cost": figure(arm.mean_usd, "usd", estimated=arm.estimated_usd > 0),
             "x": css_percent(known_part(arm.mean_usd) / step / _COST_STEPS),
             "y": css_percent(1 - rate),
@@ -78,22 +77,27 @@ def _with_charts(section: dict[str, Any], arms: dict[str, Arm]) -> dict[str, Any
     return {**section, "intervals": _interval_chart(arms), "costs": _cost_chart(arms), "rates": rates}
 
 
-def round_page(rollup: Rollup) -> dict[str, Any]:
+def round_page(rollup: Rollup, run_links: links.RunLinks | None = None) -> dict[str, Any]:
     section = view.round_section(rollup)
     links.link_failures(section["failures"])
+    links.link_arms(section["arms"])
+    links.link_flaky(section["repeats"])
+    links.link_totals(section["totals"])
     links.link_findings(section["findings"])
     links.link_changes(section["comparisons"], "&sort=Instance")
     categories = {run.failure_category for run in rollup.per_cell}
     return {
         **_with_charts(section, rollup.arms),
-        "matrix": links.instance_matrix(rollup, _INSTANCES_SHOWN, _ARMS_DRAWN),
+        "matrix": links.instance_matrix(rollup, _INSTANCES_SHOWN, _ARMS_DRAWN, run_links),
         "arm_names": list(rollup.arms),
         "outcomes": [(key, words) for key, words in OUTCOMES.items() if key in categories],
-        "change_options": links.change_options(rollup.comparisons),
+        "change_options": links.change_options(rollup.comparisons) + links.flaky_options(rollup),
+        "has_ungraded": any(arm.graded < arm.attempts for arm in rollup.arms.values()),
+        "has_pairs": run_links is not None,
         "causes": [row for row in section["failures"].rows if not row.error and section["failures"].key == "cause"],
         "all_runs": view.ALL_RUNS,
-        "run_header": view.RUN_HEADER,
-        "runs": links.run_rows(rollup),
+        "run_header": view.RUN_HEADER + ([links.SIDE_BY_SIDE] if run_links else []),
+        "runs": links.run_rows(rollup, run_links),
     }
 
 
@@ -105,44 +109,16 @@ def comparison_page(result: Comparisons) -> dict[str, Any]:
         {
             "instance": instance,
             "change": " ".join(changes[instance, baseline]),
-            "runs": [(shorten(arm, 60), ref) for arm, tries in by_arm.items() for ref in tries.runs],
+            "runs": [(short_name(arm, 60), ref) for arm, tries in by_arm.items() for ref in tries.runs],
             "cells": cells,
         }
         for (instance, by_arm), cells in zip(result.changes.items(), matrix.rows, strict=False)
     ]
-    first, *others = (shorten(name, 40) for name in result.arms)
+    first, *others = (short_name(name, 40) for name in result.arms)
     return {
         **_with_charts(section, result.arms),
         "title": f"{listed(others, 3)} against {first}" if others else f"Results of {first}",
         "matrix": matrix,
         "changed": rows,
         "change_options": links.change_options(result.comparisons),
-    }
-
-
-def history_page(rows: list[HistoryRow]) -> dict[str, Any]:
-    sweeps = sorted({row.sweep_id for row in rows})
-    across = {sweep: (at + 0.5) / len(sweeps) for at, sweep in enumerate(sweeps)}
-    by_arm: dict[str, list[dict[str, Any]]] = defaultdict(list)
-    for row in rows:
-        rate, ends = or_none(row.success_rate), or_none(row.interval95) or (0, 0)
-        by_arm[row.arm].append(
-            {
-                "x": css_percent(across[row.sweep_id]),
-                "y": None if rate is None else css_percent(1 - rate),
-                "low": css_percent(1 - ends[0]),
-                "high": css_percent(1 - ends[1]),
-                "is_comparable": not isinstance(row.delta, Unavailable),
-                "label": f"Sweep {row.sweep_id}: {figure(row.success_rate, 'share')}",
-                "sweep": row.sweep_id,
-            }
-        )
-    every = len(sweeps) // 12 + 1
-    return {
-        "title": "History",
-        "sentence": f"{counted(len(sweeps), 'sweep')} of {counted(len(by_arm), 'arm')}.",
-        "trends": [(shorten(arm, 80), dots, list(pairwise(dots))) for arm, dots in list(by_arm.items())[:_ARMS_DRAWN]],
-        "ticks": [(css_percent(across[sweep]), sweep) for sweep in sweeps[::every]],
-        "history": view.history_table(rows),
-        "terms": view.HISTORY_TERMS,
     }

@@ -1,6 +1,7 @@
 """What the page of a folder of sessions draws. A link is a filter of its list, as `round.js` reads it."""
 
 from collections import Counter
+from collections.abc import Callable
 from typing import Any
 from urllib.parse import quote
 
@@ -13,7 +14,7 @@ from supervise.stats import sessions
 from supervise.stats.sums import NamedSpend
 
 
-def sessions_page(rollup: Rollup) -> dict[str, Any]:
+def sessions_page(rollup: Rollup, link: Callable[[Cell], str] | None = None) -> dict[str, Any]:
     runs, section = view.newest_first(rollup), view.sessions_section(rollup, 0)
     names = view.projects_by_folder(rollup)
     numbers = {name: at for at, name in enumerate(sorted({names[run.cwd] for run in runs}))}
@@ -33,6 +34,8 @@ def sessions_page(rollup: Rollup) -> dict[str, Any]:
 
     def row(run: Cell) -> tuple[dict[str, Any], list[TextCell]]:
         cells = view.session_cells(run, names[run.cwd], ".html" if rollup.has_pages else None)
+        if link:
+            cells[0].link = link(run)
         facts = {
             "instance": shorten(run.instance_name, 200),
             "project": numbers[names[run.cwd]],

@@ -8,7 +8,7 @@ from dataclasses import replace
 from multiprocessing.connection import Connection
 
 from supervise.commands.kit.settings import Settings
-from supervise.server.viewer.found import Found, Progress, Snapshot
+from supervise.server.viewer.found import Found, LooseSpend, Progress, Snapshot
 from supervise.server.viewer.scanner import Scanner
 
 _SECONDS_TO_END = 1
@@ -33,11 +33,13 @@ class Catalogue:
         self._take("The process that reads the runs has ended. Start `supervise view` again.")
         self._take(None)
 
-    def _take(self, news: list[Found] | Progress | str | None) -> None:
+    def _take(self, news: list[Found] | LooseSpend | Progress | str | None) -> None:
         now = self.now
         if isinstance(news, list):
             runs = {found.key: found for found in news}
             now = replace(now, runs=runs, failure=None, version=now.version + 1)
+        elif isinstance(news, LooseSpend):
+            now = replace(now, loose=news)
         elif isinstance(news, str):
             now = replace(now, failure=news, version=now.version + 1)
         else:

@@ -47,9 +47,17 @@ class Progress:
 
 
 @dataclass(frozen=True)
+class LooseSpend:
+    """What a round spent outside its runs. It counts in the round's total only."""
+
+    cells: "tuple[Cell, ...]" = ()
+
+
+@dataclass(frozen=True)
 class Snapshot:
     # By their keys.
     runs: dict[str, Found] = field(default_factory=dict)
+    loose: LooseSpend = LooseSpend()
     # None once every run has been read and analysed.
     progress: Progress | None = None
     # Why the last look at the runs failed.

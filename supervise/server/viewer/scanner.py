@@ -14,13 +14,14 @@ from msgspec.structs import replace
 
 from supervise.base.errors import SuperviseError, cause
 from supervise.commands.kit.jobs import Job
+from supervise.commands.kit.loose_spend import without_loose_spend
 from supervise.commands.kit.settings import Settings
 from supervise.readers.find.discovery import require_runs
 from supervise.readers.source import Run, harnesses
 from supervise.readers.stores.base import Store
 from supervise.readers.stores.kept import logbook_folder
 from supervise.server.viewer import listing
-from supervise.server.viewer.found import Progress
+from supervise.server.viewer.found import LooseSpend, Progress
 
 # It waits this many times as long as it worked: to see whether files changed, and to read those that did.
 _REST_AFTER_CHECK, _REST_AFTER_READING = 100, 4
@@ -28,12 +29,12 @@ _LEAST_REST, _MOST_REST_AFTER_READING = 0.5, 5.0
 
 
 class Scanner:
-    """Sends a `Progress`, a list of runs, the words of a failure, or None when it has caught up."""
+    """Sends a `Progress`, a list of runs, a `LooseSpend`, the words of a failure, or None when it has caught up."""
 
     def __init__(self, source: str | None, settings: Settings) -> None:
         self._source, self._settings = source, settings
         # Found now, so that a wrong source is an error of the command.
-        self._round: tuple[Store, str, list[Run]] | None = require_runs(source, settings.searching) if source else None
+        self._round: tuple[Store, str, list[Run]] | None = self._find(source) if source else None
         self._is_first = True
 
     def run(self, server: Connection, other_end: Connection) -> None:
@@ -63,9 +64,16 @@ class Scanner:
         listing.add_findings(seen, self._telling("Looking for findings"))
         self._server.send([found for _, found in seen])
 
+    def _find(self, source: str) -> tuple[Store, str, list[Run]]:
+        return require_runs(source, replace(self._settings.searching, with_loose_spend=True))
+
     def _send_round(self) -> None:
         assert self._source and self._round
-        store, root, runs = self._round if self._is_first else require_runs(self._source, self._settings.searching)
+        store, root, runs = self._round if self._is_first else self._find(self._source)
+        runs, loose = without_loose_spend(Job(store, root, self._settings), runs)
+        if not runs:
+            store, root, runs = require_runs(self._source, self._settings.searching)
+        self._server.send(LooseSpend(tuple(loose)))
         self._server.send(list(listing.runs_of_round(Job(store, root, self._telling("Reading runs")), runs)))
 
     def _telling(self, words: str) -> Settings:
