@@ -127,6 +127,17 @@ def usage_table(runs: Sequence[RunUsage], by: Sequence[UsageKey], timezone: str 
     )
 
 
+def spend_with(runs: Sequence[RunUsage], keys: dict[UsageKey, str | None], timezone: str | None) -> list[RunUsage]:
+    """Copies of the runs, with only the parts that a row with these keys adds up."""
+    tests = [(_key_reader(key, zone_named(timezone)), value) for key, value in keys.items()]
+    kept = ((run, [part for part in run.parts if all(read(run, part) == to for read, to in tests)]) for run in runs)
+    return [
+        replace(run, parts=parts, lacks_parts=run.lacks_parts or len(parts) < len(run.parts))
+        for run, parts in kept
+        if parts
+    ]
+
+
 def _folded(runs: Sequence[RunUsage]) -> list[RunUsage] | None:
     """With one name for all leftovers, if there are any."""
     leftovers = [run for run in runs if is_leftover(run.overview, run.title)]

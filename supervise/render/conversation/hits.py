@@ -28,9 +28,13 @@ def hits_text(
         yield "\n".join([*_heading(run, terminal, zone), *lines, "", ""])
     yield f"{counted(hits, 'hit')} in {counted(found_in, 'run')}." if hits else "No hits."
     yield " There are more: raise --limit to see them.\n" if end.more else "\n"
-    if end.not_searched:
-        words = f"Not fully searched: {counted(end.not_searched, 'run')} with text that is gone or unreadable."
+    if words := not_searched_words(end):
         yield styled(words, _WARNING, terminal) + "\n"
+
+
+def not_searched_words(end: SearchEnd) -> str | None:
+    runs = counted(end.not_searched, "run")
+    return f"Not fully searched: {runs} with text that is gone or unreadable." if end.not_searched else None
 
 
 def _heading(run: RunHits, terminal: "Terminal | None", zone: tzinfo | None) -> Iterator[str]:

@@ -4,8 +4,10 @@ from urllib.parse import urlencode
 
 
 def address(path: str, **query: object) -> str:
-    """Values that are None or empty are left out."""
-    given = urlencode({name: value for name, value in query.items() if value not in (None, "")}, errors="replace")
+    """Values that are None or empty are left out. A list repeats its name."""
+    given = urlencode(
+        {name: value for name, value in query.items() if value not in (None, "")}, doseq=True, errors="replace"
+    )
     return f"{path}?{given}" if given else path
 
 

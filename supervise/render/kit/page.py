@@ -14,7 +14,15 @@ from supervise.render.kit.environments import FOLDER, environment
 from supervise.render.kit.legend import FIGURES_LEGEND
 
 # Pages that also take another page's style and script.
-_BORROWED = {"compare": ("round",), "history": ("round",), "run": ("profile",), "sessions": ("round", "usage")}
+_BORROWED = {
+    "compare": ("round",),
+    "history": ("round",),
+    "run": ("profile",),
+    "sessions": ("round", "usage"),
+    "search": ("pending",),
+    "usage_screen": ("usage", "profile", "pending"),
+    "usage_waiting": ("pending",),
+}
 
 
 def _without_controls(value: object) -> object:

@@ -128,7 +128,7 @@ def _model_bars(rows: list[UsageRow], link_to: RunsLink) -> dict[str, Any] | Non
 
 def _costly_session(run: RunUsage, row: UsageRow, link_to: RunsLink) -> tuple[TextCell, TextCell, str | None]:
     """Its cost, its name, and the command that opens it if no link does."""
-    link = link_to({"session": run.session})
+    link = link_to({"session": run.path or run.session})
     name = TextCell(shorten(row.title, 100) if row.title else path_end(run.session), link=link)
     return _figure_cell(row, "all_in_usd"), name, None if link else report_command(run.path or run.session)
 

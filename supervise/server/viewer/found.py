@@ -5,6 +5,7 @@ from functools import cached_property
 from hashlib import blake2b
 from typing import TYPE_CHECKING
 
+from supervise.base.secrets import mask_path
 from supervise.readers.source import Run
 from supervise.readers.stores.base import Store
 from supervise.record.listed import ListedRun
@@ -22,6 +23,8 @@ class Found:
     listed: ListedRun
     # Its cell as JSON, once it has been analysed.
     summary: bytes | None = None
+    # Where the logbook saw its files.
+    logged_path: str | None = None
 
     @cached_property
     def key(self) -> str:
@@ -67,4 +70,10 @@ class Snapshot:
 
     @cached_property
     def by_ref(self) -> dict[str, Found]:
-        return {found.run_ref: found for found in self.runs.values()}
+        """By each of its names. Usage names a session by its id, and a hit or a profile by its path."""
+        runs = self.runs.values()
+        return {
+            **{name: found for found in runs for name in (found.listed.supervisor_id, found.logged_path) if name},
+            **{mask_path(found.run.ref(found.store)): found for found in runs},
+            **{found.run_ref: found for found in runs},
+        }

@@ -31,7 +31,17 @@ _decode_findings = json.Decoder(_Findings).decode
 def sessions(settings: Settings) -> list[tuple[Session, Found]]:
     """This machine's, without their findings."""
     return [
-        (one, Found(one.job.store, one.task.run, one.usage.session, _of_session(one)))
+        (
+            one,
+            Found(
+                one.job.store,
+                one.task.run,
+                one.usage.session,
+                _of_session(one),
+                None,
+                one.entry.path if one.entry else None,
+            ),
+        )
         for one in look(settings).sessions
     ]
 

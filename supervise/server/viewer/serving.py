@@ -28,7 +28,7 @@ def serve(source: str | None, settings: Settings, port: int, announce: Callable[
 
         token, port = secrets.token_urlsafe(24), listener.getsockname()[1]
         alone = replace(settings, execution=replace(settings.execution, jobs=1, progress=None))
-        app = Guard(application(Site(source, alone, catalogue)), token, port)
+        app = Guard(application(Site(source, alone, catalogue, settings.execution.jobs)), token, port)
         config = uvicorn.Config(
             app, http="h11", loop="asyncio", ws="none", lifespan="off", log_level="error", proxy_headers=False
         )

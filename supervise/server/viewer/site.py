@@ -32,6 +32,8 @@ class Site:
     # With one process: a server with threads must not fork.
     settings: Settings
     catalogue: Catalogue
+    # How many processes work in the background may use.
+    jobs: int
 
     def found(self, key: str) -> Found:
         now = self.catalogue.once_listed(_SECONDS_FOR_A_LINK)

@@ -1,0 +1,2 @@
+
+document.addEventListener("filled", () => all(".flame").forEach(setUpFlame));
