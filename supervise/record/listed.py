@@ -21,6 +21,8 @@ class ListedRun(Struct, kw_only=True):
     workers: Measured[int]
     is_leftover: bool
     files: Files = "present"
+    agent_types: list[str] = []
+    machine: str | None = None
     # None until the run has been analysed.
     findings: list[str] | None = None
     arm: str | None = None
@@ -29,4 +31,5 @@ class ListedRun(Struct, kw_only=True):
     # Its failure category.
     outcome: str | None = None
     cause: str | None = None
-    error: str | None = None
+    outcome_words: str | None = None
+    is_suspect: bool = False

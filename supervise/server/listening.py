@@ -28,8 +28,8 @@ class Listener:
         self.url = f"http://{HOST}:{self.port}"
 
     @contextmanager
-    def serving(self, app: ASGIApp, protocol: Callable[..., asyncio.Protocol] = H11Protocol) -> Iterator[None]:
-        """In a thread, which leaves signals to the caller. At the end, requests under way get a moment to finish."""
+    def serving(self, app: ASGIApp, protocol: Callable[..., asyncio.Protocol] = H11Protocol, grace: float = _CLOSING_SECONDS) -> Iterator[None]:
+        """In a thread, which leaves signals to the caller. At the end, requests under way get `grace` seconds."""
         config = uvicorn.Config(
             app,
             http=protocol,  # type: ignore[arg-type]
@@ -49,7 +49,7 @@ class Listener:
             yield
         finally:
             server.should_exit = True
-            thread.join(_CLOSING_SECONDS)
+            thread.join(grace)
 
 
 @contextmanager

@@ -82,10 +82,14 @@ def _of_session(session: Session) -> ListedRun:
         workers=overview.workers,
         is_leftover=is_leftover(overview, usage.title),
         files=usage.files,
+        agent_types=sorted({part.agent_type for part in usage.parts if part.agent_type}),
+        machine=session.entry.machine if session.entry else None,
     )
 
 
 def _of_cell(cell: "Cell") -> ListedRun:
+    from supervise.render.round.cells import RUN_HEADER, run_cells
+
     return ListedRun(
         title=cell.title,
         supervisor_id=cell.supervisor_id,
@@ -105,7 +109,8 @@ def _of_cell(cell: "Cell") -> ListedRun:
         rep=cell.rep,
         outcome=cell.failure_category,
         cause=cell.cause,
-        error=cell.failure_error,
+        outcome_words=run_cells(cell, None)[RUN_HEADER.index("Outcome")].text if cell.failure_category else None,
+        is_suspect=cell.failure_category == "passed" and cell.suspect is True,
     )
 
 

@@ -3,14 +3,25 @@
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
-from supervise.render.kit.addresses import run_address
+from supervise.commands.sessions import no_session_words
+from supervise.render.listing.page import runs_page
+from supervise.server.viewer.run_filter import matching, query_of
 from supervise.server.viewer.site import Site
+
+# Runs that were seen before are often listed by then, which spares a page with only the progress on it.
+_SECONDS_FOR_THE_LIST = 0.2
 
 
 def screen(request: Request, site: Site) -> Response:
-    runs = site.catalogue.once_listed(0.3).runs
-    rows = [(run_address(key), found.listed.title or found.run_ref) for key, found in runs.items()]
-    return site.page(request, "runs", {"title": "Runs", "rows": rows})
+    query, now = query_of(request.query_params), site.catalogue.now
+    if not (now.progress and now.progress.total):
+        now = site.catalogue.once_listed(_SECONDS_FOR_THE_LIST)
+    runs = {key: found.listed for key, found in now.runs.items()}
+    content = runs_page(list(runs.values()), matching(runs, query.wanted), query)
+    content["is_waiting"] = not now.version
+    if now.version and not runs:
+        content["why_none"] = no_session_words(is_filtered=False).replace("supervise round", "supervise view")
+    return site.page(request, "runs", content, now=now)
 
 
 def progress(request: Request, site: Site) -> Response:
