@@ -21,8 +21,6 @@ class ListedRun(Struct, kw_only=True):
     workers: Measured[int]
     is_leftover: bool
     files: Files = "present"
-    agent_types: list[str] = []
-    machine: str | None = None
     # None until the run has been analysed.
     findings: list[str] | None = None
     arm: str | None = None

@@ -28,7 +28,9 @@ class Listener:
         self.url = f"http://{HOST}:{self.port}"
 
     @contextmanager
-    def serving(self, app: ASGIApp, protocol: Callable[..., asyncio.Protocol] = H11Protocol, grace: float = _CLOSING_SECONDS) -> Iterator[None]:
+    def serving(
+        self, app: ASGIApp, protocol: Callable[..., asyncio.Protocol] = H11Protocol, grace: float = _CLOSING_SECONDS
+    ) -> Iterator[None]:
         """In a thread, which leaves signals to the caller. At the end, requests under way get `grace` seconds."""
         config = uvicorn.Config(
             app,

@@ -36,8 +36,6 @@ FACETS = {
     "cause": Facet("Cause", lambda run: [run.cause]),
     "finding": Facet("Finding", lambda run: run.findings or ()),
     "instance": Facet("Instance", lambda run: [run.instance], has_menu=False),
-    "agent_type": Facet("Agent type", lambda run: run.agent_types, has_menu=False),
-    "machine": Facet("Machine", lambda run: [run.machine], has_menu=False),
 }
 
 

@@ -58,6 +58,7 @@ def runs_page(every: list[ListedRun], matching: dict[str, ListedRun], query: Que
         "noun": noun,
         "has_runs": bool(every),
         "sentence": _sentence(list(matching.values()), len(every), noun),
+        "is_partial": "finding" in query.wanted and any(run.findings is None for run in every),
         "query": query,
         "menus": menus(every, query.wanted, ["project", "status"] if is_round else ["arm", "outcome", "cause"]),
         "clear": query.link(**dict.fromkeys(query.wanted)) if query.wanted else None,

@@ -7,11 +7,12 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from multiprocessing.connection import Connection
 
+from supervise.base.processes import can_fork
 from supervise.commands.kit.settings import Settings
 from supervise.server.viewer.found import Found, LooseSpend, Progress, Snapshot
 from supervise.server.viewer.scanner import Scanner
 
-_SECONDS_TO_END = 1
+_SECONDS_TO_END = 0.3
 
 
 class Catalogue:
@@ -51,9 +52,12 @@ class Catalogue:
 
 @contextmanager
 def cataloguing(source: str | None, settings: Settings) -> Iterator[Catalogue]:
-    """Forks, so it must be entered before any thread is started."""
+    """Enter it before any thread is started, so that it can fork."""
+    scanner = Scanner(source, settings)
     catalogue, (ours, theirs) = Catalogue(), multiprocessing.Pipe()
-    process = multiprocessing.get_context("fork").Process(target=Scanner(source, settings).run, args=(theirs, ours))
+    process = multiprocessing.get_context("fork" if can_fork() else "spawn").Process(
+        target=scanner.run, args=(theirs, ours)
+    )
     process.start()
     try:
         theirs.close()

@@ -14,8 +14,14 @@ if TYPE_CHECKING:
     from supervise.documents.rollup import Cell
 
 
+def key_of(name: str) -> str:
+    return blake2b(name.encode(errors="backslashreplace"), digest_size=8).hexdigest()
+
+
 @dataclass
 class Found:
+    # Stands for the run in an address, and is the same at every start.
+    key: str
     store: Store
     run: Run
     # As its report and its usage name it.
@@ -25,11 +31,6 @@ class Found:
     summary: bytes | None = None
     # Where the logbook saw its files.
     logged_path: str | None = None
-
-    @cached_property
-    def key(self) -> str:
-        """Stands for the run in an address, and is the same at every start."""
-        return blake2b(self.run.ref(self.store).encode(errors="backslashreplace"), digest_size=8).hexdigest()
 
     @cached_property
     def cell(self) -> "Cell | None":

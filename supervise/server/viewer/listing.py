@@ -1,5 +1,6 @@
 """Lists the runs, through the saved results that `sessions` and `runs` use."""
 
+from collections import Counter
 from collections.abc import Iterator
 from datetime import datetime
 from typing import TYPE_CHECKING
@@ -14,7 +15,7 @@ from supervise.commands.kit.results import results
 from supervise.commands.kit.settings import Settings
 from supervise.readers.source import Run
 from supervise.record.listed import ListedRun
-from supervise.server.viewer.found import Found
+from supervise.server.viewer.found import Found, key_of
 from supervise.stats.sessions import is_leftover
 
 if TYPE_CHECKING:
@@ -29,21 +30,16 @@ _decode_findings = json.Decoder(_Findings).decode
 
 
 def sessions(settings: Settings) -> list[tuple[Session, Found]]:
-    """This machine's, without their findings."""
-    return [
-        (
-            one,
-            Found(
-                one.job.store,
-                one.task.run,
-                one.usage.session,
-                _of_session(one),
-                None,
-                one.entry.path if one.entry else None,
-            ),
-        )
-        for one in look(settings).sessions
-    ]
+    """This machine's, without their findings. A session's key comes from its id, so a link outlasts its files."""
+    seen = look(settings).sessions
+    uses = Counter(session.usage.session for session in seen)
+
+    def found(session: Session) -> Found:
+        store, run, name = session.job.store, session.task.run, session.usage.session
+        key = key_of(name if uses[name] == 1 else run.ref(store))
+        return Found(key, store, run, name, _of_session(session), None, session.entry.path if session.entry else None)
+
+    return [(session, found(session)) for session in seen]
 
 
 def add_findings(seen: list[tuple[Session, Found]], settings: Settings) -> None:
@@ -63,7 +59,7 @@ def runs_of_round(job: Job, runs: list[Run]) -> Iterator[Found]:
 
     cells = with_places(list(map(Cell.model_validate_json, summaries)), job.store.ref(job.root))
     for run, cell, summary in zip(runs, cells, summaries, strict=True):
-        yield Found(job.store, run, cell.run_ref, _of_cell(cell), summary)
+        yield Found(key_of(run.ref(job.store)), job.store, run, cell.run_ref, _of_cell(cell), summary)
 
 
 def _of_session(session: Session) -> ListedRun:
@@ -82,8 +78,6 @@ def _of_session(session: Session) -> ListedRun:
         workers=overview.workers,
         is_leftover=is_leftover(overview, usage.title),
         files=usage.files,
-        agent_types=sorted({part.agent_type for part in usage.parts if part.agent_type}),
-        machine=session.entry.machine if session.entry else None,
     )
 
 

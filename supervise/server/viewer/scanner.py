@@ -1,6 +1,6 @@
 """The process that keeps the list of runs fresh.
 
-It is forked before the server has any thread, and has none itself, so it may fork a pool of its own.
+Reading there holds up no screen, and as it has no threads it can fork a pool of its own.
 """
 
 import signal
@@ -21,6 +21,7 @@ from supervise.readers.source import Run, harnesses
 from supervise.readers.stores.base import Store
 from supervise.readers.stores.kept import logbook_folder
 from supervise.server.viewer import listing
+from supervise.server.viewer.changes import state_of
 from supervise.server.viewer.found import LooseSpend, Progress
 
 # It waits this many times as long as it worked: to see whether files changed, and to read those that did.
@@ -95,19 +96,19 @@ class Scanner:
     def _wait_for_change(self, since: int) -> bool:
         """False if the server is gone: it sends nothing, so only its end makes the pipe readable."""
         rest = min(_REST_AFTER_READING * (time.time_ns() - since) / 1e9, _MOST_REST_AFTER_READING)
+        places, logbook = self._places()
+        # A look writes to the logbook itself, so only what happens there afterwards is news.
+        before = state_of(places), state_of(logbook)
         while not self._server.poll(max(rest, _LEAST_REST)):
             start = time.process_time()
-            if any(_has_changed(place, since) for place in self._places()):
+            if before[0].changed_since(since) or before != (state_of(places), state_of(logbook)):
                 return True
             rest = _REST_AFTER_CHECK * (time.process_time() - start)
         return False
 
-    def _places(self) -> list[str]:
+    def _places(self) -> tuple[list[str], list[str]]:
+        """Where the runs are, and where the logbook is. A bucket or an archive is read only once."""
         if self._round is None:
-            return [logbook_folder(), *(home for source in harnesses() for home in source.homes())]
+            return [home for source in harnesses() for home in source.homes()], [logbook_folder()]
         store, root, _ = self._round
-        return [root] if store.on_disk else []
-
-
-def _has_changed(path: str, since: int) -> bool:
-    return False
+        return [root] * store.on_disk, []

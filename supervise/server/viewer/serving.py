@@ -22,7 +22,9 @@ def serve(source: str | None, settings: Settings, port: int, announce: Callable[
         from supervise.server.viewer.site import Site
         from supervise.server.waiting import wait_for_signal
 
-        site = Site(source, replace(settings, execution=replace(settings.execution, jobs=1)), catalogue, settings.execution.jobs)
+        site = Site(
+            source, replace(settings, execution=replace(settings.execution, jobs=1)), catalogue, settings.execution.jobs
+        )
         token = secrets.token_urlsafe(24)
         with listen(port) as listener:
             app = Guard(application(site), token, listener.port)

@@ -12,7 +12,7 @@ from supervise.commands.kit.settings import Settings
 from supervise.render.kit.addresses import run_address
 from supervise.render.kit.page import render_template, script_hash
 from supervise.server.viewer.catalogue import Catalogue
-from supervise.server.viewer.found import Found
+from supervise.server.viewer.found import Found, Snapshot
 from supervise.server.viewer.guard import policy
 
 if TYPE_CHECKING:
@@ -54,9 +54,11 @@ class Site:
         found = self.catalogue.now.by_ref.get(run_ref)
         return run_address(found.key, agent, step) if found else None
 
-    def page(self, request: Request, template: str, content: dict[str, Any], status: int = 200) -> HTMLResponse:
-        """A page of `templates/`, below the viewer's bar."""
-        now, path = self.catalogue.now, request.scope["path"]
+    def page(
+        self, request: Request, template: str, content: dict[str, Any], status: int = 200, now: Snapshot | None = None
+    ) -> HTMLResponse:
+        """A page of `templates/`, below the viewer's bar. `now` is the state that the page was made from."""
+        now, path = now or self.catalogue.now, request.scope["path"]
         screens = [("Runs", "/"), *[("Round", "/round")] * bool(self.source), ("Usage", "/usage")]
         viewer = {
             "screens": [(name, to, to == path) for name, to in screens],
