@@ -77,9 +77,21 @@ function drawPatch(pre, patch) {
   patch.split("\n").forEach((line) => pre.append(make("span", style(line), `${line}\n`)));
 }
 
+// Scrolls no more than it takes to see the lane above `bottom`, with some of its bar.
+function showLane(lane, bottom) {
+  const lanes = lane.closest(".lanes");
+  const [box, bar, row] = [lanes, one("rect", lane), lane].map((element) => element.getBoundingClientRect());
+  const left = one(".axis", lanes).getBoundingClientRect().left + lanes.scrollLeft;
+  if (bar.right < left || bar.left > box.right) lanes.scrollLeft += (bar.left + bar.right - left - box.right) / 2;
+  if (row.bottom > box.bottom || row.top < box.top) lanes.scrollTop += row.top - (box.top + box.bottom) / 2;
+  const now = lane.getBoundingClientRect();
+  scrollBy(0, now.top < 0 ? now.top : Math.max(0, now.bottom - bottom));
+}
+
 function setUpDetail(panel) {
   const body = one(".body", panel);
   let [opener, data] = [null, null];
+  const templateOf = (id) => all("template[data-id]").find((template) => template.dataset.id === id);
 
   function close() {
     panel.hidden = true;
@@ -87,23 +99,26 @@ function setUpDetail(panel) {
     opener?.focus({ preventScroll: true });
   }
 
-  function open(button) {
-    const { worker, step } = button.dataset;
+  // `button` is what was clicked, if the address did not lead here.
+  function open(worker, step, button) {
     const lane = one(`.lane[data-worker="${worker}"]`);
-    const top = button.getBoundingClientRect().top;
+    const top = button?.getBoundingClientRect().top;
     close();
-    opener = button;
+    opener = button ?? lane;
     lane?.setAttribute("aria-current", "true");
     body.replaceChildren(one(`#worker-${worker}`).content.cloneNode(true));
     one("h2", panel).replaceWith(one("h2", body));
     panel.hidden = false;
     body.scrollTop = 0;
-    panel.focus({ preventScroll: true });
+    body.focus({ preventScroll: true });
 
     // The page has made room for the panel, which moved what was clicked.
     const isSheet = panel.offsetTop > 0;
-    scrollBy(0, button.getBoundingClientRect().top - top);
-    if (isSheet && button === lane) one("#timeline").scrollIntoView();
+    if (button) scrollBy(0, button.getBoundingClientRect().top - top);
+    if (lane && opener === lane) {
+      if (isSheet) one("#timeline").scrollIntoView();
+      showLane(lane, isSheet ? panel.offsetTop : innerHeight);
+    }
 
     data ??= JSON.parse(one("#steps").textContent);
     const agent = data.agents[worker];
@@ -111,12 +126,42 @@ function setUpDetail(panel) {
     if (!agent?.lines.length) return;
     const goTo = setUpSteps(one(".steps", body), agent, data.texts);
     if (agent.context.length) drawContext(one(".context svg", body), agent.context, goTo);
-    if (step) goTo(Number(step));
+    if (/^\d+$/.test(step)) goTo(Number(step));
   }
 
-  on("[data-worker]", open);
-  on("#close", close);
-  document.addEventListener("keydown", (event) => event.key === "Escape" && !panel.hidden && close());
+  function followAddress() {
+    const place = new URLSearchParams(location.hash.slice(1));
+    const template = templateOf(place.get("agent"));
+    if (template) open(template.id.replace("worker-", ""), place.get("step"));
+    else close();
+  }
+
+  // A page inside a notebook's frame has no address of its own.
+  function remember(hash) {
+    if (window === top && hash !== location.hash) history.pushState(null, "", hash || location.href.split("#")[0]);
+  }
+
+  function leave() {
+    remember("");
+    close();
+  }
+
+  on("[data-worker]", (button) => {
+    const { worker, step } = button.dataset;
+    remember(`#${new URLSearchParams({ agent: one(`#worker-${worker}`).dataset.id, ...(step && { step }) })}`);
+    open(worker, step, button);
+  });
+  on("#close", leave);
+  document.addEventListener("keydown", (event) => event.key === "Escape" && !panel.hidden && leave());
+  // A panel at its end, or too short to scroll, would pass these keys on to the page behind it.
+  panel.addEventListener("keydown", (event) => {
+    const pages = { PageDown: 0.9, PageUp: -0.9, End: 1e5, Home: -1e5 }[event.key];
+    if (!pages || event.ctrlKey || event.altKey || event.metaKey) return;
+    event.preventDefault();
+    body.scrollBy(0, pages * body.clientHeight);
+  });
+  addEventListener("hashchange", followAddress);
+  followAddress();
 }
 
 function timeLabel(ms, step) {
@@ -136,7 +181,7 @@ function setUpTimeline(lanes, view) {
   ];
   const wall = Number(lanes.dataset.wall) || 1;
   const axis = one(".axis", lanes);
-  let [zoom, focused] = [1, null];
+  let [zoom, focused, width, start] = [1, null, axis.offsetWidth, 0];
 
   const shown = () => all(lanes.matches(".path-only") ? ".lane.on-path" : ".lane", lanes);
 
@@ -168,6 +213,7 @@ function setUpTimeline(lanes, view) {
     zoom = Math.min(MOST_ZOOM, Math.max(1, zoom * factor));
     lanes.style.setProperty("--zoom", zoom);
     lanes.scrollLeft = moment * axis.offsetWidth - anchor;
+    [width, start] = [axis.offsetWidth, lanes.scrollLeft / axis.offsetWidth];
     drawAxis();
   }
 
@@ -193,13 +239,28 @@ function setUpTimeline(lanes, view) {
     pathOnly.setAttribute("aria-pressed", lanes.classList.toggle("path-only"));
     makeTabStop(shown()[0]);
   });
-  new ResizeObserver(drawAxis).observe(lanes);
+  const unfold = one("#all-lanes");
+  unfold?.addEventListener("click", () => {
+    lanes.classList.remove("folded");
+    unfold.hidden = true;
+  });
+
+  // The panel changes the width, and the same stretch of time stays in view.
+  lanes.addEventListener("scroll", () => {
+    if (axis.offsetWidth === width) start = lanes.scrollLeft / width;
+  });
+  new ResizeObserver(() => {
+    if (axis.offsetWidth !== width) lanes.scrollLeft = start * axis.offsetWidth;
+    width = axis.offsetWidth;
+    drawAxis();
+  }).observe(lanes);
   if (view) {
+    if (!view.isFolded) unfold?.click();
     if (view.isPathOnly) pathOnly?.click();
     zoomBy(view.zoom);
     lanes.scrollTo(view.left, view.top);
   }
-  return () => ({ zoom, isPathOnly: lanes.matches(".path-only"), left: lanes.scrollLeft, top: lanes.scrollTop });
+  return () => ({ zoom, isFolded: lanes.matches(".folded"), isPathOnly: lanes.matches(".path-only"), left: lanes.scrollLeft, top: lanes.scrollTop });
 }
 
 // Takes the parts of a newer copy of this page, and keeps what the reader has zoomed, opened and scrolled.

@@ -11,7 +11,7 @@ from supervise.base.findings import Note
 from supervise.base.lines import decode
 from supervise.base.text import counted, error_excerpt, excerpt, listed, shorten
 from supervise.base.times import iso_or_none
-from supervise.readers.kit.agents import Agent, End, Ending, Session, latest
+from supervise.readers.kit.agents import Agent, End, Ending, Instruction, Session, Turn, latest
 from supervise.readers.kit.lifetimes import stops_before_its_answer, turns_and_steers
 from supervise.readers.kit.steps import step_rows
 from supervise.record.bundle import Bundle
@@ -44,6 +44,7 @@ def _summary(session: Session) -> Event:
     if end:
         row.until = iso_or_none(latest(*(agent.last_at for agent in session.agents)))
         row.error = error_excerpt(end.text) if end.how == "down" else None
+        row.result = excerpt(end.text) if end.how == "done" else None
     if session.total_usd:
         row.total = Closing(spent_usd=session.total_usd, covers_every_call=True, models=session.model_totals)
         row.total.is_floor = session.total_is_floor
@@ -113,7 +114,7 @@ def session_notes(session: Session) -> list[Note]:
 def _root_spawn(session: Session) -> Event:
     root = session.agents[0]
     row = Event("spawned", root.id, iso_or_none(root.started_at), model=root.model, provider=root.provider)
-    row.label = root.label or "root"
+    row.label, row.task = root.label or "root", excerpt(root.task)
     row.records = ["steers"] * session.records_steers + ["truncations"] * session.records_cut_offs
     row.records += ["steps", "commands"] * any(agent.was_read for agent in session.agents)
     return row
@@ -146,9 +147,10 @@ def _life(worker: Agent, session: Session, *, lacks_lines: bool) -> Iterator[Eve
     spawn.call_id = worker.call_id
     yield spawn
     turns, steers = turns_and_steers(worker, records_turn_starts=session.records_turn_starts)
+    asked = iter(_follow_up_texts(worker, turns, steers))
     for number, turn in enumerate(turns):
         if number:
-            yield Event("follow-up", key, iso_or_none(turn.started_at))
+            yield Event("follow-up", key, iso_or_none(turn.started_at), task=excerpt(next(asked, None)))
         if turn.end:
             yield _close(key, turn.end)
     if lacks_lines:
@@ -165,6 +167,16 @@ def _life(worker: Agent, session: Session, *, lacks_lines: bool) -> Iterator[Eve
     elif not session.records_turn_starts and stops_before_its_answer(worker, turns):
         hides = ["spend", "activity", "workers", "steers"] if worker.may_spawn else ["spend", "activity"]
         yield Event("lost", key, reason="a worker's transcript stops before its answer", hides=hides)
+
+
+def _follow_up_texts(worker: Agent, turns: list[Turn], steers: list[Instruction]) -> list[str | None]:
+    """What began each turn after the first. A text that cannot be placed is left out."""
+    steering = set(map(id, steers))
+    sent = sorted((one for one in worker.instructions if id(one) not in steering), key=lambda one: one.at or 0)
+    if len(sent) == len(turns) - 1:
+        return [one.text for one in sent]
+    by_time = {one.at: one.text for one in sent if one.at is not None}
+    return [by_time.get(turn.started_at) if turn.started_at is not None else None for turn in turns[1:]]
 
 
 def _close(key: str, end: End) -> Event:

@@ -81,7 +81,7 @@ def _find_worker(report: "Report", root: "WorkerRow | None", wanted: str) -> "Wo
 def _print_worker(report: "Report", row: "WorkerRow", detail: "RunDetail", kind: str | None) -> None:
     from supervise.render.run.agent import AgentView, agent_json, agent_markdown, agent_summary
 
-    agent = AgentView(report, row, detail.steps.get(row.worker_id or "", missing("its log matches no worker")))
+    agent = AgentView(report, row, detail.steps.get(row.worker_id or "", missing("its log matches no worker")), detail)
     if kind == "json":
         emit(agent_json(agent), kind)
     else:

@@ -217,6 +217,8 @@ def _attach_rows(journal: Journal, nested: dict[str, str], name: str, notes: lis
     for node in journal.nodes.values():
         drop_repeated_edits(node)
         live_periods(node, turns.get(node.id, []), name, notes)
+        if node is journal.root and journal.summary:
+            node.result = node.result or journal.summary.result
         if node.id in reconciled and not node.closes:
             node.closes.append(reconciled[node.id])
     mark_missing_steps(journal, lost)

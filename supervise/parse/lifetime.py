@@ -16,7 +16,7 @@ def live_periods(node: Node, turns: list[Event], name: str, notes: list[Note]) -
     for at, event in timed:
         if event.kind == "follow-up":
             if node.outcome is not None:
-                node.follow_ups += 1
+                node.later_tasks.append(event.task)
                 node.outcome, node.ended_at, start = None, None, at
         elif node.outcome is not None:
             notes.append(

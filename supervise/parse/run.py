@@ -7,6 +7,7 @@ from supervise.base.errors import require_type
 from supervise.base.findings import Note
 from supervise.base.lines import read_lines
 from supervise.base.measured import Measured, Unavailable, floored, is_not_applicable, missing, or_none
+from supervise.base.namesakes import name_endings
 from supervise.parse.cross_check import check_rows, check_total
 from supervise.parse.journal import read_journal
 from supervise.parse.loops.account import read_account
@@ -46,6 +47,8 @@ def parse_tree(bundle: Bundle) -> Tree:
     workers = []
     if isinstance(journal, Journal):
         workers, unmatched = journal.workers, match_files(journal, unmatched, notes) if unmatched else []
+        for worker, ending in zip(workers, name_endings([(one.name, one.label) for one in workers]), strict=True):
+            worker.name_ending = ending
         for key, transcript in bundle.transcripts:
             if key in journal.nodes:
                 journal.nodes[key].transcripts.append(transcript)

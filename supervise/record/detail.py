@@ -56,6 +56,14 @@ class PricedStep(Struct, gc=False):
         return self.name or "result with no call"
 
 
+class Turn(Struct, gc=False):
+    """Excerpts of what a worker was asked, and of how that ended."""
+
+    task: str | None
+    result: str | None
+    error: str | None
+
+
 class RunDetail(Struct):
     root_id: str | None
     # By node id, in time order. A step's index is its place in its list.
@@ -64,5 +72,8 @@ class RunDetail(Struct):
     patches: dict[str, bytes]
     # The root, described as a worker is.
     supervisor: "WorkerRow | None" = None
+    # By node id: the turns of each worker that had follow-ups, and why an agent's tokens or dollars are not all known.
+    turns: dict[str, list[Turn]] = {}
+    spend_gaps: dict[str, str] = {}
     # Only for a page.
     profile: "Profile | None" = None

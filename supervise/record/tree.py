@@ -72,7 +72,8 @@ class Node(Struct, eq=False):
     ended_at: int | None = None
     # None when a spawn, follow-up or close has no readable time.
     periods: list[Period] | None = None
-    follow_ups: int = 0
+    # What each follow-up asked, where that is recorded.
+    later_tasks: list[str | None] = []
     # The closes that count, one for each period that ended. The last is `outcome`, unless more work followed.
     closes: list[Event] = []
     outcome: Event | None = None
@@ -111,9 +112,15 @@ class Node(Struct, eq=False):
     lacks_outcome: bool = False
     steers: dict[object, Steer] = {}
     files: WorkerFiles | None = None
+    # Such as ` #2`, where other workers have its name.
+    name_ending: str = ""
 
     def __repr__(self) -> str:
         return f"Node(id={self.id!r}, label={self.label!r})"
+
+    @property
+    def follow_ups(self) -> int:
+        return len(self.later_tasks)
 
     @property
     def error(self) -> str | None:

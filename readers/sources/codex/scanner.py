@@ -285,12 +285,15 @@ class CodexScanner(Scanner[CodexLine, Rollout]):
         key, (output, is_sized) = payload.call_id or "", content_of(payload.output)
         if key not in self._tools and not self._rollout.meta.forked_from_id:
             self._agent.lost_lines.append("a rollout has a tool's output and not its call")
+        call = self._tools.get(key)
+        # A spawn is answered in JSON, and refused in plain words.
+        is_refused = bool(call and call.name == "spawn_agent" and output and not output.lstrip().startswith("{"))
         tool = self._scribe.result(
             self._agent,
-            self._tools.get(key),
+            call,
             line.timestamp,
             output,
-            failed=has_failed(output),
+            failed=is_refused or has_failed(output),
             # The definitions that a search loads are not in its output.
             is_sized=is_sized and payload.type != "tool_search_output",
         )

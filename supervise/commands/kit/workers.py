@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import NamedTuple, TypeVar
 
 from supervise.base.errors import SuperviseError
+from supervise.base.namesakes import name_endings
 from supervise.base.text import listed
 
 T = TypeVar("T")
@@ -20,9 +21,11 @@ def find_worker(run_ref: str, root: tuple[str | None, T] | None, workers: Mappin
     """By id, else by name, else by a part of either that only one worker has. `root` comes with its id."""
     if root and wanted in ("supervisor", root[0]):
         return root[1]
+    endings = name_endings([(one.name, one.label) for one in workers])
     matches = (
         [one for one in workers if one.id == wanted]
         or [one for one in workers if wanted in (one.name, one.label)]
+        or [one for one, ending in zip(workers, endings, strict=True) if wanted == one.name + ending]
         or [one for one in workers if wanted.lower() in " ".join(filter(None, one)).lower()]
     )
     if len(matches) == 1:

@@ -37,7 +37,7 @@ def step_findings(facts: Facts) -> Iterator[Note]:
 
 
 def agent_name(node: Node) -> str:
-    return "the supervisor" if node.parent_id is None else f'"{shorten(one_line(node.label), 40)}"'
+    return "the supervisor" if node.parent_id is None else f'"{shorten(one_line(node.label), 40)}"{node.name_ending}'
 
 
 def _opening(cost: Tally) -> str:

@@ -1,15 +1,15 @@
 """Each agent's steps in time order, every call with its own dollars."""
 
-from supervise.base.measured import Measured, dollars, missing, or_none
-from supervise.base.text import error_excerpt
+from supervise.base.measured import NEVER_HAS, Measured, Unavailable, dollars, floored, missing, or_none
+from supervise.base.text import error_excerpt, excerpt
 from supervise.base.times import instant
 from supervise.metrics.facts import Facts
 from supervise.metrics.spend.spending import Spending
-from supervise.metrics.spend.tally import ALL_IN, TOKENS_OUT, Tally
+from supervise.metrics.spend.tally import ALL_IN, TOKENS_IN, TOKENS_OUT, Tally
 from supervise.metrics.steps.avoidable import NO_STEPS, AgentWaste
 from supervise.metrics.steps.scan import tokens_of
 from supervise.metrics.worker_rows import root_row
-from supervise.record.detail import PricedStep, RunDetail
+from supervise.record.detail import PricedStep, RunDetail, Turn
 from supervise.record.journal import Event
 from supervise.record.steps import Compaction, ToolUse
 from supervise.record.tree import Node
@@ -24,7 +24,23 @@ def run_detail(facts: Facts) -> RunDetail:
         {node.id: steps_of(node, facts) for node in nodes},
         {key: patch for key, patch in patches.items() if isinstance(patch, bytes)},
         root_row(journal.root, facts) if journal else None,
+        {node.id: _turns(node) for node in facts.tree.known_workers if node.follow_ups},
+        {node.id: gap for node in nodes if (gap := _spend_gap(node, facts))},
     )
+
+
+def _turns(worker: Node) -> list[Turn]:
+    ends = [*worker.closes, Event()]
+    return [
+        Turn(excerpt(task), excerpt(end.result), error_excerpt(end.reason))
+        for task, end in zip([worker.task, *worker.later_tasks], ends, strict=False)
+    ]
+
+
+def _spend_gap(node: Node, facts: Facts) -> str | None:
+    tally = facts.spending.by_node[node.id] if node.parent_id else facts.spending.brain
+    known = floored(0, tally.why_partial(TOKENS_IN | TOKENS_OUT | ALL_IN))
+    return known.unavailable.removeprefix(NEVER_HAS) if isinstance(known, Unavailable) else None
 
 
 def steps_of(node: Node, facts: Facts) -> Measured[list[PricedStep]]:

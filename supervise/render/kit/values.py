@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from msgspec import Struct
 
 from supervise.base.measured import NEVER_HAS, Measured, Unavailable
-from supervise.base.money import rounded_down, usd
+from supervise.base.money import usd
 from supervise.base.text import counted, duration, listed, shorten
 from supervise.render.kit.legend import WHERE_ALL_ARE
 
@@ -75,8 +75,7 @@ def figure(value: Measured[object], unit: "Unit", *, estimated: bool = False) ->
         return "~" + FORMATS[unit](value) if estimated else FORMATS[unit](value)
     if value.at_least is None:
         return "n/a" if value.kind == "n/a" else UNAVAILABLE
-    known = FORMATS[unit](rounded_down(value.at_least) if unit == "usd" else value.at_least)
-    return f"≥ {'~' * estimated}{known}"
+    return f"≥ {'~' * estimated}{FORMATS[unit](value.at_least)}"
 
 
 class TextCell(Struct, gc=False):

@@ -4,7 +4,6 @@ from functools import partial
 from typing import NamedTuple
 
 from supervise.base.measured import NEVER_HAS, Measured, Unavailable, known_part, or_none
-from supervise.base.money import rounded_down
 from supervise.base.text import counted, one_line
 from supervise.documents.profile import Piece, Profile
 from supervise.render.kit.values import TextCell, TextTable, cell, figure, percent
@@ -91,7 +90,7 @@ def _amount(profile: Profile, usd: Measured[float]) -> str:
     if isinstance(usd, Unavailable) and usd.at_least is None:
         return figure(usd, "usd")
     if isinstance(profile.all_in_usd, Unavailable):
-        return figure(rounded_down(known_part(usd)), "usd")
+        return figure(known_part(usd), "usd")
     return figure(usd, "usd")
 
 

@@ -12,7 +12,7 @@ from supervise.base.times import instant, iso_or_none
 from supervise.documents.base import camel
 from supervise.documents.report import Report
 from supervise.documents.rows import Finding, WorkerRow
-from supervise.record.detail import PricedStep
+from supervise.record.detail import PricedStep, RunDetail
 from supervise.render.kit.lanes import steers_by_worker
 from supervise.render.kit.legend import WHOLE_TEXT
 from supervise.render.kit.screen import Screen, Terminal, fitted
@@ -31,6 +31,15 @@ class AgentView(NamedTuple):
     report: Report
     row: WorkerRow
     steps: Measured[list[PricedStep]]
+    detail: RunDetail | None
+
+    @property
+    def name(self) -> str:
+        return run_view.worker_names(self.report)(self.row)
+
+    @property
+    def details(self) -> list[tuple[str, str]]:
+        return run_view.worker_details(self.row, self.detail) + run_view.worker_words(self.row, self.detail)
 
     @property
     def findings(self) -> list[Finding]:
@@ -58,8 +67,8 @@ def _what(row: StepLine) -> str:
 
 def agent_summary(agent: AgentView, terminal: Terminal) -> str:
     screen = Screen(terminal)
-    screen.say(run_view.worker_name(agent.row), "bold")
-    screen.labelled([(Text(label, "dim"), text) for label, text in run_view.worker_details(agent.row)])
+    screen.say(agent.name, "bold")
+    screen.labelled([(Text(label, "dim"), text) for label, text in agent.details])
     if findings := agent.findings:
         screen.say()
         width = max(len(found.severity) for found in findings)
@@ -103,7 +112,9 @@ def agent_markdown(agent: AgentView) -> str:
         for row in agent.folded
     ]
     steps = TextTable(_HEADER, [list(map(TextCell, row)) for row in cells], 3)
-    return render_worker(agent.report, agent.row, agent.findings, steps, agent.why_no_steps, agent.show_command)
+    return render_worker(
+        agent.report, agent.name, agent.details, agent.findings, steps, agent.why_no_steps, agent.show_command
+    )
 
 
 def agent_json(agent: AgentView) -> str:

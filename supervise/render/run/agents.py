@@ -38,13 +38,18 @@ class Agent(Struct):
         return [(found.step, found.code) for found in self.findings if found.step is not None]
 
     @property
+    def why_unknown(self) -> str | None:
+        """Why its cost or its tokens are not there."""
+        return next((spend.reason for spend in (self.cost, *self.figures[1:]) if spend.is_unknown), None)
+
+    @property
     def status(self) -> str:
         return f"{self.fate}, got stuck" if self.is_stuck and self.fate != "stuck" else self.fate
 
 
 def agents_of(report: Report, detail: RunDetail | None) -> list[Agent]:
-    rows = view.notable(report, _WORKERS_DRAWN)
-    agents = [_worker(row) for row in rows]
+    rows, name = view.notable(report, _WORKERS_DRAWN), view.worker_names(report)
+    agents = [_worker(row, name(row), detail) for row in rows]
     if rows or isinstance(report.timeline, Timeline) or known_part(report.economics.brain.tokens_in):
         agents.insert(0, _supervisor(report, detail.root_id if detail else _root_id(report)))
     steers = steers_by_worker(or_none(report.timeline))
@@ -66,13 +71,16 @@ def _supervisor(report: Report, node_id: str | None) -> Agent:
     figures = [cell(wall, "ms"), cell(brain.tokens_in, "tokens"), cell(brain.tokens_out, "tokens")]
     cost = cell(brain.all_in_usd, "usd", estimated=known_part(brain.estimated_usd) > 0)
     fate = _ROOT_FATES.get(or_none(report.outcome.sup_status) or "", NOT_RECORDED)
-    return Agent(node_id, "Supervisor", fate, figures, cost)
+    return Agent(node_id, "Agent" if view.is_solo(report) else "Supervisor", fate, figures, cost)
 
 
-def _worker(row: WorkerRow) -> Agent:
+def _worker(row: WorkerRow, name: str, detail: RunDetail | None) -> Agent:
     figures = [cell(row.wall_ms, "ms"), *(view.own_spend(row, n, "tokens") for n in (row.tokens_in, row.tokens_out))]
     cost = view.own_spend(row, row.all_in_usd, "usd")
-    return Agent(row.worker_id, view.worker_name(row), view.fate(row), figures, cost, row)
+    for spend in (cost, *figures[1:]):
+        if spend.is_unknown or spend.reason:
+            spend.reason = view.why_spend_is_unknown(row, detail)
+    return Agent(row.worker_id, name, view.fate(row), figures, cost, row)
 
 
 def agents_table(report: Report, agents: list[Agent]) -> TextTable:

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 from supervise.base.measured import known_part, or_none
 from supervise.documents.report import Report
 from supervise.render.kit.values import TextTable
-from supervise.render.run.cells import figures_table, shares_are_estimated
+from supervise.render.run.cells import figures_table, is_solo, shares_are_estimated
 
 _ROWS = 100
 
@@ -21,7 +21,7 @@ def breakdowns(report: Report) -> list[Breakdown]:
         (
             "Cost by agent type",
             "Type",
-            or_none(economics.by_agent_type),
+            None if is_solo(report) else or_none(economics.by_agent_type),
             "agent_type all_in_usd agents tokens_in tokens_out",
         ),
         ("Tools", "Tool", or_none(report.diagnosis.tools), "name calls errors total_ms"),

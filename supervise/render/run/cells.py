@@ -7,11 +7,13 @@ from typing import Any
 from pydantic import BaseModel
 
 from supervise.base.measured import Measured, Unavailable, is_not_applicable, known_part, or_none
+from supervise.base.namesakes import name_endings
 from supervise.base.text import counted, duration, listed, shorten
 from supervise.documents import blocks
 from supervise.documents.base import Unit, metrics_of
 from supervise.documents.report import Report
 from supervise.documents.rows import WorkerRow
+from supervise.record.detail import RunDetail
 from supervise.render.kit.legend import BRAIN_ONLY, WHERE_ALL_ARE
 from supervise.render.kit.sentences import has_estimate, run_name, run_sentence
 from supervise.render.kit.values import FORMATS, NOT_RECORDED, TextCell, TextTable, cell, figure, plain
@@ -35,6 +37,8 @@ _TOTAL_SOURCES = {
     blocks.BRAIN_ONLY: f"the total that the run gave ({BRAIN_ONLY})",
 }
 _FATES = {None: "unfinished", "down": "failed"}
+_OF_ANY_AGENT = ("supervisor_wall_ms", "supervisor_wall_source", "away_ms")
+_OF_WORKERS = ("critical_path_ms", "coordination_share", "wasted_usd", "total_usd_source")
 _WORKER_HEADER = ["Worker", "Status", "Time", "Tokens in", "Tokens out", "Cost"]
 
 
@@ -62,9 +66,9 @@ def run_sections(reports: list[Report], workers_shown: int) -> list[dict[str, An
 
 
 def _workers_table(report: Report, limit: int) -> TextTable:
-    rows = notable(report, limit)
+    rows, name = notable(report, limit), worker_names(report)
     left_out = len(or_none(report.economics.per_worker) or []) - len(rows)
-    return TextTable(_WORKER_HEADER, [_worker_cells(row) for row in rows], 2, left_out)
+    return TextTable(_WORKER_HEADER, [_worker_cells(row, name(row)) for row in rows], 2, left_out)
 
 
 def _blocks(report: Report) -> list[tuple[str, list[tuple[str, str]]]]:
@@ -101,7 +105,8 @@ def time_and_money(report: Report) -> str:
         amount = amount.replace("≥", "At least") if is_known else "An unknown amount"
         sentences.append(f"{amount} went to {names} workers.")
     if known_part(orchestration.workers_spawned) and not isinstance(diagnosis.coordination_share, Unavailable):
-        sentences.append(f"Coordination was {figure(diagnosis.coordination_share, 'share')} of the cost.")
+        counting = ", counting workers that had workers" * bool(managers(report))
+        sentences.append(f"Coordination was {figure(diagnosis.coordination_share, 'share')} of the cost{counting}.")
     if known_part(report.economics.judge_usd) > 0:
         sentences.append(f"Grading cost {_dollar_figure(report, 'judge_usd', report.economics.judge_usd)} more.")
     if (unattributed := known_part(report.economics.unattributed_usd)) > 0:
@@ -119,6 +124,18 @@ def cost_shares(report: Report) -> list[str]:
         for title, table in tables.items()
         if table.rows
     ]
+
+
+def managers(report: Report) -> list[WorkerRow]:
+    """The workers that had workers. Their cost counts as coordination."""
+    rows = or_none(report.economics.per_worker) or []
+    parents = {row.parent_id for row in rows}
+    return [row for row in rows if row.worker_id and row.worker_id in parents]
+
+
+def is_solo(report: Report) -> bool:
+    """Whether one agent surely did it all, so that figures about workers do not apply."""
+    return report.orchestration.workers_spawned == 0 and not or_none(report.economics.per_worker)
 
 
 def workers_are_estimated(report: Report) -> bool:
@@ -154,9 +171,23 @@ def fate(row: WorkerRow) -> str:
     return _FATES.get(status) or shorten(str(status), 20)
 
 
-def worker_name(row: WorkerRow) -> str:
-    name, label = row.worker, row.label
-    return shorten(name if label is None or label == name else f"{label} ({name})", 90)
+def worker_names(report: Report) -> Callable[[WorkerRow], str]:
+    """Gives each of the run's workers a name that no other has."""
+    rows = [row for row in or_none(report.economics.per_worker) or [] if row.worker_id]
+    numbered = zip(rows, name_endings([(row.worker, row.label) for row in rows]), strict=True)
+    endings = {row.worker_id: ending for row, ending in numbered}
+
+    def name(row: WorkerRow) -> str:
+        own = row.worker if row.label in (None, row.worker) else f"{row.label} ({row.worker})"
+        return shorten_name(own, 90) + endings.get(row.worker_id, "")
+
+    return name
+
+
+def shorten_name(name: str, limit: int) -> str:
+    """Cuts out the middle, since names mostly differ at the end."""
+    end = limit // 3
+    return name if len(name) <= limit else f"{name[: limit - 1 - end]}…{name[len(name) - end :]}"
 
 
 def own_spend(row: WorkerRow, value: float | None, unit: Unit) -> TextCell:
@@ -164,9 +195,9 @@ def own_spend(row: WorkerRow, value: float | None, unit: Unit) -> TextCell:
     return cell(shown, unit, estimated=unit == "usd" and bool(row.estimated_usd))
 
 
-def _worker_cells(row: WorkerRow) -> list[TextCell]:
+def _worker_cells(row: WorkerRow, name: str) -> list[TextCell]:
     return [
-        TextCell(worker_name(row)),
+        TextCell(name),
         TextCell(fate(row)),
         cell(row.wall_ms, "ms"),
         own_spend(row, row.tokens_in, "tokens"),
@@ -186,20 +217,42 @@ def notable(report: Report, limit: int) -> list[WorkerRow]:
     return [rows[at] for at in sorted(kept)]
 
 
+_WORDS = ("task", "result", "error")
 # A worker's name, status and cost already say these.
 _SHOWN_BY_OTHERS = ("worker", "label", "passed", "partial", "stuck", "status_unknown", "usd", "estimated_usd")
 
 
-def worker_details(row: WorkerRow) -> list[tuple[str, str]]:
-    """Everything that is recorded of one worker."""
-    details = []
+def worker_words(row: WorkerRow, detail: RunDetail | None) -> list[tuple[str, str]]:
+    """Each thing that it was asked, above the answer to that."""
+    labels = {name: metric.label for name, metric in metrics_of(WorkerRow).items()}
+    turns = detail.turns.get(row.worker_id or "") if detail else None
+    if detail and row.worker_id == detail.root_id:
+        words = [("First asked", row.task), ("Last answer", row.result), (labels["error"], row.error)]
+    elif turns:
+        words = [(labels["task"], row.task)]
+        for number, turn in enumerate(turns):
+            if number:
+                words.append((f"Follow-up {number}", turn.task or "(no text recorded)"))
+            words += [(labels["result"], turn.result), (labels["error"], turn.error)]
+    else:
+        words = [(labels[name], getattr(row, name)) for name in _WORDS]
+    return [(label, text) for label, text in words if text]
+
+
+def why_spend_is_unknown(row: WorkerRow, detail: RunDetail | None) -> str:
+    return (detail.spend_gaps.get(row.worker_id or "") if detail else None) or "the run's gaps say why"
+
+
+def worker_details(row: WorkerRow, detail: RunDetail | None) -> list[tuple[str, str]]:
+    """Everything that is recorded of one worker, but for its words."""
+    details, unknown = [], f"unknown: {why_spend_is_unknown(row, detail)}"
     for name, metric in metrics_of(WorkerRow).items():
         value = getattr(row, name)
         if name == "status":
             text = fate(row)
         elif name in ("tokens_in", "tokens_out", "all_in_usd"):
-            text = own_spend(row, value, metric.unit).text.replace(NOT_RECORDED, "unknown; the run's gaps say why")
-        elif value is None or name in _SHOWN_BY_OTHERS:
+            text = own_spend(row, value, metric.unit).text.replace(NOT_RECORDED, unknown)
+        elif value is None or name in _SHOWN_BY_OTHERS or name in _WORDS:
             continue
         else:
             text = figure(value, metric.unit)
@@ -218,6 +271,8 @@ def _spend_table(report: Report) -> TextTable:
         if name != "estimated_usd" or in_brain or in_workers:
             own = cell(left, unit, estimated=is_all_in and in_brain)
             rows.append([TextCell(label), own, cell(right, unit, estimated=is_all_in and in_workers)])
+    if is_solo(report):
+        return TextTable(["", "Agent"], [row[:2] for row in rows if row[1].text != "n/a"])
     return TextTable(["", "Supervisor", "Workers"], rows)
 
 
@@ -284,10 +339,18 @@ def _listed_metrics(model: type[BaseModel]) -> list[tuple[str, str, Unit]]:
     return [(name, metric.label, metric.unit) for name, metric in metrics_of(model).items() if metric.unit != "detail"]
 
 
+@cache
+def _solo_metrics(model: type[BaseModel]) -> list[tuple[str, str, Unit]]:
+    metrics = _listed_metrics(model)
+    if model in (blocks.Orchestration, blocks.Decision):
+        return [metric for metric in metrics if metric[0] in _OF_ANY_AGENT]
+    return [metric for metric in metrics if metric[0] not in _OF_WORKERS]
+
+
 def _metric_rows(report: Report, model: BaseModel) -> list[tuple[str, str]]:
     """The label and value of a block's metrics, but for those this kind of run never has."""
     values, rows = vars(model), []
-    for name, label, unit in _listed_metrics(type(model)):
+    for name, label, unit in (_solo_metrics if is_solo(report) else _listed_metrics)(type(model)):
         value = values[name]
         if type(value) is Unavailable:
             if value.kind != "n/a":

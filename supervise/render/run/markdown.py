@@ -5,7 +5,7 @@ from typing import Any
 
 from supervise.base.show_command import show_command
 from supervise.documents.report import Report
-from supervise.documents.rows import Finding, WorkerRow
+from supervise.documents.rows import Finding
 from supervise.render.kit.findings import shown_findings, step_command
 from supervise.render.kit.gaps import gap_lines
 from supervise.render.kit.legend import FIGURES_LEGEND, WHOLE_TEXT
@@ -88,10 +88,16 @@ def _whole_text(command: str) -> str:
 
 
 def render_worker(
-    report: Report, row: WorkerRow, findings: list[Finding], steps: TextTable, why_no_steps: str | None, command: str
+    report: Report,
+    name: str,
+    details: list[tuple[str, str]],
+    findings: list[Finding],
+    steps: TextTable,
+    why_no_steps: str | None,
+    command: str,
 ) -> str:
     parts = [
-        _pairs(run_view.worker_name(row), run_view.worker_details(row)),
+        _pairs(name, details),
         "\n".join([_finding(found, report) for found in findings]),
         _table(steps),
         escape(why_no_steps or ""),

@@ -7,13 +7,13 @@ from operator import attrgetter
 from typing import Any, TypeAlias
 
 from supervise.base.findings import KINDS
-from supervise.base.measured import Unavailable, is_not_applicable, known_part, or_none
+from supervise.base.measured import Unavailable, dollars, is_not_applicable, known_part, or_none
 from supervise.base.show_command import show_command
 from supervise.base.text import duration
 from supervise.documents.base import Unit, metrics_of
 from supervise.documents.report import Report
 from supervise.documents.rollup import GRADES
-from supervise.documents.rows import Finding
+from supervise.documents.rows import Finding, WorkerRow
 from supervise.record.detail import RunDetail
 from supervise.render.kit.findings import shown_findings, step_command
 from supervise.render.kit.gaps import gap_lines
@@ -26,6 +26,7 @@ from supervise.render.run.panels import panels
 from supervise.render.run.profile import profile_section
 from supervise.render.run.timeline import run_timeline
 
+_WASTED = ("cancelled", "failed", "rejected")
 # From an agent's node id, and perhaps a step, to an address.
 LinkTo: TypeAlias = Callable[[str, int | None], str]
 
@@ -55,6 +56,7 @@ def run_page(
         "timeline": None if isinstance(timeline, Unavailable) else run_timeline(report, timeline, agents),
         "no_timeline": cell(timeline, "text").reason if isinstance(timeline, Unavailable) else None,
         "agents": agents_table(report, agents),
+        "why_unknown": list(dict.fromkeys(agent.why_unknown for agent in agents if agent.why_unknown))[:5],
         "breakdowns": breakdowns(report),
         "gaps": gap_lines(report),
         "round_link": round_link,
@@ -97,7 +99,8 @@ def _tiles(report: Report) -> list[tuple[str, TextCell, str | None]]:
     at_once = or_none(orchestration.max_concurrency)
     delivered = f"{figure(orchestration.steers_delivered, 'count')} delivered"
     share, idle_pct = or_none(diagnosis.coordination_share), or_none(orchestration.idle_pct)
-    coordination = None if not share else f"{figure(share, 'share')} on supervising"
+    counting = ", counting workers that had workers" * bool(view.managers(report))
+    coordination = None if not share else f"{figure(share, 'share')} on supervising{counting}"
     idle = None if idle_pct is None else f"{figure(idle_pct, 'percent')} with no worker live"
     fates = " and ".join(or_none(diagnosis.wasted_by_cause) or {})
     causes = [
@@ -116,6 +119,12 @@ def _tiles(report: Report) -> list[tuple[str, TextCell, str | None]]:
         "Avoidable": view.avoidable_is_estimated(report),
         "Wasted": view.workers_are_estimated(report),
     }
+    if view.is_solo(report):
+        tiles = [
+            (label, value, unit, note if label == "Avoidable" else None)
+            for label, value, unit, note in tiles
+            if label not in ("Wasted", "Workers", "Steers")
+        ]
     # Beside money that could have been saved, "Wasted $0.00" would mislead.
     if diagnosis.wasted_usd == 0 and known_part(diagnosis.avoidable_usd):
         tiles = [tile for tile in tiles if tile[0] != "Wasted"]
@@ -147,17 +156,37 @@ def _time_split(report: Report) -> dict[str, Any] | None:
     return _split("Where the time went", [(style, label, ms, duration(ms)) for style, label, ms in parts])
 
 
+def _is_short(row: WorkerRow) -> bool:
+    return row.partial or row.all_in_usd is None
+
+
 def _money_split(report: Report) -> dict[str, Any] | None:
     """Only with all parts known, or known to be floors, since a missing one would look like none."""
     brain, workers, wasted = report.economics.brain, report.economics.workers, report.diagnosis.wasted_usd
     if not (known_part(brain.all_in_usd) and known_part(workers.all_in_usd)):
         return None
     is_estimate = view.workers_are_estimated(report)
-    useful = max(0.0, known_part(workers.all_in_usd) - known_part(wasted))
+    leading = {row.worker_id for row in view.managers(report)}
+    kept = [row for row in or_none(report.economics.per_worker) or [] if view.fate(row) not in _WASTED]
+    managers = [row for row in kept if row.worker_id in leading]
+    others = [row for row in kept if row.worker_id not in leading]
+    managing = dollars(sum(row.all_in_usd or 0 for row in managers))
+    useful = max(0.0, dollars(known_part(workers.all_in_usd) - known_part(wasted) - managing))
+    has_floors = isinstance(workers.all_in_usd, Unavailable)
+
+    def words(usd: float, *, is_floor: bool) -> str:
+        return figure(Unavailable("", usd) if is_floor else usd, "usd", estimated=is_estimate)
+
     is_partial = isinstance(workers.all_in_usd, Unavailable) or isinstance(brain.all_in_usd, Unavailable)
     parts = [
-        ("critical", "Workers", useful, figure(round(useful, 6), "usd", estimated=is_estimate)),
+        (
+            "critical",
+            "Workers",
+            useful,
+            words(useful, is_floor=has_floors and (not others or any(map(_is_short, others)))),
+        ),
         ("wasted", "Wasted workers", known_part(wasted), figure(wasted, "usd", estimated=is_estimate)),
+        ("manager", "Workers that had workers", managing, words(managing, is_floor=any(map(_is_short, managers)))),
         ("brain", "Supervisor", known_part(brain.all_in_usd), view.brain_cost(report)),
     ]
     return _split("Where the known part of the money went" if is_partial else "Where the money went", parts)

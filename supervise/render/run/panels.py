@@ -14,21 +14,18 @@ from supervise.base.measured import or_none
 from supervise.base.show_command import show_command
 from supervise.base.text import EXCERPT_CHARACTERS, counted, duration, printable_lines, shorten
 from supervise.base.times import instant
-from supervise.documents.base import metrics_of
 from supervise.documents.report import Report
-from supervise.documents.rows import WorkerRow
 from supervise.record.detail import PricedStep, RunDetail
 from supervise.render.kit.lanes import Scale
 from supervise.render.kit.values import figure
 from supervise.render.run.agents import Agent, glance
-from supervise.render.run.cells import worker_details
+from supervise.render.run.cells import worker_details, worker_words
 from supervise.render.run.steps import DELIVERY, StepLine, fold_steps
 
 # For the whole page. Together they come to about 4.5 MB.
 _LINES, _EXCERPT_BYTES, _PATCH_BYTES = 36_000, 1_200_000, 600_000
 _CHART_WIDTH, _CHART_SLIVER = 1000, 4
 _STEERS_LISTED = 20
-_WORDS = {metrics_of(WorkerRow)[name].label for name in ("task", "result", "error")}
 
 
 def panels(
@@ -55,15 +52,17 @@ def panels(
         notes = list(_notes(agent, rows, len(folded[key]) - len(rows), texts.limit))
         if len(patch) > most_bytes:
             notes.insert(0, f"Only the start of the patch is here. The run's own file has {len(patch):,} bytes.")
-        details = worker_details(agent.row) if agent.row else []
-        words = [pair for pair in details if pair[0] in _WORDS]
+        own = agent.row or (detail.supervisor if detail else None)
+        words = worker_words(own, detail) if own else []
         shown.append(
             {
                 "key": key,
+                "id": agent.node_id or agent.name,
                 "name": agent.name,
+                "why_unknown": agent.why_unknown,
                 "glance": glance(agent),
                 "words": words if rows else words + _steers(agent),
-                "rest": [pair for pair in details if pair[0] not in _WORDS],
+                "rest": worker_details(agent.row, detail) if agent.row else [],
                 "command": show_command(report.run_ref, agent.node_id or agent.row.worker if agent.row else None),
                 "chart": chart,
                 "has_steps": bool(rows),

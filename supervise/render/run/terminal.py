@@ -99,7 +99,8 @@ def _tree(report: Report, everyone: list[WorkerRow], rows: list[WorkerRow], scre
     timeline = or_none(report.timeline)
     critical = set(or_none(report.diagnosis.critical_path) or [])
     room = max(20, min(screen.width, 140) - _STATUS - _TIME - _COST - 2)
-    names = min(room // 2 + 2, max(12, *(len(view.worker_name(row)) + 4 for row in rows)))
+    name_of = view.worker_names(report)
+    names = min(room // 2 + 2, max(12, *(len(name_of(row)) + 4 for row in rows)))
     bars = room - names
 
     def line(name: str, bar: Text, status: str, time: str, cost: str, style: str = "") -> None:
@@ -116,7 +117,7 @@ def _tree(report: Report, everyone: list[WorkerRow], rows: list[WorkerRow], scre
     line("", fitted(axis, bars, "dim"), "status", "time", "cost", "dim")
     line("supervisor", fitted(rule, bars, "dim"), status, wall, cost)
     for branch, row in branches(rows):
-        name = f"{branch} {view.worker_name(row)}"
+        name = f"{branch} {view.shorten_name(name_of(row), max(3, names - len(branch) - 1))}"
         bar = _bar(timeline, row, bars, row.worker_id in critical) if timeline else fitted("?", bars, "dim")
         line(name, bar, view.fate(row), figure(row.wall_ms, "ms"), view.own_spend(row, row.all_in_usd, "usd").text)
     if len(rows) < len(everyone):

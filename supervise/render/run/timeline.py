@@ -12,7 +12,16 @@ from supervise.render.run.agents import Agent
 
 _DEEPEST_INDENT = 6
 _CONCURRENCY_STEPS = 4000
-_MARKS = {"passed": "✓", "done": "✓", "stuck": "↻", "rejected": "✗", "failed": "!", "cancelled": "⊘", "unfinished": "…"}
+_MARKS = {
+    "passed": "✓",
+    "done": "✓",
+    "stuck": "↻",
+    "rejected": "✗",
+    "failed": "!",
+    "cancelled": "⊘",
+    "unfinished": "…",
+    "unclear": "?",
+}
 
 
 def run_timeline(report: Report, timeline: Timeline, agents: list[Agent]) -> dict[str, Any]:
@@ -32,7 +41,7 @@ def run_timeline(report: Report, timeline: Timeline, agents: list[Agent]) -> dic
                 "depth": min(depth, _DEEPEST_INDENT),
                 "fate": agent.status,
                 "style": (style := _style(agent)),
-                "mark": _MARKS.get(style if style == "stuck" else agent.fate, "·") if style != "brain" else "",
+                "mark": _MARKS.get(style, ""),
                 "is_critical": agent.node_id in critical,
                 "cost": agent.cost,
                 "bars": [(_share(scale.at(start)), _share(scale.at(end) - scale.at(start))) for start, end in periods],
@@ -47,11 +56,9 @@ def run_timeline(report: Report, timeline: Timeline, agents: list[Agent]) -> dic
         "wall_ms": scale.wall_ms,
         "lanes": lanes,
         "marks": [(style, mark) for style, mark in _MARKS.items() if style in styles],
-        "has_other_mark": any(lane["mark"] == "·" for lane in lanes),
         "has_path": any(lane["is_critical"] for lane in lanes),
         "has_flags": any(lane["flags"] for lane in lanes),
         "has_steers": bool(timeline.steers),
-        "is_alone": report.orchestration.workers_spawned == 0,
         "away": [(_share(scale.at(start)), duration(end - start)) for start, end in timeline.away[:500]],
         "more": counted(left_out, "worker") if left_out else None,
     }
@@ -62,8 +69,8 @@ def _share(share: float) -> str:
 
 
 def _style(agent: Agent) -> str:
-    style = "brain" if agent.row is None else agent.fate if agent.fate in _MARKS else "done"
-    return "stuck" if agent.is_stuck and style in ("brain", "done", "passed") else style
+    style = "brain" if agent.row is None else agent.fate if agent.fate in _MARKS else "unclear"
+    return "stuck" if agent.is_stuck and style in ("brain", "done", "passed", "unclear") else style
 
 
 def _flags(agent: Agent, scale: Scale, zero: int | None) -> list[tuple[str, str]]:

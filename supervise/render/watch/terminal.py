@@ -133,7 +133,8 @@ def _tree(snapshot: RunSnapshot, report: Report, width: int, height: int) -> lis
     everyone = or_none(report.economics.per_worker) or []
     rows = everyone if len(everyone) + 2 <= height else _chosen(everyone, live, max(1, height - 3))
     room = width - sum(size for _, size, narrowest in _FIGURES if width >= narrowest)
-    names = max(2, min(room // 2, max([10, *(len(view.worker_name(row)) + 4 for row in rows)])))
+    name_of = view.worker_names(report)
+    names = max(2, min(room // 2, max([10, *(len(name_of(row)) + 4 for row in rows)])))
 
     def line(name: str, doing: str, figures: list[str], style: str = "") -> Text:
         cells = (
@@ -157,7 +158,7 @@ def _tree(snapshot: RunSnapshot, report: Report, width: int, height: int) -> lis
     else:
         lines.append(line("supervisor", snapshot.status, ["", "", "", view.brain_cost(report)]))
     for branch, row in branches(rows):
-        name = f"{branch} {view.worker_name(row)}"
+        name = f"{branch} {view.shorten_name(name_of(row), max(3, names - len(branch) - 1))}"
         if agent := live.get(row.worker_id or ""):
             lines.append(live_line(name, agent))
         else:
