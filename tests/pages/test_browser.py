@@ -342,3 +342,70 @@ def test_a_long_figure_stays_on_one_line_of_its_tile(show, width):
     assert any(len(text) > 9 for text in page.locator(".big").all_inner_texts())
     fits = "all => all.every(one => one.scrollWidth <= one.clientWidth && one.offsetHeight < 40)"
     assert page.locator(".big").evaluate_all(fits)
+
+
+def test_the_address_keeps_the_agent_and_the_step(show, tmp_path):
+    page = show("report", stuck_session(tmp_path))
+    step, heading = page.locator(".step[aria-current]"), page.locator("#detail h2")
+    page.locator(".lead").get_by_role("button", name="Show step").click()
+    assert re.search(r"#agent=\w+&step=\d+$", page.url)
+    page.reload()
+    expect(step).to_contain_text(COMMAND)
+    page.locator(".lane").first.click()
+    expect(heading).to_have_text("Supervisor")
+    page.go_back()
+    expect(step).to_contain_text(COMMAND)
+    page.go_back()
+    expect(page.locator("#detail")).to_be_hidden()
+    page.go_forward()
+    page.get_by_role("button", name="Close").click()
+    assert "#" not in page.url
+
+
+@pytest.mark.parametrize("size", [WIDE, NARROW], ids=["wide", "narrow"])
+def test_opening_a_worker_keeps_a_zoomed_timeline_on_it(show, tmp_path, size):
+    page = show("report", many_workers(tmp_path, 16))
+    page.set_viewport_size(size)
+    lane = page.locator(".lane").nth(12)
+    lane.focus()
+    for key in ("+", "+", "+", "Enter"):
+        page.keyboard.press(key)
+    page.evaluate("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))")
+    assert in_view(lane.locator("rect"))
+
+
+def test_page_down_scrolls_the_panel_alone(show, tmp_path):
+    page = show("report", make_session(tmp_path, workers=1, calls=30)["transcript"])
+    page.locator(".lane").last.click()
+    before = page.evaluate("scrollY")
+    for _ in range(8):
+        page.keyboard.press("PageDown")
+    assert page.locator("#detail .body").evaluate("body => body.scrollTop") > 500
+    assert page.evaluate("scrollY") == before
+
+
+def test_only_a_finished_worker_is_green(show, tmp_path):
+    journal = [root(), *(spawn(n, 1) for n in range(3)), settle(0, 9), settle(1, 9, status="lost"), cancel(2, 9)]
+    page = show("report", write(tmp_path, {"journal.jsonl": journal}) / "journal.jsonl")
+    fills = page.locator(".lane:not(.brain) rect:first-child").evaluate_all(
+        "bars => bars.map((bar) => getComputedStyle(bar).fill)"
+    )
+    assert len(set(fills)) == 3
+    assert page.locator(".lane .mark").all_inner_texts() == ["", "✓", "?", "⊘"]
+
+
+def test_a_phone_cuts_no_name_reason_or_lane(show, tmp_path):
+    name = "terminus-2__gpt-5-mini__with-a-long-setting-in-the-middle__high"
+    rows = [row for n in range(30) for row in (spawn(n, n, name), cancel(n, n + 1))]
+    page = show("report", write(tmp_path, {"journal.jsonl": [root(), *rows]}) / "journal.jsonl")
+    page.set_viewport_size(NARROW)
+    page.get_by_role("button", name="Show all 31 agents").click()
+    is_whole = (
+        "all => all.every((one) => one.scrollWidth <= one.clientWidth && one.scrollHeight <= one.clientHeight + 2)"
+    )
+    for place in (".lanes", ".lane bdi", ".tiles dd", "#workers td:first-child"):
+        assert page.locator(place).evaluate_all(is_whole), place
+    expect(page.locator(".lane bdi").last).to_have_text(f"{name} #30")
+    page.locator(".scroll:has(#workers)").evaluate("box => { box.scrollIntoView(); box.scrollLeft = 999; }")
+    assert in_view(page.locator("#workers td").first)
+    assert not overflows(page)

@@ -1,10 +1,9 @@
 """What a run's page draws."""
 
-from collections.abc import Callable
 from functools import partial
 from itertools import groupby
 from operator import attrgetter
-from typing import Any, TypeAlias
+from typing import Any
 
 from supervise.base.findings import KINDS
 from supervise.base.measured import Unavailable, dollars, is_not_applicable, known_part, or_none
@@ -23,12 +22,10 @@ from supervise.render.run import cells as view
 from supervise.render.run.agents import Agent, agents_of, agents_table
 from supervise.render.run.breakdowns import breakdowns
 from supervise.render.run.panels import panels
-from supervise.render.run.profile import profile_section
+from supervise.render.run.profile import LinkTo, profile_section
 from supervise.render.run.timeline import run_timeline
 
 _WASTED = ("cancelled", "failed", "rejected")
-# From an agent's node id, and perhaps a step, to an address.
-LinkTo: TypeAlias = Callable[[str, int | None], str]
 
 
 def run_page(
@@ -37,7 +34,7 @@ def run_page(
     """With `link_to`, agents and steps are links, and the page has no panel of its own for them."""
     agents, timeline, section = agents_of(report, detail), report.timeline, view.run_section(report, 0)
     findings = _findings(report, agents)
-    profile, led_to = profile_section(report.run_ref, detail.profile if detail else None, agents)
+    profile, led_to = profile_section(report.run_ref, detail.profile if detail else None, agents, link_to)
     return {
         **section,
         **({"panels": None} if link_to else panels(report, agents, detail, led_to)),
@@ -172,7 +169,7 @@ def _money_split(report: Report) -> dict[str, Any] | None:
     others = [row for row in kept if row.worker_id not in leading]
     managing = dollars(sum(row.all_in_usd or 0 for row in managers))
     useful = max(0.0, dollars(known_part(workers.all_in_usd) - known_part(wasted) - managing))
-    has_floors = isinstance(workers.all_in_usd, Unavailable)
+    is_short = isinstance(workers.all_in_usd, Unavailable) and (not others or any(map(_is_short, others)))
 
     def words(usd: float, *, is_floor: bool) -> str:
         return figure(Unavailable("", usd) if is_floor else usd, "usd", estimated=is_estimate)
@@ -183,7 +180,7 @@ def _money_split(report: Report) -> dict[str, Any] | None:
             "critical",
             "Workers",
             useful,
-            words(useful, is_floor=has_floors and (not others or any(map(_is_short, others)))),
+            words(useful, is_floor=is_short),
         ),
         ("wasted", "Wasted workers", known_part(wasted), figure(wasted, "usd", estimated=is_estimate)),
         ("manager", "Workers that had workers", managing, words(managing, is_floor=any(map(_is_short, managers)))),

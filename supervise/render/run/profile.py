@@ -1,6 +1,8 @@
 """The profile on a run's page, where a piece opens its agent's step."""
 
 from collections import defaultdict
+from collections.abc import Callable
+from typing import TypeAlias
 
 from supervise.base.show_command import profile_command
 from supervise.documents.profile import Piece, Profile, Slice
@@ -9,10 +11,12 @@ from supervise.render.profile.ways import Way, by_command
 from supervise.render.run.agents import Agent
 
 _SHOWN = 5
+# From an agent's node id, and perhaps a step, to an address.
+LinkTo: TypeAlias = Callable[[str, int | None], str]
 
 
 def profile_section(
-    run_ref: str, profile: Profile | None, agents: list[Agent]
+    run_ref: str, profile: Profile | None, agents: list[Agent], link_to: LinkTo | None
 ) -> tuple[ProfileCells | None, dict[int, set[int]]]:
     """None for a cost that cannot be split. With it come the steps that it leads to, by agent key."""
     keys = {agent.node_id: key for key, agent in enumerate(agents) if agent.steps}
@@ -20,6 +24,8 @@ def profile_section(
 
     def way_to(place: Piece | Slice) -> Way | None:
         way = by_command(place)
+        if way and link_to and place.node_id:
+            return way._replace(link=link_to(place.node_id, place.step))
         if way is None or place.node_id not in keys:
             return way
         if place.step is not None:
