@@ -186,13 +186,15 @@ def _worker(rollout: Rollout, spawn: WorkerCall | None, messages: list[WorkerCal
     for turn in own.turns:
         if turn.end and told and turn.end.how == told.how == "down":
             turn.end.text = turn.end.text or told.text
+    later = rollout.prompts[1:] if own.turns else []
+    follow_ups = [Instruction(got.at, got.text, True, resumes=True) for got in later if got.opens_turn]
     return replace(
         own,
         label=name or (None if task else meta.spawn_detail("agent_nickname")),
         task=task,
         call_id=spawn.id if spawn else None,
         started_at=own.turns[0].started_at if own.turns else spawn.at if spawn else own.started_at,
-        instructions=list(_sent_while_busy(rollout, messages)),
+        instructions=[*_sent_while_busy(rollout, messages), *follow_ups],
     )
 
 

@@ -79,7 +79,7 @@ def agent_findings(facts: Facts, live: list["LiveAgent"], shared_files: dict[str
 
 
 def _name(worker: Node) -> str:
-    label = f'"{shorten(worker.label, 60)}"'
+    label = f'"{shorten(worker.label, 60)}"{worker.name_ending}'
     return f"{label} ({worker.files.stem})" if worker.files and worker.files.stem != worker.label else label
 
 
