@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 
 from supervise.base.text import counted, one_line, path_end, shorten
 from supervise.record.hits import Hit, RunHits, SearchEnd
+from supervise.record.listed import ListedRun
 from supervise.render.conversation.hits import not_searched_words
 
 HITS_ON_A_PAGE = 50
@@ -16,7 +17,12 @@ StepLink: TypeAlias = Callable[[str, str | None, int | None], str | None]
 
 
 def hits_page(
-    runs: Sequence[RunHits], end: SearchEnd | None, page: int, link_to: StepLink, to_page: Callable[[int], str]
+    runs: Sequence[RunHits],
+    end: SearchEnd | None,
+    page: int,
+    link_to: StepLink,
+    to_page: Callable[[int], str],
+    listed: Callable[[str], ListedRun | None],
 ) -> dict[str, Any]:
     """`end` is None while the search goes on."""
     hits = [(at, hit) for at, run in enumerate(runs) for hit in run.hits]
@@ -30,18 +36,23 @@ def hits_page(
     return {
         "sentence": sentence,
         "not_searched": not_searched_words(end) if end else None,
-        "runs": [_run(runs[at], [hit for _, hit in own], link_to) for at, own in groupby(shown, lambda one: one[0])],
+        "runs": [
+            _run(runs[at], listed(runs[at].run_ref), [hit for _, hit in own], link_to)
+            for at, own in groupby(shown, lambda one: one[0])
+        ],
         "range": f"Hits {first + 1:,} to {first + len(shown):,}" if shown else None,
         "newer": to_page(page - 1) if page > 1 else None,
         "older": to_page(page + 1) if len(hits) > last or has_more else None,
     }
 
 
-def _run(run: RunHits, hits: list[Hit], link_to: StepLink) -> dict[str, Any]:
+def _run(run: RunHits, listed: ListedRun | None, hits: list[Hit], link_to: StepLink) -> dict[str, Any]:
+    # Attempts at one task share their title.
+    attempt = " · ".join(filter(None, (listed.instance, listed.arm))) if listed and listed.arm else ""
     return {
-        "name": shorten(one_line(run.title), 160) if run.title else path_end(run.run_ref),
+        "name": shorten(one_line(run.title), 160) if run.title else attempt or path_end(run.run_ref),
         "link": link_to(run.run_ref, None, None),
-        "project": run.project and shorten(path_end(run.project), 80),
+        "project": shorten((run.title and attempt) or path_end(run.project or ""), 120),
         "when": run.last_at and f"{datetime.fromtimestamp(run.last_at / 1000):%Y-%m-%d %H:%M}",
         "hits": [
             {

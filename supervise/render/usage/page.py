@@ -1,5 +1,7 @@
 """The page of `supervise usage`."""
 
+import re
+from collections import Counter
 from collections.abc import Callable
 from datetime import datetime, time
 from typing import Any, TypeAlias
@@ -7,11 +9,10 @@ from typing import Any, TypeAlias
 from supervise.base.measured import Measured, Unavailable, known_part
 from supervise.base.money import cost_words
 from supervise.base.show_command import report_command
-from supervise.base.text import counted, path_end, shorten
+from supervise.base.text import counted, shorten
 from supervise.base.usage_keys import UsageKey
 from supervise.documents.base import metrics_of
 from supervise.documents.usage import Usage, UsageFigures, UsageRow
-from supervise.record.usage import RunUsage
 from supervise.render.kit.page import render_template
 from supervise.render.kit.values import TextCell, TextTable, cell, figure, percent
 from supervise.render.usage.charts import bar_chart, column_chart
@@ -26,6 +27,7 @@ _FIGURES = (
     "cache_write",
 )  # fmt: skip
 _ROWS_SHOWN = 2000
+_RANDOM_ID = re.compile(r"[0-9a-f-]{16,}")
 _UNKNOWN = "(unknown)"
 
 
@@ -41,9 +43,7 @@ def render_usage_page(usage: Usage, outline: UsageOutline) -> str:
 def usage_page(usage: Usage, outline: UsageOutline, link_to: RunsLink = lambda keys: None) -> dict[str, Any]:
     keys, total = usage.row_keys, usage.total
     projects = project_names(row.project for row in usage.rows)
-    sessions = {row.session for row in usage.rows if row.session}
-    paths = {session for session in sessions if "/" in session}
-    short: dict[str | None, str] = dict((id_starts(sessions - paths) | path_ends(paths)).items())
+    short = _short_sessions({row.session for row in usage.rows if row.session})
     names = [{key: _name(row, key, projects if key == "project" else short) for key in keys} for row in usage.rows]
     period = next((key for key in _PERIODS if key in keys), None)
     others = [key for key in keys if key not in _PERIODS]
@@ -77,7 +77,7 @@ def usage_page(usage: Usage, outline: UsageOutline, link_to: RunsLink = lambda k
         "sentence": _sentence(usage, outline),
         "period": _period(outline),
         "models": None if others[:1] == ["model"] else _model_bars(outline.models, link_to),
-        "costliest": [_costly_session(run, row, link_to) for run, row in outline.costliest],
+        "costliest": [] if keys == ["session"] else _costliest(outline, link_to),
         "shortfalls": [f"{counted(one.sessions, 'session')}: {one.reason}" for one in usage.shortfalls],
         "tiles": _tiles(total),
         "columns": linked(column_chart(dated, period), period) if period else None,
@@ -126,11 +126,24 @@ def _model_bars(rows: list[UsageRow], link_to: RunsLink) -> dict[str, Any] | Non
     return chart
 
 
-def _costly_session(run: RunUsage, row: UsageRow, link_to: RunsLink) -> tuple[TextCell, TextCell, str | None]:
-    """Its cost, its name, and the command that opens it if no link does."""
-    link = link_to({"session": run.path or run.session})
-    name = TextCell(shorten(row.title, 100) if row.title else path_end(run.session), link=link)
-    return _figure_cell(row, "all_in_usd"), name, None if link else report_command(run.path or run.session)
+def _costliest(outline: UsageOutline, link_to: RunsLink) -> list[tuple[TextCell, TextCell, str | None]]:
+    """Each with its cost, its name, and the command that opens it if no link does."""
+    short = _short_sessions({run.session for run, _ in outline.costliest})
+    titles = Counter(run.title for run, _ in outline.costliest)
+    rows = []
+    for run, row in outline.costliest:
+        name = run.title if run.title and titles[run.title] == 1 else _name(row, "session", short)
+        link = link_to({"session": run.path or run.session})
+        command = None if link else report_command(run.path or run.session)
+        rows.append((_figure_cell(row, "all_in_usd"), TextCell(shorten(name, 100), link=link), command))
+    return rows
+
+
+def _short_sessions(sessions: set[str]) -> dict[str | None, str]:
+    """An id that is a name, such as `django-15957`, stays whole."""
+    paths = {session for session in sessions if "/" in session}
+    random_ids = filter(_RANDOM_ID.fullmatch, sessions)
+    return dict(({name: name for name in sessions} | id_starts(random_ids) | path_ends(paths)).items())
 
 
 def _period(outline: UsageOutline) -> str:
@@ -161,7 +174,8 @@ def _share_of(part: Measured[float], whole: Measured[float], otherwise: str) -> 
 
 def _tiles(total: UsageFigures) -> list[tuple[str, TextCell, str]]:
     cost, estimated = total.all_in_usd, total.estimated_usd
-    basis = f"{figure(estimated, 'usd')} is estimated from tokens" if estimated else "Supervisors and workers"
+    part = "All of it" if estimated >= known_part(cost) - 1e-6 else figure(estimated, "usd")
+    basis = f"{part} is estimated from tokens" if estimated else "Supervisors and workers"
     return [
         ("Cost", _figure_cell(total, "all_in_usd"), basis),
         ("Workers", _figure_cell(total, "workers_usd"), _share_of(total.workers_usd, cost, "Spent by subagents")),

@@ -10,6 +10,7 @@ from supervise.base.errors import UsageError
 from supervise.base.secrets import mask
 from supervise.commands.kit.queries import KINDS, Query
 from supervise.record.hits import RunHits, SearchEnd
+from supervise.record.listed import ListedRun
 from supervise.render.conversation.hits_page import HITS_ON_A_PAGE, hits_page
 from supervise.render.kit.addresses import address
 from supervise.server.viewer import questions
@@ -37,8 +38,14 @@ def screen(request: Request, site: Site) -> Response:
     def to_page(number: int) -> str:
         return address("/search", q=words, **{"in": kind}, page=number if number > 1 else None)
 
+    def listed(run_ref: str) -> ListedRun | None:
+        found = site.catalogue.now.by_ref.get(run_ref)
+        return found.listed if found else None
+
     state = {"is_pending": is_pending, "progress": job.progress, "failure": job.failure and mask(job.failure)}
-    return site.page(request, "search", form | state | {"found": hits_page(runs, end, page, site.link, to_page)})
+    return site.page(
+        request, "search", form | state | {"found": hits_page(runs, end, page, site.link, to_page, listed)}
+    )
 
 
 def _page_number(given: str) -> int:

@@ -2,6 +2,7 @@
 
 import shlex
 from calendar import monthrange
+from collections import Counter
 from datetime import date, datetime, time, timedelta
 from functools import partial
 from typing import Any
@@ -42,11 +43,13 @@ def screen(request: Request, site: Site) -> Response:
     only = {
         usage_keys([name])[0]: value or None for name, _, value in (one.partition(":") for one in given.getlist("only"))
     }
-    wanted = UsageFilter(since and _start_of(since), until and _start_of(until + timedelta(days=1)) - 1)
+    wanted = UsageFilter(
+        _start_of(since) if since else None, _start_of(until + timedelta(days=1)) - 1 if until else None
+    )
     job, results, is_pending = ask(request, site, _periods, wanted, partial(questions.spend, site.source, wanted))
     content: dict[str, Any] = {
         "title": "Usage",
-        "form": _form(by, since, until),
+        "form": _form(by, since, until, given.getlist("only")),
         "only": [f"{key.replace('_', ' ')} {value or 'unknown'}" for key, value in only.items()],
         "is_pending": is_pending,
         "progress": job.progress,
@@ -57,7 +60,8 @@ def screen(request: Request, site: Site) -> Response:
         return site.page(request, "usage_waiting", content)
     runs: list[RunUsage] = spend_with(results[0], only, None)
     usage = usage_document(usage_table(runs, keys, None), folded=True)
-    page = usage_page(usage, usage_outline(runs, wanted.period, None), partial(_to_runs, site, since, until, only))
+    link_to = partial(_to_runs, site, Counter(run.session for run in runs), since, until, only)
+    page = usage_page(usage, usage_outline(runs, wanted.period, None), link_to)
     profile = _profile(site, results[1], since, until) if len(results) > 1 else None
     return site.page(request, "usage_screen", content | page | {"profile": profile})
 
@@ -78,15 +82,16 @@ def _start_of(day: date) -> int:
     return round(datetime.combine(day, time.min).timestamp() * 1000)
 
 
-def _form(by: list[str], since: date | None, until: date | None) -> dict[str, Any]:
+def _form(by: list[str], since: date | None, until: date | None, only: list[str]) -> dict[str, Any]:
     starts = {name: date.today() - timedelta(days=days - 1) for name, days in _PRESETS.items()} | {"All time": None}
     return {
         "groupings": GROUPINGS,
         "by": [*by, ""] if len(by) == 1 else by,
         "since": since or "",
         "until": until or "",
+        "only": only,
         "presets": [
-            (name, address("/usage", by=by, since=start), (start, None) == (since, until))
+            (name, address("/usage", by=by, only=only, since=start), (start, None) == (since, until))
             for name, start in starts.items()
         ],
     }
@@ -94,6 +99,7 @@ def _form(by: list[str], since: date | None, until: date | None) -> dict[str, An
 
 def _to_runs(
     site: Site,
+    runs_named: Counter[str],
     since: date | None,
     until: date | None,
     only: dict[UsageKey, str | None],
@@ -101,7 +107,8 @@ def _to_runs(
 ) -> str | None:
     """To the list of runs. What that cannot be filtered by leads to the usage of its sessions, and so to each."""
     if "session" in keys:
-        return site.link(keys["session"] or "")
+        name = keys["session"] or ""
+        return address("/", text=name) if runs_named[name] > 1 else site.link(name)
     filters: dict[UsageKey, str | None] = {}
     for key, value in (only | keys).items():
         if value and key in ("day", "week", "month"):
