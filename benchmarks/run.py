@@ -17,6 +17,7 @@ from pathlib import Path
 from make_rollouts import make_rollouts
 from runner_logs import runner_figures
 from trace_files import trace_figures
+from viewer_list import viewer_figures
 from watching import watch_figures
 
 from loopback import S3_KEYS, Proxy, dask_cluster, s3_store, seaweedfs, upload
@@ -203,6 +204,11 @@ def watching(folder: Path) -> None:
         say(*row)
 
 
+def viewer(folder: Path) -> None:
+    for row in viewer_figures(folder, never_seen):
+        say(*row)
+
+
 def runner_logs(folder: Path) -> None:
     for row in runner_figures(folder):
         say(*row)
@@ -280,6 +286,7 @@ BENCHMARKS = {
         codex_session,
         small_report,
         watching,
+        viewer,
         runner_logs,
         traces,
         comparison,

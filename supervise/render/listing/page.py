@@ -3,6 +3,7 @@
 from math import ceil
 from typing import Any, NamedTuple
 
+from supervise.base.measured import known_part
 from supervise.base.text import counted
 from supervise.record.listed import ListedRun
 from supervise.record.usage import Overview
@@ -46,7 +47,12 @@ def runs_page(every: list[ListedRun], matching: dict[str, ListedRun], query: Que
     start = (page - 1) * _RUNS_ON_A_PAGE
     piece = {key: listed[key] for key in keys[start : start + _RUNS_ON_A_PAGE]}
     leftovers = [run for run in matching.values() if run.is_leftover]
-    left_out = ["project" if is_round else "arm", *["when"] * (not any(run.last_active_at for run in every))]
+    applies = {
+        "project": not is_round,
+        "arm": is_round,
+        "when": any(run.last_active_at for run in every),
+        "workers": any(known_part(run.workers) for run in every),
+    }
 
     def heading(name: str) -> dict[str, str | None]:
         now, other = ("descending", "ascending") if is_descending else ("ascending", "descending")
@@ -62,8 +68,10 @@ def runs_page(every: list[ListedRun], matching: dict[str, ListedRun], query: Que
         "query": query,
         "menus": menus(every, query.wanted, ["project", "status"] if is_round else ["arm", "outcome", "cause"]),
         "clear": query.link(**dict.fromkeys(query.wanted)) if query.wanted else None,
-        "headings": {name: heading(name) for name in COLUMNS if name not in left_out},
-        "rows": rows(piece, path_ends(run.project for run in every)),
+        "headings": {name: heading(name) for name in COLUMNS if applies.get(name, True)},
+        "rows": rows(
+            piece, path_ends(run.project for run in every), has_reps=len({run.rep for run in every} - {None}) > 1
+        ),
         "range": f"{start + 1:,}–{start + len(piece):,} of {len(keys):,}" if last > 1 else None,
         "earlier": query.link(page=page - 1) if page > 1 else None,
         "later": query.link(page=page + 1) if page < last else None,

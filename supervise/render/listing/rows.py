@@ -56,7 +56,7 @@ class Column(NamedTuple):
 
 
 COLUMNS = {
-    "name": Column("Run", lambda run: name_of(run).casefold(), is_largest_first=False),
+    "name": Column("Run", lambda run: (name_of(run).casefold(), run.arm or "", run.rep or 0), is_largest_first=False),
     "project": Column("Project", lambda run: run.project, is_largest_first=False),
     "arm": Column("Arm", lambda run: run.arm, is_largest_first=False),
     "status": Column("Status", status_words, is_largest_first=False),
@@ -67,14 +67,13 @@ COLUMNS = {
 }
 
 
-def rows(runs: dict[str, ListedRun], projects: dict[str, str]) -> list[dict[str, Any]]:
+def rows(runs: dict[str, ListedRun], projects: dict[str, str], *, has_reps: bool) -> list[dict[str, Any]]:
     """`runs` are by their keys, and `projects` has each project's short name."""
-    largest = max((_amount(run.all_in_usd) or 0 for run in runs.values()), default=0)
     return [
         {
             "key": key,
             "name": TextCell(_keeping_ends(name_of(run)), link=run_address(key)),
-            "note": _FILES.get(run.files) or (f"rep {run.rep}" if run.rep else None),
+            "note": _FILES.get(run.files) or (f"rep {run.rep}" if has_reps and run.rep is not None else None),
             "project": _keeping_ends(projects.get(run.project or "", "")),
             "arm": _keeping_ends(run.arm or ""),
             "status": status_words(run),
@@ -84,7 +83,6 @@ def rows(runs: dict[str, ListedRun], projects: dict[str, str]) -> list[dict[str,
             "when": _when(run.last_active_at),
             "workers": cell(run.workers, "count"),
             "cost": cell(run.all_in_usd, "usd", estimated=run.estimated_usd > 0),
-            "share": round(100 * (_amount(run.all_in_usd) or 0) / largest) if largest else 0,
         }
         for key, run in runs.items()
     ]
