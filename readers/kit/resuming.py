@@ -44,6 +44,15 @@ def scan(
     return last.found
 
 
+def scan_text(
+    store: Store, paths: Sequence[str], begin: Callable[[], Scanner[Any, Found]], given: object = None
+) -> Found:
+    """`scan`, for a scanner that keeps text, which is never saved."""
+    if isinstance(store, FollowedStore):
+        return scan(store, paths, begin, purpose="text", given=given)
+    return begin().read(store, paths[-1])
+
+
 class _Progress(Generic[Found]):
     found: Found
 

@@ -1,11 +1,12 @@
 """A transcript, read from chunks of any size, in memory that does not grow with it."""
 
+import copyreg
 import io
 import pickle
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterator
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar, cast
 
 from msgspec import Struct, field
 
@@ -15,6 +16,7 @@ from supervise.base.lines import Damage, Utf8Stream, decode_all
 from supervise.readers.kit.compression import chunks
 from supervise.readers.kit.printed import json_in
 from supervise.readers.stores.base import Store
+from supervise.record.text import Said
 
 T = TypeVar("T")
 Found = TypeVar("Found")
@@ -78,8 +80,7 @@ class Scanner(ABC, Generic[T, Found]):
 
     def snapshot(self) -> Found:
         """What a file of the bytes so far would give. It changes nothing, so more may be fed."""
-        # Several times as fast as `deepcopy`.
-        copy: Scanner[T, Found] = pickle.loads(pickle.dumps(self))
+        copy: Scanner[T, Found] = _copied(self)
         return copy._finish()
 
     def read(self, store: Store, path: str) -> Found:
@@ -109,6 +110,30 @@ class Scanner(ABC, Generic[T, Found]):
 
     @abstractmethod
     def _found(self) -> Found: ...
+
+
+def _copied(value: T) -> T:
+    """Several times as fast as `deepcopy`. Whole texts are never changed, so the copy shares them."""
+    shared: list[Said] = []
+
+    def share(said: Said) -> tuple[type[Said], tuple[int]]:
+        shared.append(said)
+        return Said, (len(shared) - 1,)
+
+    class Unpickler(pickle.Unpickler):
+        def find_class(self, module: str, name: str) -> Any:
+            found = super().find_class(module, name)
+            return shared.__getitem__ if found is Said else found
+
+    pickler = pickle.Pickler(packed := io.BytesIO())
+    pickler.dispatch_table = {**copyreg.dispatch_table, Said: share}
+    pickler.dump(value)
+    packed.seek(0)
+    try:
+        return cast("T", Unpickler(packed).load())
+    finally:
+        # A class is freed only by the garbage collector, and this one would hold the texts until then.
+        shared.clear()
 
 
 def stream_rows(store: Store, path: str, shape: type[T], damage: Damage, *, has_stderr: bool = False) -> Iterator[T]:

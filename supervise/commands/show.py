@@ -1,17 +1,16 @@
 """One agent's conversation, with each step's cost."""
 
 from supervise.base.errors import SuperviseError
-from supervise.base.measured import Unavailable, or_none
-from supervise.base.text import counted
+from supervise.base.measured import or_none
 from supervise.commands.kit.analysis import prices_for
 from supervise.commands.kit.loading import RunLike, load
 from supervise.commands.kit.settings import Settings
-from supervise.commands.kit.transcripts import EntryLoader
+from supervise.commands.kit.transcripts import EntryLoader, why_text_lacks
 from supervise.commands.kit.workers import WorkerNames, find_worker
 from supervise.metrics.facts import Facts
 from supervise.metrics.steps.detail import steps_of
 from supervise.metrics.time.wall import started_at
-from supervise.record.conversation import Entry, PricedEntries
+from supervise.record.conversation import PricedEntries
 from supervise.record.journal import Event
 from supervise.record.tree import Node, Tree
 
@@ -21,26 +20,20 @@ def read_conversation(
 ) -> PricedEntries:
     """Of the supervisor, unless a worker is named. No other agent's text is read."""
     tree, _ = load(given, settings)
-    node = _agent(tree, worker)
+    node = find_agent(tree, worker)
     steps = or_none(steps_of(node, Facts(tree, prices_for(tree, settings)))) or []
     if wanted is not None and wanted.start >= len(steps):
         has = f"Its steps are 0 to {len(steps) - 1}." if steps else "No steps of it are recorded."
         raise SuperviseError(f"This agent has no step {wanted.start}. {has}")
     agent = EntryLoader([node], settings).load(node, tree, wanted, folds=folds)
-    gap = tree.journal.unavailable if isinstance(tree.journal, Unavailable) else agent.gap or _unpaired(agent.entries)
+    gap = why_text_lacks(agent, tree)
     return PricedEntries(node, agent.entries, gap, tree.bundle.run_ref, started_at(tree), steps)
 
 
-def _agent(tree: Tree, wanted: str | None) -> Node:
+def find_agent(tree: Tree, wanted: str | None) -> Node:
     root = or_none(tree.root) or Node(tree.bundle.supervisor_id or tree.bundle.run_ref, "root", Event())
     if wanted is None:
         return root
     nodes = [*tree.known_workers, *(Node("", "", Event(), files=files) for files in tree.unmatched_files)]
     workers = {WorkerNames(node.id or None, node.name, node.label or None): node for node in nodes}
     return find_worker(tree.bundle.run_ref, (root.id, root), workers, wanted)
-
-
-def _unpaired(entries: list[Entry]) -> str | None:
-    """A step outside the agent's own context never has text."""
-    count = sum(not (entry.is_in_transcript or (entry.row and entry.row.internal)) for entry in entries)
-    return f"its transcript lacks {counted(count, 'step')}" if count else None

@@ -7,7 +7,7 @@ from msgspec import Struct
 MessageKind: TypeAlias = Literal["system", "prompt", "reply", "tool", "compaction"]
 
 
-class Said(Struct, gc=False, array_like=True):
+class Said(Struct, frozen=True, gc=False, array_like=True):
     """One step's text: a reply, a tool's result or a summary."""
 
     text: str | None = None

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from supervise.base.lines import Damage
 from supervise.readers.kit.agents import Agent
-from supervise.readers.kit.resuming import scan
+from supervise.readers.kit.resuming import scan, scan_text
 from supervise.readers.kit.scribe import Scribe
 from supervise.readers.kit.streaming import FileFaults, Scanner, stream_rows
 from supervise.readers.kit.transcripts import transcript_of
@@ -94,6 +94,8 @@ def scan_file(store: Store, copies: list[str], is_root: bool) -> FileLog:
 
 def read_transcripts(store: Store, path: str, agents: list[str]) -> Iterator[Transcript]:
     name = store.ref(path).rpartition("/")[2]
-    found = ClaudeScanner(name, Scribe(keeps_text=True), is_root=agent_of(name) is None).read(store, path)
+    found = scan_text(
+        store, [path], lambda: ClaudeScanner(name, Scribe(keeps_text=True), is_root=agent_of(name) is None)
+    )
     for key in agents:
         yield transcript_of(found.logs[key].agent if key in found.logs else None, [found.faults.loss])

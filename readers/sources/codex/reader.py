@@ -12,7 +12,7 @@ from supervise.readers.kit.agents import Agent, End, Instruction, Session, Turn
 from supervise.readers.kit.artifacts import unreadable
 from supervise.readers.kit.journal import session_bundle
 from supervise.readers.kit.parallel import Scan, scan_all
-from supervise.readers.kit.resuming import scan
+from supervise.readers.kit.resuming import scan, scan_text
 from supervise.readers.kit.scribe import Scribe
 from supervise.readers.kit.transcripts import transcript_of
 from supervise.readers.source import ReadOptions
@@ -44,7 +44,8 @@ def read_transcript(store: Store, path: str) -> Transcript:
         origin = _scan(store, threads[meta.forked_from_id], None, is_copied=True)
         history = None if any(file.failure for file in origin.faults) else origin.history
     thread = threads[meta.id]
-    rollout = _scanner(store, thread, history, Scribe(keeps_text=True)).read(store, thread.paths[-1])
+    begin = partial(_scanner, store, thread, history, Scribe(keeps_text=True))
+    rollout = scan_text(store, thread.paths, begin, (thread.meta, history))
     return transcript_of(rollout.agent, [file.loss for file in rollout.faults])
 
 

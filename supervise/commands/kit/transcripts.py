@@ -4,30 +4,37 @@ from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 
+from msgspec.structs import replace
+
 from supervise.base.errors import StoreDownError, SuperviseError
-from supervise.base.measured import or_none
-from supervise.base.secrets import mask
+from supervise.base.measured import Unavailable, or_none
+from supervise.base.secrets import MASK, mask, secret_spans
+from supervise.base.text import counted
 from supervise.commands.kit.settings import Settings
 from supervise.metrics.steps.entries import entries_of
 from supervise.parse.masking import mask_json
 from supervise.readers.plugins import blaming, source_named
 from supervise.readers.stores import locate_file
+from supervise.readers.stores.disk import DISK
+from supervise.readers.stores.followed import FollowedStore
 from supervise.record.conversation import AgentEntries, Entry
 from supervise.record.text import Transcript
 from supervise.record.tree import Node, Tree
 
 # A folded result keeps no more than this.
 _FOLDED_LINES, _FOLDED_CHARACTERS = 12, 1200
+# No secret that reaches into an excerpt begins further before it than this.
+_LONGEST_SECRET = 65_536
 
 
 class EntryLoader:
     """Reads each path once for all of its agents, and lets go of its text after the last of them.
 
-    The nodes must be loaded in the order in which they were given.
+    The nodes must be loaded in the order in which they were given. Files on disk are read through `followed`, if given.
     """
 
-    def __init__(self, nodes: Iterable[Node], settings: Settings) -> None:
-        self._settings = settings
+    def __init__(self, nodes: Iterable[Node], settings: Settings, followed: FollowedStore | None = None) -> None:
+        self._settings, self._followed = settings, followed
         self._waiting: dict[str, deque[str]] = defaultdict(deque)
         self._reading: dict[str, Iterator[Transcript]] = {}
         for node in nodes:
@@ -36,18 +43,23 @@ class EntryLoader:
 
     def load(self, node: Node, tree: Tree, steps: range | None = None, *, folds: bool = False) -> AgentEntries:
         """Secrets are masked, unless the settings say not to. `steps` keeps to those, and what lies between them."""
-        parts = [self._next(_place_and_agent(reference)[0]) for reference in node.transcripts]
-        messages = [message for part in parts for message in part.messages]
-        gap = next((mask(part.gap) for part in parts if part.gap), None)
-        if not (gap or messages):
-            gap = self._why_no_messages(node)
-        entries = entries_of(node, tree, messages)
+        agent = self.load_unmasked(node, tree)
+        entries = agent.entries
         if steps is not None:
             places = [place for place, entry in enumerate(entries) if entry.step is not None and entry.step in steps]
             entries = entries[places[0] : places[-1] + 1] if places else []
         for entry in entries:
             _prepare(entry, folds=folds, masks=self._settings.masks_transcripts)
-        return AgentEntries(node, entries, gap)
+        return AgentEntries(node, entries, agent.gap)
+
+    def load_unmasked(self, node: Node, tree: Tree) -> AgentEntries:
+        """For one who shows a few entries of many, each through `excerpt_of`."""
+        parts = [self._next(_place_and_agent(reference)[0]) for reference in node.transcripts]
+        messages = [message for part in parts for message in part.messages]
+        gap = next((mask(part.gap) for part in parts if part.gap), None)
+        if not (gap or messages):
+            gap = self._why_no_messages(node)
+        return AgentEntries(node, entries_of(node, tree, messages), gap)
 
     def _why_no_messages(self, node: Node) -> str:
         if self._settings.reading.no_text:
@@ -57,7 +69,7 @@ class EntryLoader:
     def _next(self, place: str) -> Transcript:
         waiting = self._waiting[place]
         # After a failure the path is opened anew, so that one agent's fault is not the next one's.
-        reading = self._reading.pop(place, None) or _read(place, list(waiting))
+        reading = self._reading.pop(place, None) or _read(place, list(waiting), self._followed)
         waiting.popleft()
         try:
             transcript = next(reading)
@@ -100,10 +112,12 @@ def _place_and_agent(reference: str) -> tuple[str, str]:
     return place, agent
 
 
-def _read(place: str, agents: list[str]) -> Iterator[Transcript]:
+def _read(place: str, agents: list[str], followed: FollowedStore | None) -> Iterator[Transcript]:
     name, _, path = place.partition(":")
     with blaming(name, path):
-        for _, transcript in zip(agents, source_named(name).transcripts(*locate_file(path), agents), strict=True):
+        store, inside = locate_file(path)
+        store = followed if followed and store is DISK else store
+        for _, transcript in zip(agents, source_named(name).transcripts(store, inside, agents), strict=True):
             if not isinstance(transcript, Transcript):
                 raise SuperviseError(f"the {name} reader gave something other than a transcript")
             yield transcript
@@ -116,10 +130,44 @@ def _prepare(entry: Entry, *, folds: bool, masks: bool) -> None:
         entry.folded = len(entry.text) - kept
         entry.text = mask(entry.text, kept if entry.folded else None) if masks else entry.text[:kept]
     if masks:
-        entry.reasoning, entry.error, entry.name = (
-            text and mask(text) for text in (entry.reasoning, entry.error, entry.name)
-        )
-        entry.input = entry.input and mask_json(entry.input)
+        _mask_all_but_text(entry)
+
+
+def _mask_all_but_text(entry: Entry) -> None:
+    entry.reasoning, entry.error, entry.name = (
+        text and mask(text) for text in (entry.reasoning, entry.error, entry.name)
+    )
+    entry.input = entry.input and mask_json(entry.input)
+
+
+def excerpt_of(entry: Entry, start: int, size: int, settings: Settings) -> Entry:
+    """A copy of an unmasked entry that may be shown, with only so much of its text."""
+    text, stop = entry.text or "", start + size
+    shown = replace(entry, text=text[start:stop], folded=max(0, len(text) - stop))
+    if settings.masks_transcripts:
+        shown.text = _masked_stretch(text, start, stop)
+        _mask_all_but_text(shown)
+    return shown
+
+
+def _masked_stretch(text: str, start: int, stop: int) -> str:
+    """A secret that lies across either end is masked too."""
+    first = max(0, start - _LONGEST_SECRET)
+    around = text[first : stop + _LONGEST_SECRET]
+    pieces, at = list[str](), start - first
+    for begin, end in secret_spans(around, stop - first):
+        if end > at:
+            pieces += around[at:begin], MASK
+            at = end
+    return "".join([*pieces, around[at : stop - first]])
+
+
+def why_text_lacks(agent: AgentEntries, tree: Tree) -> str | None:
+    """A step outside the agent's own context never has text."""
+    if isinstance(tree.journal, Unavailable):
+        return tree.journal.unavailable
+    count = sum(not (entry.is_in_transcript or (entry.row and entry.row.internal)) for entry in agent.entries)
+    return agent.gap or (f"its transcript lacks {counted(count, 'step')}" if count else None)
 
 
 def _fold_at(text: str) -> int:

@@ -1,4 +1,4 @@
-"""What each entry shows, in words that the terminal and Markdown share."""
+"""What each entry shows, in words that the terminal, Markdown and the viewer share."""
 
 import json
 import re
@@ -19,7 +19,7 @@ _CONTROL = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u
 
 
 class EntryPart(NamedTuple):
-    kind: Literal["text", "reasoning", "input", "result", "error"]
+    kind: Literal["text", "reasoning", "input", "diff", "result", "error"]
     text: str
 
 
@@ -50,7 +50,6 @@ def gap_sentence(agent: PricedEntries) -> str | None:
 
 def blocks(agent: PricedEntries) -> Iterator[Block]:
     for entry in agent.entries:
-        title = _TITLES.get(entry.kind) or one_line(entry.name or "Result with no call")
         at = [f"at {duration(max(0, entry.at - agent.started_at))}"] if entry.at and agent.started_at else []
         pointers = [_to_worker(agent, worker) for worker in entry.workers]
         if entry.folded:
@@ -58,13 +57,21 @@ def blocks(agent: PricedEntries) -> Iterator[Block]:
             rest = show_command(agent.run_ref, whose, entry.step)
             rest += " --full" * (entry.step is None)
             pointers.insert(0, Pointer(f"… {counted(entry.folded, 'more character')}", rest))
-        yield Block(entry, title, at + _figures(entry, agent.step_of(entry)), _parts(entry), pointers)
+        yield Block(entry, title_of(entry), at + _figures(entry, agent.step_of(entry)), parts_of(entry), pointers)
+
+
+def title_of(entry: Entry) -> str:
+    return _TITLES.get(entry.kind) or one_line(entry.name or "Result with no call")
 
 
 def other_workers(agent: PricedEntries) -> list[Pointer]:
+    return [_to_worker(agent, worker) for worker in workers_without_call(agent.node)]
+
+
+def workers_without_call(node: Node) -> list[Node]:
     """Those that no tool call is known to have started."""
-    calls = {tool.id for tool in agent.node.tools if tool.id}
-    return [_to_worker(agent, worker) for worker in agent.node.children if worker.spawn.call_id not in calls]
+    calls = {tool.id for tool in node.tools if tool.id}
+    return [worker for worker in node.children if worker.spawn.call_id not in calls]
 
 
 def _to_worker(agent: PricedEntries, worker: Node) -> Pointer:
@@ -80,14 +87,14 @@ def _figures(entry: Entry, step: PricedStep | None) -> list[str]:
     return [one_line(word) for word in words if word]
 
 
-def _parts(entry: Entry) -> list[EntryPart]:
+def parts_of(entry: Entry) -> list[EntryPart]:
     parts = [
         EntryPart("reasoning", entry.reasoning or ""),
         EntryPart("input", _arguments(entry.input or "")),
         EntryPart("result" if entry.kind == "tool" else "text", entry.text or ""),
         EntryPart("error", entry.error or ""),
     ]
-    return [EntryPart(kind, shown) for kind, text in parts if (shown := _harmless(text).rstrip().lstrip("\n"))]
+    return [EntryPart(kind, shown) for kind, text in parts if (shown := harmless(text).rstrip().lstrip("\n"))]
 
 
 def _arguments(given: str) -> str:
@@ -104,5 +111,5 @@ def _argument(name: str, value: object) -> str:
     return f"{name}:\n{text}".replace("\n", "\n  ") if "\n" in text else f"{name}: {text}"
 
 
-def _harmless(text: str) -> str:
+def harmless(text: str) -> str:
     return re.sub(_CONTROL, " ", re.sub(_COLOUR_CODE, "", text.replace("\r\n", "\n")))
