@@ -9,7 +9,7 @@ from contextlib import AbstractContextManager
 from typing import Any, TypeVar, cast
 
 from supervise.readers.stores.base import Listing, Store
-from supervise.readers.stores.disk import DISK, stamp_of
+from supervise.readers.stores.disk import DISK, DiskStore, stamp_of
 from supervise.readers.stores.watched import Inputs, WatchedStore
 
 T = TypeVar("T")
@@ -21,8 +21,8 @@ _FILES_A_TURN = 50
 
 
 class FollowedStore(WatchedStore):
-    def __init__(self) -> None:
-        super().__init__(DISK)
+    def __init__(self, disk: DiskStore = DISK) -> None:
+        super().__init__(disk)
         # What readers keep from one reading to the next, by its purpose and file.
         self.kept: dict[tuple[Hashable, str], Any] = {}
         # By file, when it was found to be no longer the one that had been read.
@@ -82,7 +82,7 @@ class FollowedStore(WatchedStore):
             return not self.faulted
 
     def _file_changed(self, path: str) -> bool:
-        stamp = DISK.stamp(path)
+        stamp = self._store.stamp(path)
         if stamp == self.inputs.files[path]:
             return False
         if stamp is None or path in self.needed or path not in self._starts:
@@ -90,14 +90,14 @@ class FollowedStore(WatchedStore):
         # Another session's file may grow as it likes.
         size, digest = self._starts[path]
         self.inputs.files[path] = stamp
-        return zlib.crc32(DISK.read(path, size)) != digest
+        return zlib.crc32(self._store.read(path, size)) != digest
 
     def _folder_changed(self, folder: str) -> bool:
         stamp = _settled_stamp(folder)
         if stamp and stamp == self._folders[folder]:
             return False
         self._folders[folder] = stamp
-        return folder in self.inputs.folders and not Inputs({folder: self.inputs.folders[folder]}).unchanged(DISK)
+        return folder in self.inputs.folders and not Inputs({folder: self.inputs.folders[folder]}).unchanged(self._store)
 
 
 def _changed_at(stamp: str) -> float:

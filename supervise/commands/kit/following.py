@@ -8,10 +8,12 @@ from msgspec.structs import replace
 
 from supervise.base.errors import SuperviseError, reading
 from supervise.base.measured import Unavailable
-from supervise.commands.kit.loading import load, read_tree
+from supervise.commands.kit.loading import load, load_found, read_tree
 from supervise.commands.kit.settings import Settings
 from supervise.readers.find.recognition import find_run, recognise
-from supervise.readers.stores.disk import DISK, wal_of
+from supervise.readers.source import HARNESS_NAMES, Run
+from supervise.readers.stores.base import Store
+from supervise.readers.stores.disk import DISK, DiskStore, wal_of
 from supervise.readers.stores.followed import FollowedStore
 from supervise.record.tree import Tree
 
@@ -35,7 +37,10 @@ class Follower:
         session = (run.session if is_named else None) or settings.reading.session
         self._path, self._options = run.path, replace(settings.reading, session=session)
         self.is_one_of_many = run.is_one_of_many
-        self._store = FollowedStore() if store.on_disk else None
+        self._begin(FollowedStore() if store.on_disk else None)
+
+    def _begin(self, store: FollowedStore | None) -> None:
+        self._store = store
         self._files: set[str] = set()
         self._troubles: list[str] = []
         self._due = inf
@@ -69,9 +74,7 @@ class Follower:
 
     def _read(self) -> Tree:
         if (store := self._store) is None:
-            tree, _ = load(self._source, self._settings)
-            self._troubles, self._due = [], time.monotonic() + _OFF_THE_DISK_SECONDS
-            return tree
+            return self._read_off_the_disk()
         store.begin_reading()
         try:
             with reading(store.ref(self._path)):
@@ -85,6 +88,11 @@ class Follower:
         is_unsure = store.may_be_behind or self._options.ws
         wait = _AFTER_A_FAULT_SECONDS if store.faulted else _WHEN_UNSURE_SECONDS if is_unsure else inf
         self._due = time.monotonic() + wait
+        return tree
+
+    def _read_off_the_disk(self) -> Tree:
+        tree, _ = load(self._source, self._settings)
+        self._troubles, self._due = [], time.monotonic() + _OFF_THE_DISK_SECONDS
         return tree
 
     def _read_from(self, store: FollowedStore) -> Tree:
@@ -103,6 +111,28 @@ class Follower:
     def _vanished(self) -> list[str]:
         paths = sorted({self._path, *self._files}) if self._store else []
         return [f"{DISK.ref(path)} has vanished" for path in paths if not os.path.exists(path)]
+
+
+class FoundFollower(Follower):
+    """Of a run that a search found, with its place in its round and what the logbook holds of it."""
+
+    def __init__(self, store: Store, run: Run, settings: Settings) -> None:
+        self._found_in, self._run, self._settings = store, run, settings
+        self._path, self._options = run.path, replace(settings.reading, session=run.session)
+        self._begin(FollowedStore(store) if isinstance(store, DiskStore) and os.path.exists(run.path) else None)
+
+    def _read_off_the_disk(self) -> Tree:
+        return load_found(self._found_in, self._run, self._settings)
+
+    def _read_from(self, store: FollowedStore) -> Tree:
+        run = self._run
+        if not os.path.exists(run.path):
+            raise SuperviseError(f"{store.ref(run.path)} has vanished")
+        # A worker's file may have joined it.
+        anew = recognise(store, run.path, self._options) if run.source in HARNESS_NAMES else None
+        if anew and anew.source == run.source:
+            run = replace(run, members=tuple(dict.fromkeys((*run.members, *anew.members))))
+        return load_found(store, run, self._settings)
 
 
 def _faults(store: FollowedStore, tree: Tree) -> list[str]:

@@ -46,7 +46,7 @@ def load_found(store: Store, run: Run, settings: Settings, *, records: bool = Fa
     is_session = store.on_disk and run.source in HARNESS_NAMES
     store = with_scan_cache(store, run, settings)
     # Remembering every file of a large run takes memory, so it is done only where one might be overwritten.
-    outputs, watched = existing_outputs(settings), WatchedStore(store)
+    outputs, watched = existing_outputs(settings), store if isinstance(store, WatchedStore) else WatchedStore(store)
     if is_session:
         from supervise.commands.kit.recording import with_logbook
 

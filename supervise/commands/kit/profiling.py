@@ -14,5 +14,8 @@ from supervise.stats.profile import profile_document
 
 
 def page_detail(tree: Tree, settings: Settings) -> RunDetail:
-    facts = Facts(tree, prices_for(tree, settings))
+    return page_detail_from(Facts(tree, prices_for(tree, settings)))
+
+
+def page_detail_from(facts: Facts) -> RunDetail:
     return replace(detail_from(facts), profile=profile_document([(run_usage(facts), run_profile(facts))], Changes()))

@@ -15,7 +15,7 @@ from supervise.metrics.steps.entries import entries_of
 from supervise.parse.masking import mask_json
 from supervise.readers.plugins import blaming, source_named
 from supervise.readers.stores import locate_file
-from supervise.readers.stores.disk import DISK
+from supervise.readers.stores.disk import DiskStore
 from supervise.readers.stores.followed import FollowedStore
 from supervise.record.conversation import AgentEntries, Entry
 from supervise.record.text import Transcript
@@ -116,7 +116,7 @@ def _read(place: str, agents: list[str], followed: FollowedStore | None) -> Iter
     name, _, path = place.partition(":")
     with blaming(name, path):
         store, inside = locate_file(path)
-        store = followed if followed and store is DISK else store
+        store = followed if followed and isinstance(store, DiskStore) else store
         for _, transcript in zip(agents, source_named(name).transcripts(store, inside, agents), strict=True):
             if not isinstance(transcript, Transcript):
                 raise SuperviseError(f"the {name} reader gave something other than a transcript")
