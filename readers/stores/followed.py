@@ -97,7 +97,9 @@ class FollowedStore(WatchedStore):
         if stamp and stamp == self._folders[folder]:
             return False
         self._folders[folder] = stamp
-        return folder in self.inputs.folders and not Inputs({folder: self.inputs.folders[folder]}).unchanged(self._store)
+        return folder in self.inputs.folders and not Inputs({folder: self.inputs.folders[folder]}).unchanged(
+            self._store
+        )
 
 
 def _changed_at(stamp: str) -> float:

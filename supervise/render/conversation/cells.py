@@ -101,9 +101,13 @@ def _arguments(given: str) -> str:
     """A line for each, so that a command or a file's content reads as it was written."""
     try:
         named = json.loads(given)
-        return "\n".join(_argument(*pair) for pair in named.items()) if isinstance(named, dict) else given
+        return argument_lines(named) if isinstance(named, dict) else given
     except (ValueError, RecursionError):
         return given
+
+
+def argument_lines(named: dict[str, object]) -> str:
+    return "\n".join(_argument(*pair) for pair in named.items())
 
 
 def _argument(name: str, value: object) -> str:

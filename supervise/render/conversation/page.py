@@ -50,11 +50,11 @@ class WorkerLink(NamedTuple):
 class ConversationPage:
     def __init__(self, key: str, agent: PricedEntries, tree: Tree, report: Report) -> None:
         self._key, self._agent, self._node = key, agent, agent.node
-        self._agents = {one.node_id: one for one in agents_of(report, None) if one.row}
+        root = or_none(tree.root)
+        self._agents = {one.node_id if one.row else root and root.id: one for one in agents_of(report, None)}
         self._nodes = {node.id: node for node in tree.known_workers}
-        if root := or_none(tree.root):
+        if root:
             self._nodes[root.id] = root
-            self._agents |= {root.id: one for one in agents_of(report, None)[:1] if one.row is None}
         self._places = {entry.step: place for place, entry in enumerate(agent.entries) if entry.step is not None}
         self._findings: dict[int | None, list[Finding]] = defaultdict(list)
         for finding in shown_findings(report):
@@ -77,7 +77,9 @@ class ConversationPage:
         chosen = None if chosen is None or not count else min(chosen, count - 1)
         stop = min(count, max((chosen or 0) + _AFTER, _BEFORE + _AFTER))
         start = max(0, stop - _BEFORE - _AFTER)
-        first_mark = max(0, min(bisect_left(self._marks, chosen or 0) - _MARKS_SHOWN // 2, len(self._marks) - _MARKS_SHOWN))
+        first_mark = max(
+            0, min(bisect_left(self._marks, chosen or 0) - _MARKS_SHOWN // 2, len(self._marks) - _MARKS_SHOWN)
+        )
         return {
             "path": run_address(self._key),
             "node_id": self._node.id,

@@ -16,6 +16,8 @@ from supervise.render.kit.legend import FIGURES_LEGEND
 # Pages that also take another page's style and script.
 _BORROWED = {
     "compare": ("round",),
+    "conversation": ("profile", "run", "conversation_entry"),
+    "conversation_text": ("conversation_entry",),
     "history": ("round",),
     "run": ("profile",),
     "sessions": ("round", "usage"),

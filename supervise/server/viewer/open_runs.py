@@ -99,7 +99,9 @@ class OpenRun:
 
 def _is_another(found: Found, before: Found) -> bool:
     """A session's follower sees its changes itself. Those of other runs may show only in a new search."""
-    if found is before or (found.run.source == before.run.source in HARNESS_NAMES and found.run.path == before.run.path):
+    if found is before or (
+        found.run.source == before.run.source in HARNESS_NAMES and found.run.path == before.run.path
+    ):
         return False
     return (found.run, found.listed) != (before.run, before.listed)
 

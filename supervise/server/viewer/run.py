@@ -55,7 +55,10 @@ def _version(run: OpenRun, conversation: OpenConversation) -> str:
 
 def _piece(request: Request, site: Site, run: OpenRun, conversation: OpenConversation) -> dict[str, Any]:
     page, step = conversation.page, _number(request, "step")
-    place = _number(request, "entry") if step is None else page.place_of(step)
+    if call := request.query_params.get("call"):
+        place = page.place_of_call(call)
+    else:
+        place = _number(request, "entry") if step is None else page.place_of(step)
     shown = page.piece(place, partial(excerpt_of, settings=site.settings))
     return shown | {"version": _version(run, conversation), "notes": list(map(mask, run.notes))}
 
