@@ -27,6 +27,8 @@ class Hit(Struct, array_like=True, gc=False):
     snippet: Snippet
     # The same for a copy of the entry in another run. None if nothing would show that it is a copy.
     identity: bytes | None
+    # Its index among the agent's entries. A prompt has no step.
+    place: int
 
 
 class RunHits(Struct):

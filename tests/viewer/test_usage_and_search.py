@@ -45,7 +45,10 @@ def test_the_period_and_grouping_change_on_the_page_and_agree_with_the_command(v
     total = as_json("usage", "--since", day["since"])["total"]
     expect(page.locator("#rows tfoot")).to_contain_text(f"{total['tokensIn']:,}")
     expect(page.locator("main > header")).to_contain_text(f"Period: since {day['since']}")
-    assert query_of(page.locator("#rows a").first).keys() == {"project", "since", "until", "sort"}
+    sessions = int(column(page, "#rows", 6)[0])
+    page.locator("#rows a").first.click()
+    expect(page.locator("main tbody tr")).to_have_count(sessions)
+    page.go_back()
     page.go_back()
     expect(page.locator("h1")).to_have_text("Usage by day and model", **SLOW)
 
@@ -80,6 +83,20 @@ def test_hits_come_in_pages_and_lead_to_their_steps(visit, projects):
     page.locator("#asked select").select_option("prompt")
     hits = len(as_json("search", "E", "--in", "prompt")["hits"])
     expect(page.locator(".lead")).to_have_text(f"{hits} hits in 30 runs.", **SLOW)
+
+
+@pytest.mark.parametrize(("kind", "words"), [("prompt", "Port"), ("reply", "E")])
+def test_a_hit_opens_at_its_entry(visit, projects, kind, words):
+    page = visit()
+    page.goto(f"{page.viewer.origin}/search?q={words}&in={kind}")
+    hit = page.locator(".hit[href*='agent=']").last
+    expect(hit).to_be_visible(**SLOW)
+    match = hit.locator("mark").inner_text()
+    hit.click()
+    chosen = page.locator(f".entry[data-place='{page.locator('#conversation').get_attribute('data-chosen')}']")
+    expect(chosen).to_have_class(re.compile(f"is-{kind}"))
+    expect(chosen).to_contain_text(match)
+    expect(chosen).to_be_in_viewport()
 
 
 def test_a_hit_stays_text_and_runs_that_are_gone_are_counted(visit, projects):

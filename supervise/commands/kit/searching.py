@@ -93,7 +93,7 @@ def _hits(job: Job, query: Query, tree: Tree, node: Node, entries: list[Entry]) 
     is_root, at = node is tree.root, node.spawned_at
     # Attempts at one task may well be told the same thing at the same instant.
     may_be_copy = not (tree.traits.has_folder or tree.traits.is_graded)
-    for entry in entries:
+    for index, entry in enumerate(entries):
         at = entry.at or at
         if (query.kinds and entry.kind not in query.kinds) or not query.overlaps(at, at):
             continue
@@ -101,7 +101,9 @@ def _hits(job: Job, query: Query, tree: Tree, node: Node, entries: list[Entry]) 
             tool = mask(entry.name) if entry.kind == "tool" and entry.name else None
             identity = _identity(entry, at) if may_be_copy and at else None
             label = "supervisor" if is_root else node.name
-            yield Hit(node.id or node.name, label, is_root, entry.step, entry.kind, entry.at, tool, snippet, identity)
+            yield Hit(
+                node.id or node.name, label, is_root, entry.step, entry.kind, entry.at, tool, snippet, identity, index
+            )
 
 
 def _identity(entry: Entry, at: int) -> bytes:

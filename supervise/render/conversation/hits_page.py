@@ -9,18 +9,19 @@ from supervise.base.text import counted, one_line, path_end, shorten
 from supervise.record.hits import Hit, RunHits, SearchEnd
 from supervise.record.listed import ListedRun
 from supervise.render.conversation.hits import not_searched_words
+from supervise.render.kit.addresses import address
 
 HITS_ON_A_PAGE = 50
 
-# From a run, an agent and a step to their address.
-StepLink: TypeAlias = Callable[[str, str | None, int | None], str | None]
+# From a run's name to its address.
+RunLink: TypeAlias = Callable[[str], str | None]
 
 
 def hits_page(
     runs: Sequence[RunHits],
     end: SearchEnd | None,
     page: int,
-    link_to: StepLink,
+    link_to: RunLink,
     to_page: Callable[[int], str],
     listed: Callable[[str], ListedRun | None],
 ) -> dict[str, Any]:
@@ -46,12 +47,13 @@ def hits_page(
     }
 
 
-def _run(run: RunHits, listed: ListedRun | None, hits: list[Hit], link_to: StepLink) -> dict[str, Any]:
+def _run(run: RunHits, listed: ListedRun | None, hits: list[Hit], link_to: RunLink) -> dict[str, Any]:
+    link = link_to(run.run_ref)
     # Attempts at one task share their title.
     attempt = " · ".join(filter(None, (listed.instance, listed.arm))) if listed and listed.arm else ""
     return {
         "name": shorten(one_line(run.title), 160) if run.title else attempt or path_end(run.run_ref),
-        "link": link_to(run.run_ref, None, None),
+        "link": link,
         "project": shorten((run.title and attempt) or path_end(run.project or ""), 120),
         "when": run.last_at and f"{datetime.fromtimestamp(run.last_at / 1000):%Y-%m-%d %H:%M}",
         "hits": [
@@ -60,8 +62,13 @@ def _run(run: RunHits, listed: ListedRun | None, hits: list[Hit], link_to: StepL
                 "step": hit.step,
                 "kind": shorten(hit.tool or hit.kind, 60),
                 "snippet": hit.snippet,
-                "link": link_to(run.run_ref, None if hit.is_root else hit.node_id, hit.step),
+                "link": link and _link(link, hit),
             }
             for hit in hits
         ],
     }
+
+
+def _link(to_run: str, hit: Hit) -> str:
+    agent = None if hit.is_root else hit.node_id
+    return address(to_run, agent=agent, step=hit.step, entry=hit.place if hit.step is None else None)
