@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from multiprocessing.connection import Connection
+from typing import Any
 
 from supervise.base.processes import can_fork
 from supervise.commands.kit.settings import Settings
@@ -55,9 +56,8 @@ def cataloguing(source: str | None, settings: Settings) -> Iterator[Catalogue]:
     """Enter it before any thread is started, so that it can fork."""
     scanner = Scanner(source, settings)
     catalogue, (ours, theirs) = Catalogue(), multiprocessing.Pipe()
-    process = multiprocessing.get_context("fork" if can_fork() else "spawn").Process(
-        target=scanner.run, args=(theirs, ours)
-    )
+    context: Any = multiprocessing.get_context("fork" if can_fork() else "spawn")
+    process = context.Process(target=scanner.run, args=(theirs, ours))
     process.start()
     try:
         theirs.close()
