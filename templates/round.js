@@ -142,3 +142,7 @@ function setUpList(list) {
 }
 
 all(".list").forEach(setUpList);
+
+// In the viewer. A new verdict is offered and not forced, so that nothing moves while it is being read.
+document.addEventListener("runs-changed", () => one("#changed")?.removeAttribute("hidden"));
+on("#changed", () => location.reload());

@@ -10,6 +10,7 @@ from supervise.render.kit.values import FORMATS, TextCell, TextTable, cell, perc
 from supervise.render.round.names import short_name
 
 NOT_CAUSE = "This is association, not cause: a hard instance can bring both the finding and the failure."
+_ABOUT_WORKERS = ("workers", "steers", "idle_pct")
 _AMOUNTS: dict[Unit, Callable[[float], str]] = {
     "ratio": lambda mean: f"{mean:,.2f}" if mean >= 0.01 or not mean else f"{mean:.1g}",
     "percent": FORMATS["percent"],
@@ -23,15 +24,19 @@ def behaviour_tables(arms: dict[str, Arm], comparisons: list[Comparison]) -> lis
     for one in comparisons:
         if behaviour := or_none(one.behaviour):
             is_estimate = any(arms[name].estimated_usd > 0 for name in (one.baseline, one.candidate))
+            workers = or_none(behaviour.workers)
+            is_solo = workers is not None and not (workers.baseline or workers.candidate)
             rows = [
                 [
                     TextCell(label),
                     *_contrast_cells(getattr(behaviour, name), unit, "~" * (is_estimate and unit == "usd")),
                 ]
                 for name, (label, unit, _) in metrics_of(Behaviour).items()
+                if not (is_solo and name in _ABOUT_WORKERS)
             ]
             names = [short_name(name, 40) for name in (one.baseline, one.candidate)]
-            tables.append(TextTable(["Per run", *names, "Difference", "Instances"], rows))
+            if not all(row[1].is_unknown for row in rows):
+                tables.append(TextTable(["Per run", *names, "Difference", "Instances"], rows))
     return tables
 
 

@@ -32,11 +32,24 @@ REPEATS_TERMS = (
     "both a success and a failure."
 )
 RUN_HEADER = ["Instance", "Arm", "Outcome", "Rep", "Cost", "Wasted", "Time", "Workers", "Steers", "Idle"]
+_WORKER_COLUMNS = ("Wasted", "Workers", "Steers", "Idle")
+_SOLO_TOTALS = ("cells", "resolved_count", "all_in_usd_total", "estimated_usd_total", "usd_total")
+
+
+def is_solo(rollup: Rollup) -> bool:
+    """Whether no run is known to have had a worker, and some are known to have had none."""
+    return rollup.workers_spawned_total == 0 and not any(known_part(run.workers) for run in rollup.per_cell)
+
+
+def needless_columns(rollup: Rollup) -> tuple[str, ...]:
+    """Of the list of runs."""
+    return _WORKER_COLUMNS if is_solo(rollup) else ()
 
 
 def totals_table(rollup: Rollup) -> TextTable:
-    rows = []
-    for name, metric in metrics_of(Rollup).items():
+    rows, metrics = [], metrics_of(Rollup)
+    for name in _SOLO_TOTALS if is_solo(rollup) else metrics:
+        metric = metrics[name]
         value, covered = getattr(rollup, name), rollup.coverage.get(camel(name), rollup.cells)
         if metric.unit == "detail" or (name in ("estimated_usd_total", "cells_with_unavailable_steers") and not value):
             continue
@@ -210,7 +223,8 @@ def runs_table(rollup: Rollup, limit: int) -> TextTable:
     """All runs if they fit; else those that did not pass come first."""
     runs = rollup.per_cell
     shown = runs if len(runs) <= limit else sorted(runs, key=lambda run: run.failure_category == "passed")[:limit]
-    return TextTable(RUN_HEADER, [run_cells(run, ".md") for run in shown], 3, len(runs) - len(shown))
+    table = TextTable(RUN_HEADER, [run_cells(run, ".md") for run in shown], 3, len(runs) - len(shown))
+    return table.without(needless_columns(rollup))
 
 
 def round_section(rollup: Rollup) -> dict[str, Any]:
@@ -228,6 +242,9 @@ def _arms_section(document: Rollup | Comparisons) -> dict[str, Any]:
     arms, comparisons = document.arms, document.comparisons
     findings = _findings_table(arms)
     diagnosed = {name: arm for name, arm in arms.items() if not is_not_applicable(arm.mean_wasted_usd)}
+    if not any(known_part(arm.mean_wasted_usd) or known_part(arm.mean_critical_path_ms) for arm in arms.values()):
+        # Without workers, the table would only repeat the arms' cost and time.
+        diagnosed = {}
     return {
         "arms": arms_table(arms),
         "comparisons": comparisons_table(comparisons),

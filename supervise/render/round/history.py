@@ -45,7 +45,7 @@ def history_sentences(rows: list[HistoryRow]) -> list[str]:
 def _sentence(row: HistoryRow, cost_change: TextCell) -> str:
     rate, cost = or_none(row.success_rate), _cost(row)
     result = "has no success rate" if rate is None else f"passed {figure(rate, 'share')}"
-    price = "an unknown cost" if cost.is_unknown else f"{cost.text.replace('≥ ', 'no less than ')} per attempt"
+    price = "an unknown cost" if cost.is_unknown else f"{cost.text} per attempt".replace("≥", "a cost of at least")
     sentence = f"In sweep {row.sweep_id}, {short_name(one_line(row.arm), 60)} {result}, at {price}."
     changes = []
     if (delta := or_none(row.delta)) is not None:
@@ -107,26 +107,27 @@ def _chart(rows: list[HistoryRow], across: dict[int, str], name: str, top: float
     return {"dots": list(dots.values()), "lines": lines}
 
 
+def _cost_chart(rows: list[HistoryRow], across: dict[int, str]) -> dict[str, Any]:
+    """On the arm's own scale, so that a cheap arm's change shows too."""
+    step = round_step((max(known_part(row.mean_usd) for row in rows) or 1) / _COST_STEPS)
+    grid = [(css_percent(1 - at / _COST_STEPS), f"${plain(at * step)}") for at in range(_COST_STEPS + 1)]
+    return _chart(rows, across, "mean_usd", step * _COST_STEPS) | {"grid": grid}
+
+
 def history_page(rows: list[HistoryRow]) -> dict[str, Any]:
     sweeps = sorted({row.sweep_id for row in rows})
     across = {sweep: css_percent((at + 0.5) / len(sweeps)) for at, sweep in enumerate(sweeps)}
     by_arm: dict[str, list[HistoryRow]] = defaultdict(list)
     for row in rows:
         by_arm[row.arm].append(row)
-    step = round_step((max((known_part(row.mean_usd) for row in rows), default=0) or 1) / _COST_STEPS)
     return {
         "title": f"History: {counted(len(sweeps), 'sweep')} of {counted(len(by_arm), 'arm')}",
         "sentences": history_sentences(rows) or ["No sweep matches."],
         "trends": [
-            (
-                short_name(arm, 80),
-                _chart(own, across, "success_rate", 1),
-                _chart(own, across, "mean_usd", step * _COST_STEPS),
-            )
+            (short_name(arm, 80), _chart(own, across, "success_rate", 1), _cost_chart(own, across))
             for arm, own in list(by_arm.items())[:_ARMS_DRAWN]
         ],
         "ticks": [(across[sweep], sweep) for sweep in sweeps[:: len(sweeps) // _TICKS + 1]],
-        "cost_ticks": [(css_percent(1 - at / _COST_STEPS), f"${plain(at * step)}") for at in range(_COST_STEPS + 1)],
         "history": history_table(rows),
         "terms": HISTORY_TERMS,
     }

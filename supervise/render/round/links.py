@@ -158,7 +158,7 @@ def run_rows(rollup: Rollup, links: RunLinks | None) -> list[tuple[dict[str, Any
 
 
 def instance_matrix(rollup: Rollup, most_instances: int, most_arms: int, links: RunLinks | None) -> TextTable:
-    """Instances on which the arms differ come first."""
+    """Instances on which the arms differ come first, and then those that only some have a verdict on."""
     names, kinds = list(rollup.arms)[:most_arms], _kinds_by_instance(rollup)
     rows = []
     for instance, by_arm in tries_by_instance(rollup.per_cell).items():
@@ -167,11 +167,11 @@ def instance_matrix(rollup: Rollup, most_instances: int, most_arms: int, links: 
         for arm, tries in enumerate(map(by_arm.get, names)):
             row.append(view.tries_cell(tries))
             row[-1].link = f"{link}&arm={arm}" if tries and tries.graded else None
-        is_same = len({cell.order for cell in row[1:]}) == 1
+        rates = {cell.order for cell in row[1:]}
         if links:
             first = min(kinds[instance], key=lambda run: _grade(run) is None)
             row.append(_pair_cell(first, kinds[instance], links))
-        rows.append((is_same, row))
+        rows.append(((len(rates - {None}) < 2, len(rates) < 2), row))
     rows.sort(key=lambda entry: entry[0])
     shown = [row for _, row in rows[:most_instances]] if any(arm.graded for arm in rollup.arms.values()) else []
     header = ["Instance", *(short_name(name, 40) for name in names), *([SIDE_BY_SIDE] if links else [])]

@@ -1,6 +1,7 @@
 """What the pages of a round and a comparison draw."""
 
 from itertools import pairwise
+from math import ceil
 from typing import Any
 
 from supervise.base.measured import Unavailable, known_part, or_none
@@ -8,7 +9,7 @@ from supervise.base.text import listed
 from supervise.documents.comparison import Arm, Comparisons
 from supervise.documents.rollup import Rollup
 from supervise.render.kit.sentences import OUTCOMES
-from supervise.render.kit.values import TextCell, figure, plain
+from supervise.render.kit.values import TextCell, TextTable, figure, plain
 from supervise.render.round import cells as view
 from supervise.render.round import links
 from supervise.render.round.names import short_name
@@ -17,7 +18,9 @@ from supervise.render.usage.charts import css_percent, round_step
 _INSTANCES_SHOWN = 500
 _ARMS_DRAWN = 24
 _COST_STEPS = 4
-_PLOT_PIXELS, _LABEL_PIXELS = 170, 34
+_PLOT_PIXELS, _LINE_PIXELS = 170, 16
+# A label wraps on a phone, where a line holds about this many letters.
+_LABEL_LETTERS, _LINE_LETTERS = 36, 12
 
 
 def _interval_chart(arms: dict[str, Arm]) -> list[dict[str, Any]]:
@@ -40,11 +43,13 @@ def _cost_chart(arms: dict[str, Arm]) -> dict[str, Any] | None:
     if not placed:
         return None
     step = round_step(max(known_part(arm.mean_usd) for _, arm, _, _ in placed) / _COST_STEPS)
-    height = max(_PLOT_PIXELS, _LABEL_PIXELS * len(placed))
-    labels = _label_heights([1 - rate for _, _, rate, _ in placed], _LABEL_PIXELS / height)
+    longest = min(_LABEL_LETTERS, max(len(name) for name, *_ in placed))
+    label_pixels = _LINE_PIXELS * (1 + ceil(longest / _LINE_LETTERS))
+    height = max(_PLOT_PIXELS, label_pixels * len(placed))
+    labels = _label_heights([1 - rate for _, _, rate, _ in placed], label_pixels / height)
     dots = [
         {
-            "name": short_name(name, 40),
+            "name": short_name(name, _LABEL_LETTERS),
             "cost": figure(arm.mean_usd, "usd", estimated=arm.estimated_usd > 0),
             "x": css_percent(known_part(arm.mean_usd) / step / _COST_STEPS),
             "y": css_percent(1 - rate),
@@ -86,6 +91,9 @@ def round_page(rollup: Rollup, run_links: links.RunLinks | None = None) -> dict[
     links.link_findings(section["findings"])
     links.link_changes(section["comparisons"], "&sort=Instance")
     categories = {run.failure_category for run in rollup.per_cell}
+    runs = links.run_rows(rollup, run_links)
+    header = view.RUN_HEADER + ([links.SIDE_BY_SIDE] if run_links else [])
+    table = TextTable(header, [cells for _, cells in runs]).without(view.needless_columns(rollup))
     return {
         **_with_charts(section, rollup.arms),
         "matrix": links.instance_matrix(rollup, _INSTANCES_SHOWN, _ARMS_DRAWN, run_links),
@@ -93,11 +101,12 @@ def round_page(rollup: Rollup, run_links: links.RunLinks | None = None) -> dict[
         "outcomes": [(key, words) for key, words in OUTCOMES.items() if key in categories],
         "change_options": links.change_options(rollup.comparisons) + links.flaky_options(rollup),
         "has_ungraded": any(arm.graded < arm.attempts for arm in rollup.arms.values()),
+        "is_solo": view.is_solo(rollup),
         "has_pairs": run_links is not None,
         "causes": [row for row in section["failures"].rows if not row.error and section["failures"].key == "cause"],
         "all_runs": view.ALL_RUNS,
-        "run_header": view.RUN_HEADER + ([links.SIDE_BY_SIDE] if run_links else []),
-        "runs": links.run_rows(rollup, run_links),
+        "run_header": table.header,
+        "runs": list(zip((facts for facts, _ in runs), table.rows, strict=True)),
     }
 
 

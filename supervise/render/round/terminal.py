@@ -43,7 +43,8 @@ def round_summary(rollup: Rollup, terminal: Terminal) -> str:
         for label, covers, value in view.totals_table(rollup).rows
         if label.text in ("Workers spawned", "Steers", "Most at once", "Mean utilization", "Mean idle share")
     ]
-    screen.say(f"Over the round: {', '.join(figures)}.")
+    if figures:
+        screen.say(f"Over the round: {', '.join(figures)}.")
     if len(rollup.arms) > 1 and not rollup.comparisons:
         screen.say("To test the arms against each other, add --baseline ARM or run `supervise compare`.", "dim")
     screen.legend()
