@@ -10,7 +10,7 @@ from stuck_session import stuck_session
 from supervise.base.findings import KINDS
 
 from kit import SAMPLE_ROUND, supervise
-from runs import BRAIN_SPEND, meter, plain, root, spawn, two_arms
+from runs import BRAIN_SPEND, meter, plain, root, spawn, two_arms, write
 
 # ruff: noqa: F811
 
@@ -199,6 +199,12 @@ def test_a_round_without_workers_shows_no_figures_about_them(round_page, tmp_pat
         plain(tmp_path / "out", {"@journal.jsonl": [root(), meter(1)]}, cell=f"runs/shop-1/{arm}")
     text = round_page(tmp_path / "out", "A").inner_text("main")
     assert [word for word in ("Workers", "Steers", "Idle", "Wasted") if word in text] == []
+
+
+def test_a_diff_without_workers_shows_no_figures_about_them(show, tmp_path):
+    runs = [write(tmp_path / f"runs/shop-{end}/A", {"@journal.jsonl": [root(), meter(end)]}) for end in (5, 50)]
+    text = show("diff", *runs).inner_text("main")
+    assert [word for word in ("Workers", "Idle", "Coordination") if word in text] == []
 
 
 def cut_names(page):

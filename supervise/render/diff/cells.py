@@ -47,6 +47,10 @@ def reports(diff: Diff) -> tuple[tuple[str, Report], ...]:
     return ("A", diff.a), ("B", diff.b)
 
 
+def are_solo(diff: Diff) -> bool:
+    return run_view.is_solo(diff.a) and run_view.is_solo(diff.b)
+
+
 def sides(diff: Diff) -> list[Side]:
     return [
         Side(
@@ -82,6 +86,9 @@ def differing(diff: Diff) -> list[str]:
 def _is_shown(diff: Diff, path: str) -> bool:
     # The mark on an amount already says that it is an estimate.
     if path not in diff.metrics or path.endswith(".estimatedUsd"):
+        return False
+    # Without workers, the supervisor's cost is the all-in cost.
+    if are_solo(diff) and (run_view.is_about_workers(path) or path == "economics.brain.allInUsd"):
         return False
     one = diff.metrics[path]
     if not isinstance(one.delta, Unavailable):

@@ -35,6 +35,7 @@ def diff_page(diff: Diff, links: tuple[RunLink, RunLink] | None = None) -> dict[
         "more_figures": rows[_FIGURES_OPEN:],
         "ticks": _ticks(longest_ms(diff)),
         "tracks": tracks(diff, _LANES_DRAWN),
+        "are_solo": view.are_solo(diff),
         "workers_note": view.workers_note(diff),
         "workers": [(view.pair_name(pair), _worker(pair.a), _worker(pair.b), view.cost_change(pair)) for pair in pairs],
         "more_workers": len(or_none(diff.workers) or []) - len(pairs),

@@ -111,7 +111,7 @@ def _kinds_by_instance(rollup: Rollup) -> dict[str, list[Cell]]:
     kinds: dict[tuple[str, str, bool | None], list[Cell]] = defaultdict(list)
     for run in rollup.per_cell:
         kinds[run.instance_name, run.arm_name, _grade(run)].append(run)
-    found = defaultdict(list)
+    found: dict[str, list[Cell]] = defaultdict(list)
     for (instance, _, _), runs in kinds.items():
         found[instance] += runs[:2]
     return found

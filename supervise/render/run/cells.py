@@ -10,7 +10,7 @@ from supervise.base.measured import Measured, Unavailable, is_not_applicable, kn
 from supervise.base.namesakes import name_endings
 from supervise.base.text import counted, duration, listed, shorten
 from supervise.documents import blocks
-from supervise.documents.base import Unit, metrics_of
+from supervise.documents.base import Unit, camel, metrics_of
 from supervise.documents.report import Report
 from supervise.documents.rows import WorkerRow
 from supervise.record.detail import RunDetail
@@ -340,6 +340,14 @@ def _listed_metrics(model: type[BaseModel]) -> list[tuple[str, str, Unit]]:
 
 
 @cache
+def is_about_workers(path: str) -> bool:
+    """Of a figure's path in a report's JSON."""
+    block, _, name = path.partition(".")
+    if block in ("orchestration", "decision"):
+        return name not in map(camel, _OF_ANY_AGENT)
+    return name in map(camel, _OF_WORKERS)
+
+
 def _solo_metrics(model: type[BaseModel]) -> list[tuple[str, str, Unit]]:
     metrics = _listed_metrics(model)
     if model in (blocks.Orchestration, blocks.Decision):
