@@ -176,12 +176,7 @@ def _money_split(report: Report) -> dict[str, Any] | None:
 
     is_partial = isinstance(workers.all_in_usd, Unavailable) or isinstance(brain.all_in_usd, Unavailable)
     parts = [
-        (
-            "critical",
-            "Workers",
-            useful,
-            words(useful, is_floor=is_short),
-        ),
+        ("critical", "Other workers" if managing else "Workers", useful, words(useful, is_floor=is_short)),
         ("wasted", "Wasted workers", known_part(wasted), figure(wasted, "usd", estimated=is_estimate)),
         ("manager", "Workers that had workers", managing, words(managing, is_floor=any(map(_is_short, managers)))),
         ("brain", "Supervisor", known_part(brain.all_in_usd), view.brain_cost(report)),
