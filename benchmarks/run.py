@@ -18,6 +18,7 @@ from make_rollouts import make_rollouts
 from runner_logs import runner_figures
 from trace_files import trace_figures
 from viewer_list import viewer_figures
+from viewer_run import run_screen_figures
 from watching import watch_figures
 
 from loopback import S3_KEYS, Proxy, dask_cluster, s3_store, seaweedfs, upload
@@ -209,6 +210,11 @@ def viewer(folder: Path) -> None:
         say(*row)
 
 
+def run_screen(folder: Path) -> None:
+    for row in run_screen_figures(folder):
+        say(*row)
+
+
 def runner_logs(folder: Path) -> None:
     for row in runner_figures(folder):
         say(*row)
@@ -286,6 +292,7 @@ BENCHMARKS = {
         codex_session,
         small_report,
         watching,
+        run_screen,
         viewer,
         runner_logs,
         traces,

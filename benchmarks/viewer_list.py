@@ -32,23 +32,23 @@ def viewer_figures(folder: Path, never_seen: Callable[[], None]) -> Iterator[tup
     for work, taken in zip(("its progress, the first time", "its list, after `usage`"), ours, strict=True):
         yield f"`view`, 1,000 sessions: {work}", f"{taken / plain:.2f}× `baseline.py` ({taken:.2f} s, {plain:.2f} s)"
     never_seen()
-    with _viewing() as (process, get):
+    with viewing() as (process, get):
         peak = 0
         while '"progress":null' not in get("/progress"):
             with suppress(OSError, IndexError):
-                peak = max(peak, _sum_over(process.pid, _kilobytes))
+                peak = max(peak, sum_over(process.pid, kilobytes))
             time.sleep(0.05)
         yield "`view`, 1,000 sessions: memory", f"{peak * 1024 / 1e6:.0f} MB"
-        before = _sum_over(process.pid, _ticks)
+        before = sum_over(process.pid, ticks)
         for _ in range(_IDLE_SECONDS // _SECONDS_BETWEEN_CHECKS):
             get("/progress")
             time.sleep(_SECONDS_BETWEEN_CHECKS)
-        used = (_sum_over(process.pid, _ticks) - before) / os.sysconf("SC_CLK_TCK")
+        used = (sum_over(process.pid, ticks) - before) / os.sysconf("SC_CLK_TCK")
         yield "`view`, 1,000 sessions: idle, with a page open", f"{used / _IDLE_SECONDS:.1%} of a core"
 
 
 @contextmanager
-def _viewing() -> Iterator[tuple[subprocess.Popen[str], Callable[[str], str]]]:
+def viewing() -> Iterator[tuple[subprocess.Popen[str], Callable[[str], str]]]:
     words = list(map(str, supervise("view", "--no-open").words))
     with subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as process:
         try:
@@ -63,21 +63,21 @@ def _viewing() -> Iterator[tuple[subprocess.Popen[str], Callable[[str], str]]]:
 def _seconds_until(words: str) -> float:
     """From the command's start until its first screen holds them."""
     began = time.perf_counter()
-    with _viewing() as (_, get):
+    with viewing() as (_, get):
         while words not in get("/"):
             time.sleep(0.05)
         return time.perf_counter() - began
 
 
-def _sum_over(process: int, measure: Callable[[int], int]) -> int:
+def sum_over(process: int, measure: Callable[[int], int]) -> int:
     """With its children, and theirs."""
     children = Path(f"/proc/{process}/task/{process}/children").read_text().split()
-    return measure(process) + sum(_sum_over(int(child), measure) for child in children)
+    return measure(process) + sum(sum_over(int(child), measure) for child in children)
 
 
-def _kilobytes(process: int) -> int:
+def kilobytes(process: int) -> int:
     return int(Path(f"/proc/{process}/smaps_rollup").read_text().split("Pss:")[1].split()[0])
 
 
-def _ticks(process: int) -> int:
+def ticks(process: int) -> int:
     return sum(map(int, Path(f"/proc/{process}/stat").read_text().rpartition(")")[2].split()[11:13]))

@@ -1,5 +1,6 @@
 """One entry of a conversation, as the viewer draws it."""
 
+import re
 from typing import NamedTuple
 
 from markupsafe import Markup
@@ -74,10 +75,17 @@ def starts_open(entry: Entry, parts: list[ShownPart]) -> bool:
     if entry.kind == "tool":
         is_small_edit = any(part.kind == "diff" and part.text.count("\n") < _OPEN_DIFF_LINES for part in parts)
         return is_small_edit or entry.status == "error"
-    return entry.kind == "reply" or (entry.kind == "prompt" and len(entry.text or "") <= _OPEN_CHARACTERS)
+    if entry.kind == "prompt":
+        return len(entry.text or "") <= _OPEN_CHARACTERS and not is_wrapped(entry)
+    return entry.kind == "reply"
 
 
-def heading_of(entry: Entry, step: PricedStep | None, parts: list[ShownPart]) -> EntryHeading:
+def is_wrapped(entry: Entry) -> bool:
+    """Whether it begins as a harness's own messages do, such as `<task-notification>`."""
+    return bool(re.match(r"\s*<[a-z]+[-_][a-z_-]+>", entry.text or ""))
+
+
+def heading_of(entry: Entry, step: PricedStep | None, parts: list[ShownPart], cwd: str | None) -> EntryHeading:
     gist = parts[0].gist if parts else ""
     if step is None:
         return EntryHeading(title_of(entry), gist, [], "failed" * (entry.status == "error"), "")
@@ -88,4 +96,6 @@ def heading_of(entry: Entry, step: PricedStep | None, parts: list[ShownPart]) ->
         return EntryHeading(title, gist, [*filter(None, [entry.name]), row.what, *took], row.ending, row.cost)
     styles = [style for part in parts if part.kind == "diff" and not part.rest for style, _ in part.lines]
     changed = [f"+{styles.count('added')} −{styles.count('removed')}"] if styles else []
-    return EntryHeading(title_of(entry), row.what or gist, changed + took, "" if row.status == "ok" else row.ending, "")
+    # Paths differ at their ends, which a narrow line would cut off.
+    target = row.what.removeprefix(f"{cwd}/") if cwd else row.what
+    return EntryHeading(title_of(entry), target or gist, changed + took, "" if row.status == "ok" else row.ending, "")

@@ -20,6 +20,7 @@ from supervise.render.conversation.entries import (
     ShownPart,
     gist_of,
     heading_of,
+    is_wrapped,
     shown_part,
     size_shown,
     starts_open,
@@ -52,6 +53,7 @@ class ConversationPage:
         self._key, self._agent, self._node = key, agent, agent.node
         root = or_none(tree.root)
         self._agents = {one.node_id if one.row else root and root.id: one for one in agents_of(report, None)}
+        self._cwd = self._node.cwd or (root.cwd if root else None)
         self._nodes = {node.id: node for node in tree.known_workers}
         if root:
             self._nodes[root.id] = root
@@ -125,7 +127,7 @@ class ConversationPage:
             "kind": entry.kind,
             "address": self._address(place),
             "at": duration(max(0, entry.at - began)) if entry.at and began else "",
-            "heading": heading_of(entry, step, parts),
+            "heading": heading_of(entry, step, parts, self._cwd),
             "has_failed": entry.status == "error",
             "is_open": starts_open(entry, parts),
             "share": round(100 * step.all_in_usd / self._most_usd) if step and step.all_in_usd else 0,
@@ -146,7 +148,8 @@ class ConversationPage:
 
     def _is_mark(self, place: int, entry: Entry) -> bool:
         has_finding = entry.step is not None and entry.step in self._findings
-        return bool(entry.kind in ("prompt", "compaction") or entry.workers or has_finding or place == self._last_reply)
+        is_turn = entry.kind == "compaction" or (entry.kind == "prompt" and not is_wrapped(entry))
+        return bool(is_turn or entry.workers or has_finding or place == self._last_reply)
 
     def _mark(self, place: int, excerpt: Excerpt) -> dict[str, Any]:
         """A line of the outline."""
