@@ -6,6 +6,8 @@ import json
 import pytest
 
 from kit import as_json, check, report, supervise
+from runs import plain
+from viewing import viewing
 
 
 def value_of(value):
@@ -175,6 +177,9 @@ def test_lone_calls_count_in_totals_unless_they_repeat_another(traced):
     path = traced(LEAD, chat(2, 1, paid), *lone, chat(3, 0, same_reply, trace=5), chat(4, 0, same_reply, trace=6))
     check(as_json("usage", path)["total"], calls=4, tokensIn=1150, allInUsd=4)
     check(as_json("round", path, "--no-write"), cells=1, allInUsdTotal=4)
+    plain(path.parent)
+    with viewing(path.parent) as viewer:
+        assert "The round cost $4.04." in viewer.get("/round")[1]
 
 
 def test_a_file_of_lone_calls_has_usage_and_no_run(traced):
