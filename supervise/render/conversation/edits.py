@@ -84,8 +84,8 @@ def _without(named: dict[str, Any], *keys: str) -> dict[str, Any]:
 
 
 def _diff(named: dict[str, Any]) -> str:
-    old, new = (named[key].splitlines() if (key := _key(named, keys)) else [] for keys in (_OLD, _NEW + _WHOLE))
-    return "\n".join(_lines(old, new))
+    old, new = (str(named[key]) if (key := _key(named, keys)) else "" for keys in (_OLD, _NEW + _WHOLE))
+    return "\n".join(_lines(old.splitlines(), new.splitlines()))
 
 
 def _lines(old: list[str], new: list[str]) -> Iterator[str]:

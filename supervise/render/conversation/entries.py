@@ -82,7 +82,7 @@ def starts_open(entry: Entry, parts: list[ShownPart]) -> bool:
 
 def is_wrapped(entry: Entry) -> bool:
     """Whether it begins as a harness's own messages do, such as `<task-notification>`."""
-    return bool(re.match(r"\s*<[a-z]+[-_][a-z_-]+>", entry.text or ""))
+    return bool(re.match(r"\s*<[a-z]+-[a-z-]+>", entry.text or ""))
 
 
 def heading_of(entry: Entry, step: PricedStep | None, parts: list[ShownPart], cwd: str | None) -> EntryHeading:
