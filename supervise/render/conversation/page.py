@@ -74,6 +74,10 @@ class ConversationPage:
             raise SuperviseError(f"This agent has no step {step}. {has}")
         return self._places[step]
 
+    def place_of_call(self, call: str) -> int | None:
+        calls = (place for place in self._marks if self._agent.entries[place].id == call)
+        return next(calls, None)
+
     def piece(self, chosen: int | None, excerpt: Excerpt) -> dict[str, Any]:
         count, agent = len(self._agent.entries), self._agents.get(self._node.id)
         chosen = None if chosen is None or not count else min(chosen, count - 1)
@@ -172,10 +176,6 @@ class ConversationPage:
             found.append((self._name(parent), address(run_address(self._key), agent=parent.id, call=call)))
             node = parent
         return found[::-1]
-
-    def place_of_call(self, call: str) -> int | None:
-        calls = (place for place in self._marks if self._agent.entries[place].id == call)
-        return next(calls, None)
 
     def _worker(self, node: Node) -> WorkerLink:
         return WorkerLink(self._name(node), run_address(self._key, node.id), self._agents.get(node.id))

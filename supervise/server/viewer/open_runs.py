@@ -2,10 +2,10 @@
 
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cached_property, lru_cache, partial
-from typing import Any
+from functools import cached_property, partial
+from typing import Any, Generic, TypeVar
 
 from supervise.base.measured import or_none
 from supervise.commands.kit.analysis import prices_for
@@ -28,7 +28,29 @@ from supervise.render.kit.addresses import run_address
 from supervise.render.run.page import run_page
 from supervise.server.viewer.found import Found
 
-_RUNS_KEPT, _CONVERSATIONS_KEPT = 3, 2
+T = TypeVar("T", "OpenRun", "OpenConversation")
+
+# An open page asks several times a second. Of what none has asked for lately, only a few small things are kept.
+_LATELY_SECONDS, _UNUSED_KEPT = 2, 3
+_SMALL_STEPS, _SMALL_CHARACTERS = 4000, 5_000_000
+
+
+class Recent(Generic[T]):
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        # With when each was asked for, the oldest first.
+        self._kept: dict[str | None, tuple[float, T]] = {}
+
+    def get(self, key: str | None, make: Callable[[], T]) -> T:
+        with self._lock:
+            now = time.monotonic()
+            wanted = self._kept.pop(key)[1] if key in self._kept else make()
+            unused = [other for other, (at, _) in self._kept.items() if now - at > _LATELY_SECONDS]
+            for other in unused:
+                if other in unused[:-_UNUSED_KEPT] or self._kept[other][1].is_large:
+                    del self._kept[other]
+            self._kept[key] = now, wanted
+            return wanted
 
 
 class Reading:
@@ -48,6 +70,7 @@ class OpenConversation:
     """Its entries are not masked, so each is shown through `excerpt_of`."""
 
     page: ConversationPage
+    is_large = False
 
     def __init__(self, agent: str | None, settings: Settings) -> None:
         self._agent, self._settings = agent, settings
@@ -66,16 +89,18 @@ class OpenConversation:
         gap = why_text_lacks(agent, tree)
         priced = PricedEntries(node, agent.entries, gap, tree.bundle.run_ref, started_at(tree), steps)
         self.page = ConversationPage(reading.key, priced, tree, reading.report)
+        self.is_large = sum(len(entry.text or "") for entry in agent.entries) > _SMALL_CHARACTERS
         self._read_for, self.version = reading.version, time.time_ns()
 
 
 class OpenRun:
     reading: Reading
+    is_large = False
 
     def __init__(self) -> None:
         self.lock = threading.Lock()
         self._found: Found | None = None
-        self._conversations: dict[str | None, OpenConversation] = {}
+        self._conversations = Recent[OpenConversation]()
 
     @property
     def notes(self) -> list[str]:
@@ -87,13 +112,14 @@ class OpenRun:
         self._found = found
         if (tree := self._follower.look()) is not None:
             self.reading = Reading(found.key, tree, settings)
+            nodes = [*filter(None, [or_none(tree.root)]), *tree.known_workers]
+            self.is_large = sum(len(node.steps) + 1 for node in nodes) > _SMALL_STEPS
 
     def conversation(self, agent: str | None, settings: Settings) -> OpenConversation:
         root = or_none(self.reading.tree.root)
         agent = None if root and agent == root.id else agent
-        opened = self._conversations.pop(agent, None) or OpenConversation(agent, settings)
+        opened = self._conversations.get(agent, partial(OpenConversation, agent, settings))
         opened.renew(self.reading)
-        self._conversations = dict([*self._conversations.items(), (agent, opened)][-_CONVERSATIONS_KEPT:])
         return opened
 
 
@@ -106,15 +132,13 @@ def _is_another(found: Found, before: Found) -> bool:
     return (found.run, found.listed) != (before.run, before.listed)
 
 
-@lru_cache(maxsize=_RUNS_KEPT)
-def _open_run(key: str) -> OpenRun:
-    return OpenRun()
+_OPEN_RUNS = Recent[OpenRun]()
 
 
 @contextmanager
 def looking_at(found: Found, agent: str | None, settings: Settings) -> Iterator[tuple[OpenRun, OpenConversation]]:
     """As their files are now, for one request at a time."""
-    run = _open_run(found.key)
+    run = _OPEN_RUNS.get(found.key, OpenRun)
     with run.lock:
         run.renew(found, settings)
         yield run, run.conversation(agent, settings)
