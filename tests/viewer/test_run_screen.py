@@ -145,6 +145,7 @@ def test_text_is_drawn_as_what_it_is_and_stays_text(visit):
     session.answer(session.call("Bash", {"command": "cat log"}), long)
     page = open_run(visit, "?step=3")
     expect(page.locator("#step-0 strong")).to_have_text("done")
+    expect(page.locator("#step-1 .gist")).to_have_text("a.py")
     assert page.locator(".prose img").count() == 0
     assert [link.get_attribute("href") for link in page.locator(".prose a").all()] == ["http://elsewhere.invalid/x.png"]
     assert page.locator("#step-1 .diff span").all_text_contents() == [" keep\n", "-old\n", "+<b>new</b>\n"]

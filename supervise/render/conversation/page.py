@@ -53,7 +53,7 @@ class ConversationPage:
         self._key, self._agent, self._node = key, agent, agent.node
         root = or_none(tree.root)
         self._agents = {one.node_id if one.row else root and root.id: one for one in agents_of(report, None)}
-        self._cwd = self._node.cwd or (root.cwd if root else None)
+        self._cwd = self._node.cwd or report.cwd
         self._nodes = {node.id: node for node in tree.known_workers}
         if root:
             self._nodes[root.id] = root
