@@ -14,6 +14,7 @@ import time
 from itertools import chain
 from pathlib import Path
 
+from every_command import every_figure
 from make_rollouts import make_rollouts
 from runner_logs import runner_figures
 from trace_files import trace_figures
@@ -200,6 +201,11 @@ def growing_session(folder: Path) -> None:
     ratio("`report`, the same", reported, plain, "`baseline.py`")
 
 
+def everything(folder: Path) -> None:
+    for row in every_figure(folder, never_seen):
+        say(*row)
+
+
 def watching(folder: Path) -> None:
     for row in watch_figures(folder):
         say(*row)
@@ -307,6 +313,7 @@ BENCHMARKS = {
         large_round,
         large_session,
         many_workers,
+        everything,
     )
 }
 
