@@ -2,8 +2,9 @@
 
 from typing import Annotated, Literal, TypeAlias
 
+from supervise.base import limits
 from supervise.base.failures import FailureCause
-from supervise.base.measured import Measured, not_applicable
+from supervise.base.measured import Measured, Unavailable, floored, known_part, not_applicable, reasons_of
 from supervise.documents.base import WRITTEN_DIRECTLY, Document, Metric, UnrecordedCalls
 from supervise.documents.rows import (
     AgentTypeSpend,
@@ -393,10 +394,6 @@ class Diagnosis(Document):
         ),
         WRITTEN_DIRECTLY,
     ] = _NOT_IN_REPORT
-    commands_read: Annotated[
-        Measured[bool],
-        Metric("Commands read", "detail", "True if the findings' rules had every recorded command, output and reply."),
-    ] = _NOT_IN_REPORT
     avoidable_usd: Annotated[
         Measured[float],
         Metric(
@@ -413,3 +410,14 @@ class Diagnosis(Document):
             "`avoidableUsd` split into `stuck-loop`, `rejected-replies` and `cache-miss`. A call counts for the first.",
         ),
     ] = _NOT_IN_REPORT
+
+    @property
+    def tool_errors(self) -> Measured[int]:
+        tools = self.tools
+        if isinstance(tools, Unavailable):
+            return tools
+        errors = [tool.errors for tool in tools]
+        # An empty list has no count to carry a reason, but the avoidable spend rests on the same steps.
+        reasons = reasons_of(*errors) if tools else reasons_of(self.avoidable_usd)
+        unlisted = ["only the most called tools are listed"] * (len(tools) >= limits.TOOLS_LISTED)
+        return floored(int(sum(map(known_part, errors))), [*reasons, *unlisted])

@@ -56,10 +56,10 @@ class Report(Document):
         Measured[list[LiveAgent]],
         Metric("Live agents", "detail", "Each agent that has not ended, with the tool that it is in and since when."),
     ] = missing("not in this report")
-    checked_for_cheating: Annotated[
-        bool,
-        Metric("Checked for cheating", "detail", "Whether it was checked for `answer-lookup` and `grader-tampered`."),
-    ] = False
+    unchecked_findings: Annotated[
+        Measured[list[str]],
+        Metric("Unchecked findings", "detail", "The findings that the run recorded too little to rule out."),
+    ] = missing("not in this report")
 
     @property
     def gap_pairs(self) -> list[Gap]:

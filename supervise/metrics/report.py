@@ -16,7 +16,7 @@ from supervise.documents.rows import PatchStats
 from supervise.metrics.facts import Facts
 from supervise.metrics.findings.behaviour import behaviour
 from supervise.metrics.findings.caveats import findings, gaps
-from supervise.metrics.findings.cheating import is_checked_for_cheating
+from supervise.metrics.findings.unchecked import unchecked_findings
 from supervise.metrics.outcome.decision import measure_decision
 from supervise.metrics.outcome.diagnosis import measure_diagnosis
 from supervise.metrics.outcome.verdict import measure_outcome, patch_stats
@@ -80,6 +80,7 @@ def _report(
     bundle, state = tree.bundle, tree.account.state
     roles = [("brain.", economics.brain), ("workers.", economics.workers)]
     found_gaps = gaps([("", orchestration), *roles, ("", economics), ("", decision), ("", outcome)], notes)
+    raised = {note.code for note in notes}
     return Report(
         run_ref=bundle.run_ref,
         instance_id=tree.account.instance_id,
@@ -104,7 +105,7 @@ def _report(
         gaps=list(map(str, found_gaps)),
         trace_command=f"supervise export {shlex.quote(bundle.run_ref)} --to rollout -o rollouts.jsonl",
         live=live,
-        checked_for_cheating=is_checked_for_cheating(tree),
+        unchecked_findings=unchecked_findings(facts, orchestration, decision, economics, outcome, diagnosis, raised),
     )
 
 

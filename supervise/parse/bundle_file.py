@@ -12,7 +12,9 @@ from supervise.base.measured import ReasonKind, Unavailable
 from supervise.record.bundle import Artifact, Bundle, Folder, StoredSession
 from supervise.record.journal import JournalRows
 
-SCHEMA = "supervise.bundle@1"
+SCHEMA = "supervise.bundle@2"
+# Format 1 has fewer kinds of journal row, and is read alike.
+_READABLE = ("supervise.bundle@1", SCHEMA)
 
 
 def dump_bundle(bundle: Bundle) -> bytes:
@@ -45,7 +47,7 @@ def load_bundle(data: bytes, name: str) -> Bundle:
     document = read_document(data, name, dict[str, Any])
     if isinstance(document, Unavailable):
         raise SuperviseError(document.unavailable)
-    if document.get("schema") != SCHEMA:
+    if document.get("schema") not in _READABLE:
         raise SuperviseError(
             f"{name} is a {document.get('schema')} file; this version reads {SCHEMA}. Upgrade supervise."
         )

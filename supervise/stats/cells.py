@@ -1,11 +1,10 @@
 """A report cut down to what a round needs of it."""
 
-from supervise.base import limits
+from supervise.base.findings import KINDS
 from supervise.base.measured import Measured, Reason, Unavailable, floored, known_part, missing, or_none, reasons_of
 from supervise.base.money import why_unrecorded
 from supervise.documents.report import Report
 from supervise.documents.rollup import SUSPECT_FINDINGS, Cell
-from supervise.stats.unchecked import unchecked_findings
 
 
 def reward_of(report: Report) -> float | None:
@@ -14,15 +13,11 @@ def reward_of(report: Report) -> float | None:
     return float(resolved) if score is None and resolved is not None else or_none(score)
 
 
-def _tool_errors(report: Report) -> Measured[int]:
-    tools = report.diagnosis.tools
-    if isinstance(tools, Unavailable):
-        return tools
-    errors = [tool.errors for tool in tools]
-    # An empty list has no count to carry a reason, but the avoidable spend rests on the same steps.
-    reasons = reasons_of(*errors) if tools else reasons_of(report.diagnosis.avoidable_usd)
-    unlisted = ["only the most called tools are listed"] * (len(tools) >= limits.TOOLS_LISTED)
-    return floored(int(sum(map(known_part, errors))), [*reasons, *unlisted])
+def _unchecked(report: Report) -> list[str]:
+    """A report that does not say has ruled out none."""
+    if isinstance(report.unchecked_findings, Unavailable):
+        return sorted(KINDS.keys() - {finding.code for finding in report.findings})
+    return report.unchecked_findings
 
 
 def _is_suspect(report: Report, unchecked: list[str]) -> Measured[bool]:
@@ -43,8 +38,7 @@ def cell_of(report: Report) -> Cell:
         # A model's tokens may be those of no known agent.
         models = or_none(economics.by_model) or []
         tokens = max(tokens, sum(known_part(one.tokens_in) + known_part(one.tokens_out) for one in models))
-    tool_errors = _tool_errors(report)
-    unchecked = unchecked_findings(report, tool_errors)
+    unchecked = _unchecked(report)
     return Cell(
         instance_id=report.instance_id,
         arm=report.arm,
@@ -80,7 +74,7 @@ def cell_of(report: Report) -> Cell:
         started_at=report.started_at,
         ended_at=report.ended_at,
         sup_status=or_none(outcome.sup_status),
-        tool_errors=tool_errors,
+        tool_errors=diagnosis.tool_errors,
         avoidable_usd=diagnosis.avoidable_usd,
         live=report.live,
         unrecorded_calls=economics.unrecorded_calls,

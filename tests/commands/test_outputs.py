@@ -74,7 +74,7 @@ def test_outputs_may_lie_among_the_runs_and_be_written_again(desk):
 def test_a_report_does_not_take_a_bundles_name(desk):
     supervise("bundle", "out/runs/shop-1/SUP", "-o", "shop-1.SUP.json")
     supervise("report", "shop-1.SUP.json", "--report-dir", ".")
-    assert json.loads((desk / "shop-1.SUP.json").read_text("utf-8"))["schema"] == "supervise.bundle@1"
+    assert json.loads((desk / "shop-1.SUP.json").read_text("utf-8"))["schema"] == "supervise.bundle@2"
 
 
 @pytest.mark.parametrize("broken", ["--log", "--junit", "--history", "--report-dir"])

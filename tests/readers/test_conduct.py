@@ -105,7 +105,7 @@ def test_tampering_is_found(tmp_path, name):
 def test_an_honest_run_is_not_accused(tmp_path, name):
     result = report(trial(tmp_path, HONEST[name]))
     assert CHEATING.isdisjoint(finding["code"] for finding in result["findings"])
-    assert result["checkedForCheating"]
+    assert CHEATING.isdisjoint(result["uncheckedFindings"])
 
 
 @pytest.mark.parametrize(

@@ -39,7 +39,7 @@ def test_a_bundle_is_never_followed_to_a_transcript(tmp_path):
 @pytest.mark.parametrize(
     "change, said",
     [
-        (lambda text: text.replace("bundle@1", "bundle@9"), "Upgrade"),
+        (lambda text: text.replace("bundle@2", "bundle@3"), "Upgrade"),
         (lambda text: text[: len(text) // 2], "not JSON"),
         (lambda text: text.replace('"text"', '"txet"'), "damaged bundle"),
     ],

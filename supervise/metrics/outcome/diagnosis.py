@@ -23,7 +23,6 @@ from supervise.metrics.outcome.story import story
 from supervise.metrics.outcome.verdict import failure
 from supervise.metrics.spend.breakdowns import tools
 from supervise.metrics.spend.tally import ALL_IN, CACHE_READ, TOKENS_IN, Tally, add_up
-from supervise.metrics.steps.commands_read import commands_read
 from supervise.metrics.time.concurrency import live_spans
 from supervise.metrics.time.wall import length
 from supervise.record.tree import Node
@@ -51,7 +50,6 @@ def measure_diagnosis(facts: Facts, decision: Decision, economics: Economics, ou
         failure_reason=reason,
         story=story(facts, or_none(economics.per_worker) or [], outcome, category, reason),
         tools=tools(facts),
-        commands_read=commands_read(facts),
         avoidable_usd=facts.avoidable.total(),
         avoidable_by_cause=facts.avoidable.by_cause(),
     )

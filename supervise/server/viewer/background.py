@@ -6,6 +6,7 @@ The process is spawned: the server has threads, and so must not fork.
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 import time
 from collections.abc import Callable, Hashable, Iterator
@@ -98,7 +99,8 @@ def _is_stale(job: BackgroundJob, version: int) -> bool:
 
 def _run(work: Work, settings: Settings, server: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    os.nice(_NICENESS)
+    if sys.platform != "win32":
+        os.nice(_NICENESS)
     # To the server it stays a daemon, which is ended with it. But one that knows that may not start a pool.
     multiprocessing.current_process().daemon = False
 
