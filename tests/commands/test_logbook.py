@@ -20,7 +20,7 @@ ID = "5e551011-0000-4000-8000-000000000001"
 
 def line(second, kind, message, **fields):
     at = f"2026-07-01T10:{second // 60:02}:{second % 60:02}.000Z"
-    return {"type": kind, "timestamp": at, "sessionId": ID, "cwd": "/work/shop", "message": message, **fields}
+    return {"type": kind, "timestamp": at, "sessionId": ID, "cwd": "/home/dev/shop", "message": message, **fields}
 
 
 def prompt(second, text="Mend the till."):
