@@ -1,4 +1,4 @@
-"""The formulas, free of tables. docs/guide/compare.md says what each assumes."""
+"""The formulas, free of tables. docs/guide/benchmarks.md says what each assumes."""
 
 from collections.abc import Sequence
 from math import sqrt

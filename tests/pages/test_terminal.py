@@ -4,6 +4,7 @@ import fcntl
 import json
 import os
 import pty
+import re
 import struct
 import termios
 from contextlib import suppress
@@ -11,7 +12,7 @@ from contextlib import suppress
 import pytest
 from rich.cells import cell_len
 
-from kit import CLAUDE_SAMPLE, PROJECT, SAMPLE_RUN, in_a_process, start
+from kit import FIXTURES, PROJECT, SAMPLE_RUN, in_a_process, start
 from make_round import make_round
 from runs import JOURNAL, cancel, plain, root, settle, spawn, two_arms
 
@@ -38,9 +39,14 @@ def test_the_summary_is_coloured_unless_no_color_is_set():
 
 
 def test_the_readme_and_the_tutorial_show_real_output():
-    shown = on_terminal("report", next(CLAUDE_SAMPLE.glob("projects/*/*.jsonl")), NO_COLOR="1", LINES="50")
+    commands = [["report"], ["profile"], ["show", "--worker", "migrate", "--step", "5:6"]]
+    sample = FIXTURES / "demo/refunds.jsonl"
+    shown = "".join(on_terminal(*command, sample, NO_COLOR="1", LINES="50", PAGER="cat") for command in commands)
     for page in ("README.md", "docs/guide/tutorial.md"):
-        assert (PROJECT / page).read_text("utf-8").split("```text\n")[1].partition("```")[0] in shown
+        blocks = re.findall(r"(?s)```text\n(.*?)```", (PROJECT / page).read_text("utf-8"))
+        assert blocks
+        for excerpt in "\n".join(blocks).split("\n\n"):
+            assert excerpt in shown
 
 
 def test_many_workers_fit_one_screen(tmp_path):
