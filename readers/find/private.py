@@ -43,4 +43,4 @@ def home_endings() -> tuple[str, ...]:
 
 
 def _homes() -> list[tuple[str, str]]:
-    return [os.path.split(home) for source in harnesses() for home in source.homes()]
+    return [os.path.split(home.replace(os.sep, "/")) for source in harnesses() for home in source.homes()]

@@ -36,6 +36,7 @@ def state_of(places: list[str]) -> State:
             # Merely reading a database makes an empty log, and touches its index.
             elif status.st_size and not path.endswith("-shm"):
                 digest ^= hash((path, status.st_size, status.st_mtime_ns))
-                times.append(status.st_ctime_ns)
+                # On Windows, the second is when the file was made.
+                times += status.st_mtime_ns, status.st_ctime_ns
     now = time.time_ns()
     return State(digest, max((moment for moment in times if moment <= now), default=0))
