@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, lru_cache
 from itertools import chain
 from operator import attrgetter
+from types import NoneType
 from typing import Any
 
 from msgspec import Struct
@@ -16,6 +17,8 @@ from supervise.base.measured import Unavailable
 from supervise.base.secrets import MASK, mask, mask_path, secret_spans
 from supervise.base.text import file_safe, listed
 from supervise.record.bundle import Bundle
+from supervise.record.journal import Event
+from supervise.record.steps import TaggedStep
 from supervise.record.text_fields import HOLDERS, TEXT
 from supervise.record.tree import Node, WorkerFiles
 
@@ -83,13 +86,14 @@ def _fields(shape: type[Struct]) -> list[tuple[str, str]]:
 
 def _texts(values: Sequence[Any]) -> Iterator[str]:
     """A field of all alike rows at a time, which is several times faster than a row at a time."""
-    for shape in set(map(type, values)):
-        alike: list[Any] = [value for value in values if type(value) is shape]
+    for shape in (shapes := set(map(type, values))) - {NoneType}:
+        alike = values if len(shapes) == 1 else [value for value in values if type(value) is shape]
         if issubclass(shape, str):
             yield from set(alike)
         elif issubclass(shape, Struct):
-            columns = chain(*[map(attrgetter(name), alike) for name, _ in _fields(shape)])
-            yield from _texts([inner for inner in columns if inner is not None])
+            cells = chain(*[map(attrgetter(name), alike) for name, _ in _fields(shape)])
+            # Most cells of a step are empty. Those of other rows may be unavailable, which is neither true nor false.
+            yield from _texts(list(filter(None, cells) if issubclass(shape, Event | TaggedStep) else cells))
         elif shape in (list, tuple, dict):
             yield from _texts([inner for value in alike for inner in (value.values() if shape is dict else value)])
 

@@ -1,5 +1,7 @@
 """What a logbook holds of a session. Users cannot get it back, so a field is only ever added, with a default."""
 
+from collections.abc import Iterable
+
 from msgspec import Struct, json, msgpack
 
 from supervise.base.findings import Note
@@ -82,5 +84,5 @@ def unpack(packed: bytes) -> Facts:
         raise ValueError(f"an entry of the logbook is damaged: {error}") from None
 
 
-def journal_of(rows: list[Event]) -> bytes:
+def journal_of(rows: Iterable[Event]) -> bytes:
     return json.Encoder().encode_lines(rows)

@@ -7,21 +7,18 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from itertools import count
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec.structs import replace
 
 from supervise.commands.kit.projects import project_of
 from supervise.commands.kit.settings import Settings
 from supervise.readers.source import HARNESS_NAMES, Run, built_in
-from supervise.readers.sources.logbook.database import LogbookError, entries_in, facts_of
+from supervise.readers.sources.logbook.database import LogbookError, entries_in, facts_of, origin_of
 from supervise.readers.sources.logbook.entries import Entry
 from supervise.readers.sources.logbook.overlap import counted_once, left_workers
 from supervise.readers.sources.logbook.source import run_of
-from supervise.readers.stores.watched import WatchedStore
-from supervise.record.bundle import Bundle
-from supervise.record.journal import JournalRows
-from supervise.storage.logbook.sightings import Sighting, entry_for, origin_for, place_of, session_of, storable
+from supervise.storage.logbook.sightings import Outline, Sighting, place_of, session_of, storable
 from supervise.storage.logbook.transactions import logbook_path, reading, writing
 
 if TYPE_CHECKING:
@@ -42,6 +39,16 @@ def home_of(run: Run) -> str | None:
     return None
 
 
+class Recalled(NamedTuple):
+    """What the logbook has of a session whose files have just been read."""
+
+    entry: Entry
+    # It was read from files of the same sizes, with the same calls.
+    is_current: bool
+    # The journal with the rows that the files have lost, if there are any. Their own keep their text.
+    restored_journal: bytes | None
+
+
 class Logbook:
     """`runs` are the sessions whose files are there."""
 
@@ -57,8 +64,6 @@ class Logbook:
         self._by_key: dict[tuple[str, int], dict[str, Entry]] = {}
         # By entry, what this look would have written if it could.
         self._unsaved: dict[int, Sighting] = {}
-        # Of the sessions that `restored_journal` found.
-        self.recorded_at: dict[Run, int] = {}
         # The entries with files that `runs` has counted as workers of a session without its own.
         self.left_workers: set[int] = set()
         self._new_ids = count(-1, -1)
@@ -142,17 +147,15 @@ class Logbook:
         seen = joined(database, earlier, seen) if earlier else replace(seen, entry=replace(seen.entry))
         return with_parts(database, seen, homes, self._places)
 
-    def restored_journal(self, run: Run, home: str, store: WatchedStore, bundle: Bundle) -> bytes | None:
-        """A session's journal with the rows that its files have lost, if there are any. Its own keep their text."""
+    def recall(self, now: Outline) -> Recalled | None:
+        """None for a session that it does not have."""
         with self._noting_faults(), reading() as database:
-            if database and isinstance(journal := bundle.journal, JournalRows):
+            if database:
                 from supervise.storage.logbook.adding import earlier_entry, restored_journal
 
-                entry, calls = entry_for(run, home, bundle, journal, 0)
-                if earlier := earlier_entry(database, entry, self._homes(run.source), self._places):
-                    self.recorded_at[run] = earlier.last_look
-                    origin = origin_for(run, store, bundle, calls)
-                    return restored_journal(database, earlier, bundle.supervisor_id or "", journal, origin)
+                if earlier := earlier_entry(database, now.entry, self._homes(now.entry.harness), self._places):
+                    is_current = earlier.place == now.entry.place and origin_of(database, earlier) == now.origin
+                    return Recalled(earlier, is_current, restored_journal(database, earlier, now))
         return None
 
     def runs(self, unreadable: Sequence[Run] = ()) -> "list[tuple[Run, Entry, Files]]":

@@ -49,12 +49,13 @@ def results_for(job: Job, trees: list[Tree]) -> list[SavedResult]:
 
 def _sight(job: Job, parsed: Parsed) -> None:
     from supervise.commands.kit.logbook import home_of, homes_of
-    from supervise.storage.logbook.sightings import sight
+    from supervise.storage.logbook.sightings import outline_of, sight
 
     task, store, _, bundle = parsed
     # A link in a harness's folder may lead out of it.
     home, has_names = home_of(task.run) or homes_of(task.run.source)[0], not job.settings.reading.no_text
-    task.sighting = sight(task.run, home, store, bundle, job.settings.now(), has_names=has_names) if bundle else None
+    outline = outline_of(task.run, home, store, bundle, job.settings.now()) if bundle else None
+    task.sighting = sight(task.run, bundle, outline, has_names=has_names) if bundle and outline else None
     task.is_unreadable = task.sighting is None
     if task.sighting and task.result:
         task.sighting.entry.read_from = task.result.read_from

@@ -7,11 +7,11 @@ from msgspec import msgpack
 from msgspec.structs import asdict, replace
 
 from supervise.readers.sources.logbook.database import entries_in, facts_of, origin_of
-from supervise.readers.sources.logbook.entries import Entry, Origin, journal_of, pack, unpack
+from supervise.readers.sources.logbook.entries import Entry, journal_of, pack, unpack
 from supervise.readers.sources.logbook.marks import call_digests, first_marks, is_call, marks_in
-from supervise.record.journal import Event, JournalRows
+from supervise.record.journal import Event
 from supervise.storage.logbook.restoring import Reading, may_have_lost, restore
-from supervise.storage.logbook.sightings import Sighting
+from supervise.storage.logbook.sightings import Outline, Sighting
 from supervise.storage.logbook.textless import renumber
 
 
@@ -55,13 +55,12 @@ def joined(database: sqlite3.Connection, earlier: Entry, seen: Sighting) -> Sigh
     return replace(seen, entry=entry, origin=origin, facts=pack(facts))
 
 
-def restored_journal(
-    database: sqlite3.Connection, earlier: Entry, root: str, journal: JournalRows, origin: Origin
-) -> bytes | None:
-    if not may_have_lost(old_origin := origin_of(database, earlier), origin):
+def restored_journal(database: sqlite3.Connection, earlier: Entry, now: Outline) -> bytes | None:
+    if not may_have_lost(old_origin := origin_of(database, earlier), now.origin):
         return None
     old = unpack(facts_of(database, earlier))
-    rows, restored = restore(Reading(old.root, old.rows(), old_origin), Reading(root, list(journal.rows()), origin))
+    new = Reading(now.root, list(now.journal.rows()), now.origin)
+    rows, restored = restore(Reading(old.root, old.rows(), old_origin), new)
     return journal_of(rows) if restored else None
 
 

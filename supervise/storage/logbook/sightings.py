@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 import supervise
 from supervise.base.findings import KINDS
@@ -17,7 +18,16 @@ from supervise.readers.stores.disk import DISK, size_in
 from supervise.readers.stores.watched import WatchedStore
 from supervise.record.bundle import Bundle
 from supervise.record.journal import Event, JournalRows
-from supervise.storage.logbook.textless import remove_text
+from supervise.storage.logbook.textless import textless_rows
+
+
+class Outline(Struct):
+    """Enough of a look to tell whether the files have lost anything since an earlier one. Its entry has no names."""
+
+    entry: Entry
+    origin: Origin
+    journal: JournalRows
+    root: str
 
 
 class Sighting(Struct):
@@ -50,9 +60,11 @@ def session_of(run: Run) -> str:
     return storable(built_in(run.source).session_id(run))
 
 
-def entry_for(run: Run, home: str, bundle: Bundle, journal: JournalRows, now: int) -> tuple[Entry, list[Event]]:
-    """With no names yet, and with the session's calls."""
-    calls = [row for steps in journal.steps.values() for row in steps if is_call(row)]
+def outline_of(run: Run, home: str, store: WatchedStore, bundle: Bundle, now: int) -> Outline | None:
+    """`bundle` has been parsed, which masks its rows. None for a session that could not be read."""
+    if not isinstance(journal := bundle.journal, JournalRows) or (root := bundle.supervisor_id) is None:
+        return None
+    calls = [row for steps in journal.steps.values() for row in steps if type(row) is Event and is_call(row)]
     summary = journal.summary or Event()
     started_at = instant(summary.at)
     ends = [instant(row.at) for row in journal.closing if row.kind == "activity"]
@@ -72,16 +84,14 @@ def entry_for(run: Run, home: str, bundle: Bundle, journal: JournalRows, now: in
         last_look=now,
         read_from=0,
         calls=len(calls),
-        marks=first_marks(calls, bundle.supervisor_id or ""),
+        marks=first_marks(calls, root),
         is_restored=False,
     )
-    return entry, calls
-
-
-def origin_for(run: Run, store: WatchedStore, bundle: Bundle, calls: list[Event]) -> Origin:
-    """A database's size says nothing of one session, and neither does that of a file which could not be read."""
+    # A database's size says nothing of one session, and neither does that of a file which could not be read.
     sizes = {} if run.session or store.faulted else _sizes(run, bundle, store.inputs.files)
-    return Origin(supervise.__version__, sizes, call_digests(calls))
+    origin = Origin(supervise.__version__, sizes, call_digests(calls))
+    origin.is_at_home = home.startswith(os.path.join(os.path.abspath(os.path.expanduser("~")), "."))
+    return Outline(entry, origin, journal, root)
 
 
 def _sizes(run: Run, bundle: Bundle, stamps: Mapping[str, str | None]) -> dict[str, dict[int, int]]:
@@ -96,18 +106,12 @@ def _sizes(run: Run, bundle: Bundle, stamps: Mapping[str, str | None]) -> dict[s
     return dict(sizes)
 
 
-def sight(run: Run, home: str, store: WatchedStore, bundle: Bundle, now: int, *, has_names: bool) -> Sighting | None:
-    """`bundle` has been parsed, which masks its rows. None for a session that could not be read."""
-    if not isinstance(journal := bundle.journal, JournalRows) or bundle.supervisor_id is None:
-        return None
-    entry, calls = entry_for(run, home, bundle, journal, now)
+def sight(run: Run, bundle: Bundle, outline: Outline, *, has_names: bool) -> Sighting:
+    entry, journal = replace(outline.entry), outline.journal
     if has_names:
         entry.path, entry.cwd = storable(mask_path(run.ref(DISK))), (journal.summary or Event()).cwd
-    rows = list(journal.rows(numbers_steps=False))
-    remove_text(rows, keeps_names=has_names)
+    rows = textless_rows(journal, keeps_names=has_names)
     notes = tuple(note for note in bundle.notes if note.code in KINDS)
-    facts = Facts(bundle.harness, bundle.harness_version, bundle.supervisor_id, notes, journal_of(rows))
-    origin = origin_for(run, store, bundle, calls)
-    origin.is_at_home = home.startswith(os.path.join(os.path.abspath(os.path.expanduser("~")), "."))
-    workers = tuple(storable(row.id) for row in rows if row.kind == "spawned" and row.parent and row.id)
-    return Sighting(entry, origin, pack(facts), has_names, workers)
+    facts = Facts(bundle.harness, bundle.harness_version, outline.root, notes, journal_of(rows))
+    workers = tuple(storable(row.id) for row in journal.opening if row.kind == "spawned" and row.parent and row.id)
+    return Sighting(entry, outline.origin, pack(facts), has_names, workers)

@@ -9,10 +9,11 @@ from collections.abc import Callable, Hashable, Iterator
 from itertools import compress, count
 from operator import attrgetter
 
-from supervise.record.journal import Event
+from supervise.record.journal import Event, JournalRows
 from supervise.record.text_fields import NOT_TEXT, PATHS, TEXT
 
 _NAMES = dict(zip(Event.__struct_fields__, Event.__struct_encode_fields__, strict=True))
+_NAMED = ("spawned", "run-summary")
 _KEPT = ("title", "label", "cwd")
 _REMOVED = [name for name, key in _NAMES.items() if key in TEXT and key not in NOT_TEXT and name not in _KEPT]
 # A digest of a tool's input or error would confirm a guess as well.
@@ -26,9 +27,9 @@ def _numbering(start: int = 0) -> dict[str, str]:
     return defaultdict(map("text-{:010x}".format, count(start)).__next__)
 
 
-def remove_text(rows: list[Event], *, keeps_names: bool) -> None:
-    """In place."""
-    named = [row for row in rows if row.kind in ("spawned", "run-summary")]
+def textless_rows(journal: JournalRows, *, keeps_names: bool) -> Iterator[Event]:
+    """One at a time, since holding them all takes longer than making them."""
+    named = [row for row in (*journal.opening, *journal.last_rows) if row.kind in _NAMED]
     folders = sorted({row.cwd for row in named if row.cwd}, key=len, reverse=True) if keeps_names else []
     stand_ins, paths = _numbering(), dict[str, str]()
 
@@ -39,10 +40,13 @@ def remove_text(rows: list[Event], *, keeps_names: bool) -> None:
             paths[text] = kept + _PATH_NAME.sub(lambda name: stand_ins[name[0]], text[len(kept) :])
         return paths[text]
 
-    _rewrite(rows, stand_ins.__getitem__, path)
-    for row in () if keeps_names else named:
-        # The session's own folder is left unknown: numbers would make one project of all that lie equally deep.
-        row.title, row.label, row.cwd = None, None, path(row.cwd) if row.cwd and row.kind == "spawned" else None
+    rewrite = _rewriter(stand_ins.__getitem__, path)
+    for row in journal.rows(numbers_steps=False):
+        rewrite(row)
+        if not keeps_names and row.kind in _NAMED:
+            # The session's own folder is left unknown: numbers would make one project of all that lie equally deep.
+            row.title, row.label, row.cwd = None, None, path(row.cwd) if row.cwd and row.kind == "spawned" else None
+        yield row
 
 
 def renumber(earlier: list[Event], later: list[Event]) -> None:
@@ -57,8 +61,9 @@ def renumber(earlier: list[Event], later: list[Event]) -> None:
     def renumbered(text: str) -> str:
         return _STAND_IN.sub(lambda old: stand_ins[old[0]], text)
 
-    _rewrite(earlier, renumbered, renumbered)
+    rewrite = _rewriter(renumbered, renumbered)
     for row in earlier:
+        rewrite(row)
         row.cwd = row.cwd and renumbered(row.cwd)
 
 
@@ -81,9 +86,10 @@ def _stand_ins(value: object) -> list[str]:
     return _STAND_IN.findall(str(value))
 
 
-def _rewrite(rows: list[Event], text: Callable[[str], str], path: Callable[[str], str]) -> None:
+def _rewriter(text: Callable[[str], str], path: Callable[[str], str]) -> Callable[[Event], None]:
     fields = [(name, path if _NAMES[name] in PATHS else text) for name in _REMOVED]
-    for row in rows:
+
+    def rewrite(row: Event) -> None:
         for name, change in compress(fields, _texts_of(row)):
             # We wrote the reasons why rows are missing.
             if name == "reason" and row.kind in ("lost", "metered"):
@@ -92,3 +98,5 @@ def _rewrite(rows: list[Event], text: Callable[[str], str], path: Callable[[str]
                 setattr(row, name, change(value))
             elif isinstance(value, list):
                 setattr(row, name, list(map(change, value)))
+
+    return rewrite
