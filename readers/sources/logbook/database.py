@@ -29,7 +29,7 @@ def opened(path: str, name: str | None = None) -> Iterator[sqlite3.Connection]:
     """
     uri = f"{Path(path).absolute().as_uri()}?mode=rw"
     try:
-        with closing(sqlite3.connect(uri, _WAIT_SECONDS, uri=True, isolation_level=None)) as database:
+        with closing(sqlite3.connect(uri, timeout=_WAIT_SECONDS, uri=True, isolation_level=None)) as database:
             yield database
     except sqlite3.OperationalError as error:
         raise LogbookError(f"The logbook {name or path} cannot be used: {cause(error)}") from None
