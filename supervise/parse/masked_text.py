@@ -87,7 +87,7 @@ def _fields(shape: type[Struct]) -> list[tuple[str, str]]:
 def _texts(values: Sequence[Any]) -> Iterator[str]:
     """A field of all alike rows at a time, which is several times faster than a row at a time."""
     for shape in (shapes := set(map(type, values))) - {NoneType}:
-        alike = values if len(shapes) == 1 else [value for value in values if type(value) is shape]
+        alike: Sequence[Any] = values if len(shapes) == 1 else [value for value in values if type(value) is shape]
         if issubclass(shape, str):
             yield from set(alike)
         elif issubclass(shape, Struct):

@@ -9,7 +9,7 @@ from supervise.record.tree import Journal, Node
 
 def add_steps(node: Node, steps: Iterable[ContextRow]) -> None:
     for step in steps:
-        if isinstance(step, Received):
+        if type(step) is Received:
             node.received.append((len(node.steps), step))
             continue
         if type(step) is ToolUse:

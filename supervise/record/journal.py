@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import count
-from typing import Annotated, TypeAlias
+from typing import Annotated, TypeAlias, final
 
 from msgspec import UNSET, Meta, Struct, UnsetType, field, json
 from msgspec.structs import replace
@@ -97,6 +97,7 @@ class WorkerCounts(Row):
     depth: TokenCount | None = None
 
 
+@final
 class Event(Row):
     kind: str | None = None
     id: str | None = None
@@ -211,11 +212,11 @@ def step_in(row: Event) -> ToolUse | Compaction | Received:
 
 
 def _row_of(agent: str, step: ContextRow) -> Event:
-    if isinstance(step, Event):
+    if type(step) is Event:
         return replace(step, line=0)
-    if isinstance(step, Compaction):
+    if type(step) is Compaction:
         return Event("compacted", agent, step.at)
-    if isinstance(step, Received):
+    if type(step) is Received:
         return Event("received", agent, step.at, chars=step.chars, sender=step.sender)
     row = Event("tool", agent, step.at, until=step.until, status=step.status, internal=step.internal or None)
     row.name, row.target, row.digest, row.error = step.name, step.target, step.digest, step.error
@@ -252,7 +253,7 @@ class JournalRows(Struct, frozen=True):
             indexes = count()
             for step in steps:
                 row = _row_of(agent, step)
-                if numbers_steps and not isinstance(step, Received):
+                if numbers_steps and type(step) is not Received:
                     row.step_index = next(indexes) or None
                 yield row
         yield from (replace(row, line=0) for row in self.last_rows)

@@ -1,6 +1,6 @@
 """Tool calls, compactions and received messages, in the one form that they keep from a reader to the analyzer."""
 
-from typing import Literal, TypeAlias
+from typing import Literal, TypeAlias, final
 
 from msgspec import Struct
 
@@ -27,6 +27,7 @@ class TaggedStep(Struct, gc=False, tag=True, array_like=True):
     """Tagged, so that a list of steps can go from one process to another as MessagePack."""
 
 
+@final
 class ToolUse(TaggedStep):
     # None for a result whose call is not in the transcript.
     name: str | None
@@ -66,12 +67,14 @@ class ToolUse(TaggedStep):
     copied: str | None = None
 
 
+@final
 class Compaction(TaggedStep):
     at: Stamp
     internal: bool = False
     said: Said | None = None
 
 
+@final
 class Received(TaggedStep):
     """A message that entered an agent's context. It is no step, and moves no step's index."""
 

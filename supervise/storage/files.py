@@ -13,6 +13,7 @@ from supervise.base.errors import SuperviseError, cause
 from supervise.base.text import encodable
 from supervise.storage.guard import refuse_output
 
+_NEW_FILE = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
 _DRAFT = re.compile(r"\..+\.(\d{1,9})-[0-9a-f]{8}\.draft")
 
 
@@ -30,8 +31,8 @@ def make_folder(folder: str, *, private: bool = False) -> None:
 
 
 @contextmanager
-def _drafting(target: str, shown_as: str, *, private: bool) -> Iterator[str]:
-    """Yields the path of an empty draft, which becomes `target`, or is removed if something is raised.
+def _drafting(target: str, shown_as: str, *, private: bool) -> Iterator[tuple[str, int]]:
+    """Yields the path and a descriptor of an empty draft, which becomes `target`, or is removed on a failure.
 
     A file that is replaced keeps its permissions. A new one that is `private` is its owner's alone.
     """
@@ -39,8 +40,11 @@ def _drafting(target: str, shown_as: str, *, private: bool) -> Iterator[str]:
     draft = f"{folder}{slash}.{name[:50]}.{os.getpid()}-{os.urandom(4).hex()}.draft"
     try:
         replaced = _status_of_file(target)
-        os.close(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600 if private or replaced else 0o666))
-        yield draft
+        descriptor = os.open(draft, _NEW_FILE, 0o600 if private or replaced else 0o666)
+        try:
+            yield draft, descriptor
+        finally:
+            os.close(descriptor)
         if replaced:
             _copy_permissions(replaced, draft)
         os.replace(draft, target)
@@ -97,14 +101,14 @@ def _is_running(process: int) -> bool:
 
 def replace_file(path: str, data: bytes, *, private: bool = False) -> None:
     """For a file of ours in a folder that exists."""
-    with _drafting(path, path, private=private) as draft, open(draft, "wb") as file:
-        file.write(data)
+    with _drafting(path, path, private=private) as (_, descriptor):
+        write_all(descriptor, data)
 
 
 @contextmanager
 def replacing_privately(path: str, *, flushes: bool = True) -> Iterator[BinaryIO]:
     """For a file of ours. If it `flushes`, then even after a power cut the old one or the new one is whole."""
-    with _drafting(path, path, private=True) as draft, open(draft, "wb") as file:
+    with _drafting(path, path, private=True) as (_, descriptor), open(descriptor, "wb", closefd=False) as file:
         yield file
         if flushes:
             file.flush()
@@ -124,7 +128,7 @@ def replacing(path: str, *, private: bool) -> Iterator[str]:
         raise SuperviseError(f"Cannot write {encodable(path)}: it is not a regular file")
     make_folder(os.path.dirname(target))
     remove_stale_drafts(os.path.dirname(target))
-    with _drafting(target, path, private=private) as draft:
+    with _drafting(target, path, private=private) as (draft, _):
         yield draft
 
 

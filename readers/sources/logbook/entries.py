@@ -8,7 +8,8 @@ from supervise.base.findings import Note
 from supervise.readers.stores.zstandard import zstd
 from supervise.record.journal import Event
 
-_OPTIONS: dict[int, int] = {zstd.CompressionParameter.checksum_flag: 1}
+# On journals, the first level is both quicker and tighter than the usual third.
+_OPTIONS: dict[int, int] = {zstd.CompressionParameter.checksum_flag: 1, zstd.CompressionParameter.compression_level: 1}
 
 
 class Entry(Struct, gc=False):

@@ -1,7 +1,7 @@
 """Tells when two rows are one call, within a session and between sessions."""
 
 import zlib
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable
 from hashlib import blake2b
 from typing import TypeGuard
 
@@ -53,7 +53,11 @@ def call_digests(calls: Iterable[Event]) -> bytes:
 
 
 def holds_all(digests: bytes, earlier: bytes) -> bool:
-    return digests.startswith(earlier) or set(_split(earlier, _DIGEST_BYTES)) <= set(_split(digests, _DIGEST_BYTES))
+    return digests.startswith(earlier) or set(_as_numbers(digests)).issuperset(_as_numbers(earlier))
+
+
+def _as_numbers(digests: bytes) -> Iterable[int]:
+    return memoryview(digests)[: len(digests) - len(digests) % _DIGEST_BYTES].cast("I")
 
 
 def first_marks(calls: Iterable[Event], root: str) -> bytes:
@@ -67,8 +71,4 @@ def first_marks(calls: Iterable[Event], root: str) -> bytes:
 
 
 def marks_in(marks: bytes) -> set[bytes]:
-    return set(_split(marks, _MARK_BYTES))
-
-
-def _split(data: bytes, size: int) -> Iterator[bytes]:
-    return (data[start : start + size] for start in range(0, len(data), size))
+    return {marks[start : start + _MARK_BYTES] for start in range(0, len(marks), _MARK_BYTES)}

@@ -46,7 +46,7 @@ def unbacked_claims(facts: Facts) -> Iterator[Note]:
 
 
 def _claim_of(row: JournalStep) -> str | None:
-    return None if isinstance(row, Compaction) else row.claim
+    return None if type(row) is Compaction else row.claim
 
 
 def _below(node: Node) -> list[Node]:

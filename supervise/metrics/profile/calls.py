@@ -35,10 +35,7 @@ class ContextCall(Struct, gc=False):
     restarts: bool
     # A call outside the period builds the context and costs nothing.
     is_counted: bool
-
-    @property
-    def at(self) -> int | None:
-        return instant(self.record.at)
+    at: int | None
 
 
 class AgentCalls(Struct, gc=False):
@@ -71,7 +68,7 @@ def agent_calls(node: Node, tree: Tree, spending: Spending, period: Period = ALL
             restarts = before > 0 and (was_compacted or 2 * size < before)
             is_counted = is_within(period, row, node)
             cost = _cost(call, tokens, node, spending.estimator)
-            agent.calls.append(ContextCall(step, row, tokens, size, *cost, restarts, is_counted))
+            agent.calls.append(ContextCall(step, row, tokens, size, *cost, restarts, is_counted, instant(row.at)))
             before, was_compacted = size, False
     return agent
 
