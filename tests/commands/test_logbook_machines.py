@@ -6,7 +6,9 @@ from contextlib import closing
 
 import pytest
 
-from kit import Unknown, as_json, check, snapshot, supervise
+from supervise.readers.sources.logbook.entries import Facts, pack
+
+from kit import Unknown, as_json, check, error_of, snapshot, supervise
 from make_session import make_session
 
 LOGBOOK = ".local/share/supervise/logbook"
@@ -181,3 +183,13 @@ def test_the_journal_of_a_torn_copy_is_honoured(team, whole, tmp_path):
     assert (copy / "desk/logbook.db-journal").exists()
     assert as_json("usage", copy)["total"] == whole
     assert snapshot(copy) == before
+
+
+@pytest.mark.parametrize("journal", [b'"kind"', b'{"kind":"\\ud800"}'])
+def test_an_entry_whose_rows_are_damaged_is_named_and_leaves_a_floor(team, journal):
+    path = database_in(team / "laptop")
+    with closing(sqlite3.connect(path)) as database, database:
+        database.execute("update facts set facts = ?", [pack(Facts("claude-code", None, "root", (), journal))])
+        session = database.execute("select session from sessions").fetchone()[0]
+    assert "an entry of the logbook is damaged" in error_of("report", f"{path}#{session}")
+    assert as_json("usage", team)["total"]["tokensIn"]["atLeast"] > 0

@@ -63,7 +63,11 @@ class Facts(Struct):
     journal: bytes
 
     def rows(self) -> list[Event]:
-        return json.Decoder(Event).decode_lines(self.journal)
+        """Raises `ValueError` if one is damaged."""
+        try:
+            return json.Decoder(Event).decode_lines(self.journal)
+        except ValueError as error:
+            raise _damaged(error) from None
 
 
 class Logged(Struct):
@@ -82,7 +86,11 @@ def unpack(packed: bytes) -> Facts:
     try:
         return msgpack.decode(zstd.decompress(packed), type=Facts)
     except zstd.ZstdError as error:
-        raise ValueError(f"an entry of the logbook is damaged: {error}") from None
+        raise _damaged(error) from None
+
+
+def _damaged(error: Exception) -> ValueError:
+    return ValueError(f"an entry of the logbook is damaged: {error}")
 
 
 def journal_of(rows: Iterable[Event]) -> bytes:

@@ -60,10 +60,10 @@ def left_workers(entries: Sequence[Entry], missing: Sequence[Entry], facts_of: C
 def _without(packed: bytes, others: Iterator[bytes]) -> bytes | None:
     try:
         facts = unpack(packed)
+        rows = facts.rows()
     except ValueError:
         # It is reported when it is read.
         return packed
-    rows = facts.rows()
     own = {call_key(row) for row in rows if is_call(row)}
     for other in others:
         if not (own := own - _calls_in(other)):

@@ -1,5 +1,6 @@
 """A logbook's sessions as runs. Each comes with its facts, so its saved result stands while others are written."""
 
+import os
 from typing import TYPE_CHECKING
 
 from msgspec import msgpack
@@ -37,7 +38,7 @@ def _is_logbook(store: Store, path: str) -> bool:
     """A damaged one is known by its name, and a renamed one by its header."""
     if not path.endswith(".db") or store.stamp(path) is None:
         return False
-    return path.rpartition("/")[2] == "logbook.db" or store.read(path, 72)[_APPLICATION_ID] == b"SULB"
+    return os.path.basename(path) == "logbook.db" or store.read(path, 72)[_APPLICATION_ID] == b"SULB"
 
 
 class LogbookSource(Source):
@@ -72,9 +73,10 @@ class LogbookSource(Source):
         logged = msgpack.decode(run.contents, type=Logged)
         try:
             facts = unpack(logged.facts)
+            rows = facts.rows()
         except ValueError as error:
             raise SuperviseError(f"Cannot read {run.ref(store)}: {error}") from None
-        agents = {facts.root, *(row.id for row in facts.rows() if row.kind == "spawned" and row.id)}
+        agents = {facts.root, *(row.id for row in rows if row.kind == "spawned" and row.id)}
         return Bundle(
             run_ref=logged.entry.path or run.ref(store),
             kind="session",
