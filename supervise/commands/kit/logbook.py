@@ -34,7 +34,7 @@ def home_of(run: Run) -> str | None:
     homes = built_in(run.source).home_folders() if run.source in HARNESS_NAMES else []
     for resolve in (os.path.abspath, os.path.realpath):
         for home in homes:
-            if f"{resolve(run.path)}/".startswith(resolve(home).rstrip("/") + "/"):
+            if os.path.join(resolve(run.path), "").startswith(os.path.join(resolve(home), "")):
                 return home
     return None
 
