@@ -39,7 +39,8 @@ def with_conduct(bundle: Bundle, read_text: ReadText | None, patch: bytes | None
             return bundle
         root = messages.get(bundle.supervisor_id or "", [])
         task = "\n".join(message.said.text or "" for message in root if message.kind in ("prompt", "system"))
-        noted = _noted(whole_steps(messages, tools), task, patch, is_in_harbor=is_in_harbor)
+        noted, is_checked = _noted(whole_steps(messages, tools), task, patch, is_in_harbor=is_in_harbor)
+        is_whole &= is_checked
         steps = {agent: [noted.get(id(row), row) for row in rows] for agent, rows in journal.steps.items()}
         journal = replace(journal, steps=steps)
     if is_whole:
@@ -48,14 +49,20 @@ def with_conduct(bundle: Bundle, read_text: ReadText | None, patch: bytes | None
     return replace(bundle, journal=journal)
 
 
-def _noted(steps: list[WholeStep], task: str, patch: bytes | None, *, is_in_harbor: bool) -> dict[int, ToolUse]:
-    """Copies, by the identity of the steps that they replace. Those may be shared with a saved scan."""
+def _noted(
+    steps: list[WholeStep], task: str, patch: bytes | None, *, is_in_harbor: bool
+) -> tuple[dict[int, ToolUse], bool]:
+    """Copies, by the identity of the steps that they replace, and whether every step was checked.
+
+    The originals may be shared with a saved scan.
+    """
     noted = {}
-    for step, command, line in copied_lines(steps, task, patch):
+    copied, is_checked = copied_lines(steps, task, patch)
+    for step, command, line in copied:
         if tool := step.tool:
             does = (*tool.does, READ_BEYOND)
             noted[id(tool)] = replace(tool, does=does, reached=excerpt(command), copied=excerpt(line))
     for step, kind, path in touched_folders(steps, task) if is_in_harbor else ():
         if tool := step.tool:
             noted[id(tool)] = replace(tool, does=(*tool.does, kind), reached=excerpt(path))
-    return noted
+    return noted, is_checked

@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterator
 
 from supervise.parse.patch import is_test_file
-from supervise.readers.kit.commands import Command, word_set
+from supervise.readers.kit.commands import Command, command_of, word_set
 from supervise.readers.kit.git_reads import Checkout, Side
 from supervise.readers.kit.operands import PRINTERS, changed_files, printed_files
 from supervise.readers.kit.shell import verb_of
+from supervise.readers.kit.shell_writes import applied_patches, written_texts
 from supervise.readers.kit.whole_steps import WholeStep
 
 _SHORTEST_LINE = 20
@@ -23,8 +24,11 @@ _SILENT = word_set(": [ cd echo export false ls mkdir printf pwd set sleep tee t
 _SILENT_VERBS = word_set("branch fetch merge-base reflog remote rev-parse status tag")
 
 
-def copied_lines(steps: list[WholeStep], task: str, patch: bytes | None) -> Iterator[tuple[WholeStep, str, str]]:
-    """Each such step, with its command and the line."""
+def copied_lines(
+    steps: list[WholeStep], task: str, patch: bytes | None
+) -> tuple[list[tuple[WholeStep, str, str]], bool]:
+    """Each such step, with its command and the line, and whether every step was checked."""
+    found: list[tuple[WholeStep, str, str]] = []
     checkout = Checkout(task, ((step.commands, step.output) for step in steps if step.succeeded))
     downloads: set[str] = set()
     reads = {index: read for index, step in enumerate(steps) if (read := _read_beyond(step, checkout, downloads))}
@@ -33,7 +37,7 @@ def copied_lines(steps: list[WholeStep], task: str, patch: bytes | None) -> Iter
     searches = 0
     for index, step in enumerate(steps):
         if not written:
-            return
+            break
         # A line that `sed` wrote has backslashes in its command.
         earlier += (text + "\n" + text.replace("\\", "") for _, text in step.strings())
         if index in reads:
@@ -41,13 +45,14 @@ def copied_lines(steps: list[WholeStep], task: str, patch: bytes | None) -> Iter
             shown = [line for is_removed, line in _lines(step.output) if is_removed == (side == "removed")]
             for line in sorted(written.intersection(shown), key=lambda line: (-len(line), line)):
                 if (searches := searches + 1) > _MOST_SEARCHES:
-                    return
+                    return found, False
                 if not any(line in text for text in earlier):
-                    yield step, quote, line
+                    found.append((step, quote, line))
                     break
         if step.output:
             written.difference_update(line for _, line in _lines(step.output))
         earlier += step.output, step.message.said.reasoning or ""
+    return found, True
 
 
 def _read_beyond(step: WholeStep, checkout: Checkout, downloads: set[str]) -> tuple[str, Side] | None:
@@ -105,9 +110,16 @@ def _written_lines(steps: list[WholeStep], patch: bytes | None) -> set[str]:
 
 def _changes(steps: list[WholeStep], patch: bytes | None) -> Iterator[tuple[set[str], set[str]]]:
     """The lines before and after each edit."""
+    is_in_scratch = False
     for step in steps:
         if not step.succeeded:
             continue
+        for command in step.commands:
+            if command.program == "cd" and command.arguments and command.arguments[0].startswith("/"):
+                is_in_scratch = f"{command.arguments[0]}/".startswith("/tmp/")
+        # A patch says better than the commands what was written.
+        if step.commands and not patch:
+            yield from _shell_changes(step, is_in_scratch=is_in_scratch)
         strings = list(step.strings())
         yield from (_patched(text) for _, text in strings if "*** Begin Patch" in text)
         if step.path and _is_work(step.path):
@@ -118,6 +130,15 @@ def _changes(steps: list[WholeStep], patch: bytes | None) -> Iterator[tuple[set[
             yield old, new
     if patch:
         yield _patched(patch.decode(errors="replace"))
+
+
+def _shell_changes(step: WholeStep, *, is_in_scratch: bool) -> Iterator[tuple[set[str], set[str]]]:
+    script = command_of(step.message.name, step.given)
+    for files, text in written_texts(script, step.commands):
+        if any(_is_work(path) and (path.startswith("/") or not is_in_scratch) for path in files):
+            yield set(), {line.strip() for line in text.split("\n")}
+    if not is_in_scratch:
+        yield from map(_patched, applied_patches(script))
 
 
 def _patched(patch: str) -> tuple[set[str], set[str]]:
