@@ -65,6 +65,11 @@ def test_a_worker_that_was_forked_beside_its_parent_counts_once(tmp_path):
     check(as_json("usage", tmp_path)["total"], sessions=1, allInUsd=2.5)
 
 
+def test_a_worker_whose_file_lies_elsewhere_counts_once(tmp_path):
+    delegating(tmp_path / "lead.jsonl", "lead", results=[summed(sessionFile=str(scout(tmp_path / "workers")))])
+    check(as_json("usage", tmp_path)["total"], sessions=1, allInUsd=2.5)
+
+
 def test_a_workers_own_worker(tmp_path):
     delegating(tmp_path / "lead/cd34/run-0/session.jsonl", "middle", results=[summed()])
     scout(tmp_path / "lead/cd34/run-0/session")

@@ -1,5 +1,6 @@
 """The `pi-subagents` extension keeps each worker's session in a folder that is named for its parent's file."""
 
+import re
 from collections.abc import Collection, Iterable
 from posixpath import dirname
 
@@ -15,6 +16,16 @@ def own_folder(path: str) -> str:
 def file_name(path: str) -> str:
     """The same on any machine, and whether the file is packed or not."""
     return plain_name(path).replace("\\", "/").rpartition("/")[2]
+
+
+def path_end(path: str) -> tuple[str, ...]:
+    """Enough to tell a worker's file, even after its folders were moved."""
+    return tuple(own_folder(path.replace("\\", "/")).split("/")[-3:])
+
+
+def is_in_run_folder(path: str) -> bool:
+    """As a worker's file is, wherever the extension was told to put it."""
+    return re.search(r"/run-\d+/[^/]+$", path.replace("\\", "/")) is not None
 
 
 def lies_in(path: str, folders: Collection[str]) -> bool:

@@ -17,7 +17,7 @@ from supervise.readers.kit.scribe import Scribe
 from supervise.readers.kit.streaming import FileFaults
 from supervise.readers.kit.transcripts import transcript_of
 from supervise.readers.sources.pi.delegation import FileClues
-from supervise.readers.sources.pi.family import files_below, lies_in, own_folder
+from supervise.readers.sources.pi.family import files_below, lies_in, own_folder, path_end
 from supervise.readers.sources.pi.header import Header, read_header
 from supervise.readers.sources.pi.scanner import PiScanner, Scanned
 from supervise.readers.stores.base import Store
@@ -129,9 +129,7 @@ def _link(clues: list[FileClues], files: dict[str, Agent]) -> dict[str, list[str
 
 
 def _has_the_path(clue: FileClues, path: str, worker: Agent) -> bool:
-    """The folders may have been moved, so only the end of the path counts."""
-    recorded = own_folder((clue.path or "").replace("\\", "/"))
-    return recorded.split("/")[-3:] == own_folder(path).split("/")[-3:]
+    return path_end(clue.path or "") == path_end(path)
 
 
 def _is_of_the_run(clue: FileClues, path: str, worker: Agent) -> bool:

@@ -8,7 +8,7 @@ from supervise.readers.find.altered import how_altered
 from supervise.readers.kit.compression import TRANSCRIPT_ENDINGS
 from supervise.readers.kit.copies import one_run_per_session
 from supervise.readers.source import ReadOptions, Run, Source, home_folder
-from supervise.readers.sources.pi.family import file_name, files_below, lies_in, own_folder
+from supervise.readers.sources.pi.family import file_name, files_below, is_in_run_folder, lies_in, own_folder, path_end
 from supervise.readers.sources.pi.header import header_in_name, read_header
 from supervise.readers.stores.base import Store
 from supervise.readers.stores.kept import local_store
@@ -37,10 +37,16 @@ class PiSource(Source):
                 parents.update([file_name(header.parent_session)] if header.parent_session else [])
         folders = set(map(own_folder, sessions))
         # A worker that began as a fork may lie beside its parent, whose own file then has its spend.
-        forks = {name for path in sessions if file_name(path) in parents for name in _workers_files(store, path)}
+        named = (file for path in sessions if file_name(path) in parents for file in _workers_files(store, path))
+        # Only names with a session's id in them, since any file may have another.
+        forks = set(filter(header_in_name, map(file_name, named)))
         roots = {
             path: one for path, one in sessions.items() if not (lies_in(path, folders) or file_name(path) in forks)
         }
+        # So may one that the extension was told to keep in another folder.
+        if any(map(is_in_run_folder, roots)):
+            ends = {path_end(file) for path in sessions for file in _workers_files(store, path)}
+            roots = {path: one for path, one in roots.items() if path_end(path) not in ends}
         return one_run_per_session(self.name, store, roots)
 
     def why_no_run(self, store: Store, path: str, options: ReadOptions) -> str | None:
@@ -75,11 +81,10 @@ class PiSource(Source):
 
 
 def _workers_files(store: Store, path: str) -> set[str]:
-    """Only names with a session's id in them, since any file may have another."""
+    """As its own file names them."""
     from supervise.readers.sources.pi.reader import scan_session
 
     with suppress(OSError):
         if header := read_header(store, path):
-            names = (file_name(clue.path) for clue in scan_session(store, path, header).clues if clue.path)
-            return {name for name in names if header_in_name(name)}
+            return {clue.path for clue in scan_session(store, path, header).clues if clue.path}
     return set()
