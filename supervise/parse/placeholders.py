@@ -25,8 +25,12 @@ _TEST_ENDING = ".test.file"
 _NO_PATCH = b"not a patch\n"
 
 
+def is_placeholder(text: str) -> bool:
+    return re.fullmatch(r"text-[0-9a-f]{10}(\.test\.file)?", text) is not None
+
+
 def placeholder(text: str) -> str:
-    if not text.strip() or re.fullmatch(r"text-[0-9a-f]{10}(\.test\.file)?", text):
+    if not text.strip() or is_placeholder(text):
         return text
     # Masked first, so that a placeholder cannot confirm a guess at a password.
     return "text-" + hashlib.sha256(mask(text).encode(errors="replace")).hexdigest()[:10]

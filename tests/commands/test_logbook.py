@@ -228,6 +228,7 @@ def test_show_says_that_the_files_are_gone(home, path):
         printed = " ".join(supervise("show", ID, *args).stdout.split())
         assert "its files are gone" in printed
         assert "`supervise keep` would have saved them" in printed
+        assert "text-0" not in printed
 
 
 @pytest.mark.parametrize("platform", ["darwin", "win32"])

@@ -13,6 +13,7 @@ from supervise.base.text import counted
 from supervise.commands.kit.settings import Settings
 from supervise.metrics.steps.entries import entries_of
 from supervise.parse.masking import mask_json
+from supervise.parse.placeholders import is_placeholder
 from supervise.readers.plugins import blaming, source_named
 from supervise.readers.stores import locate_file
 from supervise.readers.stores.disk import DiskStore
@@ -59,7 +60,10 @@ class EntryLoader:
         gap = next((mask(part.gap) for part in parts if part.gap), None)
         if not (gap or messages):
             gap = self._why_no_messages(node)
-        return AgentEntries(node, entries_of(node, tree, messages), gap)
+        entries = entries_of(node, tree, messages)
+        if not self._settings.reading.no_text:
+            entries = list(filter(None, map(_without_placeholders, entries)))
+        return AgentEntries(node, entries, gap)
 
     def _why_no_messages(self, node: Node) -> str:
         if self._settings.reading.no_text:
@@ -94,6 +98,16 @@ def with_loaders(trees: Iterable[Tree], settings: Settings) -> Iterator[tuple[Tr
         for group in [list(same)] if place else ([tree] for tree in same):
             loader = EntryLoader((node for tree in group for node in _nodes(tree)), settings)
             yield from ((tree, loader) for tree in group)
+
+
+def _without_placeholders(entry: Entry) -> Entry | None:
+    """The logbook has these in the place of text, and nobody said them. A step stays, though nothing else is left."""
+    if entry.is_in_transcript:
+        return entry
+    entry.text, entry.input, entry.error = (
+        None if text and is_placeholder(text) else text for text in (entry.text, entry.input, entry.error)
+    )
+    return entry if entry.step is not None or entry.text or entry.error else None
 
 
 def _nodes(tree: Tree) -> list[Node]:
