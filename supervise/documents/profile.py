@@ -73,6 +73,8 @@ class WhatIf(Document):
     usd: Measured[float]
     # On the recorded calls. A loss is negative.
     saves_usd: Measured[float]
+    # Runs that could not be replayed, and count as they were.
+    runs_left_out: int = 0
 
 
 class Profile(Document):

@@ -1,5 +1,6 @@
 """Adds runs' profiles up into one document, whose cost is that of `usage`."""
 
+from collections import Counter
 from collections.abc import Iterable
 from heapq import nlargest
 from math import fsum
@@ -22,9 +23,11 @@ def profile_document(runs: Iterable[tuple[RunUsage, RunProfile]], changes: Chang
     """Takes the runs one at a time, and uses their profiles up."""
     total, slices = RunProfile(savings={name: Saving() for name in changes.names}), Slices()
     usages: list[RunUsage] = []
+    left_out = Counter[str]()
     for usage, profile in runs:
         _fit_to_cost(profile, fsum(part.all_in_usd for part in usage.parts))
         _add(total, profile)
+        left_out.update(name for name, saving in profile.savings.items() if saving.why_unknown)
         if len(usages) == 1:
             slices = Slices(map(by_type, slices.at_most(_SLICES)))
         for one in profile.slices:
@@ -34,7 +37,7 @@ def profile_document(runs: Iterable[tuple[RunUsage, RunProfile]], changes: Chang
             slices = Slices(slices.at_most(5 * _SLICES))
         usages.append(usage)
     total.slices, total.has_steps = slices.at_most(_SLICES), total.has_steps or not usages
-    return _document(total, usage_table(usages, [], None))
+    return _document(total, usage_table(usages, [], None), left_out)
 
 
 def _fit_to_cost(profile: RunProfile, cost: float) -> None:
@@ -67,7 +70,7 @@ def _add(total: RunProfile, run: RunProfile) -> None:
         total.savings[name] = Saving(so_far.usd + saving.usd, so_far.why_unknown or saving.why_unknown)
 
 
-def _document(total: RunProfile, usage: UsageTable) -> documents.Profile:
+def _document(total: RunProfile, usage: UsageTable, left_out: Counter[str]) -> documents.Profile:
     cost = usage.total.all_in_usd
     why_floor, why_more_calls = reasons_of(cost), reasons_of(usage.total.calls)
     if total.lacks_agents and not why_more_calls:
@@ -99,16 +102,17 @@ def _document(total: RunProfile, usage: UsageTable) -> documents.Profile:
         polling_calls=floored(total.polling_calls, why_more_calls) if total.has_steps else _NO_STEPS,
         polling_usd=stepwise(total.polling_usd),
         peak_tokens=floored(total.peak_tokens, why_more_calls) if total.has_steps else _NO_STEPS,
-        what_if=[_what_if(name, saving, cost) for name, saving in total.savings.items()],
+        what_if=[_what_if(name, saving, cost, left_out[name]) for name, saving in total.savings.items()],
         unrecorded_calls=usage.unrecorded_calls,
         slices=[documents.Slice(**asdict(one)) for one in total.slices],
     )
 
 
-def _what_if(change: str, saving: Saving, cost: Measured[float]) -> documents.WhatIf:
+def _what_if(change: str, saving: Saving, cost: Measured[float], left_out: int) -> documents.WhatIf:
     """One run that cannot be replayed does not hide what the others would save."""
     saves = half_up(saving.usd, 6)
     if saving.why_unknown and not saves:
-        return documents.WhatIf(change=change, usd=missing(saving.why_unknown), saves_usd=missing(saving.why_unknown))
+        unknown = missing(saving.why_unknown)
+        return documents.WhatIf(change=change, usd=unknown, saves_usd=unknown, runs_left_out=left_out)
     after = floored(dollars(max(0.0, known_part(cost) - saving.usd)), reasons_of(cost))
-    return documents.WhatIf(change=change, usd=after, saves_usd=saves)
+    return documents.WhatIf(change=change, usd=after, saves_usd=saves, runs_left_out=left_out)

@@ -141,6 +141,14 @@ def test_spend_without_steps_is_other(tmp_path):
     assert as_json("profile", run_of(tmp_path, call(1, 1000), *worker))["workerStartupUsd"] == Unknown()
 
 
+def test_a_what_if_says_how_many_runs_it_leaves_out(tmp_path):
+    worker = spawn(0, 6), settle(0, 7, spend=spent(1000, 100, 0.02))
+    write(tmp_path / "sums", {"journal.jsonl": [root(), *worker, END]})
+    write(tmp_path / "steps", {"journal.jsonl": [root() | {"records": ["steps"]}, call(1, 9000, written=9000), END]})
+    check(as_json("profile", tmp_path)["whatIf"][0], savesUsd=usd(-9000 * 2.25), runsLeftOut=1)
+    assert "apart from 1 run that cannot be replayed" in " ".join(supervise("profile", tmp_path).stdout.split())
+
+
 @pytest.mark.parametrize("flags", [("--reprice", "workers"), ("--reprice", "=x"), ("--compact-at", 0)])
 def test_a_change_that_makes_no_sense_is_refused(tmp_path, flags):
     assert repr(flags[1]) in error_of("profile", tmp_path, *flags, code=2)

@@ -2,6 +2,7 @@
 
 from supervise.base.measured import NEVER_HAS, Unavailable, known_part
 from supervise.base.money import usd
+from supervise.base.text import counted
 from supervise.documents.profile import WhatIf
 
 ASSUMPTION = "Each assumes the same work."
@@ -27,7 +28,9 @@ def sentence(what_if: WhatIf) -> str:
         return f"{subject} cannot be priced: {saved.unavailable.removeprefix(NEVER_HAS)}."
     if abs(saved) < _LEAST_USD:
         return f"{subject} would change nothing."
-    return f"{subject} would save about {usd(saved)}." if saved > 0 else f"{subject} would cost {usd(-saved)} more."
+    effect = f"save about {usd(saved)}" if saved > 0 else f"cost {usd(-saved)} more"
+    apart = f", apart from {counted(what_if.runs_left_out, 'run')} that cannot be replayed"
+    return f"{subject} would {effect}{apart if what_if.runs_left_out else ''}."
 
 
 def ranked(what_ifs: list[WhatIf]) -> list[WhatIf]:
