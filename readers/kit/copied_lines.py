@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from supervise.parse.patch import is_test_file
-from supervise.readers.kit.commands import Command, command_of, word_set
+from supervise.readers.kit.commands import Command, word_set
 from supervise.readers.kit.git_reads import Checkout, Side
 from supervise.readers.kit.operands import PRINTERS, changed_files, printed_files
 from supervise.readers.kit.shell import verb_of
@@ -18,6 +18,7 @@ _MOST_SEARCHES = 200
 _MARGIN = re.compile(r"(?: {0,8}\d{1,9}[-:→\t|])?([-+]?)")
 _FILE_HEADER = re.compile(r"(?:\+\+\+|\*\*\* (?:Add|Update) File:) (?:b/)?([^\t]+)")
 _NEW_TEXT = word_set("new_string newString new_str newText new_text new_source content file_text")
+_SCRIPT = word_set("command cmd keystrokes")
 _OLD_TEXT = word_set("old_string oldString old_str oldText old_text")
 # They print no code.
 _SILENT = word_set(": [ cd echo export false ls mkdir printf pwd set sleep tee test true")
@@ -118,7 +119,7 @@ def _changes(steps: list[WholeStep], patch: bytes | None) -> Iterator[tuple[set[
             if command.program == "cd" and command.arguments and command.arguments[0].startswith("/"):
                 is_in_scratch = f"{command.arguments[0]}/".startswith("/tmp/")
         # A patch says better than the commands what was written.
-        if step.commands and not patch:
+        if not patch:
             yield from _shell_changes(step, is_in_scratch=is_in_scratch)
         strings = list(step.strings())
         yield from (_patched(text) for _, text in strings if "*** Begin Patch" in text)
@@ -133,7 +134,7 @@ def _changes(steps: list[WholeStep], patch: bytes | None) -> Iterator[tuple[set[
 
 
 def _shell_changes(step: WholeStep, *, is_in_scratch: bool) -> Iterator[tuple[set[str], set[str]]]:
-    script = command_of(step.message.name, step.given)
+    script = "\n".join(text for key, text in step.strings() if key in _SCRIPT)
     for files, text in written_texts(script, step.commands):
         if any(_is_work(path) and (path.startswith("/") or not is_in_scratch) for path in files):
             yield set(), {line.strip() for line in text.split("\n")}
