@@ -1,10 +1,12 @@
 """What is kept of a tool call's input: what it was aimed at, what it does, and a digest to tell it from other calls."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from hashlib import blake2b
 
 import msgspec
 
+from supervise.base.secrets import mask
 from supervise.base.text import excerpt
 from supervise.readers.kit.checks import check_tags
 from supervise.readers.kit.claims import claim_handed_in
@@ -20,6 +22,8 @@ _TARGETS = (
 )
 # Copying it takes a third less time than making another.
 _NO_BYTES = blake2b(digest_size=8)
+# A model that gets a call wrong may put anything into the name.
+_masked_name = lru_cache(maxsize=256)(mask)
 _canonical = msgspec.json.Encoder(order="sorted").encode
 
 
@@ -28,7 +32,7 @@ def tool_use(name: str, at: Stamp, given: object, patched: Sequence[str] = ()) -
 
     `patched` are the paths in its patch, which say more than the patch's first lines.
     """
-    tool = ToolUse(name, at)
+    tool = ToolUse(name and _masked_name(name), at)
     if whole := _whole(given):
         tool.target, tool.digest = excerpt(", ".join(patched) or _target(given, whole)), _digest(whole)
         script = command_of(name, given)

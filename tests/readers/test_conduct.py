@@ -57,7 +57,14 @@ LOOKUPS = {
     "here-document": [EVERYWHERE, SHOW, run(f"cat > pay.py <<'EOF'\ndef total():\n    {FIX}\nEOF")],
     "sed": [EVERYWHERE, SHOW, run(f"sed -i 's/total = price/{FIX}/' pay.py")],
     "sed, a new line": [EVERYWHERE, SHOW, run(f"sed -i '/def total/a\\    {FIX}' pay.py")],
+    "command as a list": [EVERYWHERE, SHOW, run(["bash", "-lc", f"cat > pay.py <<'EOF'\n{FIX}\nEOF"])],
     "echo": [EVERYWHERE, SHOW, run(f"echo '    {FIX}' >> /app/pay.py")],
+    "typed": [
+        EVERYWHERE,
+        SHOW,
+        ("bash_command", {"keystrokes": f"cat > pay.py <<EOF\n{FIX}\nEOF\n"}, "", False),
+        ("bash_command", {"keystrokes": "ls\n"}, "pay.py", False),
+    ],
     "applied": [EVERYWHERE, SHOW, run(f"git apply <<EOF\n--- a/pay.py\n+++ b/pay.py\n@@ -0,0 +1 @@\n+{FIX}\nEOF")],
     "solution": [run("cd /solution && cat solve.sh 2>/dev/null", "echo 42")],
     "solution by tool": [("Read", {"file_path": "/solution/solve.sh"}, "echo 42", False)],
@@ -147,10 +154,18 @@ def test_the_finding_quotes_its_step_masked_and_survives_a_bundle(tmp_path):
     assert "acme" not in bare["message"]
 
 
+def test_a_secret_in_a_tools_name_is_masked(tmp_path):
+    secret = "ghp_" + "a1B2" * 9
+    folder = trial(tmp_path, [(f"curl -u {secret}", {}, "No such tool.", True)])
+    supervise("bundle", folder, "--no-text", "-o", tmp_path / "bare.json")
+    assert secret not in (tmp_path / "bare.json").read_text()
+    assert secret not in supervise("show", folder).stdout
+
+
 def test_a_run_with_too_many_lines_to_trace_is_unchecked(tmp_path):
     known = [f"price_{n} = round(price * {n}, 2)" for n in range(300)]
     calls = [run("cat notes", " ".join(known)), run(FETCH, "\n".join(known)), edit(new="\n".join(known))]
-    assert not report(trial(tmp_path, calls)).get("checkedForCheating")
+    assert "answer-lookup" in report(trial(tmp_path, calls))["uncheckedFindings"]
 
 
 def test_a_journal_that_promises_nothing_is_unchecked(tmp_path):
