@@ -25,7 +25,7 @@ from supervise.commands.kit.loading import RunLike
 from supervise.commands.kit.outputs import Outputs
 from supervise.commands.kit.queries import Query
 from supervise.commands.kit.rollout_files import whole_rows
-from supervise.commands.kit.settings import ExecutionOptions, path_text, resolve_settings
+from supervise.commands.kit.settings import ExecutionOptions, Settings, path_text, resolve_settings
 from supervise.commands.kit.usage_filter import UsageFilter
 from supervise.commands.report import report_run
 from supervise.commands.search import Search
@@ -194,12 +194,14 @@ def list_runs(
     finding: str | None = None,
     cause: str | None = None,
     sort: str | None = None,
+    limit: int | None = None,
+    jobs: int = 1,
     **options: Unpack[RoundOptions],
 ) -> list[Cell]:
     """A round's runs as its rollup lists them, filtered, and sorted with the largest first."""
     require_type(sort, str | None, "sort", "a column's name")
     wanted = runs.RunFilter(arm, instance, failure, finding, cause)
-    return runs.list_runs(path_text(out, "out"), resolve_settings(options), wanted, sort)
+    return runs.list_runs(path_text(out, "out"), _with_jobs(options, jobs), wanted, sort)[: _limit(limit)]
 
 
 def list_sessions(
@@ -210,12 +212,14 @@ def list_sessions(
     cwd: PathLike | None = None,
     prices: PathLike | None = None,
     no_text: bool = False,
+    limit: int | None = None,
+    jobs: int = 1,
 ) -> list[SessionRow]:
     """The harness sessions on this machine, newest first."""
     _require_harness(harness)
     wanted = sessions.SessionFilter(_ms(since), _ms(until), harness, _text(cwd, "cwd"))
-    settings = resolve_settings({"prices": prices, "no_text": no_text})
-    return sessions.session_rows(sessions.find_sessions(settings, wanted))
+    settings = _with_jobs({"prices": prices, "no_text": no_text}, jobs)
+    return sessions.session_rows(sessions.find_sessions(settings, wanted)[: _limit(limit)])
 
 
 def usage(
@@ -227,6 +231,7 @@ def usage(
     harness: str | None = None,
     cwd: PathLike | None = None,
     timezone: str | None = None,
+    jobs: int = 1,
     **options: Unpack[RoundOptions],
 ) -> Usage:
     """Where the money went, over a round or else this machine's sessions. `by` takes what `--by` does."""
@@ -235,7 +240,7 @@ def usage(
     require_type(timezone, str | None, "timezone", "a time zone's name")
     wanted = UsageFilter(_ms(since), _ms(until), harness, _text(cwd, "cwd"))
     keys = [by] if isinstance(by, str) else list(by)
-    return usage_document(spend.usage(_text(source, "source"), resolve_settings(options), wanted, keys, timezone))
+    return usage_document(spend.usage(_text(source, "source"), _with_jobs(options, jobs), wanted, keys, timezone))
 
 
 def profile(
@@ -247,6 +252,7 @@ def profile(
     until: datetime | None = None,
     harness: str | None = None,
     cwd: PathLike | None = None,
+    jobs: int = 1,
     **options: Unpack[RoundOptions],
 ) -> Profile:
     """What the money bought, in a run, a round or else this machine's sessions. `reprice` takes `WHO=MODEL`."""
@@ -255,7 +261,7 @@ def profile(
     models = reprice if isinstance(reprice, Iterable) and not isinstance(reprice, str) else [reprice]
     changes = profiling.changes_from(sizes, models)
     wanted = UsageFilter(_ms(since), _ms(until), harness, _text(cwd, "cwd"))
-    return profiling.profile(_text(source, "source"), resolve_settings(options), wanted, changes)
+    return profiling.profile(_text(source, "source"), _with_jobs(options, jobs), wanted, changes)
 
 
 def search(
@@ -269,20 +275,19 @@ def search(
     harness: str | None = None,
     cwd: PathLike | None = None,
     mask_secrets: bool = True,
+    jobs: int = 1,
     **options: Unpack[RoundOptions],
 ) -> SearchResult:
     """The entries that have this text, in a round or else this machine's sessions. `kinds` takes what `--in` does."""
     _require_harness(harness)
     require_type(query, str, "query", "text")
     require_type(kinds, Iterable, "kinds", "a name or several")
-    if limit is not None and not (isinstance(limit, Integral) and limit > 0):
-        raise ArgumentError(f"limit must be a whole number above zero, not {limit!r}.")
     if options.get("no_text"):
         raise ArgumentError("A search needs the text that no_text leaves out.")
     names = (kinds,) if isinstance(kinds, str) else tuple(kinds)
     wanted = Query(query, names, _ms(since), _ms(until), harness, _text(cwd, "cwd"))
-    settings = replace(resolve_settings(options), masks_transcripts=mask_secrets)
-    found = Search(wanted, _text(source, "source"), settings, limit)
+    settings = replace(_with_jobs(options, jobs), masks_transcripts=mask_secrets)
+    found = Search(wanted, _text(source, "source"), settings, _limit(limit))
     hits = [SearchHit.model_validate(row) for run in found for row in hit_rows(run)]
     return SearchResult(hits=hits, more=found.end.more, not_searched=found.end.not_searched)
 
@@ -301,10 +306,13 @@ def keep(
     return keep_sessions(to_keep(ids, wanted, resolve_settings({})))
 
 
-def forget(*ids: str, until: datetime | None = None, cwd: PathLike | None = None) -> list[ForgottenSession]:
+def forget(
+    *ids: str, until: datetime | None = None, harness: str | None = None, cwd: PathLike | None = None
+) -> list[ForgottenSession]:
     """Removes the sessions that meet all that is given from the logbook and the hook's log, and empties the cache."""
     _require_ids(ids)
-    found = forgetting.to_forget(ids, _ms(until), _text(cwd, "cwd"), resolve_settings({}))
+    _require_harness(harness)
+    found = forgetting.to_forget(ids, _ms(until), harness, _text(cwd, "cwd"), resolve_settings({}))
     forgetting.forget(found)
     return [one.row() for one in found]
 
@@ -351,10 +359,11 @@ def list_history(
     suite: str | None = None,
     dim: Mapping[str, str] | None = None,
     since: datetime | None = None,
+    until: datetime | None = None,
     history: PathLike | None = None,
 ) -> list[HistoryRow]:
     """A row for each recorded sweep and arm, oldest first."""
-    return sweeps.list_history(_text(history, "history"), arm, suite, dim or {}, _ms(since))
+    return sweeps.list_history(_text(history, "history"), arm, suite, dim or {}, _ms(since), _ms(until))
 
 
 def write_bundle(source: RunLike, output: PathLike, **options: Unpack[RunOptions]) -> None:
@@ -370,10 +379,11 @@ def write_export(
     table: str | None = None,
     rollout: Mapping[str, object] | None = None,
     mask_secrets: bool = True,
+    jobs: int = 1,
     **options: Unpack[RunOptions],
 ) -> None:
     """Writes a run or a round as `supervise export` does. `rollout` holds the options of rollout rows."""
-    settings = replace(resolve_settings(options), masks_transcripts=mask_secrets)
+    settings = replace(_with_jobs(options, jobs), masks_transcripts=mask_secrets)
     export.write_export(path_text(source, "source"), path_text(output, "output"), settings, to, table, rollout or {})
 
 
@@ -384,6 +394,7 @@ def compare(
     attempts: int | None = None,
     expect: Iterable[str] = (),
     history: PathLike | None = None,
+    jobs: int = 1,
     **options: Unpack[RoundOptions],
 ) -> Comparisons:
     """Each arm's figures, and each against the baseline. A mapping gives all of a source's attempts one arm's name."""
@@ -397,7 +408,7 @@ def compare(
     if attempts is not None and not (isinstance(attempts, Integral) and attempts > 0):
         raise ArgumentError(f"attempts must be a whole number above zero, not {attempts!r}.")
     how = CompareOptions(baseline, threshold, attempts, list(map(str, expect)), _text(history, "history"))
-    return compare_sources(named, resolve_settings(options), how)[0]
+    return compare_sources(named, _with_jobs(options, jobs), how)[0]
 
 
 def _comparable(source: "Comparable") -> "str | Rollup | pl.DataFrame":
@@ -457,6 +468,17 @@ def report_stem(run: PathLike | Report) -> str:
         return stem_of(run.run_ref)
     store, path = locate(path_text(run, "run"))
     return stem_of(store.ref(path))
+
+
+def _with_jobs(options: Mapping[str, object], jobs: int) -> Settings:
+    require_type(jobs, Integral, "jobs", "a whole number")
+    return resolve_settings(options, ExecutionOptions(max(jobs, 1)))
+
+
+def _limit(limit: int | None) -> int | None:
+    if limit is not None and not (isinstance(limit, Integral) and limit > 0):
+        raise ArgumentError(f"limit must be a whole number above zero, not {limit!r}.")
+    return limit
 
 
 def _ms(moment: datetime | None) -> int | None:

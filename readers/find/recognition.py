@@ -1,6 +1,7 @@
 """From what a user names to the one run that it stands for."""
 
 import os
+import shlex
 from collections.abc import Callable, Iterable
 from typing import Any, TypeAlias
 
@@ -32,7 +33,7 @@ Gone: TypeAlias = Callable[[list[Run]], dict[str, Run]]
 
 def find_run(name: str, options: ReadOptions, gone: Gone = lambda runs: {}) -> tuple[Store, Run]:
     """A path or URL, `<file>#<session>`, the id of a session on this machine, or `-`."""
-    store, path, run = _piped(options) if name == STDIN else _named(name, options)
+    store, path, run = piped_run(options) if name == STDIN else _named(name, options)
     if run:
         return store, run
     if (unpacked := open_if_archive(store, path))[0] is not store:
@@ -50,18 +51,18 @@ def find_run(name: str, options: ReadOptions, gone: Gone = lambda runs: {}) -> t
         if not is_url(name) and name == os.path.basename(name) and (run := _session_called(name, options, gone)):
             return local_store(), run
         raise missing
-    raise _not_one_run(store, path, options)
+    raise _not_one_run(name, store, path, options)
 
 
-def _not_one_run(store: Store, path: str, options: ReadOptions) -> SuperviseError:
-    listing = store.list(path) or {}
+def _not_one_run(name: str, store: Store, path: str, options: ReadOptions) -> SuperviseError:
+    listing, typed = store.list(path) or {}, shlex.quote(name)
+    to_type = f"`supervise runs {typed}` lists them to choose from, and `supervise round {typed}` sums them up."
     if listing and (runs := runs_at_top(store, path, options)):
-        files = listed(sorted({os.path.basename(run.path) for run in runs}), 3, "`supervise runs` lists them all")
+        files = listed(sorted({os.path.basename(run.path) for run in runs}), 3)
         return SuperviseError(
-            f"{store.ref(path)} is a folder with {counted(len(runs), 'run')}, in {files}. "
-            "Name the file, or use `supervise round` for the whole folder."
+            f"{store.ref(path)} is a folder with {counted(len(runs), 'run')}, in {files}. Name one: {to_type}"
         )
-    hint = " For a folder of many runs, use `supervise round`." if any(listing.values()) else ""
+    hint = f" If it holds many runs, {to_type}" if any(listing.values()) else ""
     return no_run_in(store, path, built_in_sources(), options, hint)
 
 
@@ -70,7 +71,7 @@ def _named(name: str, options: ReadOptions) -> tuple[Store, str, Run | None]:
     return store, path, recognise(store, path, options)
 
 
-def _piped(options: ReadOptions) -> tuple[Store, str, Run | None]:
+def piped_run(options: ReadOptions) -> tuple[Store, str, Run | None]:
     """Standard input has no name, so where its content is not enough, each source may try the names that it knows."""
     from supervise.readers.stores.piped import FOLDER, standard_input
 

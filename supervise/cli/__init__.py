@@ -19,11 +19,11 @@ from supervise.base.text import printable_lines
 from supervise.cli.streams import warn
 
 _GROUPS = {
-    "Everything, in a browser": ("view",),
-    "One run": ("report", "show", "watch", "diff"),
-    "This machine's sessions": ("sessions", "usage", "profile", "search", "keep", "forget", "statusline"),
-    "Many runs together (a round)": ("round", "runs", "compare", "history", "status"),
-    "Getting runs in and out": ("collect", "hook", "export", "bundle"),
+    "See what happened": ("view", "report", "show", "watch", "diff"),
+    "Spend less": ("usage", "profile", "statusline"),
+    "Keep and find sessions": ("sessions", "search", "keep", "forget"),
+    "Judge a benchmark": ("round", "runs", "compare", "history", "status"),
+    "Get runs in and out": ("collect", "hook", "export", "bundle"),
 }
 _COMMANDS = [name for names in _GROUPS.values() for name in names]
 _EXIT_CODES = """\b
@@ -56,7 +56,7 @@ def commands() -> None:
     """What a tree of agents did, what it cost, and whether it worked.
 
     A run is one supervisor agent and the workers (subagents) that it started. A session of Claude Code or Codex is one
-    run, and so is an attempt at a benchmark's task.
+    run, and so is an attempt at a benchmark's task. A round is many runs.
 
     Start with `supervise view`, or with `supervise report --last` for your latest session. `supervise COMMAND --help`
     has options and examples.

@@ -7,11 +7,14 @@ import click
 from supervise.cli import options as shared
 
 
-@click.command("bundle", epilog=shared.examples("bundle runs/task-1/baseline -o run.json"))
-@click.argument("run")
+@click.command(
+    "bundle", epilog=shared.examples("bundle --last -o session.json", "bundle runs/task-1/baseline -o run.json")
+)
+@click.argument("run", required=False)
+@shared.last
 @click.option("-o", "--output", required=True, metavar="FILE", help="The file to write.")
 @shared.run_reading
-def command(run: str, output: str, **options: Any) -> None:
+def command(run: str | None, last: bool, output: str, **options: Any) -> None:
     """Save a run as one file that gives the same report anywhere.
 
     RUN is anything that `supervise report` takes. The file holds the run's logs and patches, or excerpts of a session's
@@ -19,4 +22,5 @@ def command(run: str, output: str, **options: Any) -> None:
     """
     from supervise.commands.export import write_bundle
 
-    write_bundle(run, output, shared.settings_from(options))
+    settings = shared.settings_from(options)
+    write_bundle(shared.one_run(run, last, settings), output, settings)

@@ -37,7 +37,7 @@ from supervise.storage.pages import save_page
     help="A list of the instances that every arm should have. A missing one counts as an attempt with no verdict.",
 )
 @shared.format_option("headline", "markdown", "json", "html", "csv", "latex")
-@shared.together(shared.opening, shared.quiet, shared.history_file)
+@shared.together(shared.opening, shared.no_write, shared.quiet, shared.history_file)
 @shared.together(shared.execution, shared.round_reading, shared.arm_gates)
 def command(sources: tuple[str, ...], kind: str | None, opens: bool, quiet: bool, **options: Any) -> int:
     """Say whether one setup beats another, and at what price.

@@ -16,7 +16,8 @@ from supervise.cli.streams import on_terminal, warn
         "export results --to rollout -o rows.jsonl",
     ),
 )
-@click.argument("source")
+@click.argument("source", required=False)
+@shared.last
 @click.option(
     "--to",
     "kind",
@@ -52,7 +53,9 @@ from supervise.cli.streams import on_terminal, warn
     help="For rollout and atif: mask the secrets in transcripts (the default), or keep them as they were.",
 )
 @shared.together(shared.quiet, shared.execution, shared.run_reading)
-def command(source: str, kind: str, output: str, table: str | None, quiet: bool, **options: Any) -> None:
+def command(
+    source: str | None, last: bool, kind: str, output: str, table: str | None, quiet: bool, **options: Any
+) -> None:
     """Write a run or a round in a form that other tools read.
 
     SOURCE is anything that `supervise report` or `supervise round` takes.
@@ -70,6 +73,6 @@ def command(source: str, kind: str, output: str, table: str | None, quiet: bool,
     from supervise.commands.export import write_export
 
     settings = replace(shared.settings_from(options, quiet=quiet), masks_transcripts=masks)
-    write_export(source, output, settings, kind, table, given)
+    write_export(shared.one_run(source, last, settings, quiet=quiet), output, settings, kind, table, given)
     if on_terminal() and not quiet:
         warn(f"Wrote {output}")

@@ -17,15 +17,9 @@ _LISTED = 20
 
 @click.command("forget", epilog=shared.examples("forget 5e551011", "forget --until 90d --yes"))
 @click.argument("ids", metavar="[ID]...", nargs=-1)
-@click.option(
-    "--until",
-    metavar="WHEN",
-    callback=shared.moment,
-    help="The sessions that were last active by then: a date (2026-07-01), a time (2026-07-01T18:30) or an age (90d).",
-)
-@click.option("--cwd", metavar="DIR", help="The sessions that ran in this folder or below it.")
+@shared.together(shared.until("the sessions last active"), shared.harness, shared.cwd)
 @click.option("--yes", is_flag=True, help="Do not ask first.")
-def command(ids: tuple[str, ...], until: int | None, cwd: str | None, yes: bool) -> None:
+def command(ids: tuple[str, ...], until: int | None, harness: str | None, cwd: str | None, yes: bool) -> None:
     """Remove sessions from the logbook, for good.
 
     Their figures, their kept text and their entries in the hook's default log go, and the cache is emptied. A
@@ -33,9 +27,9 @@ def command(ids: tuple[str, ...], until: int | None, cwd: str | None, yes: bool)
     """
     from supervise.commands.forget import forget, to_forget
 
-    if not (yes or (sys.stdin is not None and sys.stdin.isatty())) and (ids or cwd or until is not None):
+    if not (yes or (sys.stdin is not None and sys.stdin.isatty())) and (ids or harness or cwd or until is not None):
         raise click.UsageError("There is no terminal to ask on. Give --yes to forget without being asked.")
-    sessions = to_forget(ids, until, cwd, shared.settings_from({}))
+    sessions = to_forget(ids, until, harness, cwd, shared.settings_from({}))
     if not sessions:
         warn("No session matches, so nothing was removed.")
         return

@@ -27,13 +27,7 @@ if TYPE_CHECKING:
     callback=shared.key_values,
     help="Only the sweeps with this setting, as given to `round --dim`. Repeatable.",
 )
-@click.option(
-    "--since",
-    metavar="WHEN",
-    callback=shared.moment,
-    help="Only the sweeps recorded since then: a date (2026-07-01, today), a time (2026-07-01T18:30) or an age "
-    "(12h, 7d).",
-)
+@shared.together(shared.since("the sweeps recorded"), shared.until("the sweeps recorded"))
 @shared.together(shared.format_option("table", "json", "csv", "html"), shared.history_file)
 def command(kind: str | None, **wanted: Any) -> None:
     """List the results of recorded rounds, oldest first.

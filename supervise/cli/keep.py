@@ -12,8 +12,8 @@ from supervise.cli.streams import emit, warn
 
 @click.command("keep", epilog=shared.examples("keep", "keep --since 7d --cwd ."))
 @click.argument("ids", metavar="[ID]...", nargs=-1)
-@shared.session_filters
-def command(ids: tuple[str, ...], **wanted: Any) -> None:
+@shared.together(shared.session_filters, shared.quiet)
+def command(ids: tuple[str, ...], quiet: bool, **wanted: Any) -> None:
     """Copy sessions' files into the logbook, to outlive the originals.
 
     This keeps the whole text of this machine's sessions, or of those with these ids: compressed, with any secrets in
@@ -22,12 +22,13 @@ def command(ids: tuple[str, ...], **wanted: Any) -> None:
     from supervise.commands.keep import keep_sessions, to_keep
     from supervise.commands.kit.local_sessions import SessionFilter
 
-    found = to_keep(ids, SessionFilter(**wanted), shared.settings_from({}))
+    found = to_keep(ids, SessionFilter(**wanted), shared.settings_from({}, quiet=quiet))
     if not found:
-        warn("No session with files was found, so nothing was kept.")
+        if not quiet:
+            warn("No session with files was found, so nothing was kept.")
         return
     kept = keep_sessions(found)
-    if kept.sessions:
+    if kept.sessions and not quiet:
         news = f"Copied {counted(kept.files_copied, 'file')} of {counted(kept.changed, 'session')}."
         emit(f"Kept {counted(kept.sessions, 'session')} in {kept.folder}\n")
         emit(f"{news}\n" if kept.changed else "Nothing has changed since the last time.\n")

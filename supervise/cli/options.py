@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 from typing import Any, TypeVar
 
 import click
+from msgspec.structs import replace
 
 from supervise.base.secrets import mask_path
 from supervise.base.show_command import READ_WITH
@@ -29,9 +30,9 @@ def together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
     return apply
 
 
-def format_option(*kinds: str) -> Callable[[Any], Any]:
+def format_option(*kinds: str, default: str | None = None) -> Callable[[Any], Any]:
     """Every command also takes `text`."""
-    default = (
+    default = default or (
         "a summary on a terminal, else the headline (a few lines of key=value)" if "headline" in kinds else kinds[0]
     )
     return click.option(
@@ -82,6 +83,21 @@ def moment(ctx: click.Context, param: click.Parameter, given: str | None) -> int
         ) from None
 
 
+def since(what: str) -> Callable[[Any], Any]:
+    words = f"Only {what} since then: a date (2026-07-01, today), a time (2026-07-01T18:30) or an age (12h, 7d)."
+    return click.option("--since", metavar="WHEN", callback=moment, help=words)
+
+
+def until(what: str) -> Callable[[Any], Any]:
+    words = f"Only {what} by then: a date, which includes its whole day, a time or an age."
+    return click.option("--until", metavar="WHEN", callback=moment, help=words)
+
+
+def limit(what: str, default: str, least: int = 1) -> Callable[[Any], Any]:
+    words = f"List at most this many {what}. Default: {default}."
+    return click.option("--limit", type=click.IntRange(min=least), metavar="N", help=words)
+
+
 class TakesRun(click.Command):
     """Its help ends with what each source takes, which means importing them all."""
 
@@ -94,9 +110,24 @@ class TakesRun(click.Command):
 
 harness = click.option("--harness", type=click.Choice(sorted(HARNESS_NAMES)), help="Only the sessions of this program.")
 document_format = format_option("headline", "markdown", "json", "html")
-last = click.option(
-    "--last", is_flag=True, help="In place of RUN: the newest session in the current folder, or else on this machine."
+cwd = click.option("--cwd", metavar="DIR", help="Only the sessions that ran in this folder or below it.")
+timezone = click.option(
+    "--timezone",
+    metavar="ZONE",
+    is_eager=True,
+    help="The time zone of days and times, such as UTC or Asia/Tokyo. Default: this machine's.",
 )
+last = click.option(
+    "--last", is_flag=True, help="Take the newest session of the current folder, or else of this machine."
+)
+worker = click.option(
+    "--worker", metavar="ID", help="Only this agent. Give its id, its name or a part of either, or `supervisor`."
+)
+keep_secrets = click.option("--keep-secrets", is_flag=True, help="Do not mask the secrets in transcripts.")
+no_write = click.option(
+    "--no-write", is_flag=True, help="Write no report, and add nothing to the logbook or the cache."
+)
+force = click.option("--force", is_flag=True, help="Read every run again, even if it has not changed.")
 quiet = click.option("--quiet", is_flag=True, help="Print nothing but errors.")
 prices = click.option(
     "--prices",
@@ -155,7 +186,7 @@ writing = together(
         metavar="DIR",
         help="Write reports into this folder or bucket URL, and leave the input as it is.",
     ),
-    click.option("--no-write", is_flag=True, help="Write no report files."),
+    no_write,
     click.option(
         "--html", is_flag=True, help="Also write the report as an HTML page. Once there, it is kept up to date."
     ),
@@ -168,7 +199,7 @@ jobs = click.option(
 execution = together(
     jobs,
     click.option("--scheduler", metavar="ADDRESS", help="Read the runs on the Dask cluster whose scheduler is here."),
-    click.option("--force", is_flag=True, help="Read every run again, even if it has not changed."),
+    force,
 )
 gates = together(
     click.option(
@@ -225,51 +256,30 @@ def latest_session(settings: Settings, *, quiet: bool = False) -> str:
     return run
 
 
+def source_or_last(source: str | None, last: bool, settings: Settings, *, quiet: bool = False) -> str | None:
+    if source is not None and last:
+        raise click.UsageError("Give SOURCE or --last, not both.")
+    return latest_session(settings, quiet=quiet) if last else source
+
+
+def one_run(run: str | None, last: bool, settings: Settings, *, quiet: bool = False) -> str:
+    if (run is None) != last:
+        raise click.UsageError("Give either RUN (a file, a folder or a session's id) or --last.")
+    return latest_session(settings, quiet=quiet) if run is None else run
+
+
 def settings_from(options: dict[str, Any], *, quiet: bool = False, saves_results: bool = True) -> Settings:
-    """From the `execution` and reading options, which are all that is left in `options`."""
+    """From --no-write, --keep-secrets and the `execution` and reading options, which are all that is left in `options`."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     jobs, scheduler, force = (options.pop(name, None) for name in ("jobs", "scheduler", "force"))
+    saves_results = not options.pop("no_write", False) and saves_results
+    masks = not options.pop("keep_secrets", False)
     progress = None if quiet else progress_bar
     execution = ExecutionOptions(
         jobs or cores, scheduler, bool(force), saves_results, saves_results, progress, warn=warn
     )
-    return resolve_settings(options, execution)
+    return replace(resolve_settings(options, execution), masks_transcripts=masks)
 
 
-session_filters = together(
-    click.option(
-        "--since",
-        metavar="WHEN",
-        callback=moment,
-        help="Only the sessions active since then: a date (2026-07-01, today), a time (2026-07-01T18:30) or an age "
-        "(12h, 7d).",
-    ),
-    click.option("--until", metavar="WHEN", callback=moment, help="Only the sessions that had started by then."),
-    harness,
-    click.option("--cwd", metavar="DIR", help="Only the sessions that ran in this folder or below it."),
-)
-
-
-spend_filters = together(
-    click.option(
-        "--since",
-        metavar="WHEN",
-        callback=moment,
-        help="Only the model calls since then: a date (2026-07-01, today), a time (2026-07-01T18:30) "
-        "or an age (12h, 7d).",
-    ),
-    click.option(
-        "--until",
-        metavar="WHEN",
-        callback=moment,
-        help="Only the model calls up to then. A date includes its whole day.",
-    ),
-    harness,
-    click.option("--cwd", metavar="DIR", help="Only the sessions that ran in this folder or below it."),
-    click.option(
-        "--timezone",
-        metavar="ZONE",
-        is_eager=True,
-        help="The time zone of days and times, such as UTC or Asia/Tokyo. Default: this machine's.",
-    ),
-)
+session_filters = together(since("the sessions active"), until("the sessions that had started"), harness, cwd)
+spend_filters = together(since("the model calls made"), until("the model calls made"), harness, cwd, timezone)

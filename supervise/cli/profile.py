@@ -60,7 +60,7 @@ def _same_command(source: str | None) -> str:
     "You can repeat it.",
 )
 @shared.spend_filters
-@click.option("--no-write", is_flag=True, help="Add nothing to the logbook or the cache.")
+@shared.no_write
 @shared.together(
     shared.format_option("text", "markdown", "json", "html"), shared.opening, shared.execution, shared.round_reading
 )
@@ -72,7 +72,6 @@ def command(
     timezone: str | None,
     kind: str | None,
     opens: bool,
-    no_write: bool,
     **options: Any,
 ) -> None:
     """Show what the money bought, and what would save it.
@@ -81,14 +80,11 @@ def command(
     over its life there, for this machine's agent sessions. Give SOURCE, which is a run or a round, to profile that
     instead.
     """
-    if source is not None and last:
-        raise click.UsageError("Give SOURCE or --last, not both.")
     shared.repeat_in_show_commands(options)
     changes = changes_from(compact_at, reprice)
     wanted = UsageFilter(*map(options.pop, UsageFilter.__struct_fields__))
-    settings = shared.settings_from(options, saves_results=not no_write)
-    if last:
-        source = shared.latest_session(settings, quiet=False)
+    settings = shared.settings_from(options)
+    source = shared.source_or_last(source, last, settings)
     found = profile(source, settings, wanted, changes, timezone)
     again = _same_command(source)
     if kind == "json":

@@ -28,11 +28,7 @@ if TYPE_CHECKING:
 )
 @click.argument("run", required=False)
 @shared.last
-@click.option(
-    "--worker",
-    metavar="ID",
-    help="Show one agent and its steps. Give its id, its name or a part of either, or `supervisor`.",
-)
+@shared.worker
 @shared.together(shared.document_format, shared.opening, shared.writing, shared.quiet, shared.run_reading, shared.gates)
 def command(run: str | None, last: bool, worker: str | None, kind: str | None, quiet: bool, **options: Any) -> int:
     """Report on one run or session.
@@ -43,15 +39,12 @@ def command(run: str | None, last: bool, worker: str | None, kind: str | None, q
     If RUN is a run's folder on disk, run-report.json and run-report.md are written into it. Any other RUN is left as it
     is: to keep its report, give --report-dir.
     """
-    if (run is None) != last:
-        raise click.UsageError("Give either RUN (a file, a folder or a session's id) or --last.")
     if worker and kind == "html":
         raise click.UsageError("--worker has no page of its own. Click the worker on the run's page.")
     shared.repeat_in_show_commands(options)
     outputs, gates = shared.take_outputs(options), Gates(options)
     settings = shared.settings_from(options, quiet=quiet, saves_results=outputs.writes)
-    if run is None:
-        run = shared.latest_session(settings, quiet=quiet)
+    run = shared.one_run(run, last, settings, quiet=quiet)
     from supervise.commands.report import report_run
 
     done = report_run(run, gates.protect(settings, [run]), outputs)

@@ -28,8 +28,9 @@ from supervise.cli.streams import emit, on_terminal, terminal, warn
 @click.option(
     "--sort", metavar="COLUMN", help="Sort by cost, time, workers or any field of the JSON, the largest first."
 )
+@shared.together(shared.limit("runs", "all"), shared.no_write)
 @shared.together(shared.format_option("table", "json"), shared.execution, shared.round_reading)
-def command(out: str, sort: str | None, kind: str | None, **options: Any) -> None:
+def command(out: str, sort: str | None, limit: int | None, kind: str | None, **options: Any) -> None:
     """List a round's runs, to find the ones worth opening.
 
     FOLDER is anything that `supervise round` takes. No report is written. Give a run's path to `supervise report` or
@@ -38,7 +39,7 @@ def command(out: str, sort: str | None, kind: str | None, **options: Any) -> Non
     from supervise.commands.runs import RunFilter, list_runs, sort_field
 
     wanted = RunFilter(*map(options.pop, RunFilter.__struct_fields__))
-    cells = list_runs(out, shared.settings_from(options), wanted, sort)
+    cells = list_runs(out, shared.settings_from(options), wanted, sort)[:limit]
     if kind == "json":
         print_json_list(cells)
     elif cells:

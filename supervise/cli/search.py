@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from typing import Any
 
 import click
-from msgspec.structs import replace
 
 from supervise.base.times import zone_named
 from supervise.cli import options as shared
@@ -23,50 +22,29 @@ _HITS_ON_A_TERMINAL = 20
 )
 @click.argument("text", metavar="QUERY")
 @click.argument("source", required=False)
+@shared.last
 @click.option(
     "--in", "kinds", multiple=True, type=click.Choice(KINDS), help="Only in entries of this kind. Repeatable."
 )
-@click.option(
-    "--limit",
-    type=click.IntRange(min=1),
-    metavar="N",
-    help=f"Stop after N hits. Default: {_HITS_ON_A_TERMINAL} on a terminal, else all.",
-)
-@click.option(
-    "--since",
-    metavar="WHEN",
-    callback=shared.moment,
-    help="Only what was said since then: a date (2026-07-01, today), a time (2026-07-01T18:30) or an age (12h, 7d).",
-)
-@click.option(
-    "--until",
-    metavar="WHEN",
-    callback=shared.moment,
-    help="Only what was said up to then. A date includes its whole day.",
-)
-@shared.harness
-@click.option("--cwd", metavar="DIR", help="Only the sessions that ran in this folder or below it.")
-@click.option(
-    "--timezone",
-    metavar="ZONE",
-    is_eager=True,
-    help="The time zone of days and times, such as UTC or Asia/Tokyo. Default: this machine's.",
-)
-@click.option("--keep-secrets", is_flag=True, help="Do not mask secrets, so that they are searched and shown too.")
+@shared.limit("hits", f"{_HITS_ON_A_TERMINAL} on a terminal, else all")
+@shared.together(shared.since("what was said"), shared.until("what was said"), shared.harness, shared.cwd)
+@shared.together(shared.timezone, shared.keep_secrets, shared.no_write)
 @shared.together(shared.format_option("text", "json"), shared.jobs, shared.reader, shared.source_flags)
-def command(source: str | None, limit: int | None, kind: str | None, timezone: str | None, **options: Any) -> None:
+def command(
+    source: str | None, last: bool, limit: int | None, kind: str | None, timezone: str | None, **options: Any
+) -> None:
     """Find text in conversations.
 
     QUERY is plain text, in any letter case. It is looked for in prompts, replies, reasoning, and tools' inputs and
     results. The newest run comes first, and each hit has the `supervise show` command that opens it.
 
-    This searches this machine's agent sessions. Give SOURCE, which is anything that `supervise round` takes, to search
-    the runs there instead.
+    This searches this machine's agent sessions. Give SOURCE, which is a run, a session's id or a round,
+    to search that instead.
     """
     query, zone = Query(*map(options.pop, Query.__struct_fields__)), zone_named(timezone)
     shared.repeat_in_show_commands(options)
-    keep_secrets = options.pop("keep_secrets")
-    settings = replace(shared.settings_from(options), masks_transcripts=not keep_secrets)
+    settings = shared.settings_from(options)
+    source = shared.source_or_last(source, last, settings)
     search = Search(query, source, settings, limit or (_HITS_ON_A_TERMINAL if on_terminal() else None))
     if not search.runs:
         from supervise.commands.sessions import no_session_words

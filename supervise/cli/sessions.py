@@ -18,17 +18,9 @@ _ON_A_TERMINAL = 20
 
 @click.command("sessions", epilog=shared.examples("sessions --since 7d --cwd ."))
 @shared.session_filters
-@click.option(
-    "--limit",
-    type=click.IntRange(min=0),
-    metavar="N",
-    help="List at most this many. Default: 20 on a terminal, else all.",
-)
-@click.option("--no-write", is_flag=True, help="Add nothing to the logbook or the cache.")
-@shared.together(shared.format_option("table", "json"), shared.prices, shared.no_text)
-def command(
-    limit: int | None, kind: str | None, prices: str | None, no_text: bool, no_write: bool, **wanted: Any
-) -> None:
+@shared.together(shared.limit("sessions", f"{_ON_A_TERMINAL} on a terminal, else all", least=0), shared.no_write)
+@shared.together(shared.format_option("table", "json"), shared.jobs, shared.force, shared.prices, shared.no_text)
+def command(limit: int | None, kind: str | None, **options: Any) -> None:
     """List this machine's agent sessions, newest first.
 
     A session is one conversation with a program such as Claude Code or Codex, with its subagents. They are looked for
@@ -36,12 +28,12 @@ def command(
     """
     from supervise.commands.sessions import SessionFilter, find_sessions, no_session_words, session_rows
 
-    settings = shared.settings_from({"prices": prices, "no_text": no_text}, saves_results=not no_write)
-    found = find_sessions(settings, SessionFilter(**wanted))
+    wanted = SessionFilter(*map(options.pop, SessionFilter.__struct_fields__))
+    found = find_sessions(shared.settings_from(options), wanted)
     if kind == "json":
         print_json_list(session_rows(found[:limit]))
     elif not found:
-        warn(no_session_words(is_filtered=any(value is not None for value in wanted.values())))
+        warn(no_session_words(is_filtered=wanted != SessionFilter()))
     else:
         rows = [session.usage for session in found]
         _print_listing(rows, _ON_A_TERMINAL if limit is None and on_terminal() else limit)

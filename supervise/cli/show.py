@@ -4,7 +4,6 @@ import re
 from typing import Any
 
 import click
-from msgspec.structs import replace
 
 from supervise.cli import options as shared
 from supervise.cli.streams import emit_paged, on_terminal, terminal
@@ -30,30 +29,24 @@ def _steps(ctx: click.Context, param: click.Parameter, given: str | None) -> ran
 )
 @click.argument("run", required=False)
 @shared.last
-@click.option(
-    "--worker", metavar="ID", help="Whose conversation. Give its id, its name or a part of either. Default: supervisor."
-)
+@shared.worker
 @click.option("--step", "steps", metavar="N[:M]", callback=_steps, help="Only step N, or steps N to M, unfolded.")
 @click.option("--full", is_flag=True, help="Do not fold long tool results.")
-@click.option("--keep-secrets", is_flag=True, help="Do not mask the secrets in the transcript.")
+@shared.together(shared.keep_secrets, shared.no_write)
 @shared.together(shared.format_option("text", "markdown", "json"), shared.run_reading)
 def command(
     run: str | None, last: bool, worker: str | None, steps: range | None, kind: str | None, **options: Any
 ) -> None:
     """Read one agent's whole conversation.
 
-    It has the agent's task, replies and tool calls in order, with each step's number, time and cost. RUN is what
-    `supervise report` takes.
+    It has the task, replies and tool calls of the supervisor, or of --worker, with each step's number, time and cost.
 
     On a terminal it goes through your pager. In text, long tool results are folded: only their start is shown.
     """
-    if (run is None) != last:
-        raise click.UsageError("Give either RUN (a file, a folder or a session's id) or --last.")
     shared.repeat_in_show_commands(options)
-    full, keep_secrets, kind = options.pop("full"), options.pop("keep_secrets"), kind or "text"
-    settings = replace(shared.settings_from(options), masks_transcripts=not keep_secrets)
-    if run is None:
-        run = shared.latest_session(settings)
+    full, kind = options.pop("full"), kind or "text"
+    settings = shared.settings_from(options)
+    run = shared.one_run(run, last, settings)
     from supervise.commands.show import read_conversation
 
     agent = read_conversation(run, settings, worker, steps, folds=kind == "text" and not full and steps is None)

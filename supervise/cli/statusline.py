@@ -20,9 +20,9 @@ from supervise.render.statusline import failure_part
     epilog=shared.examples("statusline < status.json"),
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-@click.option("--no-write", is_flag=True, help="Add nothing to the logbook or the cache.")
+@shared.no_write
 @shared.together(shared.prices, shared.no_text)
-def command(no_write: bool, **options: Any) -> None:
+def command(**options: Any) -> None:
     """Print one line on a session, for Claude Code's status line.
 
     It reads Claude Code's JSON from standard input, and prints the session's cost with all its workers, how many are
@@ -35,7 +35,7 @@ def command(no_write: bool, **options: Any) -> None:
 
     is_piped = sys.stdin is not None and not sys.stdin.isatty()
     payload = decode_or(as_utf8(sys.stdin.buffer.read() if is_piped else b""), dict[str, Any], {})
-    settings = shared.settings_from(options, quiet=True, saves_results=not no_write)
+    settings = shared.settings_from(options, quiet=True)
     emit(status_line(payload, replace(settings, execution=replace(settings.execution, is_frequent=True))) + "\n")
 
 

@@ -18,6 +18,7 @@ from supervise.stats.usage import usage_document, usage_table
     epilog=shared.examples("usage --since 7d", "usage --by month --by project", "usage results --by model --open"),
 )
 @click.argument("source", required=False)
+@shared.last
 @click.option(
     "--by",
     multiple=True,
@@ -26,7 +27,7 @@ from supervise.stats.usage import usage_document, usage_table
 )
 @shared.spend_filters
 @click.option("--why", is_flag=True, help="List every reason why a figure is not fully known.")
-@click.option("--no-write", is_flag=True, help="Add nothing to the logbook or the cache.")
+@shared.no_write
 @shared.together(
     shared.format_option("table", "json", "csv", "html"), shared.opening, shared.execution, shared.round_reading
 )
@@ -37,17 +38,19 @@ def command(
     kind: str | None,
     opens: bool,
     why: bool,
-    no_write: bool,
+    last: bool,
     **options: Any,
 ) -> None:
     """Show where the money went, by day, project, model and more.
 
-    This adds up this machine's agent sessions. Give SOURCE, which is anything that `supervise round` takes, to add up
-    the runs there instead.
+    This adds up this machine's agent sessions. Give SOURCE, which is a run, a session's id or a round,
+    to add up that instead.
     """
     shared.repeat_in_show_commands(options)
     wanted = UsageFilter(*map(options.pop, UsageFilter.__struct_fields__))
-    runs = spend_of_runs(source, shared.settings_from(options, saves_results=not no_write), wanted, timezone)
+    settings = shared.settings_from(options)
+    source = shared.source_or_last(source, last, settings)
+    runs = spend_of_runs(source, settings, wanted, timezone)
     found = usage_table(runs, usage_keys(by), timezone)
 
     def page() -> str:

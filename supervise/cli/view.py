@@ -14,7 +14,7 @@ from supervise.cli.streams import emit, warn
 @click.argument("source", metavar="[SOURCE]", required=False)
 @click.option("--port", type=click.IntRange(0, 65535), default=0, metavar="N", help="Default: a free one.")
 @click.option("--no-open", is_flag=True, help="Only print the address, and open no browser.")
-@shared.together(shared.jobs, shared.round_reading)
+@shared.together(shared.no_write, shared.jobs, shared.round_reading)
 def command(source: str | None, port: int, no_open: bool, **options: Any) -> None:
     """Browse, search and read runs in a browser.
 

@@ -44,6 +44,7 @@ def _amount(ctx: click.Context, param: click.Parameter, given: float | None) -> 
 
 @click.command("watch", epilog=shared.examples("watch", "watch results --until-done --max-usd 50 --max-silence 10m"))
 @click.argument("source", required=False)
+@shared.last
 @click.option(
     "--max-usd",
     type=float,
@@ -59,14 +60,8 @@ def _amount(ctx: click.Context, param: click.Parameter, given: float | None) -> 
 )
 @click.option("--once", is_flag=True, help="Show how things stand now, and exit.")
 @click.option("--until-done", is_flag=True, help="Exit when the run, or every run, has ended.")
-@click.option(
-    "--format",
-    "kind",
-    type=click.Choice(["json", "text"]),
-    callback=shared.no_colour_for_text,
-    help="What to print for each change: a line of JSON, or the summary without colour. Default when piped: json.",
-)
-@shared.together(shared.baseline, shared.run_reading)
+@shared.format_option("json", default="a live screen on a terminal, else a line of JSON for each change")
+@shared.together(shared.no_write, shared.baseline, shared.run_reading)
 def command(source: str | None, once: bool, until_done: bool, kind: str | None, **options: Any) -> int:
     """Follow a run, a session or a round while it is going on.
 
@@ -76,9 +71,9 @@ def command(source: str | None, once: bool, until_done: bool, kind: str | None, 
     from supervise.commands.watch import WatchOptions, looks
 
     how = WatchOptions(until_done, options.pop("max_usd"), options.pop("max_silence"), options.pop("baseline"))
+    is_last = options.pop("last")
     settings = shared.settings_from(options, quiet=True)
-    if source is None:
-        source = shared.latest_session(settings)
+    source = shared.source_or_last(source, is_last, settings) or shared.latest_session(settings)
     seen: Iterator[Look] = islice(looks(source, settings, how), 1 if once else None)
     if how.max_usd is not None:
         seen = map(_noting_unknown_cost, seen)

@@ -14,13 +14,15 @@ from supervise.commands.kit.ledgers import Graded, refuse_shared_verdicts
 from supervise.commands.kit.loading import read_tree
 from supervise.commands.kit.results import cells_of
 from supervise.commands.kit.settings import Settings
+from supervise.commands.kit.sources import runs_named
 from supervise.documents.comparison import Comparisons
 from supervise.documents.rollup import Cell, Rollup
-from supervise.readers.find.discovery import require_runs, runs_of_file, why_no_run
+from supervise.readers.find.discovery import runs_of_file, why_no_run
+from supervise.readers.find.recognition import recognise
 from supervise.readers.results.recognition import opens_as_table
 from supervise.readers.source import Run
 from supervise.readers.stores import locate_file, open_if_archive, read_named
-from supervise.readers.stores.base import is_sqlite
+from supervise.readers.stores.base import STDIN, is_sqlite
 from supervise.render.kit.sentences import verdict_sentences
 from supervise.stats.arms import arms, associations
 from supervise.stats.instances import with_places
@@ -106,7 +108,9 @@ def _attempts(
             f"{counted(ungraded, 'attempt')} of {len(cells):,} had no valid score. Such attempts are ungraded and left "
             "out of the success rate. In the JSON, rateBounds also gives the rate if they all failed."
         )
-    return attempts_of_cells(cells, options.threshold), isinstance(source, str) and not source.startswith(_HISTORY)
+    return attempts_of_cells(cells, options.threshold), isinstance(source, str) and not (
+        source.startswith(_HISTORY) or source == STDIN
+    )
 
 
 def _cells(source: str, settings: Settings, history: str | None, graded: Graded) -> list[Cell] | None:
@@ -115,6 +119,8 @@ def _cells(source: str, settings: Settings, history: str | None, graded: Graded)
         from supervise.storage.history import history_path, recorded_cells
 
         return recorded_cells(history_path(history), source.removeprefix(_HISTORY))
+    if source == STDIN:
+        return _cells_of_source(source, settings, graded)
     store, path = locate_file(source)
     with reading(store.ref(path)):
         # To rule out a stream or a trace, a source may have to look through megabytes.
@@ -129,13 +135,19 @@ def _cells(source: str, settings: Settings, history: str | None, graded: Graded)
     store, path = open_if_archive(store, path)
     with reading(store.ref(path)):
         if store.stamp(path) is not None and not is_sqlite(store, path):
+            if (run := recognise(store, path, settings.reading)) and not run.is_guess:
+                return _cells_of_source(source, settings, graded)
             if why := why_no_run(store, path, settings.reading):
                 raise SuperviseError(f"{store.ref(path)} holds {why}.")
             return None
         if "[Content_Types].xml" in (store.list(path) or {}):
             raise SuperviseError(f"{source} is a spreadsheet's own format. Save it as CSV.")
-    store, root, runs = require_runs(source, settings.searching)
-    return with_places(_cells_of_runs(Job(store, root, settings), runs, graded), store.ref(root))
+    return _cells_of_source(source, settings, graded)
+
+
+def _cells_of_source(source: str, settings: Settings, graded: Graded) -> list[Cell]:
+    job, runs = runs_named(source, settings)
+    return with_places(_cells_of_runs(job, runs, graded), job.store.ref(job.root))
 
 
 def _cells_of_runs(job: Job, runs: list[Run], graded: Graded) -> list[Cell]:

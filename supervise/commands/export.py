@@ -14,6 +14,7 @@ from supervise.commands.kit.outputs import existing_outputs, protect, refuse_fil
 from supervise.commands.kit.results import results
 from supervise.commands.kit.rollout_files import export_rollouts
 from supervise.commands.kit.settings import Settings
+from supervise.commands.kit.sources import runs_named
 from supervise.documents.report import Report
 from supervise.export.rollout import parse_options
 from supervise.export.steps import DetailedRun
@@ -22,7 +23,7 @@ from supervise.metrics.facts import Facts
 from supervise.parse.bundle_file import dump_bundle
 from supervise.parse.masking import with_masked_transcripts
 from supervise.readers.find.discovery import require_runs, runs_of_file
-from supervise.readers.find.recognition import find_run, recognise
+from supervise.readers.find.recognition import recognise
 from supervise.readers.source import Run
 from supervise.readers.stores import locate_file, open_if_archive
 from supervise.readers.stores.base import STDIN
@@ -139,10 +140,8 @@ def subjects_of(table: str | None, source: str, settings: Settings) -> Iterator[
 def _as_round(source: str, settings: Settings) -> tuple[Job, list[Run]]:
     """With no runs if the source is a single one."""
     if source == STDIN:
-        store, piped = find_run(source, settings.reading)
-        if not settings.reading.session and len(runs_of_file(store, piped.path, settings.reading)) > 1:
-            raise UsageError("Standard input holds several runs. Choose one with --session, or save it to a file.")
-        return Job(store, piped.path, settings), []
+        job, runs = runs_named(source, settings)
+        return (Job(job.store, job.root, settings), []) if settings.reading.session or len(runs) == 1 else (job, runs)
     given, (store, path) = settings.searching, locate_file(source)
     if not (given.session or given.reader) and len(runs := runs_of_file(store, path, given)) > 1:
         return Job(store, path, settings), runs

@@ -49,10 +49,12 @@ class Known(Struct):
         )
 
 
-def to_forget(ids: Collection[str], until: int | None, cwd: str | None, settings: Settings) -> list[Known]:
+def to_forget(
+    ids: Collection[str], until: int | None, harness: str | None, cwd: str | None, settings: Settings
+) -> list[Known]:
     """Those that meet all that is given. A session that went on after `until` stays."""
-    if not ids and until is None and not cwd:
-        raise UsageError("Say what to forget: sessions' ids, --until WHEN or --cwd DIR.")
+    if not ids and until is None and not harness and not cwd:
+        raise UsageError("Say what to forget: sessions' ids, --until WHEN, --harness NAME or --cwd DIR.")
     known = _all_known(replace(settings, execution=replace(settings.execution, saves_results=False)))
     names = {key for one in known for key in one.ids}
     wanted = whole_ids(ids, names)
@@ -61,6 +63,7 @@ def to_forget(ids: Collection[str], until: int | None, cwd: str | None, settings
         for one in sorted(known, key=lambda one: one.last_at or 0, reverse=True)
         if (not ids or one.ids & wanted)
         and (until is None or (one.last_at is not None and one.last_at <= until))
+        and harness in (None, one.harness)
         and (not cwd or any(is_inside(folder, cwd, settings) for folder in (one.cwd, one.project)))
     ]
 

@@ -9,7 +9,12 @@ from supervise.storage.history import history_path, recorded_arms
 
 
 def list_history(
-    history: str | None, arm: str | None, suite: str | None, dim: Mapping[str, str], since: int | None
+    history: str | None,
+    arm: str | None,
+    suite: str | None,
+    dim: Mapping[str, str],
+    since: int | None,
+    until: int | None,
 ) -> list[HistoryRow]:
     return [
         row
@@ -18,4 +23,5 @@ def list_history(
         and row.suite_hash.startswith(suite or "")
         and dim.items() <= row.dimensions.items()
         and (instant(row.recorded_at) or 0) >= (since or 0)
+        and (until is None or (instant(row.recorded_at) or 0) <= until)
     ]

@@ -6,12 +6,11 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from supervise.base.errors import SuperviseError
-from supervise.commands.kit.jobs import Job
 from supervise.commands.kit.loose_spend import without_loose_spend
 from supervise.commands.kit.outputs import Finished, Outputs, protect
 from supervise.commands.kit.results import cells_of
 from supervise.commands.kit.settings import Settings
-from supervise.readers.find.discovery import require_runs
+from supervise.commands.kit.sources import runs_named
 from supervise.storage.files import append_whole
 from supervise.storage.folders import pages_folder
 from supervise.storage.reports import ROUND_STEM, Destination, destination_at, stem_of
@@ -24,10 +23,11 @@ def report_round(
     out: str, settings: Settings, outputs: Outputs, title: str | None, baseline: str | None
 ) -> "Finished[Rollup]":
     settings = protect(settings, [outputs.log], [out])
-    store, root, found = require_runs(out, replace(settings.searching, with_loose_spend=True))
-    runs, loose = without_loose_spend(Job(store, root, settings), found)
+    job, found = runs_named(out, settings, with_loose_spend=True)
+    runs, loose = without_loose_spend(job, found)
     if not runs:
-        store, root, runs = require_runs(out, settings.searching)
+        job, runs = runs_named(out, settings)
+    store, root = job.store, job.root
     in_place = outputs.writes and store.on_disk and any(run.owns_folder for run in runs)
     elsewhere = outputs.report_dir if outputs.writes else None
     if outputs.opens and not (in_place or elsewhere):
@@ -39,7 +39,7 @@ def report_round(
         in_place, unusable = False, [str(error)]
     writes = in_place or report_dir is not None
     html = writes and (outputs.html or outputs.opens or (report_dir or Destination(root)).has_page(ROUND_STEM))
-    job = Job(store, root, settings, writes, report_dir, html)
+    job = replace(job, writes=writes, report_dir=report_dir, html=html)
     cells, failures = cells_of(job, runs)
     from supervise.render.headline import render_headline
     from supervise.stats.instances import with_places

@@ -8,13 +8,12 @@ from supervise.base.errors import UsageError
 from supervise.base.failures import FailureCause
 from supervise.base.findings import KINDS
 from supervise.base.measured import Unavailable
-from supervise.commands.kit.jobs import Job
 from supervise.commands.kit.results import cells_of
 from supervise.commands.kit.settings import Settings
+from supervise.commands.kit.sources import runs_named
 from supervise.documents.base import camel
 from supervise.documents.blocks import FailureCategory
 from supervise.documents.rollup import Cell
-from supervise.readers.find.discovery import require_runs
 from supervise.stats.instances import with_places
 
 _ANY = "any"
@@ -51,8 +50,8 @@ def list_runs(out: str, settings: Settings, wanted: RunFilter, sort: str | None)
     field = sort and sort_field(sort)
     _refuse_unknown("failure", wanted.failure, [_ANY, *get_args(FailureCategory)])
     _refuse_unknown("cause", wanted.cause, [*get_args(FailureCause)])
-    store, root, runs = require_runs(out, settings.searching)
-    cells = with_places(cells_of(Job(store, root, settings), runs)[0], store.ref(root))
+    job, runs = runs_named(out, settings)
+    cells = with_places(cells_of(job, runs)[0], job.store.ref(job.root))
     # A mistyped name must not pass for "no such run".
     _refuse_unknown("finding", wanted.finding, sorted({*KINDS, *(code for cell in cells for code in cell.findings)}))
     _refuse_unknown("arm", wanted.arm, sorted({name for cell in cells for name in (cell.arm, cell.arm_name) if name}))

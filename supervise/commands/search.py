@@ -16,7 +16,8 @@ from supervise.commands.kit.local_sessions import is_inside, local_job
 from supervise.commands.kit.logbook import Logbook
 from supervise.commands.kit.queries import Query, SearchTask
 from supervise.commands.kit.settings import ExecutionOptions, Settings
-from supervise.readers.find.discovery import local_sessions, require_runs
+from supervise.commands.kit.sources import runs_named
+from supervise.readers.find.discovery import local_sessions
 from supervise.readers.kit.sieve import may_hold, telling_words
 from supervise.readers.plugins import source_named
 from supervise.readers.source import Run
@@ -34,8 +35,7 @@ class Search:
         if source is None:
             job, self.runs = local_job(settings), local_sessions(settings.searching)
         else:
-            store, root, self.runs = require_runs(source, settings.searching)
-            job = Job(store, root, settings)
+            job, self.runs = runs_named(source, settings, for_text=True)
         self._query, self._limit, self._execution = query, limit, settings.execution
         # A worker reads with one process, and cannot be sent a progress bar.
         self._job = replace(job, settings=replace(settings, execution=ExecutionOptions()))

@@ -9,10 +9,10 @@ from supervise.base.errors import ArgumentError
 from supervise.base.secrets import mask_path
 from supervise.base.times import zone_named
 from supervise.base.usage_keys import UsageKey
-from supervise.commands.kit.jobs import Job
 from supervise.commands.kit.looking import Session, look
 from supervise.commands.kit.results import results
 from supervise.commands.kit.settings import Settings
+from supervise.commands.kit.sources import runs_named
 from supervise.commands.kit.usage_filter import (
     UsageFilter,
     has_part_across,
@@ -21,7 +21,6 @@ from supervise.commands.kit.usage_filter import (
     session_of_source,
     warn_of_unseen_past,
 )
-from supervise.readers.find.discovery import require_runs
 from supervise.record.usage import RunUsage, UsageTable
 from supervise.stats.usage import usage_table
 
@@ -49,8 +48,8 @@ def spend_of_runs(source: str | None, settings: Settings, wanted: UsageFilter, t
         sessions = seen.sessions
         warn_of_unseen_past(seen, wanted, timezone, settings)
     else:
-        store, root, runs = require_runs(source, replace(settings.searching, with_loose_spend=True))
-        job = Job(store, root, settings, usage_only=True)
+        job, runs = runs_named(source, settings, with_loose_spend=True)
+        job = replace(job, usage_only=True)
         sessions = [session_of_source(job, task) for task, _ in results(job, runs)]
     return list(_chosen(sessions, wanted, settings, with_paths=source is not None))
 

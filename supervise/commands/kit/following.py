@@ -2,6 +2,7 @@
 
 import os
 import time
+from functools import partial
 from math import inf
 
 from msgspec.structs import replace
@@ -9,6 +10,7 @@ from msgspec.structs import replace
 from supervise.base.errors import SuperviseError, reading
 from supervise.base.measured import Unavailable
 from supervise.commands.kit.loading import load, load_found, read_tree
+from supervise.commands.kit.session_ids import gone_sessions
 from supervise.commands.kit.settings import Settings
 from supervise.readers.find.recognition import find_run, recognise
 from supervise.readers.source import HARNESS_NAMES, Run
@@ -31,13 +33,14 @@ class Follower:
     def __init__(self, source: str, settings: Settings) -> None:
         self._source, self._settings = source, settings
         with reading(source):
-            store, run = find_run(source, settings.reading)
+            store, run = find_run(source, settings.reading, partial(gone_sessions, settings))
         # A trace that nobody named is not held on to, so that it shows when another joins it.
         is_named = not run.contents or source.endswith(f"#{run.session}")
         session = (run.session if is_named else None) or settings.reading.session
         self._path, self._options = run.path, replace(settings.reading, session=session)
         self.is_one_of_many = run.is_one_of_many
-        self._begin(FollowedStore() if store.on_disk else None)
+        has_files = store.on_disk and os.path.exists(run.path) and run.source != "logbook"
+        self._begin(FollowedStore() if has_files else None)
 
     def _begin(self, store: FollowedStore | None) -> None:
         self._store = store

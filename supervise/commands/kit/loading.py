@@ -12,6 +12,7 @@ from supervise.base.findings import Note
 from supervise.base.measured import broken, or_none
 from supervise.commands.kit.outputs import existing_outputs, refuse_files_read
 from supervise.commands.kit.scan_cache import with_scan_cache
+from supervise.commands.kit.session_ids import gone_sessions
 from supervise.commands.kit.settings import Settings, path_text
 from supervise.parse.run import add_stored_sessions, parse_tree
 from supervise.readers.find.recognition import find_run
@@ -37,7 +38,7 @@ def load(given: RunLike, settings: Settings, *, records: bool = False) -> tuple[
         if isinstance(given, Reader):
             return _as_asked(parse_tree(given.read()), settings.reading), None
         options = replace(settings.reading, jobs=settings.execution.jobs)
-        store, run = find_run(path_text(given, "A run"), options, partial(_gone_sessions, settings))
+        store, run = find_run(path_text(given, "A run"), options, partial(gone_sessions, settings))
     return load_found(store, run, settings, records=records), run.path if run.owns_folder and store.on_disk else None
 
 
@@ -61,12 +62,6 @@ def load_found(store: Store, run: Run, settings: Settings, *, records: bool = Fa
         # So that two piped runs can be told apart in a log, and get two reports in one folder.
         tree.bundle = replace(tree.bundle, run_ref=f"{STDIN_REF}#{root.id}")
     return tree
-
-
-def _gone_sessions(settings: Settings, present: list[Run]) -> dict[str, Run]:
-    from supervise.commands.kit.logbook import gone_sessions
-
-    return gone_sessions(settings, present)
 
 
 def read_tree(store: Store, run: Run, options: ReadOptions) -> Tree:

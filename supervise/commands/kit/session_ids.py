@@ -4,6 +4,8 @@ from collections.abc import Collection, Iterable
 
 from supervise.base.errors import SuperviseError
 from supervise.base.text import listed
+from supervise.commands.kit.settings import Settings
+from supervise.readers.source import Run
 
 _SHORTEST_ID = 4
 
@@ -21,3 +23,9 @@ def whole_ids(starts: Iterable[str], known: Collection[str], kind: str = "sessio
             )
         found.add(matches[0])
     return found
+
+
+def gone_sessions(settings: Settings, present: list[Run]) -> dict[str, Run]:
+    from supervise.commands.kit import logbook
+
+    return logbook.gone_sessions(settings, present)

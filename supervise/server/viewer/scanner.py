@@ -12,13 +12,14 @@ from multiprocessing.connection import Connection
 
 from msgspec.structs import replace
 
-from supervise.base.errors import SuperviseError, cause
+from supervise.base.errors import SuperviseError, UsageError, cause
 from supervise.commands.kit.jobs import Job
 from supervise.commands.kit.loose_spend import without_loose_spend
 from supervise.commands.kit.settings import Settings
+from supervise.commands.kit.sources import runs_named
 from supervise.readers.find.discovery import require_runs
 from supervise.readers.source import Run, harnesses
-from supervise.readers.stores.base import Store
+from supervise.readers.stores.base import STDIN, Store
 from supervise.readers.stores.kept import logbook_folder
 from supervise.server.viewer import listing
 from supervise.server.viewer.changes import state_of
@@ -66,7 +67,10 @@ class Scanner:
         self._server.send([found for _, found in seen])
 
     def _find(self, source: str) -> tuple[Store, str, list[Run]]:
-        return require_runs(source, replace(self._settings.searching, with_loose_spend=True))
+        if source == STDIN:
+            raise UsageError("view cannot follow standard input. Save it with `tee`, and view that file.")
+        job, runs = runs_named(source, self._settings, with_loose_spend=True)
+        return job.store, job.root, runs
 
     def _send_round(self) -> None:
         assert self._source and self._round

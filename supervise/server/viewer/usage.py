@@ -31,8 +31,8 @@ from supervise.stats.usage_outline import usage_outline
 _DEFAULT_GROUPING = ["day", "model"]
 _PRESETS = {"Today": 1, "7 days": 7, "30 days": 30}
 _PIECES_SHOWN = 10
-# Those that the list of runs can be filtered by.
-_OF_THE_LIST = ("project", "model", "harness")
+# Those that the list of runs can be filtered by. Not a model: that has only a part of each run.
+_OF_THE_LIST = ("project", "harness")
 _periods = BackgroundJobs()
 
 
