@@ -27,6 +27,7 @@ class Kind(NamedTuple):
 
 KINDS = {
     "unreadable-run": Kind("error", "A run of a round could not be read at all."),
+    "missing-attempt": Kind("error", "A finished job lacks an attempt that it planned."),
     "damaged-lines": Kind("error", "A file has unreadable lines, other than its last.", is_gap=True),
     "parent-cycle": Kind("error", "Workers are each other's ancestors. They count as the supervisor's own."),
     "brain-truncated": Kind(

@@ -269,7 +269,7 @@ def one_run(run: str | None, last: bool, settings: Settings, *, quiet: bool = Fa
 
 
 def settings_from(options: dict[str, Any], *, quiet: bool = False, saves_results: bool = True) -> Settings:
-    """From --no-write, --keep-secrets and the `execution` and reading options, which are all that is left in `options`."""
+    """From the options on how to read and work, which are all that is left in `options`."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     jobs, scheduler, force = (options.pop(name, None) for name in ("jobs", "scheduler", "force"))
     saves_results = not options.pop("no_write", False) and saves_results

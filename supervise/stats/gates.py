@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from supervise.base.errors import UsageError
 from supervise.base.findings import KINDS
-from supervise.base.measured import Unavailable
+from supervise.base.measured import Unavailable, known_part
 from supervise.base.text import counted, listed
 from supervise.documents.comparison import Comparison, Comparisons
 from supervise.documents.report import Report
@@ -193,6 +193,10 @@ def strict_check(document: Report | Rollup | Comparisons) -> Check:
         unchecked = [key for key, arm in document.arms.items() if isinstance(arm.findings, Unavailable)]
     if errors := sorted(code for code in codes if code in KINDS and KINDS[code].severity == "error"):
         return Check(name, False, f"There are findings of severity error: {', '.join(errors)}.")
+    if not isinstance(document, Report) and (pending := sum(known_part(arm.pending) for arm in document.arms.values())):
+        return Check(
+            name, False, f"--strict cannot check {counted(int(pending), 'attempt')} that did not start or end."
+        )
     if unchecked:
         return Check(name, False, f"--strict cannot check {listed(unchecked)}: a table of results has no findings.")
     return Check(name, True)

@@ -23,6 +23,7 @@ def test_a_job_that_was_killed_between_trials_fails_its_gate(tmp_path, requireme
     shutil.rmtree(job / "count-stock__2vpsYBV")
     result = as_json("compare", job, "--require", f"arms.{ARM}.{requirement}", code=3)
     check(result["arms"][ARM], instances=1, attempts=4, graded=2, pending=2, rateBounds=[0.25, 0.75])
+    assert "2 attempts that did not start or end" in supervise("round", job, "--strict", code=3).stderr
     check(report(job / "missing-trial-2"), instanceId="count-stock", arm=ARM, rep=3)
 
 
@@ -40,6 +41,7 @@ def test_missing_trials_go_to_their_arms_and_tasks(tmp_path, has_lock):
     expected = [(cell["instanceId"].replace("fix-parser", lost), cell["arm"], cell["rep"]) for cell in whole]
     assert sorted((cell["instanceId"], cell["arm"], cell["rep"]) for cell in rollup["perCell"]) == sorted(expected)
     check(rollup["arms"][CHEAP_ARM], attempts=8, graded=0, pending=0)
+    assert "missing-attempt" in supervise("round", job, "--strict", code=3).stderr
     assert "atLeast" in rollup["allInUsdTotal"]
     assert "atLeast" in as_json("usage", job)["total"]["allInUsd"]
 

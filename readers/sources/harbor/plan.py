@@ -6,8 +6,10 @@ from typing import TypeVar
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from supervise.base.errors import SuperviseError
+from supervise.base.findings import Note
 from supervise.base.lines import read_document
 from supervise.base.measured import missing, or_none
 from supervise.readers.kit.agents import Agent, Session
@@ -89,4 +91,7 @@ def read_missing(store: Store, run: Run, options: ReadOptions) -> Bundle:
     root.lost_lines.append(_WHY)
     status = "cancelled" if _read(store, job, "result.json", _Result).finished_at else "running"
     bundle = with_status(session_bundle(run.ref(store), Session("harbor", [root])), status)
+    if status == "cancelled":
+        lost = Note("missing-attempt", "The job has finished without this trial, which it had planned.")
+        bundle = replace(bundle, notes=(*bundle.notes, lost))
     return graded(bundle, Attempt(why_ungraded=_WHY), options)
