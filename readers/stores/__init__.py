@@ -36,7 +36,7 @@ def locate_file(source: str | os.PathLike[str]) -> tuple[Store, str]:
     source = os.fspath(source)
     store: Store
     if source == STDIN:
-        raise UsageError("Standard input cannot be read here. Save it to a file, and name that.")
+        raise UsageError("This cannot be standard input. Save it to a file, and name that.")
     if source.partition("/")[0] == STDIN_REF:
         from supervise.readers.stores.piped import standard_input
 

@@ -22,7 +22,7 @@ from supervise.readers.find.recognition import recognise
 from supervise.readers.results.recognition import opens_as_table
 from supervise.readers.source import Run
 from supervise.readers.stores import locate_file, open_if_archive, read_named
-from supervise.readers.stores.base import STDIN, is_sqlite
+from supervise.readers.stores.base import STDIN, STDIN_REF, is_sqlite
 from supervise.render.kit.sentences import verdict_sentences
 from supervise.stats.arms import arms, associations
 from supervise.stats.instances import with_places
@@ -100,7 +100,8 @@ def _attempts(
     if cells is None:
         from supervise.readers.results.files import attempts_of_file
 
-        return attempts_of_file(read_named(str(source)), str(source), options.threshold, notes), False
+        name = STDIN_REF if source == STDIN else str(source)
+        return attempts_of_file(read_named(name), name, options.threshold, notes), False
     from supervise.stats.attempts import attempts_of_cells
 
     if ungraded := sum("ungraded" in cell.findings for cell in cells):
@@ -120,7 +121,7 @@ def _cells(source: str, settings: Settings, history: str | None, graded: Graded)
 
         return recorded_cells(history_path(history), source.removeprefix(_HISTORY))
     if source == STDIN:
-        return _cells_of_source(source, settings, graded)
+        return None if opens_as_table(*locate_file(STDIN_REF)) else _cells_of_source(source, settings, graded)
     store, path = locate_file(source)
     with reading(store.ref(path)):
         # To rule out a stream or a trace, a source may have to look through megabytes.

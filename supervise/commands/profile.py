@@ -1,5 +1,6 @@
 """What the money bought, in a run, a round or this machine's sessions."""
 
+import os
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 from numbers import Integral
@@ -12,6 +13,7 @@ from supervise.commands.kit.jobs import Job, RunTask
 from supervise.commands.kit.looking import Session, look
 from supervise.commands.kit.results import results
 from supervise.commands.kit.settings import Settings
+from supervise.commands.kit.sources import runs_named
 from supervise.commands.kit.usage_filter import (
     UsageFilter,
     has_part_across,
@@ -21,9 +23,7 @@ from supervise.commands.kit.usage_filter import (
     warn_of_unseen_past,
 )
 from supervise.documents.profile import Profile
-from supervise.readers.find.discovery import find_runs
 from supervise.readers.source import HARNESS_NAMES, Run
-from supervise.readers.stores.base import STDIN
 from supervise.readers.stores.disk import DISK
 from supervise.record.profile import Changes, Question, RunProfile, decode_profile
 from supervise.record.usage import RunUsage
@@ -60,13 +60,11 @@ def profile(
 
 
 def _of_source(source: str, settings: Settings, question: Question) -> Iterable[Session]:
-    if source != STDIN:
-        store, root, runs = find_runs(source, replace(settings.searching, with_loose_spend=True))
-        if len(runs) == 1 and store.on_disk and runs[0].source in HARNESS_NAMES:
-            # As `report` reads a session: in parallel, and with what the logbook holds of its lost files.
-            source = source if runs[0].path == root else runs[0].ref(store)
-        elif runs:
-            return _read(Job(store, root, settings, usage_only=True), runs, question)
+    job, runs = runs_named(source, settings, with_loose_spend=True, for_text=True)
+    if not (len(runs) == 1 and job.store.on_disk and runs[0].source in HARNESS_NAMES):
+        return _read(replace(job, usage_only=True), runs, question)
+    # As `report` reads a session: in parallel, and with what the logbook holds of its lost files.
+    source = runs[0].ref(job.store) if os.path.isdir(source) else source
     from supervise.commands.kit.loading import load
     from supervise.commands.kit.usage_renewal import results_for
 

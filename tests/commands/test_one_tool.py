@@ -37,7 +37,7 @@ def source_of(kind, home):
     if kind == "file#id":
         return library.find_runs(TRACES)[0], ""
     if kind.endswith("piped"):
-        file = TRACES if kind == "many piped" else max((FIXTURES / "claude-stream/stream-2.1.358").glob("*.json*"))
+        file = TRACES if kind == "many piped" else SESSION
         return "-", file.read_text("utf-8")
     return {"file": SESSION, "folder": SAMPLE_RUN, "round": SAMPLE_ROUND, "file of many": TRACES}[kind], ""
 
@@ -81,6 +81,11 @@ def test_a_command_for_one_run_says_what_to_type_for_many(words):
 @pytest.mark.parametrize("command", ["watch", "view"])
 def test_standard_input_cannot_be_followed(command):
     assert "`tee`" in error_of(command, "-", code=2, stdin="{}")
+
+
+def test_compare_takes_a_piped_table():
+    table = "instance_id,arm,resolved\na,solo,1\nb,solo,0\n"
+    assert as_json("compare", "-", stdin=table)["arms"]["solo"]["successRate"] == 0.5
 
 
 FILTERED = "sessions usage profile search keep"

@@ -89,6 +89,6 @@ def test_a_terminal_is_not_waited_for():
     assert done.returncode == 2 and b"nothing is piped in" in done.stderr
 
 
-@pytest.mark.parametrize("command", ["round", "runs", "usage", "watch", "compare", "status"])
+@pytest.mark.parametrize("command", ["watch", "status"])
 def test_other_commands_ask_for_a_file(command):
     assert "standard input" in error_of(command, "-", code=2)

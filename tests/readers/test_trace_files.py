@@ -291,7 +291,7 @@ def test_traces_beside_other_runs_join_the_round_and_do_not_stand_for_it(tmp_pat
     before = as_json("round", out, "--no-write")["cells"]
     saved(out, b"".join(BODIES), "traces.pb")
     assert as_json("round", out, "--no-write")["cells"] == before + 1
-    assert "use `supervise round`" in error_of("report", out)
+    assert f"`supervise round {out}`" in error_of("report", out)
 
 
 def test_spans_that_a_session_printed_are_no_run(tmp_path):
