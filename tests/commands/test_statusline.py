@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from pathlib import Path
 
 import pytest
 from live_session import hanging
@@ -9,6 +10,7 @@ from stuck_session import line, reply, stuck_session
 
 import supervise as library
 from supervise.base.money import usd
+from supervise.storage.logbook.transactions import logbook_path
 
 from kit import as_json, known, report, supervise
 
@@ -87,3 +89,16 @@ def test_only_a_large_live_session_waits_for_the_logbook(is_large, block, second
     supervise("statusline", stdin=json.dumps({"transcript_path": str(path)}), SOURCE_DATE_EPOCH=str(NOW + seconds))
     shutil.rmtree(path.parent)
     assert known(as_json("usage")["total"]["calls"]) == calls
+
+
+def test_a_large_session_is_recorded_again_only_for_something_new(tmp_path, monkeypatch):
+    monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(tmp_path))
+    monkeypatch.setattr("supervise.commands.kit.recording._ROWS_RECORDED_QUICKLY", 0)
+    payload, logbook = {"transcript_path": str(stuck_session(tmp_path / "projects/-srv-shop"))}, Path(logbook_path())
+    shown(payload, "--no-text")
+    nameless = logbook.read_bytes()
+    shown(payload)
+    named = logbook.read_bytes()
+    supervise("statusline", stdin=json.dumps(payload), SOURCE_DATE_EPOCH=str(NOW + 3600))
+    assert named != nameless
+    assert logbook.read_bytes() == named

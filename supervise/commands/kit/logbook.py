@@ -3,7 +3,7 @@
 import os
 import sqlite3
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from itertools import count
@@ -143,18 +143,20 @@ class Logbook:
         from supervise.storage.logbook.parts import with_parts
 
         homes = self._homes(seen.entry.harness)
-        earlier = earlier_entry(database, seen.entry, homes, self._places)
+        earlier = earlier_entry(database, seen.entry.harness, seen.entry.session, seen.entry.place, homes, self._places)
         seen = joined(database, earlier, seen) if earlier else replace(seen, entry=replace(seen.entry))
         return with_parts(database, seen, homes, self._places)
 
-    def recall(self, now: Outline) -> Recalled | None:
-        """None for a session that it does not have."""
+    def recall(self, run: Run, outline: Callable[[], Outline | None]) -> Recalled | None:
+        """None for a session that it does not have, which then need not be outlined."""
         with self._noting_faults(), reading() as database:
             if database:
                 from supervise.storage.logbook.adding import earlier_entry, restored_journal
 
-                if earlier := earlier_entry(database, now.entry, self._homes(now.entry.harness), self._places):
-                    is_current = earlier.place == now.entry.place and origin_of(database, earlier) == now.origin
+                place, homes = place_of(run), self._homes(run.source)
+                earlier = earlier_entry(database, run.source, session_of(run), place, homes, self._places)
+                if earlier and (now := outline()):
+                    is_current = earlier.place == place and origin_of(database, earlier) == now.origin
                     return Recalled(earlier, is_current, restored_journal(database, earlier, now))
         return None
 

@@ -1,5 +1,7 @@
 """The logbook's part when one session is read: giving back what its files have lost, and recording it."""
 
+from functools import cache, partial
+
 from msgspec.structs import replace
 
 from supervise.base.measured import or_none
@@ -20,12 +22,14 @@ def with_logbook(
     run: Run, store: WatchedStore, bundle: Bundle, tree: Tree, settings: Settings, *, records: bool
 ) -> Bundle | None:
     """The bundle with the rows that its files have lost, if there are any. `tree` was parsed from it."""
-    if not ((home := home_of(run)) and (outline := outline_of(run, home, store, bundle, settings.now()))):
+    if (home := home_of(run)) is None:
         return None
     logbook, is_frequent = Logbook(settings, [run]), settings.execution.is_frequent
-    earlier = logbook.recall(outline)
-    if records and logbook.is_writable and not (is_frequent and earlier and _can_wait(earlier, tree, settings)):
-        seen = sight(run, bundle, outline, has_names=not settings.reading.no_text)
+    outline = cache(partial(outline_of, run, home, store, bundle, settings.now()))
+    earlier = logbook.recall(run, outline)
+    waits = is_frequent and earlier and _can_wait(earlier, tree, settings)
+    if records and logbook.is_writable and not waits and (now := outline()):
+        seen = sight(run, bundle, now, has_names=not settings.reading.no_text)
         # The next look would outdate the result, and `usage` can make it from the saved scans.
         if not is_frequent:
             seen.entry.read_from = _save_result(run, store, tree, settings)

@@ -16,13 +16,18 @@ from supervise.storage.logbook.textless import renumber
 
 
 def earlier_entry(
-    database: sqlite3.Connection, entry: Entry, homes: Collection[str], present: Collection[int]
+    database: sqlite3.Connection,
+    harness: str,
+    session: str,
+    place: int,
+    homes: Collection[str],
+    present: Collection[int],
 ) -> Entry | None:
     """The same session: in the same place, or else moved. `present` are the places that hold sessions now."""
-    namesakes = entries_in(database, "session = ? and harness = ?", [entry.session, entry.harness])
+    namesakes = entries_in(database, "session = ? and harness = ?", [session, harness])
     namesakes = [one for one in namesakes if one.home in homes]
     moved = max((one for one in namesakes if one.place not in present), key=lambda one: one.calls, default=None)
-    return next((one for one in namesakes if one.place == entry.place), None) or moved
+    return next((one for one in namesakes if one.place == place), None) or moved
 
 
 def joined(database: sqlite3.Connection, earlier: Entry, seen: Sighting) -> Sighting:
