@@ -1,25 +1,34 @@
 """A run or a whole round, written in a form for other programs."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
+from contextlib import closing
+from functools import partial
+from itertools import chain
+from tempfile import TemporaryDirectory
+from typing import TypeVar
+
+import msgspec
+from msgspec.structs import replace
 
 from supervise.base.errors import SuperviseError, UsageError, reading
-from supervise.base.measured import is_not_applicable, or_none
-from supervise.commands.kit.analysis import analyse, detail_of, prices_for, self_contained
-from supervise.commands.kit.atif_files import export_atif, export_atif_folder
+from supervise.commands.kit.analysis import analyse, detail_from, prices_for, self_contained
+from supervise.commands.kit.atif_files import export_atif, export_atif_folder, write_trajectories
+from supervise.commands.kit.converting import Batch, converted
 from supervise.commands.kit.jobs import Job
-from supervise.commands.kit.ledgers import refuse_shared_verdicts
-from supervise.commands.kit.loading import RunLike, by_path, load, parse, read_each
-from supervise.commands.kit.outputs import existing_outputs, protect, refuse_files_read
+from supervise.commands.kit.loading import RunLike, load
+from supervise.commands.kit.outputs import protect
 from supervise.commands.kit.results import results
-from supervise.commands.kit.rollout_files import export_rollouts
+from supervise.commands.kit.rollout_files import join_parts, write_part, write_rollouts
 from supervise.commands.kit.settings import Settings
 from supervise.commands.kit.sources import runs_named
 from supervise.documents.report import Report
-from supervise.export.rollout import parse_options
-from supervise.export.steps import DetailedRun
+from supervise.export.perfetto import trace_events
+from supervise.export.rollout import RolloutOptions, parse_options
+from supervise.export.steps import Row, step_rows
 from supervise.export.tables import TABLES
 from supervise.metrics.facts import Facts
+from supervise.metrics.report import analyze_facts
 from supervise.parse.bundle_file import dump_bundle
 from supervise.parse.masking import with_masked_transcripts
 from supervise.readers.find.discovery import require_runs, runs_of_file
@@ -27,11 +36,11 @@ from supervise.readers.find.recognition import recognise
 from supervise.readers.source import Run
 from supervise.readers.stores import locate_file, open_if_archive
 from supervise.readers.stores.base import STDIN
-from supervise.readers.stores.watched import WatchedStore
-from supervise.record.tree import Tree
 from supervise.storage.exports import export_csv, export_otlp, export_parquet, export_perfetto
 from supervise.storage.files import replacing, save
-from supervise.storage.sqlite_export import export_sqlite, refuse_foreign_database
+from supervise.storage.sqlite_export import export_sqlite, refuse_foreign_database, report_rows
+
+T = TypeVar("T")
 
 
 def write_bundle(given: RunLike, output: str, settings: Settings) -> None:
@@ -57,31 +66,51 @@ def write_export(
     with replacing(output, private=to == "rollout") as draft:
         match to:
             case "rollout":
-                export_rollouts(draft, trees_of(source, settings), settings, options)
+                _write_rollouts(source, draft, settings, options)
             case "sqlite":
-                export_sqlite(draft, detailed_runs(source, settings))
+                export_sqlite(draft, _pieces(source, settings, _database_rows))
             case "perfetto":
-                export_perfetto(draft, detailed_runs(source, settings))
+                export_perfetto(draft, _pieces(source, settings, _events))
             case "otlp":
-                export_otlp(draft, (Facts(tree, prices_for(tree, settings)) for tree in trees_of(source, settings)))
+                export_otlp(draft, _pieces(source, settings, _requests))
             case "csv" | "parquet":
                 write = export_csv if to == "csv" else export_parquet
-                write(draft, TABLES[table or "runs"], subjects_of(table, source, settings))
+                write(draft, TABLES[table or "runs"], rows_of(table or "runs", source, settings))
             case _:
                 raise UsageError(f"There is no export to {to}.")
+
+
+def _write_rollouts(source: str, draft: str, settings: Settings, options: RolloutOptions) -> None:
+    job, runs = _as_round(source, settings)
+    if not runs:
+        write_rollouts(draft, options, _only_run(source, settings))
+        return
+    with (
+        TemporaryDirectory(prefix="supervise-") as scratch,
+        closing(converted(_on_this_machine(job), runs, partial(write_part, scratch, options))) as parts,
+    ):
+        join_parts(draft, parts)
 
 
 def _write_atif(source: str, output: str, settings: Settings) -> None:
     """A trajectory holds one run, so a round goes into a folder."""
     job, runs = _as_round(source, settings)
-    trees = _trees(source, job, runs)
     if os.path.isdir(output) or output.endswith("/") or (runs and not output.endswith(".json")):
-        export_atif_folder(output, trees, settings)
+        with (
+            TemporaryDirectory(prefix="supervise-") as scratch,
+            closing(_converted(source, _on_this_machine(job), runs, partial(write_trajectories, scratch))) as made,
+        ):
+            export_atif_folder(output, made)
     elif len(runs) > 1:
         raise UsageError(f"An ATIF file holds one run, and {source} has {len(runs)}. Give -o a folder.")
     else:
-        (tree,) = trees
+        (tree,) = _converted(source, _on_this_machine(job), runs, lambda batch: batch.trees)
         export_atif(output, tree, settings)
+
+
+def _on_this_machine(job: Job) -> Job:
+    """A cluster's workers cannot write into a scratch folder here."""
+    return replace(job, settings=replace(job.settings, execution=replace(job.settings.execution, scheduler=None)))
 
 
 def _writing(settings: Settings, output: str, source: RunLike) -> Settings:
@@ -90,51 +119,65 @@ def _writing(settings: Settings, output: str, source: RunLike) -> Settings:
     return protect(settings, [output], [source])
 
 
-def trees_of(source: str, settings: Settings) -> Iterator[Tree]:
-    """One at a time. In a round, a run that cannot be read is a tree that says so."""
-    return _trees(source, *_as_round(source, settings))
-
-
-def _trees(source: str, job: Job, runs: list[Run]) -> Iterator[Tree]:
-    settings = job.settings
-    if not runs:
-        yield load(source, settings)[0]
-    refuse_shared_verdicts(job, runs, {})
-    for same in by_path(runs):
-        store = WatchedStore(job.store)
-        for run, bundle in zip(same, read_each(store, same, settings.reading), strict=True):
-            yield parse(store, run, bundle, settings.reading)
-        refuse_files_read(existing_outputs(settings), store.inputs)
-
-
-def reports_of(source: str, settings: Settings) -> Iterator[Report]:
+def rows_of(table: str, source: str, settings: Settings) -> Iterator[Row]:
+    """Saved results hold reports but no steps, so for those a round is read again."""
+    if table == "steps":
+        return _pieces(source, settings, _step_rows)
     job, runs = _as_round(source, settings)
     if not runs:
-        return iter([analyse(load(source, settings)[0], settings)])
-    return (Report.model_validate_json(result.report or b"") for _, result in results(job, runs, with_reports=True))
+        return TABLES[table].rows([analyse(load(source, settings)[0], settings)])
+    saved = results(job, runs, with_reports=True)
+    return TABLES[table].rows(Report.model_validate_json(result.report or b"") for _, result in saved)
 
 
-def detailed_runs(source: str, settings: Settings) -> Iterator[DetailedRun]:
-    """Saved results hold no steps, so a round's runs that have some are read again."""
-    job, runs = _as_round(source, settings)
-    if not runs or len(by_path(runs)) < len(runs):
-        # Runs that share a file are read in one pass.
-        yield from ((analyse(tree, settings), detail_of(tree, settings)) for tree in _trees(source, job, runs))
+def _pieces(source: str, settings: Settings, convert: Callable[[Batch], Iterable[T]]) -> Iterator[T]:
+    return _converted(source, *_as_round(source, settings), convert)
+
+
+def _converted(
+    source: str, job: Job, runs: list[Run], convert: Callable[[Batch], Iterable[T]]
+) -> Generator[T, None, None]:
+    if not runs:
+        yield from convert(_only_run(source, job.settings))
         return
-    for task, result in results(job, runs, with_reports=True):
-        report = Report.model_validate_json(result.report or b"")
-        counts = [report.diagnosis.tools, *(row.calls for row in or_none(report.economics.by_model) or ())]
-        if all(map(is_not_applicable, counts)):
-            yield report, None
-            continue
-        (bundle,) = read_each(job.store, [task.run], settings.reading)
-        tree = parse(job.store, task.run, bundle, settings.reading)
-        # Analysed again too, as a live run may have gone on.
-        yield analyse(tree, settings), detail_of(tree, settings)
+    with closing(converted(job, runs, partial(_listed, convert))) as batches:
+        yield from chain.from_iterable(batches)
 
 
-def subjects_of(table: str | None, source: str, settings: Settings) -> Iterator[Report] | Iterator[DetailedRun]:
-    return detailed_runs(source, settings) if table == "steps" else reports_of(source, settings)
+def _listed(convert: Callable[[Batch], Iterable[T]], batch: Batch) -> list[T]:
+    return list(convert(batch))
+
+
+def _only_run(source: str, settings: Settings) -> Batch:
+    return Batch([load(source, settings)[0]], settings)
+
+
+def _facts(batch: Batch) -> Iterator[Facts]:
+    return (Facts(tree, prices_for(tree, batch.settings)) for tree in batch.trees)
+
+
+def _step_rows(batch: Batch) -> Iterator[Row]:
+    for facts in _facts(batch):
+        yield from step_rows(facts.tree.bundle.run_ref, detail_from(facts))
+
+
+def _database_rows(batch: Batch) -> Iterator[tuple[str, list[Row]]]:
+    for facts in _facts(batch):
+        (report,) = analyze_facts([facts], batch.settings.now())
+        yield from report_rows(report)
+        yield "steps", list(step_rows(report.run_ref, detail_from(facts)))
+
+
+def _events(batch: Batch) -> Iterator[bytes]:
+    for process, facts in enumerate(_facts(batch), batch.start + 1):
+        (report,) = analyze_facts([facts], batch.settings.now())
+        yield from map(msgspec.json.encode, trace_events(report, detail_from(facts), process))
+
+
+def _requests(batch: Batch) -> Iterator[bytes]:
+    from supervise.export.otlp import otlp_request
+
+    return map(otlp_request, _facts(batch))
 
 
 def _as_round(source: str, settings: Settings) -> tuple[Job, list[Run]]:

@@ -23,4 +23,4 @@ def _columns() -> list[ExportColumn]:
     ]
 
 
-CELLS = ExportTable(_columns, lambda cell: [cell])
+CELLS = ExportTable(_columns)

@@ -1,20 +1,18 @@
 """The rows of the steps table."""
 
-from collections.abc import Iterator
-from typing import Annotated, TypeAlias
+from collections.abc import Iterator, Sequence
+from typing import Annotated, Any, TypeAlias
 
-from supervise.base.measured import Measured, or_none
+from supervise.base.measured import Measured, Unavailable, or_none
 from supervise.base.times import iso_or_none
 from supervise.documents.base import Document, Metric
-from supervise.documents.report import Report
 from supervise.record.detail import RunDetail
 
-# The detail is None for a run that records no steps.
-DetailedRun: TypeAlias = tuple[Report, RunDetail | None]
+Row: TypeAlias = Sequence[Any]
 
 
 class StepRow(Document):
-    """One model call or tool call."""
+    """One model call or tool call. It only declares the columns: a model for each row would double the time."""
 
     run_ref: Annotated[str, Metric("Run", "text", "The path or URL that was read.")]
     node_id: Annotated[str, Metric("Agent", "text", "The id of the supervisor or worker whose step it is.")]
@@ -40,27 +38,29 @@ class StepRow(Document):
     ]
 
 
-def step_rows(run: DetailedRun) -> Iterator[StepRow]:
-    report, detail = run
-    if detail:
-        for node_id, steps in detail.steps.items():
-            for index, step in enumerate(or_none(steps) or ()):
-                if step.kind == "compacted":
-                    continue
-                yield StepRow(
-                    run_ref=report.run_ref,
-                    node_id=node_id,
-                    index=index,
-                    kind=step.kind,
-                    name=step.name,
-                    started_at=iso_or_none(step.started_at),
-                    duration_ms=step.duration_ms,
-                    status=step.status,
-                    target=step.target,
-                    error=step.error,
-                    tokens_in=step.tokens_in,
-                    tokens_out=step.measured_tokens_out,
-                    cache_read=step.cache_read,
-                    cache_write=step.cache_write,
-                    all_in_usd=step.measured_usd,
+def step_rows(run_ref: str, detail: RunDetail) -> Iterator[Row]:
+    """In the order of `StepRow`, with its floor after each measured value."""
+    for node_id, steps in detail.steps.items():
+        for index, step in enumerate(or_none(steps) or ()):
+            if step.kind != "compacted":
+                yield (
+                    run_ref,
+                    node_id,
+                    index,
+                    step.kind,
+                    step.name,
+                    iso_or_none(step.started_at),
+                    step.duration_ms,
+                    step.status,
+                    step.target,
+                    step.error,
+                    step.tokens_in,
+                    *_value_and_floor(step.measured_tokens_out),
+                    step.cache_read,
+                    step.cache_write,
+                    *_value_and_floor(step.measured_usd),
                 )
+
+
+def _value_and_floor(value: Measured[float] | None) -> tuple[float | None, float | None]:
+    return (None, value.at_least) if isinstance(value, Unavailable) else (value, None)

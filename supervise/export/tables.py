@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
-from itertools import islice
+from itertools import chain, islice
 from operator import attrgetter
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, NamedTuple, get_args
@@ -15,7 +15,7 @@ from supervise.documents.base import camel, metrics_of
 from supervise.documents.blocks import Decision, Diagnosis, Economics, Orchestration, Outcome, RoleSpend
 from supervise.documents.report import Report
 from supervise.documents.rows import WorkerRow
-from supervise.export.steps import StepRow, step_rows
+from supervise.export.steps import Row, StepRow
 from supervise.stats.cells import reward_of
 
 if TYPE_CHECKING:
@@ -54,9 +54,9 @@ class ExportColumn(NamedTuple):
 class ExportTable(NamedTuple):
     columns: Callable[[], list[ExportColumn]]
     # What the columns take their values from: one for each row.
-    subjects: Callable[[Any], Iterable[Any]]
+    subjects: Callable[[Any], Iterable[Any]] = lambda subject: [subject]
 
-    def rows(self, reports: Iterable[Any]) -> Iterator[list[Any]]:
+    def rows(self, reports: Iterable[Any]) -> Iterator[Row]:
         columns = self.columns()
         for report in reports:
             for subject in self.subjects(report):
@@ -118,19 +118,21 @@ def _workers(report: Report) -> list[SimpleNamespace]:
     return [SimpleNamespace(report=report, position=position, row=row) for position, row in enumerate(rows)]
 
 
-# The steps table takes each report with its detail.
+# A report holds no steps, so their rows come from `step_rows`.
 TABLES = {
-    "runs": ExportTable(_run_columns, lambda report: [report]),
+    "runs": ExportTable(_run_columns),
     "workers": ExportTable(_worker_columns, _workers),
-    "steps": ExportTable(lambda: list(_columns(StepRow, lambda row: row)), step_rows),
+    "steps": ExportTable(lambda: list(_columns(StepRow, lambda row: row))),
 }
 
 
-def frame(table: ExportTable, reports: Iterable[Any]) -> "pl.DataFrame":
+def frame(table: ExportTable, rows: Iterator[Row]) -> "pl.DataFrame":
+    chunks = iter(lambda: list(islice(rows, _ROWS_AT_ONCE)), [])
+    # Polars starts threads, after which the workers that make the rows could not be forked.
+    first = list(islice(chunks, 1))
     import polars as pl
 
     types = {int: pl.Int64, float: pl.Float64, bool: pl.Boolean, str: pl.String}
     schema = {column.name: types[column.kind] for column in table.columns()}
-    rows = table.rows(reports)
-    chunks = iter(lambda: list(islice(rows, _ROWS_AT_ONCE)), [])
-    return pl.concat([pl.DataFrame(schema=schema), *(pl.DataFrame(chunk, schema, orient="row") for chunk in chunks)])
+    frames = (pl.DataFrame(chunk, schema, orient="row") for chunk in chain(first, chunks))
+    return pl.concat([pl.DataFrame(schema=schema), *frames])

@@ -4,12 +4,12 @@ import os
 import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import closing
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 from supervise.base.errors import SuperviseError
 from supervise.documents.report import Report
-from supervise.export.steps import DetailedRun
+from supervise.export.steps import Row
 from supervise.export.tables import TABLES
 from supervise.readers.stores.base import is_sqlite
 from supervise.readers.stores.disk import DISK
@@ -17,7 +17,6 @@ from supervise.storage.guard import EXPORT_APPLICATION_ID
 
 VERSION = 1
 _RUN_KEY = [("runRef", "runs", "runRef")]
-_RUNS_AT_ONCE = 200
 _FINDINGS: dict[str, type] = {
     "runRef": str,
     "code": str,
@@ -57,13 +56,25 @@ def refuse_foreign_database(path: str) -> None:
         )
 
 
-def export_sqlite(draft: str, runs: Iterable[DetailedRun]) -> None:
+def report_rows(report: Report) -> Iterator[tuple[str, list[Row]]]:
+    """For each table but the steps."""
+    findings = ({"runRef": report.run_ref, **finding.model_dump()} for finding in report.findings)
+    yield "runs", list(TABLES["runs"].rows([report]))
+    yield "workers", list(TABLES["workers"].rows([report]))
+    yield "findings", [list(map(finding.get, _FINDINGS)) for finding in findings]
+    yield "gaps", [(report.run_ref, *gap) for gap in report.gap_pairs]
+
+
+def export_sqlite(draft: str, pieces: Iterable[tuple[str, list[Row]]]) -> None:
+    """Each piece is a table's name, and more rows for it."""
+    # The workers are forked first, and go on while this loads.
+    pieces = chain(list(islice(rest := iter(pieces), 1)), rest)
     from sqlite_utils import Database
 
     try:
         with closing(sqlite3.connect(draft)) as connection:
             connection.executescript(
-                f"pragma journal_mode = off; pragma user_version = {VERSION};"
+                f"pragma journal_mode = off; pragma synchronous = off; pragma user_version = {VERSION};"
                 f"pragma application_id = {EXPORT_APPLICATION_ID}"
             )
             database = Database(connection, execute_plugins=False)
@@ -73,28 +84,8 @@ def export_sqlite(draft: str, runs: Iterable[DetailedRun]) -> None:
             database.table("steps").create(columns["steps"], pk=("runRef", "nodeId", "index"), foreign_keys=_RUN_KEY)
             database.table("findings").create(_FINDINGS, foreign_keys=_RUN_KEY)
             database.table("gaps").create(_GAPS, foreign_keys=_RUN_KEY)
-
-            def insert(name: str, subjects: Iterable[object]) -> None:
-                rows = TABLES[name].rows(subjects)
-                database.table(name).insert_all(dict(zip(columns[name], row, strict=True)) for row in rows)
-
-            def reports() -> Iterator[Report]:
-                """A run's steps are written as it comes, as they can be far larger than its report."""
-                for report, detail in runs:
-                    if detail:
-                        insert("steps", [(report, detail)])
-                    yield report
-
-            remaining = reports()
-            while some := list(islice(remaining, _RUNS_AT_ONCE)):
-                insert("runs", some)
-                insert("workers", some)
-                database.table("findings").insert_all(
-                    {"runRef": report.run_ref, **finding.model_dump()} for report in some for finding in report.findings
-                )
-                database.table("gaps").insert_all(
-                    dict(zip(_GAPS, (report.run_ref, *gap), strict=True)) for report in some for gap in report.gap_pairs
-                )
+            for name, rows in pieces:
+                connection.executemany(f"insert into {name} values ({', '.join('?' * len(columns[name]))})", rows)
             database.index_foreign_keys()
             connection.commit()
     except sqlite3.Error as error:

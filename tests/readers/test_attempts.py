@@ -106,7 +106,7 @@ def test_rewards_need_a_threshold_to_be_successes(form, tmp_path):
         (tmp_path / "round.json").write_bytes(source.to_json())
         source = tmp_path / "round.json"
     elif form == "table":
-        source = frame(TABLES["runs"], reports)
+        source = frame(TABLES["runs"], TABLES["runs"].rows(reports))
     plain, cut = (supervise.compare(source, threshold=threshold).arms["a"] for threshold in (None, 0.2))
     assert (plain.attempts, plain.graded, plain.mean_reward) == (5, 4, 0.5)
     assert "non_binary_reward" in plain.success_rate.unavailable

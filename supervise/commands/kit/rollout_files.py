@@ -1,10 +1,13 @@
 """Rollout rows with their transcripts, which the sources are asked for."""
 
+import os
+import shutil
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 from supervise.base.secrets import mask_path
 from supervise.commands.kit.analysis import prices_for
+from supervise.commands.kit.converting import Batch
 from supervise.commands.kit.settings import Settings
 from supervise.commands.kit.transcripts import with_loaders
 from supervise.documents.rollout import RolloutRow
@@ -33,7 +36,21 @@ def _with_messages(row: RolloutRow, agent: AgentEntries) -> RolloutRow:
     return row.model_copy(update=changes)
 
 
-def export_rollouts(draft: str, trees: Iterable[Tree], settings: Settings, options: RolloutOptions) -> None:
-    with open(draft, "wb") as file:
-        for row in whole_rows(trees, settings, options):
+def write_rollouts(path: str, options: RolloutOptions, batch: Batch) -> None:
+    with open(path, "wb") as file:
+        for row in whole_rows(batch.trees, batch.settings, options):
             file.writelines((row.__pydantic_serializer__.to_json(row), b"\n"))
+
+
+def write_part(folder: str, options: RolloutOptions, batch: Batch) -> str:
+    """A batch's transcripts may be too large to hold, so they come back in a file."""
+    write_rollouts(path := os.path.join(folder, str(batch.start)), options, batch)
+    return path
+
+
+def join_parts(draft: str, parts: Iterable[str]) -> None:
+    with open(draft, "wb") as file:
+        for path in parts:
+            with open(path, "rb") as part:
+                shutil.copyfileobj(part, file)
+            os.remove(path)
