@@ -1,12 +1,14 @@
 """Scans one Claude Code file, and gives each line to its agent's listener."""
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from supervise.base.lines import Damage
 from supervise.readers.kit.agents import Agent
+from supervise.readers.kit.held_text import scan_and_hold, take_held
 from supervise.readers.kit.resuming import scan, scan_text
 from supervise.readers.kit.scribe import Scribe
 from supervise.readers.kit.streaming import FileFaults, Scanner, stream_rows
@@ -88,14 +90,19 @@ def scan_file(store: Store, copies: list[str], is_root: bool) -> FileLog:
             scanner.read_copy(store, path)
         return scanner
 
-    found = scan(store, copies[::-1], begin, purpose="agents", given=is_root)
+    path, with_text = copies[0], partial(_scan_with_text, store, copies[0], is_root)
+    held = scan_and_hold(store, path, is_root, with_text) if len(copies) == 1 else None
+    found = held or scan(store, copies[::-1], begin, purpose="agents", given=is_root)
     return FileLog({key: replace(log, agent=log.agent.copy()) for key, log in found.logs.items()}, found.faults)
 
 
-def read_transcripts(store: Store, path: str, agents: list[str]) -> Iterator[Transcript]:
+def _scan_with_text(store: Store, path: str, is_root: bool) -> FileLog:
     name = store.ref(path).rpartition("/")[2]
-    found = scan_text(
-        store, [path], lambda: ClaudeScanner(name, Scribe(keeps_text=True), is_root=agent_of(name) is None)
-    )
+    return scan_text(store, [path], lambda: ClaudeScanner(name, Scribe(keeps_text=True), is_root=is_root))
+
+
+def read_transcripts(store: Store, path: str, agents: list[str]) -> Iterator[Transcript]:
+    is_root = agent_of(store.ref(path).rpartition("/")[2]) is None
+    found = take_held(store, path, is_root, partial(_scan_with_text, store, path, is_root))
     for key in agents:
         yield transcript_of(found.logs[key].agent if key in found.logs else None, [found.faults.loss])

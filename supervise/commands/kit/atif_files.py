@@ -15,6 +15,7 @@ from supervise.commands.kit.converting import Batch
 from supervise.commands.kit.settings import Settings
 from supervise.commands.kit.transcripts import entries_by_run
 from supervise.export.atif import trajectory
+from supervise.readers.kit.held_text import holding_text
 from supervise.record.conversation import AgentEntries
 from supervise.record.tree import Tree
 from supervise.storage.files import make_folder, save
@@ -36,6 +37,7 @@ def export_atif(output: str, tree: Tree, settings: Settings) -> None:
     save(output, data, private=True)
 
 
+@holding_text()
 def write_trajectories(scratch: str, batch: Batch) -> list[Trajectory | str]:
     """For each run its file, or why it has none."""
     made: list[Trajectory | str] = []

@@ -13,6 +13,7 @@ from supervise.commands.kit.transcripts import with_loaders
 from supervise.documents.rollout import RolloutRow
 from supervise.export.messages import messages_and_steps
 from supervise.export.rollout import RolloutOptions, bare_rows
+from supervise.readers.kit.held_text import holding_text
 from supervise.record.conversation import AgentEntries
 from supervise.record.tree import Tree
 
@@ -42,6 +43,7 @@ def write_rollouts(path: str, options: RolloutOptions, batch: Batch) -> None:
             file.writelines((row.__pydantic_serializer__.to_json(row), b"\n"))
 
 
+@holding_text()
 def write_part(folder: str, options: RolloutOptions, batch: Batch) -> str:
     """A batch's transcripts may be too large to hold, so they come back in a file."""
     write_rollouts(path := os.path.join(folder, str(batch.start)), options, batch)
