@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from supervise.base.lines import Damage
-from supervise.readers.kit.agents import Agent
+from supervise.readers.kit.agents import Agent, ModelCall
 from supervise.readers.kit.held_text import scan_and_hold, take_held
 from supervise.readers.kit.resuming import scan, scan_text
 from supervise.readers.kit.scribe import Scribe
@@ -93,7 +93,11 @@ def scan_file(store: Store, copies: list[str], is_root: bool) -> FileLog:
     path, with_text = copies[0], partial(_scan_with_text, store, copies[0], is_root)
     held = scan_and_hold(store, path, is_root, with_text) if len(copies) == 1 else None
     found = held or scan(store, copies[::-1], begin, purpose="agents", given=is_root)
-    return FileLog({key: replace(log, agent=log.agent.copy()) for key, log in found.logs.items()}, found.faults)
+    logs = {key: replace(log, agent=log.agent.copy()) for key, log in found.logs.items()}
+    for agent in (log.agent for log in logs.values() if held):
+        # Only a transcript has the ends of replies.
+        agent.steps = [replace(step, ended_at=None) if type(step) is ModelCall else step for step in agent.steps]
+    return FileLog(logs, found.faults)
 
 
 def _scan_with_text(store: Store, path: str, is_root: bool) -> FileLog:
