@@ -15,6 +15,7 @@ import click
 from supervise.base.errors import SuperviseError, cause
 from supervise.base.secrets import mask
 from supervise.base.text import one_line
+from supervise.cli.waiting import NOTICE
 
 if TYPE_CHECKING:
     from supervise.render.kit.screen import Terminal
@@ -76,6 +77,7 @@ def _write(stream: TextIO | None, text: str, kind: str) -> None:
 
 def emit(text: str, kind: str | None = None) -> bool:
     """False when the reader has gone."""
+    NOTICE.stop()
     try:
         _write(sys.stdout, text, kind or "text")
     except BrokenPipeError:
@@ -93,6 +95,7 @@ def emit_paged(text: str, kind: str) -> None:
     if not on_terminal():
         emit(text, kind)
         return
+    NOTICE.stop()
     # As git has it: colours are kept, and what fits on one screen is just printed.
     os.environ.setdefault("LESS", "FRX")
     encoding = sys.stdout.encoding or "ascii"
@@ -101,7 +104,7 @@ def emit_paged(text: str, kind: str) -> None:
 
 
 def warn(line: str) -> None:
-    with suppress(OSError):
+    with NOTICE.paused(), suppress(OSError):
         _write(sys.stderr, one_line(mask(line)) + "\n", "text")
 
 
@@ -120,6 +123,12 @@ def terminal() -> "Terminal":
     return Terminal(max(width, 40), height, colour=not is_plain and os.environ.get("TERM") != "dumb")
 
 
+def show_waiting() -> None:
+    """From a second after now, until the command prints its result or ends."""
+    NOTICE.start()
+    click.get_current_context().call_on_close(NOTICE.stop)
+
+
 @contextmanager
 def progress_bar(total: int) -> Iterator[Callable[[int], None]]:
     if total < _FEW_RUNS or sys.stderr is None or not sys.stderr.isatty():
@@ -130,8 +139,11 @@ def progress_bar(total: int) -> Iterator[Callable[[int], None]]:
 
     columns = ("Reading runs", BarColumn(), MofNCompleteColumn(), TimeRemainingColumn())
     # With no refreshing thread, the workers can still be forked.
-    with Progress(
-        *columns, console=Console(stderr=True), transient=True, auto_refresh=False, redirect_stdout=False
-    ) as bar:
+    with (
+        NOTICE.paused(),
+        Progress(
+            *columns, console=Console(stderr=True), transient=True, auto_refresh=False, redirect_stdout=False
+        ) as bar,
+    ):
         task = bar.add_task("", total=total)
         yield lambda count: bar.update(task, advance=count, refresh=True)
