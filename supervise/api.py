@@ -430,14 +430,14 @@ def to_polars(
     if isinstance(reports, Rollup):
         if table != "runs":
             raise ArgumentError(f"A rollup holds no {table}. Give the round's path, or its reports.")
-        return frame(CELLS, reports.per_cell)
+        return frame(CELLS, CELLS.rows(reports.per_cell))
     if isinstance(reports, str | os.PathLike):
-        return frame(TABLES[table], export.subjects_of(table, os.fspath(reports), resolve_settings({})))
+        return frame(TABLES[table], export.rows_of(table, os.fspath(reports), resolve_settings({})))
     if table == "steps":
         raise ArgumentError("A report holds no steps. Give the path of the run or round.")
     from supervise.stats.rollups import each_report
 
-    return frame(TABLES[table], each_report(reports))
+    return frame(TABLES[table], TABLES[table].rows(each_report(reports)))
 
 
 def rollout_rows(

@@ -37,7 +37,7 @@ def command(environment: Mapping[str, str] | None, program: tuple[str, ...], out
     from supervise.commands.collect import CannotRunError, collect_from, collect_until_stopped, report_on
 
     # In one process: the runs are all in one file, and the server's threads rule out a fork.
-    settings = shared.settings_from({"jobs": 1}, saves_results=False)
+    settings = shared.settings_from({"jobs": 1}, quiet=True, saves_results=False)
     try:
         if program:
             intake, code = collect_from(

@@ -7,7 +7,7 @@ import click
 
 from supervise.base.text import counted, one_line, shorten
 from supervise.cli import options as shared
-from supervise.cli.streams import emit, warn
+from supervise.cli.streams import emit, show_waiting, warn
 
 if TYPE_CHECKING:
     from supervise.commands.forget import Known
@@ -39,6 +39,7 @@ def command(ids: tuple[str, ...], until: int | None, harness: str | None, cwd: s
     if not (yes or _agrees()):
         emit("Nothing was removed.\n")
         return
+    show_waiting()
     forget(sessions)
     emit(f"Forgot {many}.\n")
     if places := [one.still_at for one in sessions if one.still_at]:

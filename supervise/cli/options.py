@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from supervise.base.secrets import mask_path
 from supervise.base.show_command import READ_WITH
 from supervise.base.times import zone_named
-from supervise.cli.streams import progress_bar, warn
+from supervise.cli.streams import progress_bar, show_waiting, warn
 from supervise.commands.kit.outputs import Outputs
 from supervise.commands.kit.settings import ExecutionOptions, Settings, resolve_settings
 from supervise.readers.source import HARNESS_NAMES, built_in_sources, sources_with_options
@@ -275,6 +275,8 @@ def settings_from(options: dict[str, Any], *, quiet: bool = False, saves_results
     saves_results = not options.pop("no_write", False) and saves_results
     masks = not options.pop("keep_secrets", False)
     progress = None if quiet else progress_bar
+    if not quiet:
+        show_waiting()
     execution = ExecutionOptions(
         jobs or cores, scheduler, bool(force), saves_results, saves_results, progress, warn=warn
     )

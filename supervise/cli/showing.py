@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import supervise
 from supervise.cli.streams import emit, on_terminal, terminal, warn
+from supervise.cli.waiting import NOTICE
 
 if TYPE_CHECKING:
     from supervise.documents.base import Document
@@ -87,5 +88,7 @@ def print_json_list(rows: "Sequence[Document]") -> None:
 def open_page(path: str) -> None:
     import webbrowser
 
+    # A browser may take over the terminal.
+    NOTICE.stop()
     if not webbrowser.open(Path(path).absolute().as_uri()):
         warn(f"No browser could be opened. The page is {path}")

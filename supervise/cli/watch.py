@@ -14,7 +14,8 @@ import click
 from supervise.base.measured import Unavailable
 from supervise.base.secrets import mask_path
 from supervise.cli import options as shared
-from supervise.cli.streams import emit, on_terminal, terminal, warn
+from supervise.cli.streams import emit, on_terminal, show_waiting, terminal, warn
+from supervise.cli.waiting import NOTICE
 
 if TYPE_CHECKING:
     from rich.text import Text
@@ -73,6 +74,7 @@ def command(source: str | None, once: bool, until_done: bool, kind: str | None, 
     how = WatchOptions(until_done, options.pop("max_usd"), options.pop("max_silence"), options.pop("baseline"))
     is_last = options.pop("last")
     settings = shared.settings_from(options, quiet=True)
+    show_waiting()
     source = shared.source_or_last(source, is_last, settings) or shared.latest_session(settings)
     seen: Iterator[Look] = islice(looks(source, settings, how), 1 if once else None)
     if how.max_usd is not None:
@@ -140,6 +142,7 @@ def _show_live(seen: Iterator["Look"], source: str) -> "Look":
     from supervise.render.kit.screen import Terminal
 
     look = next(seen)
+    NOTICE.stop()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="supervise.text")
     console = Console()
