@@ -99,6 +99,7 @@ def test_a_session_grows_without_moving_or_closing_what_is_read(visit):
 
     session.path.unlink()
     expect(page.locator("#remarks")).to_contain_text(re.compile("vanished|no such run|files are gone"))
+    expect(page.locator("#step-324 .prose")).to_have_text("All ported.")
 
 
 def test_workers_steps_and_the_place_have_addresses(visit):

@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from functools import cached_property, partial
 from typing import Any, Generic, TypeVar
 
+from msgspec.structs import replace
+
 from supervise.base.measured import or_none
 from supervise.commands.kit.analysis import prices_for
 from supervise.commands.kit.following import FoundFollower
@@ -76,6 +78,7 @@ class OpenConversation:
         self._agent, self._settings = agent, settings
         self._store = FollowedStore(local_store())
         self._read_for = self.version = 0
+        self._with_text: PricedEntries | None = None
 
     def renew(self, reading: Reading) -> None:
         if self._read_for == reading.version and not self._store.has_changed():
@@ -88,8 +91,13 @@ class OpenConversation:
         steps = or_none(steps_of(node, reading.facts)) or []
         gap = why_text_lacks(agent, tree)
         priced = PricedEntries(node, agent.entries, gap, tree.bundle.run_ref, started_at(tree), steps)
+        if any(entry.is_in_transcript for entry in agent.entries):
+            self._with_text = priced
+        elif self._with_text:
+            # What is being read stays on screen.
+            priced = replace(self._with_text, gap="its files are gone, and this is what they last held")
         self.page = ConversationPage(reading.key, priced, tree, reading.report)
-        self.is_large = sum(len(entry.text or "") for entry in agent.entries) > _SMALL_CHARACTERS
+        self.is_large = sum(len(entry.text or "") for entry in priced.entries) > _SMALL_CHARACTERS
         self._read_for, self.version = reading.version, time.time_ns()
 
 
