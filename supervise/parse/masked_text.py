@@ -18,7 +18,7 @@ from supervise.base.secrets import MASK, mask, mask_path, secret_spans
 from supervise.base.text import file_safe, listed
 from supervise.record.bundle import Bundle
 from supervise.record.journal import Event
-from supervise.record.steps import TaggedStep
+from supervise.record.steps import ToolUse
 from supervise.record.text_fields import HOLDERS, TEXT
 from supervise.record.tree import Node, WorkerFiles
 
@@ -84,16 +84,22 @@ def _fields(shape: type[Struct]) -> list[tuple[str, str]]:
     return [(name, key) for name, key in names if key in TEXT or key in HOLDERS]
 
 
+_STEP_TEXTS: dict[type, Callable[[Any], tuple[Any, ...]]] = {
+    shape: attrgetter(*dict(_fields(shape))) for shape in (Event, ToolUse)
+}
+
+
 def _texts(values: Sequence[Any]) -> Iterator[str]:
-    """A field of all alike rows at a time, which is several times faster than a row at a time."""
+    """All alike rows together, which is several times faster than a row at a time."""
     for shape in (shapes := set(map(type, values))) - {NoneType}:
         alike: Sequence[Any] = values if len(shapes) == 1 else [value for value in values if type(value) is shape]
         if issubclass(shape, str):
             yield from set(alike)
+        elif shape in _STEP_TEXTS:
+            # Nearly all of a step's fields are empty.
+            yield from _texts(list(filter(None, chain.from_iterable(map(_STEP_TEXTS[shape], alike)))))
         elif issubclass(shape, Struct):
-            cells = chain(*[map(attrgetter(name), alike) for name, _ in _fields(shape)])
-            # Most cells of a step are empty. Those of other rows may be unavailable, which is neither true nor false.
-            yield from _texts(list(filter(None, cells) if issubclass(shape, Event | TaggedStep) else cells))
+            yield from _texts([getattr(row, name) for name, _ in _fields(shape) for row in alike])
         elif shape in (list, tuple, dict):
             yield from _texts([inner for value in alike for inner in (value.values() if shape is dict else value)])
 

@@ -1,6 +1,7 @@
 """What one look at a session's files gives the logbook."""
 
 import os
+import platform
 from collections import defaultdict
 from collections.abc import Mapping
 
@@ -42,9 +43,7 @@ class Sighting(Struct):
 
 
 def machine_name() -> str:
-    import socket
-
-    return os.environ.get("SUPERVISE_MACHINE") or socket.gethostname()
+    return os.environ.get("SUPERVISE_MACHINE") or platform.node()
 
 
 def storable(text: str) -> str:
