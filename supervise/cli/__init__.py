@@ -17,6 +17,7 @@ from supervise.base.errors import SuperviseError, UsageError, cause
 from supervise.base.secrets import mask
 from supervise.base.text import printable_lines
 from supervise.cli.streams import warn
+from supervise.cli.typed import remember
 
 _GROUPS = {
     "See what happened": ("view", "report", "show", "watch", "diff"),
@@ -41,6 +42,14 @@ class _Commands(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         return import_module(f"supervise.cli.{cmd_name}").command if cmd_name in _COMMANDS else None
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        name, command, arguments = super().resolve_command(ctx, args)
+        if command:
+            remember(ctx, command, arguments)
+        return name, command, arguments
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         width = max(map(len, _COMMANDS))

@@ -9,7 +9,7 @@ from supervise.cli import options as shared
 from supervise.cli.gating import Gates
 from supervise.cli.showing import open_page, print_document
 from supervise.cli.streams import emit
-from supervise.cli.typed import remember_sources
+from supervise.cli.typed import also_remember
 from supervise.readers.stores import read_named
 from supervise.storage.pages import save_page
 
@@ -64,7 +64,7 @@ def command(sources: tuple[str, ...], kind: str | None, opens: bool, quiet: bool
     named = [_named(source) for source in sources]
     settings = gates.protect(settings, [*(source for _, source in named), expect])
     result, origins = compare_sources(named, settings, CompareOptions(**how, expected=expected))
-    remember_sources(origins)
+    also_remember(origins=origins)
     failed_gates = gates.check(result)
     if kind == "csv" and not quiet:
         from supervise.export.arms import arms_csv

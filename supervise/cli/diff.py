@@ -20,7 +20,6 @@ def command(a: str, b: str, kind: str | None, opens: bool, **options: Any) -> No
     """
     from supervise.commands.diff import diff_runs, diff_with_pages
 
-    shared.repeat_in_show_commands(options)
     settings = shared.settings_from(options, saves_results=False)
     if not opens:
         print_document(diff_runs(a, b, settings), kind)

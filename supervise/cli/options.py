@@ -9,8 +9,6 @@ from typing import Any, TypeVar
 import click
 from msgspec.structs import replace
 
-from supervise.base.secrets import mask_path
-from supervise.base.show_command import READ_WITH
 from supervise.base.times import zone_named
 from supervise.cli.streams import progress_bar, show_waiting, warn
 from supervise.commands.kit.outputs import Outputs
@@ -234,16 +232,6 @@ def take_outputs(options: dict[str, Any]) -> Outputs:
     if no_write and report_dir:
         raise click.UsageError("Give --no-write or --report-dir, not both.")
     return Outputs(writes=not no_write, report_dir=report_dir, html=html, log=log, opens=options.pop("opens", False))
-
-
-def repeat_in_show_commands(options: dict[str, Any]) -> None:
-    """Until this command ends, the `show` commands that it prints have the options that say which run is meant."""
-    words: list[str] = []
-    for name in ("reader", "supervisor", "session", "opencode_db"):
-        if options.get(name):
-            words += "--" + name.replace("_", "-"), mask_path(options[name])
-    token = READ_WITH.set(tuple(words))
-    click.get_current_context().call_on_close(lambda: READ_WITH.reset(token))
 
 
 def latest_session(settings: Settings, *, quiet: bool = False) -> str:

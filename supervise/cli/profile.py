@@ -1,42 +1,20 @@
 """`supervise profile`"""
 
-import shlex
 from typing import Any
 
 import click
 
-from supervise.base.secrets import mask_path
-from supervise.base.text import one_line
+from supervise.base.command_lines import on_same_source
 from supervise.cli import options as shared
 from supervise.cli.showing import open_page
 from supervise.cli.streams import emit, terminal
+from supervise.cli.typed import also_remember, prefer_session_ids
 from supervise.commands.kit.usage_filter import UsageFilter
 from supervise.commands.profile import changes_from, profile
-
-_NOT_REPEATED = ("source", "last", "kind", "opens")
-
-
-class _Repeatable(click.Command):
-    """Keeps its options as they were typed, so that a command which it suggests covers the same calls."""
-
-    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        typed, _, given = self.make_parser(ctx).parse_args(list(args))
-        words = ctx.meta["typed"] = []
-        for option in dict.fromkeys(given):
-            if isinstance(option, click.Option) and option.name and option.name not in _NOT_REPEATED:
-                for value in typed[option.name] if option.multiple else [typed[option.name]]:
-                    words += [option.opts[0]] if option.is_flag else [option.opts[0], value]
-        return super().parse_args(ctx, args)
-
-
-def _same_command(source: str | None) -> str:
-    words = [*filter(None, [source]), *click.get_current_context().meta["typed"]]
-    return one_line(shlex.join(["supervise", "profile", *map(mask_path, words)]))
 
 
 @click.command(
     "profile",
-    cls=_Repeatable,
     epilog=shared.examples(
         "profile --since 7d",
         "profile --last --compact-at 100000",
@@ -80,13 +58,13 @@ def command(
     over its life there, for this machine's agent sessions. Give SOURCE, which is a run or a round, to profile that
     instead.
     """
-    shared.repeat_in_show_commands(options)
     changes = changes_from(compact_at, reprice)
     wanted = UsageFilter(*map(options.pop, UsageFilter.__struct_fields__))
     settings = shared.settings_from(options)
     source = shared.source_or_last(source, last, settings)
     found = profile(source, settings, wanted, changes, timezone)
-    again = _same_command(source)
+    prefer_session_ids(kind)
+    again = on_same_source("profile")
     if kind == "json":
         emit(found.to_json().decode(), kind)
     elif kind == "markdown":

@@ -9,6 +9,7 @@ from supervise.cli import options as shared
 from supervise.cli.gating import Gates
 from supervise.cli.showing import NO_PAGE, open_page, print_document
 from supervise.cli.streams import emit, on_terminal, terminal, warn
+from supervise.cli.typed import prefer_session_ids
 from supervise.commands.kit.workers import WorkerNames, find_worker
 
 if TYPE_CHECKING:
@@ -41,7 +42,6 @@ def command(run: str | None, last: bool, worker: str | None, kind: str | None, q
     """
     if worker and kind == "html":
         raise click.UsageError("--worker has no page of its own. Click the worker on the run's page.")
-    shared.repeat_in_show_commands(options)
     outputs, gates = shared.take_outputs(options), Gates(options)
     settings = shared.settings_from(options, quiet=quiet, saves_results=outputs.writes)
     run = shared.one_run(run, last, settings, quiet=quiet)
@@ -75,6 +75,7 @@ def _print_worker(report: "Report", row: "WorkerRow", detail: "RunDetail", kind:
     from supervise.render.run.agent import AgentView, agent_json, agent_markdown, agent_summary
 
     agent = AgentView(report, row, detail.steps.get(row.worker_id or "", missing("its log matches no worker")), detail)
+    prefer_session_ids(kind)
     if kind == "json":
         emit(agent_json(agent), kind)
     else:

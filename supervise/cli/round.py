@@ -8,7 +8,6 @@ from supervise.cli import options as shared
 from supervise.cli.gating import Gates
 from supervise.cli.showing import NO_PAGE, open_page, print_document
 from supervise.cli.streams import on_terminal, warn
-from supervise.cli.typed import remember_sources
 
 if TYPE_CHECKING:
     from supervise.documents.rollup import Rollup
@@ -51,7 +50,6 @@ def command(out: str, title: str | None, baseline: str | None, kind: str | None,
     from supervise.commands.round import report_round
 
     settings = shared.settings_from(options, quiet=quiet, saves_results=outputs.writes)
-    remember_sources(out)
     done = report_round(out, gates.protect(settings, [out, history]), outputs, title, baseline)
     failed_gates = gates.check(done.document)
     if not quiet:

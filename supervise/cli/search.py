@@ -8,6 +8,7 @@ import click
 from supervise.base.times import zone_named
 from supervise.cli import options as shared
 from supervise.cli.streams import emit, on_terminal, terminal, warn, without_controls
+from supervise.cli.typed import prefer_session_ids
 from supervise.commands.kit.queries import KINDS, Query
 from supervise.commands.search import Search
 
@@ -42,7 +43,6 @@ def command(
     to search that instead.
     """
     query, zone = Query(*map(options.pop, Query.__struct_fields__)), zone_named(timezone)
-    shared.repeat_in_show_commands(options)
     settings = shared.settings_from(options)
     source = shared.source_or_last(source, last, settings)
     search = Search(query, source, settings, limit or (_HITS_ON_A_TERMINAL if on_terminal() else None))
@@ -50,6 +50,7 @@ def command(
         from supervise.commands.sessions import no_session_words
 
         warn(no_session_words(is_filtered=False))
+    prefer_session_ids(kind)
     pieces: Iterator[str]
     if kind == "json":
         from supervise.export.search import search_json

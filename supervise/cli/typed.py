@@ -1,18 +1,48 @@
-"""Remembers how runs were named and read, so that the output can print a command which lists some of them."""
+"""Remembers what was typed, so that the commands which an output suggests cover the same runs."""
 
+import os
 from collections.abc import Mapping
+from functools import cache
+from typing import Any
 
 import click
 
-from supervise.base.runs_command import TYPED, Origin, Typed
-from supervise.cli.options import round_reading
+from supervise.base.command_lines import TYPED, Typed, typed
+from supervise.cli.streams import on_terminal
 
 
-def remember_sources(sources: str | Mapping[str, list[Origin]]) -> None:
-    """Until the command ends."""
-    context, words = click.get_current_context(), []
-    for option in click.command()(round_reading(lambda: None)).params:
-        if value := context.params[str(option.name)]:
-            words += [option.opts[0]] if value is True else [option.opts[0], str(value)]
-    token = TYPED.set(Typed(sources, tuple(words)))
+def remember(context: click.Context, command: click.Command, arguments: list[str]) -> None:
+    """Until `context` closes. The values are as they were typed, so that `--since 7d` stays that."""
+    values, _, given = command.make_parser(click.Context(command, resilient_parsing=True)).parse_args(list(arguments))
+    source, options = None, {}
+    for parameter in dict.fromkeys(given):
+        name, flag = str(parameter.name), parameter.opts[0]
+        value = values.get(name)
+        if not isinstance(parameter, click.Option):
+            source = value if isinstance(value, str) else None
+        elif parameter.is_flag:
+            options[name] = [flag]
+        else:
+            options[name] = [word for one in (value if isinstance(value, list) else [value]) for word in (flag, one)]
+    token = TYPED.set(Typed(str(command.name), source, options))
     context.call_on_close(lambda: TYPED.reset(token))
+
+
+def also_remember(**known: Any) -> None:
+    TYPED.set(typed()._replace(**known))
+
+
+def prefer_session_ids(kind: str | None) -> None:
+    """From now on, for a person who named this machine's sessions by id or not at all. Files keep to paths."""
+    source, options = typed().source, typed().options
+    is_path = source is not None and (source == "-" or source != os.path.basename(source) or os.path.exists(source))
+    is_for_a_person = kind == "text" or (kind in (None, "table") and on_terminal())
+    if is_for_a_person and (not is_path or "last" in options) and not {"reader", "opencode_db"} & options.keys():
+        also_remember(session_ids=cache(_session_ids))
+
+
+def _session_ids() -> Mapping[str, str]:
+    from supervise.cli.options import settings_from
+    from supervise.commands.kit.short_ids import short_ids
+
+    return short_ids(settings_from({}, quiet=True, saves_results=False))

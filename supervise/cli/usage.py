@@ -46,7 +46,6 @@ def command(
     This adds up this machine's agent sessions. Give SOURCE, which is a run, a session's id or a round,
     to add up that instead.
     """
-    shared.repeat_in_show_commands(options)
     wanted = UsageFilter(*map(options.pop, UsageFilter.__struct_fields__))
     settings = shared.settings_from(options)
     source = shared.source_or_last(source, last, settings)

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
+from supervise.base.command_lines import Origin
 from supervise.base.errors import SuperviseError, reading
-from supervise.base.runs_command import Origin
 from supervise.base.secrets import mask, mask_path
 from supervise.base.text import counted
 from supervise.commands.kit.jobs import Job

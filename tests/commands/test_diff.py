@@ -21,6 +21,7 @@ from kit import (
     supervise,
     transcript,
     validator,
+    widest,
 )
 from runs import JOURNAL, ROOT, diff, plain, root, settle, spawn, spent
 
@@ -151,7 +152,7 @@ def test_a_report_that_is_cut_off_or_newer_is_refused(tmp_path):
 def test_every_rendering_has_the_sentence_and_keeps_a_label_as_text(tmp_path):
     found = library.diff(run_of(tmp_path, "A", [spawn(0, 1, "<b>[x](y)|\x1b[2J\nz")]), NEW_SESSION)
     screen = diff_summary(found, Terminal(80, 24, colour=False))
-    assert screen.startswith(found.summary[:40]) and max(map(len, screen.splitlines())) <= 80
+    assert screen.startswith(found.summary[:40]) and widest(screen) <= 80
     marked_up = [library.render_markdown(found), library.render_html(found), found._repr_html_()]
     for text in (screen, library.render_headline(found), *marked_up):
         assert found.summary[:20] in text and "\x1b" not in text

@@ -25,6 +25,7 @@ from kit import (
     report,
     supervise,
     validator,
+    widest,
 )
 from runs import at, run_with_opencode_workers, write
 
@@ -170,7 +171,7 @@ def test_the_page_that_is_opened_is_the_one_printed(home, monkeypatch):
 def test_a_narrow_terminal_gets_one_table_with_bars(by):
     usage = spend.usage(str(FIXTURES / "claude-code"), resolve_settings({}), spend.UsageFilter(), by, None)
     lines = usage_summary(usage, Terminal(80, 24, False)).splitlines()
-    assert max(map(len, lines)) <= 80 and "Cost" in lines[0] and lines[1].endswith("█")
+    assert widest("\n".join(lines)) <= 80 and "Cost" in lines[0] and lines[1].endswith("█")
     assert lines[len(usage.rows) + 1].startswith("Total")
 
 

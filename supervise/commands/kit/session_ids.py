@@ -7,13 +7,13 @@ from supervise.base.text import listed
 from supervise.commands.kit.settings import Settings
 from supervise.readers.source import Run
 
-_SHORTEST_ID = 4
+SHORTEST_ID = 4
 
 
 def whole_ids(starts: Iterable[str], known: Collection[str], kind: str = "session") -> set[str]:
     found = set()
     for start in starts:
-        matches = [key for key in known if key.startswith(start) and len(start) >= _SHORTEST_ID]
+        matches = [key for key in known if key.startswith(start) and len(start) >= SHORTEST_ID]
         matches = [start] if start in known else matches
         if not matches:
             raise SuperviseError(f"No {kind} has an id that begins with {start}. `supervise sessions` lists them.")

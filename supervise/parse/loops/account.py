@@ -30,7 +30,9 @@ class _Documents:
 
     def __init__(self, bundle: Bundle, journal: Journal | None) -> None:
         self.state_file = read_document(bundle.state, "state.json", State)
+        self.state_name = "state.json"
         if journal and journal.summary and is_not_applicable(self.state_file):
+            self.state_name = "the run's own summary"
             self.state_file = state_in(journal.summary)
         self.result_file = read_document(bundle.result, "result.json", LoopsResult)
         self.runtime_file = read_document(bundle.runtime_result, "result.json", RuntimeEnd)
@@ -69,7 +71,7 @@ class _Documents:
         if traits.needs_score:
             return missing("the attempt records no end")
         if not isinstance(state, Unavailable):
-            return missing(f"state.json has no {key}")
+            return missing(f"{self.state_name} has no {key}")
         if is_gap(state):
             return state
         if status:
@@ -112,7 +114,7 @@ def read_account(bundle: Bundle, traits: Traits, journal: Journal | None) -> Acc
     return Account(
         is_empty=not any(map(or_none, files)),
         state=documents.state,
-        state_source="state.json",
+        state_source=documents.state_name,
         instance_id=instance,
         arm=result.arm or bundle.arm,
         status=status,

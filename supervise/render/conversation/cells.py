@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from supervise.base.show_command import show_command
+from supervise.base.command_lines import show_command
 from supervise.base.text import counted, duration, one_line
 from supervise.record.conversation import Entry, PricedEntries
 from supervise.record.detail import PricedStep

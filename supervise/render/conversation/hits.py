@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from datetime import datetime, tzinfo
 from typing import TYPE_CHECKING
 
-from supervise.base.show_command import show_command
+from supervise.base.command_lines import show_command
 from supervise.base.text import counted, one_line, printable_lines, shorten
 from supervise.record.hits import Hit, RunHits, SearchEnd, Snippet
 from supervise.render.conversation.terminal import styled

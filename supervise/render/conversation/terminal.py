@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from supervise.base.text import one_line
@@ -26,8 +27,11 @@ def conversation_text(agent: PricedEntries, terminal: "Terminal | None") -> str:
     lines = [styled(one_line(agent.label), _BOLD, terminal), styled(about, _DIM, terminal)]
     if gap := gap_sentence(agent):
         lines.append(styled(gap, _YELLOW, terminal))
-    for block in shown:
-        lines += "", _heading(block, terminal)
+    for before, block in pairwise([None, *shown]):
+        # A harness's messages come in rows, which one heading covers.
+        if not (before and before.entry.kind == block.entry.kind == "system"):
+            lines += [""] * (before is None or bool(before.parts or before.pointers or block.parts))
+            lines.append(_heading(block, terminal))
         for part in block.parts:
             lines += _part(part, terminal)
         lines += ("    " + _pointer(pointer, terminal) for pointer in block.pointers)

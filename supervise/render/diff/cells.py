@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+from supervise.base.command_lines import report_command, show_command
 from supervise.base.findings import is_shown
 from supervise.base.measured import NEVER_HAS, Unavailable, is_not_applicable, or_none
-from supervise.base.show_command import report_command, show_command
 from supervise.base.text import listed, shorten
 from supervise.documents.base import Unit
 from supervise.documents.diff import Change, Diff, FindingPair, WorkerPair
@@ -14,7 +14,7 @@ from supervise.documents.rows import Finding, WorkerRow
 from supervise.render.diff.sentence import MAIN_FIGURES, is_estimate, larger_side
 from supervise.render.kit.findings import step_command
 from supervise.render.kit.legend import FIGURES_LEGEND
-from supervise.render.kit.sentences import run_name, run_sentence
+from supervise.render.kit.sentences import run_name, run_sentence, run_title
 from supervise.render.kit.values import TextCell, TextTable, cell, figure
 from supervise.render.run import cells as run_view
 from supervise.stats.diff import change, figures, proven_delta
@@ -55,7 +55,7 @@ def sides(diff: Diff) -> list[Side]:
     return [
         Side(
             letter,
-            run_name(report),
+            run_title(report) if diff.a.harness == diff.b.harness else run_name(report),
             run_sentence(report),
             or_none(report.diagnosis.failure_reason),
             run_view.context(report),
@@ -101,7 +101,7 @@ def figure_cells(diff: Diff, path: str) -> list[TextCell]:
     estimates = [is_estimate(report, path) for report in (diff.a, diff.b)]
     a, b = cell(one.a, unit, estimated=estimates[0]), cell(one.b, unit, estimated=estimates[1])
     if path in _BRAIN_ONLY and (letters := [name for name, run in reports(diff) if run.economics.is_brain_only]):
-        label += f" (brain only, so without workers, in {' and '.join(letters)})"
+        label += f" (without workers in {' and '.join(letters)})"
     return [TextCell(label), a, b, _delta_cell(one, unit, estimated=any(estimates))]
 
 

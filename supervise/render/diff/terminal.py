@@ -43,9 +43,8 @@ def diff_summary(diff: Diff, terminal: Terminal) -> str:
     shown = screen.text
     screen.say(f"{view.CHANGES} --open shows more, on a page.", "dim")
     screen.legend(*(words for words in LANE_MARKS if words[0] in shown), view.UNDER if " › " in shown else "")
-    if "…" in shown:
-        for side in view.sides(diff):
-            screen.command(f"{side.letter}. {WHOLE_TEXT}", side.show_command)
+    for side in view.sides(diff):
+        screen.command(f"{side.letter}. {WHOLE_TEXT}", side.show_command)
     return str(screen)
 
 

@@ -1,7 +1,7 @@
 """The findings that people are shown, and the way to the step that each is about."""
 
+from supervise.base.command_lines import show_command
 from supervise.base.findings import is_shown
-from supervise.base.show_command import show_command
 from supervise.documents.report import Report
 from supervise.documents.rows import Finding
 

@@ -4,10 +4,10 @@ import re
 from typing import NamedTuple
 
 WHERE_ALL_ARE = "--format json lists them all"
-# Readers of the report look for the words "brain only", which the JSON has too.
-BRAIN_ONLY = "brain only: the supervisor's spend, without its workers'"
+BRAIN_ONLY = "the supervisor's spend alone, without its workers'"
 # Goes before the command that shows it.
 WHOLE_TEXT = "The whole text:"
+WHAT_IT_BOUGHT = "What the money bought:"
 
 
 class _Mark(NamedTuple):

@@ -16,6 +16,7 @@ from supervise.render.kit.values import TextTable
 
 _WIDE_FROM = 110
 _NARROWEST = 8
+_BLANK = {"", "0", "n/a", "first"}
 _EIGHTHS = " ▏▎▍▌▋▊▉"
 _COLOUR_CODE = r"\x1b\[[\d;]*m"
 
@@ -164,6 +165,12 @@ def _padded(text: str, width: int, *, right: bool) -> str:
         shorter = shorten(text, width)
         return shorter if cell_len(shorter) == width else set_cell_size(text, width - 1) + "…"
     return " " * room + text if right else text + " " * room
+
+
+def without_blank(table: TextTable, *names: str) -> TextTable:
+    """Leaves out those of these columns that say nothing in any row."""
+    columns = {name: {row[at].text for row in table.rows} for at, name in enumerate(table.header)}
+    return table.without(tuple(name for name in names if columns.get(name, set()) <= _BLANK))
 
 
 def fitted(text: str, width: int, style: str = "", *, right: bool = False) -> Text:

@@ -52,9 +52,17 @@ def is_ungraded(report: Report) -> bool:
 
 
 def run_name(report: Report) -> str:
+    """For where nothing else names the harness."""
+    return _named(report, report.arm or report.harness)
+
+
+def run_title(report: Report) -> str:
+    return _named(report, report.arm)
+
+
+def _named(report: Report, kind: str | None) -> str:
     folder = report.run_ref.rpartition("/")[2]
     name = report.instance_id or (report.title if is_ungraded(report) else or_none(report.supervisor_id)) or folder
-    kind = report.arm or report.harness
     return shorten(one_line(name), 200) + (f" [{shorten(one_line(kind), 80)}]" if kind else "")
 
 

@@ -171,7 +171,7 @@ def _replay(profile: Profile, command: str) -> tuple[str, str] | None:
     peak = int(known_part(profile.peak_tokens))
     if peak <= _COMPACT_AT or any(one.change.startswith("compact-at") for one in profile.what_if):
         return None
-    return f"A context grew to {peak:,} tokens. To price compacting sooner:", f"{command} --compact-at {_COMPACT_AT}"
+    return f"To price compacting before {peak:,} tokens:", f"{command} --compact-at {_COMPACT_AT}"
 
 
 def _notes(profile: Profile) -> list[str]:

@@ -8,33 +8,45 @@ from supervise.documents.profile import Profile
 from supervise.render.kit.screen import Screen, Terminal, bar, fitted
 from supervise.render.profile.cells import CauseCells, PieceCells, ProfileCells, profile_cells
 
-_SHOWN = 5
+_SHOWN, _FEWEST = 5, 3
 _NARROWEST_BAR, _WIDEST_BAR = 8, 40
 _LEAST_FOR_A_PIECE = 20
 
 
 def profile_summary(profile: Profile, command: str, terminal: Terminal) -> str:
-    screen, cells = Screen(terminal), profile_cells(profile, command, _SHOWN)
+    """A short screen loses some pieces, and then the blank lines."""
+    cells = profile_cells(profile, command, _SHOWN)
+    for pieces, is_spaced in ((_SHOWN, True), (_FEWEST, True), (_FEWEST, False)):
+        screen = Screen(terminal)
+        _draw(screen, cells._replace(pieces=cells.pieces[:pieces]), is_spaced=is_spaced)
+        if screen.lines_used < terminal.height:
+            break
+    return str(screen)
+
+
+def _draw(screen: Screen, cells: ProfileCells, *, is_spaced: bool) -> None:
+    def space() -> None:
+        if is_spaced:
+            screen.say()
+
     screen.say(" ".join(filter(None, (cells.answer, cells.advice))), "bold")
     if cells.causes:
-        screen.say()
+        space()
         _causes(screen, cells.causes)
-    if cells.tools.rows or cells.delegation:
-        screen.say()
-        tools = ", ".join(f"{shorten(row[0].text, 40)} {row[-1].text}" for row in cells.tools.rows)
-        rows = (("By tool:", tools), ("Delegation:", cells.delegation))
-        screen.labelled([(Text(label, "dim"), text) for label, text in rows if text])
+    tools = ", ".join(f"{shorten(row[0].text, 40)} {row[-1].text}" for row in cells.tools.rows)
+    others = [sentence for sentence in cells.what_ifs if sentence != cells.advice]
+    what_ifs = " ".join([cells.assumption, *others]) if cells.what_ifs else None
+    rows = (("By tool:", tools), ("Delegation:", cells.delegation), ("What if?", what_ifs))
+    if labelled := [(Text(label, "dim"), text) for label, text in rows if text]:
+        space()
+        screen.labelled(labelled)
     if cells.pieces:
-        screen.say()
+        space()
         screen.say("The costliest pieces, paid for again by each call that carried them:", "dim")
         _pieces(screen, cells.pieces)
-    if cells.what_ifs:
-        screen.say()
-        screen.say(f"What if? {cells.assumption}", "dim")
-        for sentence in cells.what_ifs:
-            screen.say(sentence)
+    if cells.causes or cells.what_ifs:
+        space()
     _closing(screen, cells)
-    return str(screen)
 
 
 def _causes(screen: Screen, causes: list[CauseCells]) -> None:
@@ -86,12 +98,10 @@ def _what(piece: PieceCells, width: int) -> str:
 
 def _closing(screen: Screen, cells: ProfileCells) -> None:
     way = cells.pieces[0].way if cells.pieces else None
-    if cells.causes or cells.what_ifs:
-        screen.say()
     for note in cells.notes:
         screen.say(note, "yellow")
+    screen.legend()
     if way:
         screen.command("The costliest piece:", way.command)
     if cells.replay:
-        screen.command(cells.replay[0] + "\n ", cells.replay[1])
-    screen.legend()
+        screen.command(*cells.replay)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple, TypeAlias
 
-from supervise.base.show_command import show_command
+from supervise.base.command_lines import show_command
 from supervise.documents.profile import Piece, Slice
 
 

@@ -56,7 +56,7 @@ def totals_table(rollup: Rollup) -> TextTable:
         shown = cell(value, metric.unit, estimated="all_in" in name and rollup.estimated_usd_total > 0)
         notes = [f"{covered:,} of {rollup.cells:,} runs"] if covered != rollup.cells else [shown.reason or ALL_RUNS]
         if name == "usd_total" and (brain_only := sum(run.usd_is_brain_only for run in rollup.per_cell)):
-            notes.append(f"brain only, so without workers, in {brain_only:,}")
+            notes.append(f"without workers in {brain_only:,}")
         rows.append([TextCell(metric.label), TextCell(", ".join(notes)), shown])
     return TextTable(["Figure", "Covers", "Value"], rows, 2)
 

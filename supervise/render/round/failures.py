@@ -3,8 +3,8 @@
 from collections import Counter
 from typing import NamedTuple
 
+from supervise.base.command_lines import runs_commands
 from supervise.base.measured import Measured, Unavailable, is_not_applicable, known_part, or_none
-from supervise.base.runs_command import runs_commands
 from supervise.base.text import shorten
 from supervise.documents.comparison import Arm, FailureCount
 from supervise.documents.rollup import SUSPECT_FINDINGS

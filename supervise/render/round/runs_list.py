@@ -5,7 +5,7 @@ import re
 
 from supervise.documents.base import Unit, camel
 from supervise.documents.rollup import Cell
-from supervise.render.kit.screen import Screen, Terminal
+from supervise.render.kit.screen import Screen, Terminal, without_blank
 from supervise.render.kit.values import TextCell, TextTable, cell
 from supervise.render.round.cells import RUN_HEADER, run_cells
 
@@ -15,6 +15,8 @@ _SHOWN = {"Outcome": "failure_category", "Cost": "all_in_usd", "Time": "wall_ms"
 def runs_list(runs: list[Cell], sorted_by: str | None, terminal: Terminal, *, with_legend: bool) -> str:
     """No path is cut. Where one would be, what they all begin with is said once, above the table."""
     screen, table = Screen(terminal), _table(runs, sorted_by)
+    if with_legend and sorted_by != "workers":
+        table = without_blank(table, "Workers")
     paths = [row[0].text for row in table.rows]
     start = re.sub(r"[^/#]*\Z", "", os.path.commonprefix(paths))  # noqa: RUF071 (a run in a file follows a #)
     if start and len(paths) > 1 and not screen.fits(table):

@@ -2,20 +2,24 @@
 
 from rich.text import Text
 
+from supervise.base.command_lines import on_same_source, typed
 from supervise.base.findings import is_shown
 from supervise.base.measured import or_none
 from supervise.base.text import listed
 from supervise.documents.comparison import Arm, Comparison, Comparisons
 from supervise.documents.rollup import Rollup
-from supervise.render.kit.screen import Screen, Terminal
+from supervise.render.kit.legend import WHAT_IT_BOUGHT
+from supervise.render.kit.screen import Screen, Terminal, without_blank
 from supervise.render.kit.sentences import round_opening, verdict_sentences
 from supervise.render.profile.comparison import cause_tables
 from supervise.render.round import cells as view
 from supervise.render.round.behaviour import NOT_CAUSE, associations_table, behaviour_tables
 from supervise.render.round.failures import failures, suspects
 from supervise.render.usage import sessions_cells as sessions_view
+from supervise.render.usage.names import cut_apart
 
 _ON_THE_PAGE = "--open shows all"
+_ARM_HEADING = 15
 _CHANGES_SHOWN = 8
 _FINDINGS_SHOWN = 5
 _SESSIONS_SHOWN = _PROJECTS_SHOWN = 6
@@ -45,9 +49,11 @@ def round_summary(rollup: Rollup, terminal: Terminal) -> str:
     ]
     if figures:
         screen.say(f"Over the round: {', '.join(figures)}.")
-    if len(rollup.arms) > 1 and not rollup.comparisons:
-        screen.say("To test the arms against each other, add --baseline ARM or run `supervise compare`.", "dim")
     screen.legend()
+    if typed().source:
+        screen.command("Each run, the costliest first:", on_same_source("runs", "--sort", "cost"))
+        if len(rollup.arms) > 1 and not rollup.comparisons:
+            screen.command("Test the arms against each other:", on_same_source("compare"))
     return str(screen)
 
 
@@ -64,8 +70,11 @@ def _sessions_summary(rollup: Rollup, terminal: Terminal) -> str:
     screen.say()
     if findings := [f"{code.text} ({count.text})" for code, count in section["findings"].rows]:
         screen.labelled([(Text("findings", "dim"), listed(findings, _FINDINGS_SHOWN, _ON_THE_PAGE))])
-    screen.say("Times are in UTC. `supervise usage` gives the cost by day or by model.", "dim")
+    screen.say("Times are in UTC.", "dim")
     screen.legend()
+    if typed().source:
+        screen.command("The cost by project:", on_same_source("usage", "--by", "project"))
+        screen.command(WHAT_IT_BOUGHT, on_same_source("profile"))
     return str(screen)
 
 
@@ -96,16 +105,20 @@ def _opening(screen: Screen, arms: dict[str, Arm]) -> None:
     for doubted in suspects(arms):
         screen.say(doubted.sentence, "yellow")
         for command in doubted.commands:
-            screen.command("Every run with the finding:", command)
+            screen.command("List them:", command)
     if (failed := failures(arms)).rows:
         screen.say()
-        screen.table(failed.table, keeps_whole=True)
+        table = failed.table
+        if not screen.fits(table):
+            short = cut_apart(table.header[2:], _ARM_HEADING)
+            table.header[2:] = [short[name] for name in table.header[2:]]
+        screen.table(table, keeps_whole=True)
         for command in failed.commands:
-            screen.command("List by code:", command)
+            screen.command("List them:", command)
 
 
 def _arms(screen: Screen, arms: dict[str, Arm], comparisons: list[Comparison]) -> None:
-    table = view.arms_table(arms)
+    table = without_blank(view.arms_table(arms), "Ungraded")
     table.header = [_SHORT_HEADINGS.get(name, name) for name in table.header]
     screen.say()
     screen.table(table, if_wide=("Tokens per attempt", "Time per attempt"), keeps_whole=True)

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import msgspec
 from rich.text import Text
 
+from supervise.base.command_lines import show_command
 from supervise.base.measured import NEVER_HAS, Measured, Unavailable, or_none
-from supervise.base.show_command import show_command
 from supervise.base.text import one_line
 from supervise.base.times import instant, iso_or_none
 from supervise.documents.base import camel

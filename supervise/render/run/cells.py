@@ -15,7 +15,7 @@ from supervise.documents.report import Report
 from supervise.documents.rows import WorkerRow
 from supervise.record.detail import RunDetail
 from supervise.render.kit.legend import BRAIN_ONLY, WHERE_ALL_ARE
-from supervise.render.kit.sentences import has_estimate, run_name, run_sentence
+from supervise.render.kit.sentences import has_estimate, run_sentence, run_title
 from supervise.render.kit.values import FORMATS, NOT_RECORDED, TextCell, TextTable, cell, figure, plain
 
 _BLOCKS = ("orchestration", "decision", "economics", "outcome", "diagnosis")
@@ -50,7 +50,7 @@ def run_section(report: Report, workers_shown: int) -> dict[str, Any]:
 def run_sections(reports: list[Report], workers_shown: int) -> list[dict[str, Any]]:
     """Each part is made for all reports before the next, which keeps its code in the processor's cache."""
     parts: dict[str, Callable[[Report], object]] = {
-        "title": run_name,
+        "title": run_title,
         "sentence": run_sentence,
         "context": context,
         "workers": partial(_workers_table, limit=workers_shown),
@@ -79,7 +79,7 @@ def context(report: Report) -> list[str]:
     """Where, when and on what it ran."""
     started = report.started_at and f"{report.started_at[:16].replace('T', ' ')} UTC"
     rep = None if report.rep is None else f"repetition {report.rep}"
-    parts = (report.tag, rep, report.cwd, started, listed(report.models, 4, WHERE_ALL_ARE))
+    parts = (report.harness, report.tag, rep, started, report.cwd, listed(report.models, 4, WHERE_ALL_ARE))
     return [shorten(part, 200) for part in parts if part]
 
 

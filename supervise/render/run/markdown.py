@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from supervise.base.show_command import show_command
+from supervise.base.command_lines import show_command
 from supervise.documents.report import Report
 from supervise.documents.rows import Finding
 from supervise.render.kit.findings import shown_findings, step_command

@@ -5,9 +5,9 @@ from itertools import groupby
 from operator import attrgetter
 from typing import Any
 
+from supervise.base.command_lines import show_command
 from supervise.base.findings import KINDS
 from supervise.base.measured import Unavailable, dollars, is_not_applicable, known_part, or_none
-from supervise.base.show_command import show_command
 from supervise.base.text import duration
 from supervise.documents.base import Unit, metrics_of
 from supervise.documents.report import Report
@@ -103,10 +103,11 @@ def _tiles(report: Report) -> list[tuple[str, TextCell, str | None]]:
     causes = [
         view.AVOIDABLE[cause] for cause, usd in (or_none(diagnosis.avoidable_by_cause) or {}).items() if known_part(usd)
     ]
+    avoidable = f"on {' and '.join(causes)}" if causes else "no stuck loops, rejected replies or cache misses"
     tiles: list[tuple[str, object, Unit, str | None]] = [
         ("All-in cost", report.economics.all_in_usd, "usd", coordination),
         ("Wasted", diagnosis.wasted_usd, "usd", fates and f"on {fates} workers"),
-        ("Avoidable", diagnosis.avoidable_usd, "usd", ", ".join(causes)),
+        ("Avoidable", diagnosis.avoidable_usd, "usd", avoidable),
         ("Wall time", orchestration.supervisor_wall_ms, "ms", idle),
         ("Workers", orchestration.workers_spawned, "count", f"at most {at_once:,} at once" if at_once else None),
         ("Steers", orchestration.steers, "count", delivered if known_part(orchestration.steers) else None),
@@ -122,8 +123,8 @@ def _tiles(report: Report) -> list[tuple[str, TextCell, str | None]]:
             for label, value, unit, note in tiles
             if label not in ("Wasted", "Workers", "Steers")
         ]
-    # Beside money that could have been saved, "Wasted $0.00" would mislead.
-    if diagnosis.wasted_usd == 0 and known_part(diagnosis.avoidable_usd):
+    # "Wasted" is only about workers that came to nothing. With none, it would read as a second "Avoidable".
+    if diagnosis.wasted_usd == 0:
         tiles = [tile for tile in tiles if tile[0] != "Wasted"]
     return [
         (label, cell(value, unit, estimated=estimates.get(label, False)), note)

@@ -10,8 +10,8 @@ from typing import Any
 import msgspec
 from markupsafe import Markup
 
+from supervise.base.command_lines import show_command
 from supervise.base.measured import or_none
-from supervise.base.show_command import show_command
 from supervise.base.text import EXCERPT_CHARACTERS, counted, duration, printable_lines, shorten
 from supervise.base.times import instant
 from supervise.documents.report import Report

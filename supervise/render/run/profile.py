@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from typing import TypeAlias
 
-from supervise.base.show_command import profile_command
+from supervise.base.command_lines import profile_command
 from supervise.documents.profile import Piece, Profile, Slice
 from supervise.render.profile.cells import ProfileCells, profile_cells
 from supervise.render.profile.ways import Way, by_command

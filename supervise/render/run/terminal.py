@@ -2,16 +2,16 @@
 
 from rich.text import Text
 
-from supervise.base.measured import or_none
-from supervise.base.show_command import show_command
+from supervise.base.command_lines import profile_command, show_command
+from supervise.base.measured import Unavailable, known_part, or_none
 from supervise.base.text import counted, one_line, shorten
 from supervise.documents.report import Report
 from supervise.documents.rows import Finding, Timeline, WorkerRow
 from supervise.render.kit.findings import shown_findings, step_command
 from supervise.render.kit.lanes import Scale, branches
-from supervise.render.kit.legend import WHOLE_TEXT
+from supervise.render.kit.legend import WHAT_IT_BOUGHT, WHOLE_TEXT
 from supervise.render.kit.screen import Screen, Terminal, fitted
-from supervise.render.kit.sentences import run_name, run_sentence
+from supervise.render.kit.sentences import run_sentence, run_title
 from supervise.render.kit.values import NOT_RECORDED, UNAVAILABLE, figure
 from supervise.render.run import cells as view
 from supervise.render.watch.words import live_sentences
@@ -34,7 +34,7 @@ _STATUS, _TIME, _COST = 10, 8, 11
 
 def run_summary(report: Report, terminal: Terminal) -> str:
     head, foot = Screen(terminal), Screen(terminal)
-    head.line(Text(run_name(report), "bold"))
+    head.line(Text(run_title(report), "bold"))
     if context := view.context(report):
         head.line(Text(one_line(" · ".join(context)), "dim"))
     head.say(run_sentence(report), "bold")
@@ -48,25 +48,30 @@ def run_summary(report: Report, terminal: Terminal) -> str:
     for shares in view.cost_shares(report):
         foot.line(Text(one_line(shares), "dim"))
     _caveats(report, foot)
-    if "…" in head.text + foot.text and (command := _whole_text_command(report)):
-        foot.command(WHOLE_TEXT, command)
+    steps = _next_steps(report, terminal)
     if rows := or_none(report.economics.per_worker):
         head.say()
         # The header, the supervisor, the count of workers, a blank line, the legend and the prompt take seven lines.
-        room = max(_FEWEST_WORKERS, terminal.height - head.lines_used - foot.lines_used - 7)
+        room = max(_FEWEST_WORKERS, terminal.height - head.lines_used - foot.lines_used - steps.lines_used - 7)
         _tree(report, rows, view.notable(report, room), head)
         shown = head.text
         bars = (words for words in _BARS if words[0] in shown)
         head.legend(*bars, beside=foot.text, hint="--worker NAME shows one")
     else:
         foot.legend(beside=head.text)
-    return f"{head}\n{foot}" if foot.lines_used else str(head)
+    return f"{head}\n{foot}{steps}"
 
 
-def _whole_text_command(report: Report) -> str | None:
-    """Of the first finding that is about an agent, since findings quote the most. One with a step has its own."""
+def _next_steps(report: Report, terminal: Terminal) -> Screen:
+    """The text is that of the first agent with a finding. A finding with a step has its own command."""
+    screen, avoidable = Screen(terminal), report.diagnosis.avoidable_usd
     found = next((found for found in shown_findings(report)[:_FINDINGS_SHOWN] if found.node_id), None)
-    return None if found and found.step is not None else show_command(report.run_ref, found.node_id if found else None)
+    if found is None or found.step is None:
+        screen.command(WHOLE_TEXT, show_command(report.run_ref, found.node_id if found else None))
+    has_steps = not isinstance(avoidable, Unavailable) or avoidable.at_least is not None
+    if has_steps and known_part(report.economics.all_in_usd):
+        screen.command(WHAT_IT_BOUGHT, profile_command(report.run_ref))
+    return screen
 
 
 def draw_finding(found: Finding, text: str, report: Report, screen: Screen, label_width: int) -> None:

@@ -6,9 +6,9 @@ from collections.abc import Callable
 from datetime import datetime, time
 from typing import Any, TypeAlias
 
+from supervise.base.command_lines import report_command
 from supervise.base.measured import Measured, Unavailable, known_part
 from supervise.base.money import cost_words
-from supervise.base.show_command import report_command
 from supervise.base.text import counted, shorten
 from supervise.base.usage_keys import UsageKey
 from supervise.documents.base import metrics_of
@@ -182,7 +182,7 @@ def _tiles(total: UsageFigures) -> list[tuple[str, TextCell, str]]:
         (
             "Avoidable",
             _figure_cell(total, "avoidable_usd"),
-            _share_of(total.avoidable_usd, cost, "Stuck loops and cache misses"),
+            _share_of(total.avoidable_usd, cost, "Loops, rejected replies, cache misses"),
         ),
         ("Model calls", _figure_cell(total, "calls"), f"In {counted(total.sessions, 'session')}"),
     ]

@@ -69,7 +69,7 @@ def _tiles(rollup: Rollup, statuses: Counter[str]) -> list[tuple[str, TextCell, 
         by_status.append(sessions.leftover_words(leftovers))
     return [
         ("Cost", spend_cell(sessions.cost(runs)), "Supervisors and workers"),
-        ("Avoidable", spend_cell(sessions.avoidable(runs)), "Stuck loops and cache misses"),
+        ("Avoidable", spend_cell(sessions.avoidable(runs)), "Loops, rejected replies, cache misses"),
         ("Sessions", cell(len(runs), "count"), listed(by_status, 5)),
         ("Workers", workers, "Spawned in these sessions"),
     ]

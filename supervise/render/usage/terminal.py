@@ -6,9 +6,11 @@ from msgspec.structs import replace
 from rich.cells import cell_len
 from rich.text import Text
 
+from supervise.base.command_lines import on_same_source
 from supervise.base.measured import Unavailable, known_part
 from supervise.base.text import counted, shorten
 from supervise.record.usage import EVERY_FIGURE, Shortfall, Sums, UsageTable
+from supervise.render.kit.legend import WHAT_IT_BOUGHT
 from supervise.render.kit.screen import Screen, Terminal, bar
 from supervise.render.kit.values import TextCell, TextTable, cell, figure, percent
 from supervise.render.usage.names import cut_apart, id_starts, path_ends
@@ -49,6 +51,8 @@ def usage_summary(usage: UsageTable, terminal: Terminal, *, says_why: bool = Fal
     if {"day", "week", "month"} & set(keys):
         screen.say(f"Dates are in {usage.timezone}.", "dim")
     screen.legend("█ cost" if room >= _NARROWEST_BAR else "")
+    if known_part(usage.total.all_in_usd):
+        screen.command(WHAT_IT_BOUGHT, on_same_source("profile"))
     return str(screen)
 
 
