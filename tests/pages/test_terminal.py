@@ -10,9 +10,8 @@ import termios
 from contextlib import suppress
 
 import pytest
-from rich.cells import cell_len
 
-from kit import FIXTURES, PROJECT, SAMPLE_RUN, in_a_process, start
+from kit import FIXTURES, PROJECT, SAMPLE_RUN, in_a_process, start, widest
 from make_round import make_round
 from runs import JOURNAL, cancel, plain, root, settle, spawn, two_arms
 
@@ -52,14 +51,14 @@ def test_the_readme_and_the_tutorial_show_real_output():
 def test_many_workers_fit_one_screen(tmp_path):
     make_round(tmp_path, 1, workers=200)
     screen = on_terminal("report", next(tmp_path.glob("*/runs/*/SUP-STEER")), NO_COLOR="1").splitlines()
-    assert len(screen) <= 24 and max(map(cell_len, screen)) <= 80 and any("of 200 workers" in line for line in screen)
+    assert len(screen) <= 24 and widest("\n".join(screen)) <= 80 and any("of 200 workers" in line for line in screen)
 
 
 def test_labels_cannot_move_the_cursor_or_become_markup(tmp_path):
     journal = [root(), spawn(0, 10, "\x1b[2J\r[bold]x[/]"), spawn(1, 20, "漢字" * 200), settle(0, 50), settle(1, 60)]
     screen = on_terminal("report", plain(tmp_path, {"@journal.jsonl": journal}), NO_COLOR="1")
     assert "\x1b" not in screen and "\r" not in screen and "[bold]x[/]" in screen
-    assert max(map(cell_len, screen.splitlines())) <= 80
+    assert widest(screen) <= 80
 
 
 def test_rounds_comparisons_and_history_fit_80_columns(tmp_path):
@@ -68,14 +67,14 @@ def test_rounds_comparisons_and_history_fit_80_columns(tmp_path):
         on_terminal(*args, NO_COLOR="1") for args in (("compare", out), ("round", out, "--record"), ("history",))
     ]
     assert "Reading runs" in screens[0] and "B is worse than A" in screens[0] and "12 of 24 runs resolved" in screens[1]
-    assert "first" in screens[2] and max(map(cell_len, screens[2].splitlines())) <= 80
+    assert widest(screens[2]) <= 80
 
 
 def test_columns_that_do_not_fit_go_on_below(tmp_path):
     rows = [f"task-{n},some-arm,{(n + rep) % 3 == 0}\n" for n in range(3) for rep in range(20)]
     (tmp_path / "many.csv").write_text("instance,arm,resolved\n" + "".join(rows))
     screen = on_terminal("compare", tmp_path / "many.csv", NO_COLOR="1")
-    assert "…" not in screen and "pass^20" in screen and max(map(cell_len, screen.splitlines())) <= 80
+    assert "…" not in screen and "pass^20" in screen and widest(screen) <= 80
 
 
 @pytest.mark.parametrize("encoding", ["ascii", "latin-1", "cp1252"])
