@@ -20,8 +20,7 @@ _REPEATED = {
     "sessions": _FILTERS,
     "round": (*_READING, "report_dir"),
     "runs": _READING,
-    "compare": _READING,
-    "history": ("history", "arm", "suite", "dim", "since"),
+    "compare": (*_READING, "history"),
 }
 
 
@@ -42,8 +41,8 @@ class Typed(NamedTuple):
     options: Mapping[str, list[str]] = {}
     # Where each compared arm came from.
     origins: Mapping[str, list[Origin]] | None = None
-    # Short ids, by the path or the whole id that each stands for.
-    session_ids: Callable[[], Mapping[str, str]] = dict
+    # A shorter name that opens the same run.
+    short_name: Callable[[str], str] = str
 
 
 # None outside the command line.
@@ -77,6 +76,11 @@ def report_command(run_ref: str) -> str:
     return _on_run("report", run_ref, "--open")
 
 
+def run_report_command(run_ref: str, verdict_file: str | None) -> str:
+    """For a run of a list, which writes nothing."""
+    return _on_run("report", run_ref, *(("--ledger", verdict_file) if verdict_file else ()), "--no-write")
+
+
 def profile_command(run_ref: str) -> str:
     return _on_run("profile", run_ref)
 
@@ -100,5 +104,5 @@ def _on_run(command: str, run_ref: str, *more: str) -> str:
 
 
 def _line(command: str, run: str | None, *more: str) -> str:
-    named = [typed().session_ids().get(run, run)] if run else []
+    named = [typed().short_name(run)] if run else []
     return one_line(shlex.join(["supervise", command, *named, *more]))

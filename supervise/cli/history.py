@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from supervise.base.command_lines import command_line
 from supervise.base.measured import Unavailable, or_none
 from supervise.cli import options as shared
 from supervise.cli.showing import print_json_list, print_table
@@ -50,12 +51,24 @@ def command(kind: str | None, **wanted: Any) -> None:
 
         emit(render_history(rows), kind)
     elif rows:
+        from supervise.render.kit.screen import without_blank
         from supervise.render.round.history import HISTORY_TERMS, history_sentences, history_table
 
         lead, if_wide = history_sentences(rows), ("95% interval", "Date")
-        print_table(history_table(rows), flexible=3, if_wide=if_wide, note=HISTORY_TERMS, lead=lead)
+        table = history_table(rows)
+        if is_first := all(row.sweep_id == rows[0].sweep_id and row.compared_with is None for row in rows):
+            table = without_blank(table, "Changed", "Points", "Cost change")
+        note = "Cost is per attempt." if is_first else HISTORY_TERMS
+        flexible = 1 if is_first else 3
+        print_table(without_blank(table, "Ungraded"), flexible=flexible, if_wide=if_wide, note=note, lead=lead)
+        emit(f"More on the last sweep: {_compare_command(rows[-1])}\n")
     else:
         warn("No sweep matches. `supervise history` with no filter lists them all.")
+
+
+def _compare_command(last: "HistoryRow") -> str:
+    sweeps = [f"history:{sweep}" for sweep in (last.compared_with, last.sweep_id) if sweep is not None]
+    return command_line("compare", None, *sweeps)
 
 
 def _as_csv(rows: "list[HistoryRow]") -> str:

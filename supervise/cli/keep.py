@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from supervise.base.command_lines import command_line
 from supervise.base.errors import SuperviseError
 from supervise.base.text import counted, listed
 from supervise.cli import options as shared
@@ -32,6 +33,7 @@ def command(ids: tuple[str, ...], quiet: bool, **wanted: Any) -> None:
         news = f"Copied {counted(kept.files_copied, 'file')} of {counted(kept.changed, 'session')}."
         emit(f"Kept {counted(kept.sessions, 'session')} in {kept.folder}\n")
         emit(f"{news}\n" if kept.changed else "Nothing has changed since the last time.\n")
+        emit(f"They stay listed when their files go: {command_line('sessions', None)}\n")
     if kept.files_shorter:
         warn(f"Not copied: {counted(kept.files_shorter, 'file')} that became shorter. The longer copies stay.")
     if kept.failures:

@@ -1,5 +1,6 @@
 """`supervise profile`"""
 
+import sys
 from typing import Any
 
 import click
@@ -7,8 +8,8 @@ import click
 from supervise.base.command_lines import on_same_source
 from supervise.cli import options as shared
 from supervise.cli.showing import open_page
-from supervise.cli.streams import emit, terminal
-from supervise.cli.typed import also_remember, prefer_session_ids
+from supervise.cli.streams import emit, on_terminal, terminal
+from supervise.cli.typed import prefer_short_names
 from supervise.commands.kit.usage_filter import UsageFilter
 from supervise.commands.profile import changes_from, profile
 
@@ -63,7 +64,7 @@ def command(
     settings = shared.settings_from(options)
     source = shared.source_or_last(source, last, settings)
     found = profile(source, settings, wanted, changes, timezone)
-    prefer_session_ids(kind)
+    prefer_short_names(kind)
     again = on_same_source("profile")
     if kind == "json":
         emit(found.to_json().decode(), kind)
@@ -74,7 +75,9 @@ def command(
     elif kind != "html":
         from supervise.render.profile.terminal import profile_summary
 
-        emit(profile_summary(found, again, terminal()))
+        # A pipe has no last line.
+        screen = terminal() if on_terminal() else terminal()._replace(height=sys.maxsize)
+        emit(profile_summary(found, again, screen))
     if kind == "html" or opens:
         from supervise.render.profile.page import render_profile_page
         from supervise.storage.pages import save_page

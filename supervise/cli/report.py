@@ -9,7 +9,7 @@ from supervise.cli import options as shared
 from supervise.cli.gating import Gates
 from supervise.cli.showing import NO_PAGE, open_page, print_document
 from supervise.cli.streams import emit, on_terminal, terminal, warn
-from supervise.cli.typed import prefer_session_ids
+from supervise.cli.typed import prefer_short_names
 from supervise.commands.kit.workers import WorkerNames, find_worker
 
 if TYPE_CHECKING:
@@ -75,7 +75,7 @@ def _print_worker(report: "Report", row: "WorkerRow", detail: "RunDetail", kind:
     from supervise.render.run.agent import AgentView, agent_json, agent_markdown, agent_summary
 
     agent = AgentView(report, row, detail.steps.get(row.worker_id or "", missing("its log matches no worker")), detail)
-    prefer_session_ids(kind)
+    prefer_short_names(kind)
     if kind == "json":
         emit(agent_json(agent), kind)
     else:

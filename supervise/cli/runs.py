@@ -4,9 +4,11 @@ from typing import Any
 
 import click
 
+from supervise.base.command_lines import run_report_command
 from supervise.cli import options as shared
 from supervise.cli.showing import print_json_list
 from supervise.cli.streams import emit, on_terminal, terminal, warn
+from supervise.cli.typed import is_for_a_person, prefer_short_names
 
 
 @click.command(
@@ -36,10 +38,11 @@ def command(out: str, sort: str | None, limit: int | None, kind: str | None, **o
     FOLDER is anything that `supervise round` takes. No report is written. Give a run's path to `supervise report` or
     `supervise diff` to see more.
     """
-    from supervise.commands.runs import RunFilter, list_runs, sort_field
+    from supervise.commands.runs import RunFilter, runs_with_verdict_files, sort_field
 
     wanted = RunFilter(*map(options.pop, RunFilter.__struct_fields__))
-    cells = list_runs(out, shared.settings_from(options), wanted, sort)[:limit]
+    cells, verdict_files = runs_with_verdict_files(out, shared.settings_from(options), wanted, sort)
+    cells = cells[:limit]
     if kind == "json":
         print_json_list(cells)
     elif cells:
@@ -47,5 +50,9 @@ def command(out: str, sort: str | None, limit: int | None, kind: str | None, **o
 
         # A script that reads the rows would take a legend for one.
         emit(runs_list(cells, sort and sort_field(sort), terminal(), with_legend=on_terminal()))
+        if is_for_a_person(kind):
+            prefer_short_names(kind)
+            first = cells[0].run_ref
+            emit(f"The first: {run_report_command(first, verdict_files.get(first))}\n")
     else:
         warn(f"No run in {out} matches every filter that was given.")

@@ -8,7 +8,7 @@ import click
 from supervise.base.times import zone_named
 from supervise.cli import options as shared
 from supervise.cli.streams import emit, on_terminal, terminal, warn, without_controls
-from supervise.cli.typed import prefer_session_ids
+from supervise.cli.typed import prefer_short_names
 from supervise.commands.kit.queries import KINDS, Query
 from supervise.commands.search import Search
 
@@ -50,7 +50,7 @@ def command(
         from supervise.commands.sessions import no_session_words
 
         warn(no_session_words(is_filtered=False))
-    prefer_session_ids(kind)
+    prefer_short_names(kind)
     pieces: Iterator[str]
     if kind == "json":
         from supervise.export.search import search_json

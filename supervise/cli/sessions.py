@@ -5,10 +5,12 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from supervise.base.command_lines import command_line
 from supervise.base.text import counted
 from supervise.cli import options as shared
 from supervise.cli.showing import print_json_list
 from supervise.cli.streams import emit, on_terminal, terminal, warn
+from supervise.cli.typed import is_for_a_person, prefer_short_names
 
 if TYPE_CHECKING:
     from supervise.record.usage import RunUsage
@@ -36,10 +38,11 @@ def command(limit: int | None, kind: str | None, **options: Any) -> None:
         warn(no_session_words(is_filtered=wanted != SessionFilter()))
     else:
         rows = [session.usage for session in found]
-        _print_listing(rows, _ON_A_TERMINAL if limit is None and on_terminal() else limit)
+        prefer_short_names(kind)
+        _print_listing(rows, _ON_A_TERMINAL if limit is None and on_terminal() else limit, kind)
 
 
-def _print_listing(rows: "list[RunUsage]", limit: int | None) -> None:
+def _print_listing(rows: "list[RunUsage]", limit: int | None, kind: str | None) -> None:
     from supervise.render.kit.screen import Screen
     from supervise.render.usage.sessions_list import cost_of, leftovers_sentence, listing_table
     from supervise.stats.sessions import is_leftover
@@ -59,4 +62,6 @@ def _print_listing(rows: "list[RunUsage]", limit: int | None) -> None:
     screen.say(f"Times are on this machine's clock, now {datetime.now().astimezone():%Z (%z)}.", "dim")
     if on_terminal():
         screen.legend()
+    if table.rows and is_for_a_person(kind):
+        screen.command("The newest:", command_line("report", listed[0].session))
     emit(str(screen))

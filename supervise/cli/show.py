@@ -7,7 +7,7 @@ import click
 
 from supervise.cli import options as shared
 from supervise.cli.streams import emit_paged, on_terminal, terminal
-from supervise.cli.typed import prefer_session_ids
+from supervise.cli.typed import prefer_short_names
 
 
 def _steps(ctx: click.Context, param: click.Parameter, given: str | None) -> range | None:
@@ -44,7 +44,7 @@ def command(
 
     On a terminal it goes through your pager. In text, long tool results are folded: only their start is shown.
     """
-    prefer_session_ids(kind)
+    prefer_short_names(kind)
     full, kind = options.pop("full"), kind or "text"
     settings = shared.settings_from(options)
     run = shared.one_run(run, last, settings)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import supervise
 from supervise.cli.streams import emit, on_terminal, terminal, warn
-from supervise.cli.typed import prefer_session_ids
+from supervise.cli.typed import prefer_short_names
 from supervise.cli.waiting import NOTICE
 
 if TYPE_CHECKING:
@@ -41,7 +41,7 @@ def print_document(
     elif kind == "html":
         text = supervise.render_html(document)
     elif kind == "text" or (kind is None and on_terminal()):
-        prefer_session_ids(kind)
+        prefer_short_names(kind)
         text = _summary(document)
     elif document.schema_id == "tangle.supervisor-run@1":
         from supervise.render.run.headline import run_headline

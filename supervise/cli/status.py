@@ -2,6 +2,7 @@
 
 import click
 
+from supervise.base.command_lines import on_same_source
 from supervise.base.text import listed, one_line
 from supervise.cli import options as shared
 from supervise.cli.showing import print_document
@@ -37,5 +38,5 @@ def command(out: str, report_dir: str | None, kind: str | None) -> None:
         for what, runs in groups.items()
         if runs
     ]
-    closing = "Run `supervise round` to bring the rollup up to date." if lines else "The rollup is up to date."
+    closing = f"To bring the rollup up to date: {on_same_source('round')}" if lines else "The rollup is up to date."
     emit("".join(one_line(line) + "\n" for line in [*lines, closing]))

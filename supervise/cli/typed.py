@@ -32,13 +32,24 @@ def also_remember(**known: Any) -> None:
     TYPED.set(typed()._replace(**known))
 
 
-def prefer_session_ids(kind: str | None) -> None:
-    """From now on, for a person who named this machine's sessions by id or not at all. Files keep to paths."""
+def is_for_a_person(kind: str | None) -> bool:
+    """A script that reads rows would take a closing line for one."""
+    return kind == "text" or (kind in (None, "table") and on_terminal())
+
+
+def prefer_short_names(kind: str | None) -> None:
+    """From now on, since files keep to whole paths. Ids are looked up only for a person who named no path."""
     source, options = typed().source, typed().options
     is_path = source is not None and (source == "-" or source != os.path.basename(source) or os.path.exists(source))
-    is_for_a_person = kind == "text" or (kind in (None, "table") and on_terminal())
-    if is_for_a_person and (not is_path or "last" in options) and not {"reader", "opencode_db"} & options.keys():
-        also_remember(session_ids=cache(_session_ids))
+    uses_ids = (not is_path or "last" in options) and not {"reader", "opencode_db"} & options.keys()
+    ids = cache(_session_ids) if uses_ids else dict[str, str]
+    if is_for_a_person(kind):
+        also_remember(short_name=lambda run: ids().get(run) or _from_here(run))
+
+
+def _from_here(run: str) -> str:
+    relative = run.removeprefix(os.path.join(os.getcwd(), ""))
+    return relative if relative[:1].isalnum() and ":" not in relative else run
 
 
 def _session_ids() -> Mapping[str, str]:

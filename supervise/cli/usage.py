@@ -7,6 +7,7 @@ import click
 from supervise.cli import options as shared
 from supervise.cli.showing import open_page
 from supervise.cli.streams import emit, terminal, warn
+from supervise.cli.typed import prefer_short_names
 from supervise.commands.kit.usage_filter import UsageFilter
 from supervise.commands.sessions import no_session_words
 from supervise.commands.usage import GROUPINGS, spend_of_runs, usage_keys
@@ -69,6 +70,7 @@ def command(
     elif found.total.sessions:
         from supervise.render.usage.terminal import usage_summary
 
+        prefer_short_names(kind)
         emit(usage_summary(found, terminal(), says_why=why))
     else:
         warn(no_session_words(is_filtered=wanted != UsageFilter()))

@@ -47,6 +47,13 @@ class RunFilter(Struct, frozen=True):
 
 def list_runs(out: str, settings: Settings, wanted: RunFilter, sort: str | None) -> list[Cell]:
     """In path order, or by `sort` with the largest first and the unknown last."""
+    return runs_with_verdict_files(out, settings, wanted, sort)[0]
+
+
+def runs_with_verdict_files(
+    out: str, settings: Settings, wanted: RunFilter, sort: str | None
+) -> tuple[list[Cell], dict[str, str]]:
+    """A run that is read alone has to be told of the verdict that the search found for it."""
     field = sort and sort_field(sort)
     _refuse_unknown("failure", wanted.failure, [_ANY, *get_args(FailureCategory)])
     _refuse_unknown("cause", wanted.cause, [*get_args(FailureCause)])
@@ -56,7 +63,9 @@ def list_runs(out: str, settings: Settings, wanted: RunFilter, sort: str | None)
     _refuse_unknown("finding", wanted.finding, sorted({*KINDS, *(code for cell in cells for code in cell.findings)}))
     _refuse_unknown("arm", wanted.arm, sorted({name for cell in cells for name in (cell.arm, cell.arm_name) if name}))
     cells = list(filter(wanted.admits, cells))
-    return sorted(cells, key=lambda cell: _rank(getattr(cell, field)), reverse=True) if field else cells
+    if field:
+        cells.sort(key=lambda cell: _rank(getattr(cell, field)), reverse=True)
+    return cells, {run.ref(job.store): job.store.ref(run.verdict_file) for run in runs if run.verdict_file}
 
 
 def sort_field(column: str) -> str:
