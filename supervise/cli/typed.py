@@ -23,7 +23,9 @@ def remember(context: click.Context, command: click.Command, arguments: list[str
         elif parameter.is_flag:
             options[name] = [flag]
         else:
-            options[name] = [word for one in (value if isinstance(value, list) else [value]) for word in (flag, one)]
+            options[name] = [
+                word for one in (value if isinstance(value, list) else [value]) for word in (flag, str(one))
+            ]
     token = TYPED.set(Typed(str(command.name), source, options))
     context.call_on_close(lambda: TYPED.reset(token))
 

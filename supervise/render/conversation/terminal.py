@@ -2,7 +2,6 @@
 
 import textwrap
 from collections.abc import Iterator
-from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from supervise.base.text import one_line
@@ -27,7 +26,7 @@ def conversation_text(agent: PricedEntries, terminal: "Terminal | None") -> str:
     lines = [styled(one_line(agent.label), _BOLD, terminal), styled(about, _DIM, terminal)]
     if gap := gap_sentence(agent):
         lines.append(styled(gap, _YELLOW, terminal))
-    for before, block in pairwise([None, *shown]):
+    for before, block in zip([None, *shown], shown, strict=False):
         # A harness's messages come in rows, which one heading covers.
         if not (before and before.entry.kind == block.entry.kind == "system"):
             lines += [""] * (before is None or bool(before.parts or before.pointers or block.parts))

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from rich.cells import cell_len
 from rich.text import Text
 
-from supervise.base.command_lines import on_same_source
+from supervise.base.command_lines import on_same_source, typed
 from supervise.base.measured import Unavailable, known_part
 from supervise.base.text import counted, shorten
 from supervise.record.usage import EVERY_FIGURE, Shortfall, Sums, UsageTable
@@ -51,7 +51,8 @@ def usage_summary(usage: UsageTable, terminal: Terminal, *, says_why: bool = Fal
     if {"day", "week", "month"} & set(keys):
         screen.say(f"Dates are in {usage.timezone}.", "dim")
     screen.legend("█ cost" if room >= _NARROWEST_BAR else "")
-    if known_part(usage.total.all_in_usd):
+    # The command would name a folder that --no-text hides.
+    if known_part(usage.total.all_in_usd) and not {"no_text", "cwd"} <= typed().options.keys():
         screen.command(WHAT_IT_BOUGHT, on_same_source("profile"))
     return str(screen)
 
