@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from supervise.base.times import zone_named
 from supervise.cli.streams import progress_bar, show_waiting, warn
+from supervise.cli.typed import also_remember
 from supervise.commands.kit.outputs import Outputs
 from supervise.commands.kit.settings import ExecutionOptions, Settings, resolve_settings
 from supervise.readers.source import HARNESS_NAMES, built_in_sources, sources_with_options
@@ -239,6 +240,7 @@ def latest_session(settings: Settings, *, quiet: bool = False) -> str:
     from supervise.commands.sessions import last_session
 
     run, which = last_session(settings)
+    also_remember(source=run)
     if not quiet:
         warn(which)
     return run
