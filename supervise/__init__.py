@@ -5,6 +5,6 @@ The names in `__init__.pyi` are the whole public library. Each loads on first us
 
 import lazy_loader
 
-__version__ = "2.0.0"
+__version__ = "3.0.0"
 
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

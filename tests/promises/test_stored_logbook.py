@@ -12,8 +12,8 @@ STORED = FIXTURES / "stored/3/logbook"
 @pytest.fixture
 def as_own(tmp_path, monkeypatch):
     monkeypatch.setenv("SUPERVISE_LOGBOOK", str(shutil.copytree(STORED, tmp_path / "logbook")))
-    monkeypatch.setenv("CLAUDE_CONFIG_DIR", "/tmp/demo/home/.claude")
-    monkeypatch.setenv("CODEX_HOME", "/tmp/demo/home/.codex")
+    monkeypatch.setenv("CLAUDE_CONFIG_DIR", "/tmp/samples/home/.claude")
+    monkeypatch.setenv("CODEX_HOME", "/tmp/samples/home/.codex")
 
 
 def test_it_opens_whole_as_a_source():
