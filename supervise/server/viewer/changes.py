@@ -23,7 +23,7 @@ class State(NamedTuple):
 
 def state_of(places: list[str]) -> State:
     """A place may be a SQLite file, whose news is in a log beside it."""
-    digest, times = 0, []
+    digest, times = 0, list[int]()
     waiting = [path for place in places for path in (place, f"{place}-wal")]
     while waiting:
         path = waiting.pop()
