@@ -29,7 +29,8 @@ def on_terminal(*args, decoding="utf-8", **env):
             shown += more
     os.close(ours)
     assert process.wait() == 0, shown
-    return shown.decode(decoding).replace("\r\n", "\n")
+    # A busy machine shows a notice while it works.
+    return re.sub(r"(\rWorking, \d+ s)+\r +\r", "", shown.decode(decoding).replace("\r\n", "\n"))
 
 
 def test_the_summary_is_coloured_unless_no_color_is_set():
