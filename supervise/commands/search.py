@@ -1,7 +1,7 @@
 """Finds text in conversations, with no index.
 
-Runs whose bytes rule the text out are dropped. The rest are read for their figures, which put them in order, and then
-for their text, the newest first, until there are enough hits.
+Runs whose bytes rule the text out are dropped. The rest are put in order by their figures, saved or read, and then
+read for their text, the newest first, until there are enough hits.
 """
 
 from collections.abc import Callable, Iterator
@@ -15,6 +15,7 @@ from supervise.commands.kit.jobs import Job
 from supervise.commands.kit.local_sessions import is_inside, local_job
 from supervise.commands.kit.logbook import Logbook
 from supervise.commands.kit.queries import Query, SearchTask
+from supervise.commands.kit.results import saved_results
 from supervise.commands.kit.settings import ExecutionOptions, Settings
 from supervise.commands.kit.sources import runs_named
 from supervise.readers.find.discovery import local_sessions
@@ -67,6 +68,10 @@ class Search:
         # A file that was named by itself may lead to others that only a reading finds.
         words = telling_words(self._query.text) if len(self.runs) > 1 else []
         tasks = [SearchTask(index, run, lacks_text=run in self._shortened) for index, run in enumerate(self.runs)]
+        if self._job.usage_only and not self._execution.force:
+            as_saved = replace(self._job, settings=replace(self._job.settings, masks_transcripts=True))
+            for task, saved in zip(tasks, saved_results(as_saved, self.runs), strict=True):
+                task.saved = saved
         progress, wanted = self._execution.progress, []
         with progress(len(tasks)) if progress else nullcontext(lambda count: None) as advance:
             for batch in self._in_batches(partial(_sift, self._job, self._query, words), tasks):

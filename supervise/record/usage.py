@@ -58,6 +58,19 @@ class Overview(Struct, array_like=True, gc=False):
         return self.started_at if self.ended_at is None else self.ended_at
 
 
+class Outline(Struct, array_like=True, gc=False):
+    """What a search filters and orders runs by, before it reads their text."""
+
+    harness: str | None
+    cwd: str | None
+    started_at: int | None
+    last_at: int | None
+    steps: int
+    has_root: bool
+    lacks_text: bool
+    is_leftover: bool
+
+
 class RunUsage(Struct, array_like=True, gc=False):
     session: str
     title: str | None
@@ -69,6 +82,7 @@ class RunUsage(Struct, array_like=True, gc=False):
     parts: list[Part]
     unrecorded_calls: list[str]
     overview: Overview
+    outline: Outline
     # Some lie outside the times asked for.
     lacks_parts: bool = False
     cwd: str | None = None

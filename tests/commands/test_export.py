@@ -12,7 +12,19 @@ import pytest
 
 import supervise as library
 
-from kit import CLAUDE_SAMPLE, FIXTURES, SAMPLE_RUN, check, error_of, rollout, supervise, transcript, validator
+from kit import (
+    CLAUDE_SAMPLE,
+    FIXTURES,
+    SAMPLE_RUN,
+    check,
+    error_of,
+    in_a_process,
+    rollout,
+    supervise,
+    transcript,
+    validator,
+)
+from make_session import make_sessions
 from runs import JOURNAL, ROOT, cancel, plain, root, run_with_opencode_workers, spawn, two_arms, write
 
 
@@ -161,3 +173,19 @@ def test_perfetto_tells_no_end_from_an_unknown_one(tmp_path, hides, category):
     rows = [root(), spawn(0, 1), {"kind": "lost", "id": f"{ROOT}:s0", "hides": hides}]
     trace = exported(plain(tmp_path, {"@journal.jsonl": rows}), "perfetto", tmp_path / "trace.json")
     assert [event["cat"] for event in json.loads(trace.read_bytes())["traceEvents"] if event["ph"] == "X"] == [category]
+
+
+@pytest.mark.parametrize("kind", ["rollout", "sqlite", "perfetto", "otlp"])
+def test_two_processes_write_what_one_does(tmp_path, monkeypatch, kind):
+    monkeypatch.setenv("SOURCE_DATE_EPOCH", "1780000000")
+    make_sessions(home := tmp_path / "claude", sessions=16, workers=1, calls=2)
+    in_a_process("export", home, "--to", kind, "-o", tmp_path / "two", "--jobs", 2)
+    assert exported(home, kind, tmp_path / "one", "--jobs", 1).read_bytes() == (tmp_path / "two").read_bytes()
+
+
+def test_a_session_has_the_same_rows_alone_and_among_others(tmp_path, monkeypatch):
+    monkeypatch.setenv("SOURCE_DATE_EPOCH", "1780000000")
+    first = make_sessions(home := tmp_path / "claude", sessions=2, workers=1, calls=3)["transcript"]
+    alone = rows(first, tmp_path)
+    assert alone[0]["steps"]
+    assert rows(home, tmp_path)[: len(alone)] == alone

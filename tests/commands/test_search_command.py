@@ -236,3 +236,19 @@ def test_a_search_finds_the_same_without_the_sieve(source, monkeypatch):
     sifted = [library.search(query, folder) for query in queries]
     monkeypatch.setattr("supervise.commands.search.telling_words", lambda text: [])
     assert sifted == [library.search(query, folder) for query in queries]
+
+
+def test_saved_usage_orders_the_sessions_unless_they_have_changed(tmp_path, monkeypatch):
+    monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(tmp_path))
+    (folder := tmp_path / "projects/shop").mkdir(parents=True)
+    for day in (1, 2, 3):
+        session(folder, f"day-{day}", rows(day, prompt=f"Find the needle {day}."))
+    unsaved = library.search("needle")
+    supervise("usage")
+    outlined, outline_of = [], searching.outline_of
+    monkeypatch.setattr(searching, "outline_of", lambda tree: outlined.append(tree) or outline_of(tree))
+    assert library.search("needle") == unsaved
+    assert not outlined
+    session(folder, "day-1", rows(1) + rows(9, prompt="Find the needle 9."))
+    assert "needle 9" in library.search("needle", limit=1).model_dump_json()
+    assert len(outlined) == 1

@@ -5,6 +5,7 @@ from msgspec import Struct
 from supervise.base.errors import ArgumentError
 from supervise.readers.source import Run
 from supervise.record.hits import RunHits
+from supervise.storage.cache.results import SavedResult
 
 KINDS = ("prompt", "reply", "tool")
 
@@ -39,4 +40,6 @@ class SearchTask(Struct):
     lacks_text: bool = False
     last_at: int | None = None
     steps: int = 0
+    # What `usage` or `sessions` saved of it, which may be out of date.
+    saved: SavedResult | None = None
     found: RunHits | None = None

@@ -91,7 +91,7 @@ def results(
 
     # A session has so few files that checking them takes less time than handing it to another process.
     checks_here = job.usage_only and job.store.on_disk and not execution.scheduler
-    standing = {t.index: t for t in map(task_for, range(len(runs))) if not _is_stale(job, t)} if checks_here else {}
+    standing = {t.index: t for t in map(task_for, range(len(runs))) if not is_stale(job, t)} if checks_here else {}
     # A connection must not cross a fork.
     cache.close()
     rest = [index for index in range(len(runs)) if index not in standing]
@@ -116,6 +116,13 @@ def results(
                     refuse_files_read(outputs, decode_manifest(task.result.manifest).inputs)
                 yield task, task.result
         cache.forget(earlier.keys() - set(refs))
+
+
+def saved_results(job: Job, runs: list[Run]) -> list[SavedResult | None]:
+    """Each may be stale."""
+    with closing(_cache(job, runs, writable=False)) as cache:
+        earlier = cache.load()
+    return [earlier.get(run.ref(job.store)) for run in runs]
 
 
 def save_result(job: Job, task: RunTask) -> None:
@@ -149,7 +156,7 @@ def _run_batch(job: Job, tasks: list[RunTask]) -> list[RunTask]:
     with concurrent_map(
         _REMOTE_RUNS_AT_ONCE, job.store.remote or bool(job.report_dir and job.report_dir.bucket)
     ) as each:
-        if stale := list(compress(tasks, each(partial(_is_stale, job), tasks))):
+        if stale := list(compress(tasks, each(partial(is_stale, job), tasks))):
             _renewal(job).renew(job, stale, each)
     return tasks
 
@@ -172,7 +179,7 @@ def _renewal(job: Job) -> ModuleType:
     return renewal
 
 
-def _is_stale(job: Job, task: RunTask) -> bool:
+def is_stale(job: Job, task: RunTask) -> bool:
     """Drops the saved result of a run that has changed. One that only lacks its files keeps it."""
     manifest = decode_manifest(task.result.manifest) if task.result else None
     if not (manifest and manifest.run == task.run.as_saved() and manifest.inputs.unchanged(job.store)):

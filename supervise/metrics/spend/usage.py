@@ -7,6 +7,7 @@ from supervise.base.measured import Measured, Unavailable, dollars, floored, kno
 from supervise.base.projects import outside_worktrees
 from supervise.base.times import DAY_MS, iso
 from supervise.metrics.facts import Facts
+from supervise.metrics.outline import outline_of
 from supervise.metrics.overview import (
     all_in_usd,
     ended_at,
@@ -56,6 +57,7 @@ def run_usage(facts: Facts, cuts: Sequence[int] = ()) -> RunUsage:
         parts,
         facts.unrecorded_calls,
         overview,
+        outline_of(tree),
         cwd=cwd,
     )
 
