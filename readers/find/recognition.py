@@ -60,7 +60,8 @@ def _not_one_run(name: str, store: Store, path: str, options: ReadOptions) -> Su
     if listing and (runs := runs_at_top(store, path, options)):
         files = listed(sorted({os.path.basename(run.path) for run in runs}), 3)
         return SuperviseError(
-            f"{store.ref(path)} is a folder with {counted(len(runs), 'run')}, in {files}. Name the file of one. {to_type}"
+            f"{store.ref(path)} is a folder with {counted(len(runs), 'run')}, in {files}. "
+            f"Name the file of one. {to_type}"
         )
     hint = f" If it holds many runs, {to_type}" if any(listing.values()) else ""
     return no_run_in(store, path, built_in_sources(), options, hint)
