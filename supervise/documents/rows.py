@@ -63,6 +63,13 @@ class WorkerRow(Document):
     status_unknown: Annotated[
         bool, Metric("Status unknown", "flag", "Whether the worker may have ended although `status` is null.")
     ] = False
+    only_tokens_partial: Annotated[
+        bool, Metric("Only tokens partial", "detail", "Whether `allInUsd` is whole although `partial` is true.")
+    ] = False
+
+    @property
+    def cost_is_floor(self) -> bool:
+        return self.partial and not self.only_tokens_partial
 
 
 class LiveAgent(Document):

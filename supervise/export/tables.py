@@ -42,7 +42,8 @@ class ExportColumn(NamedTuple):
         if isinstance(holder, Unavailable):
             return None
         found = getattr(holder, self.field)
-        if self.field in _WORKER_SPEND and getattr(holder, "partial", False):
+        flag = "cost_is_floor" if self.field == "all_in_usd" else "partial"
+        if self.field in _WORKER_SPEND and getattr(holder, flag, False):
             found = Unavailable("partial", found)
         if isinstance(found, Unavailable):
             return found.at_least if self.is_floor else None

@@ -70,6 +70,7 @@ def _row(worker: Node, tally: Tally, facts: Facts) -> WorkerRow:
         all_in_usd=all_in_usd,
         estimated_usd=None if all_in_usd is None else dollars(tally.estimated_usd),
         partial=bool(floors),
+        only_tokens_partial=bool(floors) and not partial & ALL_IN,
         patch_bytes=files.patch_bytes if files else None,
         tool_calls=None if worker.lacks_activity else worker.tool_calls,
         tool_errors=None if worker.lacks_activity else worker.tool_errors,

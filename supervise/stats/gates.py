@@ -125,7 +125,8 @@ def _side(text: str, document: dict[str, Any], allow_ungraded: bool) -> _Side:
             else "an index, such as [0]"
         )
         raise UsageError(f"{text} is not a single value. Add {inside}.")
-    if key in _PARTIAL_FIELDS and parent.get("partial"):
+    is_floor = key in _PARTIAL_FIELDS and parent.get("partial")
+    if is_floor and not (key == "allInUsd" and parent.get("onlyTokensPartial")):
         return _Side(f"at least {value} (its spend is partial)", (value, inf))
     if parent is document and (covered := document.get("coverage", {}).get(key, inf)) < document.get("cells", 0):
         shown = f"{value} (over only {covered} of {document['cells']} runs)"

@@ -100,6 +100,10 @@ def test_swe_agent_has_its_own_cost_and_only_estimates_tokens(tmp_path):
     check(result, instanceId="shop-9", arm="gpt-4o")
     check(result["economics"], allInUsd=0.5)
     check(result["economics"]["brain"], tokensIn=Unknown(700, "estimates"))
+    agent = supervise("report", path, "--worker", "supervisor").stdout
+    assert "≥ 700" in agent
+    assert "≥ $" not in agent
+    assert "at least $" not in supervise("report", path, "--format", "markdown").stdout
 
 
 def test_rollout_rows_hold_the_reply_that_had_no_command(tmp_path):

@@ -177,6 +177,8 @@ def test_lone_calls_count_in_totals_unless_they_repeat_another(traced):
     path = traced(LEAD, chat(2, 1, paid), *lone, chat(3, 0, same_reply, trace=5), chat(4, 0, same_reply, trace=6))
     check(as_json("usage", path)["total"], calls=4, tokensIn=1150, allInUsd=4)
     check(as_json("round", path, "--no-write"), cells=1, allInUsdTotal=4)
+    for kind in ("text", "markdown", "html"):
+        assert "cost $4.00, with $3.00 for calls" in supervise("round", path, "--no-write", "--format", kind).stdout
     plain(path.parent)
     with viewing(path.parent) as viewer:
         assert "The round cost $4.04." in viewer.get("/round")[1]

@@ -67,6 +67,15 @@ def test_any_bar_leads_to_its_runs_and_a_piece_to_its_step(visit, projects, of_s
     expect(page.locator("#rows a[href^='/run/']")).to_have_count(30)
 
 
+def test_a_models_row_leads_to_the_sessions_that_add_up_to_it(visit, projects):
+    page = visit()
+    page.goto(f"{page.viewer.origin}/usage?by=model")
+    expect(page.locator("#rows a").first).to_have_attribute("href", re.compile("^/usage.*only=model"), **SLOW)
+    cost = column(page, "#rows", 2)[0]
+    page.locator("#rows a").first.click()
+    expect(page.locator("#rows tfoot")).to_contain_text(cost)
+
+
 def test_hits_come_in_pages_and_lead_to_their_steps(visit, projects):
     page = visit()
     page.get_by_label("Search all runs").fill("E")
