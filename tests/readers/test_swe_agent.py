@@ -102,7 +102,7 @@ def test_swe_agent_has_its_own_cost_and_only_estimates_tokens(tmp_path):
     check(result["economics"]["brain"], tokensIn=Unknown(700, "estimates"))
     agent = supervise("report", path, "--worker", "supervisor").stdout
     assert "≥ 700" in agent
-    assert "≥ $" not in agent
+    assert "All-in cost   $0.500" in agent
     assert "at least $" not in supervise("report", path, "--format", "markdown").stdout
 
 

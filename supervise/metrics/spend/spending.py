@@ -7,7 +7,7 @@ from collections import defaultdict
 
 from msgspec import Struct
 
-from supervise.base.measured import Unavailable, is_not_applicable, or_none
+from supervise.base.measured import Unavailable, dollars, is_not_applicable, or_none
 from supervise.base.prices import Prices
 from supervise.metrics.spend.estimates import Estimator, PricedCall, needs_estimate, price_key, priced_as
 from supervise.metrics.spend.scaled_prices import scaled_prices
@@ -115,11 +115,22 @@ def spending(tree: Tree, prices: Prices) -> Spending:
     run = add_up([brain, workers])
     if journal.rest and not journal.rest_is_workers:
         run = add_up([run.within(rest), rest])
+    if not (journal.workers or journal.rest) and _is_own_total(brain, tree):
+        for tally in (brain, run, *(share.tally for share in shares[journal.root])):
+            tally.mark_whole(DOLLARS)
     for reason in journal.lost_spend:
         for tally in (brain, workers, run):
             tally.mark_partial(EVERYTHING, reason)
     brain_source, workers_source = name if journal.root.spend_source else "none", workers_source or "none"
     return Spending(estimator, shares, by_node, rest, brain, workers, run, brain_source, workers_source)
+
+
+def _is_own_total(tally: Tally, tree: Tree) -> bool:
+    """If its dollars come to all that the harness says was spent, none are missing, whichever calls carry them."""
+    closing = tree.account.state.result
+    if not (closing and closing.spent_usd and closing.covers_every_call) or closing.is_floor:
+        return False
+    return not tally.estimated_usd and dollars(tally.usd) == dollars(closing.spent_usd)
 
 
 def source_of(node: Node, tree: Tree) -> str:

@@ -46,6 +46,10 @@ class Tally(Struct, gc=False):
         self.reasons[reason] = self.reasons.get(reason, 0) | figures
         self.partial |= figures
 
+    def mark_whole(self, figures: int) -> None:
+        self.reasons = {reason: left for reason, bits in self.reasons.items() if (left := bits & ~figures)}
+        self.partial &= ~figures
+
     def within(self, rest: "Tally") -> "Tally":
         """As a part of a known total. No tokens are missing from that, unless its rest says so."""
         part = replace(self, reasons={}, partial=0)

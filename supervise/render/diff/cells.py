@@ -112,7 +112,7 @@ def figures_table(diff: Diff, limit: int) -> TextTable:
 
 
 def _cost(row: WorkerRow | None) -> object:
-    return None if row is None or row.partial else row.all_in_usd
+    return None if row is None or row.cost_is_floor else row.all_in_usd
 
 
 def _rank(pair: WorkerPair) -> tuple[bool, float]:

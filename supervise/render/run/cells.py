@@ -191,7 +191,8 @@ def shorten_name(name: str, limit: int) -> str:
 
 
 def own_spend(row: WorkerRow, value: float | None, unit: Unit) -> TextCell:
-    shown = Unavailable("its spend is partial", value) if row.partial and value is not None else value
+    is_floor = row.cost_is_floor if unit == "usd" else row.partial
+    shown = Unavailable("its spend is partial", value) if is_floor and value is not None else value
     return cell(shown, unit, estimated=unit == "usd" and bool(row.estimated_usd))
 
 
@@ -219,7 +220,17 @@ def notable(report: Report, limit: int) -> list[WorkerRow]:
 
 _WORDS = ("task", "result", "error")
 # A worker's name, status and cost already say these.
-_SHOWN_BY_OTHERS = ("worker", "label", "passed", "partial", "stuck", "status_unknown", "usd", "estimated_usd")
+_SHOWN_BY_OTHERS = (
+    "worker",
+    "label",
+    "passed",
+    "partial",
+    "only_tokens_partial",
+    "stuck",
+    "status_unknown",
+    "usd",
+    "estimated_usd",
+)
 
 
 def worker_words(row: WorkerRow, detail: RunDetail | None) -> list[tuple[str, str]]:

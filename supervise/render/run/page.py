@@ -155,7 +155,7 @@ def _time_split(report: Report) -> dict[str, Any] | None:
 
 
 def _is_short(row: WorkerRow) -> bool:
-    return row.partial or row.all_in_usd is None
+    return row.cost_is_floor or row.all_in_usd is None
 
 
 def _money_split(report: Report) -> dict[str, Any] | None:

@@ -6,7 +6,8 @@ from datetime import UTC, datetime
 from typing import Any
 from urllib.parse import quote
 
-from supervise.base.measured import known_part
+from supervise.base.measured import Unavailable, dollars, known_part
+from supervise.base.money import cost_words, usd
 from supervise.base.projects import outside_worktrees
 from supervise.base.text import counted, listed, shorten
 from supervise.base.times import instant
@@ -16,7 +17,7 @@ from supervise.render.kit.values import TextCell, TextTable, cell
 from supervise.render.round.behaviour import meanings
 from supervise.render.usage.charts import spend_cell
 from supervise.render.usage.names import cut_apart, path_ends
-from supervise.render.usage.sessions_list import cost_of, leftovers_sentence, status_name, when
+from supervise.render.usage.sessions_list import leftovers_sentence, status_name, when
 from supervise.stats import sessions
 
 SESSION_HEADER = ["Session", "Last active", "Project", "Status", "Cost", "Avoidable", "Time", "Workers"]
@@ -107,7 +108,12 @@ def _opening(rollup: Rollup) -> str:
     dates = "" if not days else f", on {days[0]}," if days[0] == days[-1] else f", from {days[0]} to {days[-1]},"
     folders = {outside_worktrees(run.cwd) for run in runs if run.cwd}
     projects = f" in {counted(len(folders), 'project')}" if folders else ""
-    return f"{counted(len(runs), 'session')}{projects}{dates} cost {cost_of(runs)}."
+    total = rollup.all_in_usd_total
+    amount, is_floor = known_part(total), isinstance(total, Unavailable)
+    words = cost_words(amount, is_estimate=rollup.estimated_usd_total > 0, is_floor=is_floor)
+    loose = dollars(amount - sum(known_part(run.all_in_usd) for run in runs))
+    outside = f", with {usd(loose)} for calls outside any session" if loose > 0 else ""
+    return f"{counted(len(runs), 'session')}{projects}{dates} cost {words}{outside}."
 
 
 def sessions_section(rollup: Rollup, most_projects: int) -> dict[str, Any]:
