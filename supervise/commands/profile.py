@@ -88,7 +88,7 @@ def _with_answers(sessions: Iterable[Session], question: Question) -> Iterator[S
     for session in sessions:
         inside = [period.covers(part.at) for part in session.usage.parts]
         is_across = has_part_across(session.usage, period)
-        if all(inside) and not is_across and question.changes == Changes():
+        if all(inside) and not is_across and _changes_nothing(question.changes, session):
             yield session
         elif is_across or any(inside) or not all(part.at for part in session.usage.parts):
             again.append(session)
@@ -97,10 +97,22 @@ def _with_answers(sessions: Iterable[Session], question: Question) -> Iterator[S
         yield from _read(group[0].job, [session.task.run for session in group], question)
 
 
+def _changes_nothing(changes: Changes, session: Session) -> bool:
+    """No compaction touches a session whose context never passed its size."""
+    if changes.reprice or not changes.compact_at:
+        return not changes.reprice
+    saved = _profile_of(session.task)
+    return saved.has_steps and saved.peak_tokens <= min(changes.compact_at)
+
+
+def _profile_of(task: RunTask) -> RunProfile:
+    assert task.result
+    assert task.result.report
+    return decode_profile(task.result.report)
+
+
 def _within(sessions: Iterable[Session], question: Question) -> Iterator[tuple[RunUsage, RunProfile]]:
     for _, task, usage, _, _ in sessions:
         keep_within(usage, question.period)
         if usage.parts:
-            assert task.result
-            assert task.result.report
-            yield usage, decode_profile(task.result.report)
+            yield usage, _profile_of(task)

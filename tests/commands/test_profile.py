@@ -28,6 +28,7 @@ from kit import (
     transcript,
     validator,
 )
+from make_session import make_sessions
 from runs import ROOT, at, root, settle, spawn, spent, write
 
 MODEL = "claude-sonnet-4-5"
@@ -253,3 +254,14 @@ def test_a_flame_graph_of_very_many_targets_and_workers_stays_small_and_whole():
     slices = Slices(many).at_most(50)
     assert len(slices) <= 50 + 101
     assert sum(one.usd for one in slices) == sum(range(5000))
+
+
+@pytest.mark.parametrize("size", [1_000, 10_000_000])
+def test_only_sessions_that_reach_a_compaction_are_read_again(tmp_path, monkeypatch, size):
+    monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(tmp_path))
+    make_sessions(tmp_path, sessions=2, workers=1, calls=3)
+    read_anew = library.profile(tmp_path, compact_at=size)
+    library.profile()
+    with mock.patch.object(usage_renewal, "results_for", wraps=usage_renewal.results_for) as reading:
+        assert library.profile(compact_at=size).what_if == read_anew.what_if
+    assert reading.called == (size == 1_000)
