@@ -84,9 +84,9 @@ def _caveats(report: Report, screen: Screen) -> None:
     limit = 2 * (screen.width - 14)
     findings = shown_findings(report)
     width = max((len(found.severity) for found in findings[:_FINDINGS_SHOWN]), default=0)
-    for at, found in enumerate(findings[:_FINDINGS_SHOWN]):
-        # The first finding gets more room if it is about a step, for its command and its error.
-        text = shorten(found.message, limit * (1 if at or found.step is None else 2))
+    for found in findings[:_FINDINGS_SHOWN]:
+        # A finding about a step gets more room, for its command, its error and its advice.
+        text = shorten(found.message, limit * (1 if found.step is None else 2))
         draw_finding(found, text, report, screen, width)
     gaps = [(Text("gap".ljust(width), "dim"), shorten(gap.reason, limit)) for gap in report.gap_pairs]
     hidden = [

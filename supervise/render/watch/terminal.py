@@ -16,7 +16,7 @@ from supervise.documents.rows import WorkerRow
 from supervise.render.kit.lanes import branches
 from supervise.render.kit.legend import WHERE_ALL_ARE, marks_in
 from supervise.render.kit.screen import Terminal, fitted
-from supervise.render.kit.sentences import run_name, verdict_sentences
+from supervise.render.kit.sentences import run_title, verdict_sentences
 from supervise.render.kit.values import NOT_RECORDED, UNAVAILABLE, figure
 from supervise.render.run import cells as view
 from supervise.render.run.terminal import SEVERITIES
@@ -49,7 +49,9 @@ def _with_legend(draw: Callable[[Terminal], list[Text]], terminal: Terminal) -> 
 
 def _run_lines(snapshot: RunSnapshot, report: Report, terminal: Terminal) -> list[Text]:
     workers = f"{counted(snapshot.workers_live, 'worker')} live, {snapshot.workers_settled:,} finished"
-    lines = [Text(run_name(report), "bold"), *_totals(snapshot, workers, terminal)]
+    if cancelled := known_part(report.orchestration.workers_cancelled):
+        workers += f", {int(cancelled):,} cancelled"
+    lines = [Text(run_title(report), "bold"), *_totals(snapshot, workers, terminal)]
     shown = [found for found in snapshot.findings if is_shown(found.code)]
     lines += [
         Text.assemble((found.severity, SEVERITIES[found.severity]), " ", one_line(found.message))
