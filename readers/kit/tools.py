@@ -27,6 +27,11 @@ _masked_name = lru_cache(maxsize=256)(mask)
 _canonical = msgspec.json.Encoder(order="sorted").encode
 
 
+def tool_without_input(name: str, target: str | None = None, key: str | None = None) -> ToolUse:
+    """It has no digest, or all such calls would pass for repeats."""
+    return ToolUse(_masked_name(name), target=excerpt(target), id=key)
+
+
 def tool_use(name: str, at: Stamp, given: object, patched: Sequence[str] = ()) -> ToolUse:
     """`given` is the call's whole input, decoded. The order of its keys does not matter.
 

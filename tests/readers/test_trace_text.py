@@ -8,7 +8,7 @@ from supervise.readers.source import ReadOptions, built_in
 from supervise.readers.sources.otel import search
 from supervise.readers.stores.disk import DISK
 
-from kit import FIXTURES
+from kit import FIXTURES, report
 
 SOURCE = built_in("otel")
 PICTURE = "data:image/png;base64,AAAAAAAA"
@@ -151,3 +151,9 @@ def test_a_file_is_read_once_for_all_its_traces_until_it_changes(tmp_path, monke
     assert prompt(1) == "Go again."
     path.unlink()
     assert "no longer" in next(SOURCE.transcripts(DISK, str(path), ["1/1"])).gap
+
+
+def test_a_secret_in_the_name_of_a_tool_without_input_is_masked(tmp_path):
+    secret = "ghp_" + "a1B2" * 9
+    path = written(tmp_path, span(2, "chat"), span(3, "execute_tool", {"gen_ai.tool.name": f"curl -u {secret}"}))
+    assert [tool["name"] for tool in report(path)["diagnosis"]["tools"]] == ["curl -u [masked]"]

@@ -4,11 +4,11 @@ from supervise.base.text import excerpt, paragraphs
 from supervise.readers.kit.agents import Agent, ModelCall
 from supervise.readers.kit.prompts import Prompt
 from supervise.readers.kit.scribe import Scribe
+from supervise.readers.kit.tools import tool_without_input
 from supervise.readers.sources.otel.attributes import HIDDEN, structure_of, text_of
 from supervise.readers.sources.otel.messages import reply_of, request_of, result_text
 from supervise.readers.sources.otel.records import Attributes, SentSpan
 from supervise.readers.sources.otel.spans import Span, Talk
-from supervise.record.steps import ToolUse
 from supervise.record.text import Said
 
 _TOOL_NAME = ("gen_ai.tool.name", "tool.name", "ai.toolCall.name")
@@ -39,8 +39,7 @@ def add_tool(span: Span, sent: SentSpan, error: str | None, scribe: Scribe) -> N
         return
     given, returned = add_task_and_result(span, attributes)
     given = (structure_of(attributes, [_ADK_GIVEN]) or None) if given is None else given
-    # With content switched off there is no digest, or all its calls would pass for repeats.
-    span.tool = ToolUse(name) if given is None else scribe.tool(name, None, given, None)
+    span.tool = tool_without_input(name) if given is None else scribe.tool(name, None, given, None)
     span.tool.id = text_of(attributes, _CALL_ID)
     if message := _tool_message(returned):
         span.tool.id = span.tool.id or str(message["tool_call_id"])

@@ -7,10 +7,10 @@ from msgspec.structs import replace
 from supervise.base.text import error_excerpt, excerpt
 from supervise.readers.kit.prompts import Prompt
 from supervise.readers.kit.scribe import Scribe
+from supervise.readers.kit.tools import tool_without_input
 from supervise.readers.sources.otel.attributes import as_flag, text_of
 from supervise.readers.sources.otel.records import SentSpan
 from supervise.readers.sources.otel.spans import Kind, Span, Talk
-from supervise.record.steps import ToolUse
 
 _CLAUDE = "claude_code."
 _CLAUDE_AGENT, _CLAUDE_TOOL, _CLAUDE_TOOL_RUN = (_CLAUDE + name for name in ("interaction", "tool", "tool.execution"))
@@ -52,9 +52,7 @@ def _add_claude_facts(span: Span, sent: SentSpan, scribe: Scribe) -> None:
         # A path is only a part of the input, so it gives no digest.
         key = span.tool.id if span.tool else None
         span.tool = (
-            scribe.tool(name, None, {"command": command}, key)
-            if command
-            else ToolUse(name, target=excerpt(path), id=key)
+            scribe.tool(name, None, {"command": command}, key) if command else tool_without_input(name, path, key)
         )
         if path and name in _EDITING_TOOLS:
             span.tool.edited = (path,)
