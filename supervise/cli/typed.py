@@ -13,7 +13,9 @@ from supervise.cli.streams import on_terminal
 
 def remember(context: click.Context, command: click.Command, arguments: list[str]) -> None:
     """Until `context` closes. The values are as they were typed, so that `--since 7d` stays that."""
-    values, _, given = command.make_parser(click.Context(command, resilient_parsing=True)).parse_args(list(arguments))
+    # With its parent, as a command keeps the help option of the first context that asks for one.
+    trial = click.Context(command, context, resilient_parsing=True)
+    values, _, given = command.make_parser(trial).parse_args(list(arguments))
     source, options = None, {}
     for parameter in dict.fromkeys(given):
         name, flag = str(parameter.name), parameter.opts[0]

@@ -11,7 +11,18 @@ import pytest
 import supervise as library
 from supervise import cli
 
-from kit import CLAUDE_SAMPLE, FIXTURES, SAMPLE_ROUND, SAMPLE_RUN, as_json, error_of, known, supervise, transcript
+from kit import (
+    CLAUDE_SAMPLE,
+    FIXTURES,
+    SAMPLE_ROUND,
+    SAMPLE_RUN,
+    as_json,
+    error_of,
+    in_a_process,
+    known,
+    supervise,
+    transcript,
+)
 
 TRACES = FIXTURES / "otel/pydantic-ai-2.82.0-round/traces.jsonl"
 SESSION = transcript(CLAUDE_SAMPLE)
@@ -147,3 +158,7 @@ def test_no_write_leaves_nothing_behind(words, home):
     shutil.copytree(SESSION.parent, home / ".claude/projects/shop")
     supervise(*words, "--no-write")
     assert [path.name for path in home.iterdir()] == [".claude"]
+
+
+def test_the_short_help_flag_works_in_a_new_process():
+    assert b"-h, --help" in in_a_process("usage", "-h").stdout
