@@ -24,7 +24,7 @@ from supervise.readers.stores import is_url, locate_file, open_if_archive
 from supervise.readers.stores.base import STDIN, Store
 from supervise.readers.stores.kept import local_store
 
-_SHORTEST_ID = 4
+SHORTEST_ID = 4
 
 
 # Given the sessions whose files are there, those whose files are gone, by their ids.
@@ -109,7 +109,7 @@ def _only_folder(store: Store, path: str) -> str | None:
 
 
 def _session_called(start: str, options: ReadOptions, gone: Gone) -> Run | None:
-    if len(start) < _SHORTEST_ID:
+    if len(start) < SHORTEST_ID:
         return None
     runs = local_sessions(options)
     matches = {key: run for run in runs if (key := built_in(run.source).session_id(run)).startswith(start)}

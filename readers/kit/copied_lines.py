@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from supervise.parse.patch import is_test_file
 from supervise.readers.kit.commands import Command, word_set
-from supervise.readers.kit.git_reads import Checkout, Side
+from supervise.readers.kit.git_reads import WITH_PATCH, Checkout, Side
 from supervise.readers.kit.operands import PRINTERS, changed_files, printed_files
 from supervise.readers.kit.shell import verb_of
 from supervise.readers.kit.shell_writes import applied_patches, written_texts
@@ -87,7 +87,7 @@ def _may_print_code(command: Command) -> bool:
     if program == "git":
         verb = verb_of(command)
         is_summary = verb == "log" or (verb in ("show", "diff") and "--stat" in arguments)
-        return verb not in _SILENT_VERBS and not (is_summary and {"-p", "-u", "--patch"}.isdisjoint(arguments))
+        return verb not in _SILENT_VERBS and not (is_summary and WITH_PATCH.isdisjoint(arguments))
     searches_folder = program == "rg" or (program == "grep" and any(word[:2] in ("-r", "-R") for word in arguments))
     return searches_folder or not (program in _SILENT or program in PRINTERS)
 

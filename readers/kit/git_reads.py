@@ -18,7 +18,7 @@ _CURRENT_BRANCH = re.compile(r"(?:On branch |\(HEAD -> )(\w+)")
 _BRANCH = re.compile(r"main|master|(?:refs/)?(?:remotes/)?origin/.+")
 _GITHUB = re.compile(r"(?:https?://)?(?:(?:www|api|raw|patch-diff)\.)?github(?:usercontent)?\.com/(\S+)")
 _EVERYWHERE = word_set("--all --branches --remotes --reflog")
-_WITH_PATCH = word_set("-p -u --patch")
+WITH_PATCH = word_set("-p -u --patch")
 # They print commits of the checkout's own.
 _OWN_HISTORY = word_set("annotate blame commit")
 
@@ -53,7 +53,7 @@ class Checkout:
         verb = verb_of(command) if command.program == "git" else None
         if verb == "diff":
             return self._side_of_diff(_revisions(command, verb))
-        if verb == "show" or (verb == "log" and _WITH_PATCH.intersection(command.arguments)):
+        if verb == "show" or (verb == "log" and WITH_PATCH.intersection(command.arguments)):
             is_beyond = any(map(self._is_foreign, _tips(command, verb))) or self._lists_elsewhere(command)
             return "kept" if is_beyond else None
         return None

@@ -15,6 +15,8 @@ _PATH = r"""(?x)
     | (?:~|[A-Za-z]:)? (?: [/\\] [^\s/\\]++ (?: [ ] [^\s/\\-] [^\s/\\]*+ ){0,4}+ ){3,}+
 """
 
+# A pattern's ranges of all that can move a cursor or reorder a line, but for tabs and line breaks.
+CONTROLS = r"\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069"
 # Controls, line separators, direction overrides and surrogates: all that can move a cursor or reorder a line.
 _UNSAFE = "[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]+"
 _UNSAFE_IN_FILE_NAMES = re.compile(r"[^A-Za-z0-9._-]")

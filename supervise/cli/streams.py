@@ -14,7 +14,7 @@ import click
 
 from supervise.base.errors import SuperviseError, cause
 from supervise.base.secrets import mask
-from supervise.base.text import one_line
+from supervise.base.text import CONTROLS, one_line
 from supervise.cli.waiting import NOTICE
 
 if TYPE_CHECKING:
@@ -28,8 +28,7 @@ _IN_ASCII = {
     "→": "->",
 }
 _FEW_RUNS = 20
-# All that can move a cursor or reorder a line, but for tabs and line breaks.
-_CONTROL = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]"
+_CONTROL = f"[{CONTROLS}]"
 
 
 def _stand_in(error: UnicodeError) -> tuple[str, int]:

@@ -59,11 +59,11 @@ def session_rows(sessions: list[Session]) -> "list[SessionRow]":
     ]
 
 
-def no_session_words(*, is_filtered: bool) -> str:
+def no_session_words(*, is_filtered: bool, command: str = "round") -> str:
     if is_filtered:
         return "No session was found. Try without --since, --until, --harness or --cwd."
     homes = ", ".join(home for source in harnesses() for home in source.homes())
-    return f"No session was found in {homes}. If yours are elsewhere, give their folder to `supervise round`."
+    return f"No session was found in {homes}. If yours are elsewhere, give their folder to `supervise {command}`."
 
 
 def last_session(settings: Settings) -> tuple[str, str]:

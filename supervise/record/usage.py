@@ -1,5 +1,6 @@
 """A run's spend in parts small enough to be grouped by any time zone's days, and the sums of such parts."""
 
+from math import fsum
 from typing import Literal, TypeAlias
 
 import msgspec
@@ -90,6 +91,9 @@ class RunUsage(Struct, array_like=True, gc=False):
     machine: str | None = None
     # Where a run of a source was found. An id finds only this machine's sessions.
     path: str | None = None
+
+    def known_usd(self) -> float:
+        return fsum(part.all_in_usd for part in self.parts)
 
 
 decode_usage = msgspec.msgpack.Decoder(RunUsage).decode

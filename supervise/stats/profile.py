@@ -25,7 +25,7 @@ def profile_document(runs: Iterable[tuple[RunUsage, RunProfile]], changes: Chang
     usages: list[RunUsage] = []
     left_out = Counter[str]()
     for usage, profile in runs:
-        _fit_to_cost(profile, fsum(part.all_in_usd for part in usage.parts))
+        _fit_to_cost(profile, usage.known_usd())
         _add(total, profile)
         left_out.update(name for name, saving in profile.savings.items() if saving.why_unknown)
         if len(usages) == 1:

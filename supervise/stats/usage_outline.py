@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from datetime import date, datetime
 from heapq import nlargest
-from math import fsum
 from typing import NamedTuple
 
 from supervise.base.times import YEAR_9999, zone_named
@@ -36,7 +35,7 @@ def usage_outline(runs: Sequence[RunUsage], period: Period, timezone: str | None
         return usage_document(usage_table(some, [key], timezone)).rows
 
     times = [at for run in runs for part in run.parts for at in (part.at, part.last_at) if at]
-    costliest = nlargest(_COSTLIEST, filter(_known_cost, runs), key=_known_cost)
+    costliest = nlargest(_COSTLIEST, filter(RunUsage.known_usd, runs), key=RunUsage.known_usd)
     return UsageOutline(
         since=local(min(period.since, YEAR_9999)) if period.since and period.since > 0 else None,
         until=None if period.until is None else local(min(max(period.until, 0), YEAR_9999)),
@@ -44,7 +43,3 @@ def usage_outline(runs: Sequence[RunUsage], period: Period, timezone: str | None
         models=rows(runs, "model"),
         costliest=[(run, rows([run], "session")[0]) for run in costliest],
     )
-
-
-def _known_cost(run: RunUsage) -> float:
-    return fsum(part.all_in_usd for part in run.parts)

@@ -55,7 +55,8 @@ def add_mini_steps(agent: Agent, trajectory: Trajectory, scribe: Scribe, *, has_
             key = message.tool_call_id or message.call_id
             tool = waiting.pop(next((index for index, one in enumerate(waiting) if key and one.id == key), 0))
             scribe.result(agent, tool, at, message.text, failed=bool(code), is_sized=not message.has_picture)
-            note_error(tool, output_in(message) if code else None)
+            if code:
+                note_error(tool, output_in(message))
             continue
         if message.role != "exit":
             _receive(agent, message, scribe)

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from hashlib import blake2b
 
 import msgspec
-from msgspec.structs import replace
 
 from supervise.base.secrets import mask
 from supervise.commands.kit.jobs import Job, RunTask
@@ -53,13 +52,12 @@ def _place(job: Job, query: Query, task: SearchTask, run: Outline) -> None:
 
 @holding_text()
 def find_hits(job: Job, query: Query, tasks: list[SearchTask]) -> list[SearchTask]:
-    unmasked = replace(job.settings, masks_transcripts=False)
     for group in _trees(job, tasks):
-        loader = EntryLoader((node for _, tree in group for node in nodes_to_search(tree)), unmasked)
+        loader = EntryLoader((node for _, tree in group for node in nodes_to_search(tree)), job.settings)
         for task, tree in group:
             task.found = RunHits(tree.bundle.run_ref, title(tree), tree.account.state.workspace_dir, task.last_at, [])
             for node in nodes_to_search(tree):
-                agent = loader.load(node, tree)
+                agent = loader.load_unmasked(node, tree)
                 task.lacks_text |= bool(agent.gap and agent.entries)
                 task.found.hits += _hits(job, query, tree, node, agent.entries)
             task.lacks_text |= not nodes_to_search(tree)

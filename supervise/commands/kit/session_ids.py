@@ -5,9 +5,8 @@ from collections.abc import Collection, Iterable
 from supervise.base.errors import SuperviseError
 from supervise.base.text import listed
 from supervise.commands.kit.settings import Settings
+from supervise.readers.find.recognition import SHORTEST_ID
 from supervise.readers.source import Run
-
-SHORTEST_ID = 4
 
 
 def whole_ids(starts: Iterable[str], known: Collection[str], kind: str = "session") -> set[str]:

@@ -4,9 +4,9 @@ import os
 from collections import Counter
 
 from supervise.commands.kit.logbook import gone_sessions
-from supervise.commands.kit.session_ids import SHORTEST_ID
 from supervise.commands.kit.settings import Settings
 from supervise.readers.find.discovery import local_sessions
+from supervise.readers.find.recognition import SHORTEST_ID
 from supervise.readers.source import built_in
 from supervise.readers.stores.disk import DISK
 from supervise.render.usage.names import id_starts

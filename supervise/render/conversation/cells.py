@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from supervise.base.command_lines import show_command
-from supervise.base.text import counted, duration, one_line
+from supervise.base.text import CONTROLS, counted, duration, one_line
 from supervise.record.conversation import Entry, PricedEntries
 from supervise.record.detail import PricedStep
 from supervise.record.tree import Node
@@ -14,8 +14,7 @@ from supervise.render.run.steps import fold_steps
 
 _TITLES = {"system": "System", "prompt": "Prompt", "reply": "Reply", "compaction": "Context compacted"}
 _COLOUR_CODE = r"\x1b\[[\d;]{0,40}[mK]"
-# All that can move a cursor or reorder a line, but for tabs and line breaks.
-_CONTROL = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
+_CONTROL = f"[{CONTROLS}\ud800-\udfff]"
 
 
 class EntryPart(NamedTuple):

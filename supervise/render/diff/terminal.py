@@ -8,16 +8,8 @@ from supervise.documents.diff import Diff
 from supervise.render.diff import cells as view
 from supervise.render.diff.lanes import LANE_MARKS, longest_ms, tracks
 from supervise.render.kit.legend import WHERE_ALL_ARE, WHOLE_TEXT
-from supervise.render.kit.screen import Screen, Terminal, fitted
+from supervise.render.kit.screen import FATE_COLOURS, Screen, Terminal, fitted
 
-_COLOURS = {
-    "passed": "green",
-    "done": "green",
-    "rejected": "yellow",
-    "failed": "red",
-    "cancelled": "magenta",
-    "stuck": "red",
-}
 _FIGURES_SHOWN, _LANES_SHOWN, _ROWS_SHOWN = 8, 5, 6
 _FATE = 10
 
@@ -59,7 +51,7 @@ def _timelines(diff: Diff, screen: Screen) -> None:
             screen.line(Text(track.letter, "bold"), Text(one_line(f" {track.note}"), "dim"))
         for lane in track.lanes:
             name = "  " * min(lane.depth, 4) + lane.name if lane.depth else f"{track.letter} {lane.name}"
-            colour = _COLOURS.get(lane.fate, "")
+            colour = FATE_COLOURS.get(lane.fate, "")
             end = fitted(lane.fate if lane.depth else track.note, _FATE, colour)
             screen.line(
                 fitted(name, names, "" if lane.depth else "bold"), " ", Text(lane.drawn(bars), colour), " ", end

@@ -19,6 +19,14 @@ _NARROWEST = 8
 _BLANK = {"", "0", "n/a", "first"}
 _EIGHTHS = " ▏▎▍▌▋▊▉"
 _COLOUR_CODE = r"\x1b\[[\d;]*m"
+FATE_COLOURS = {
+    "passed": "green",
+    "done": "green",
+    "rejected": "yellow",
+    "failed": "red",
+    "cancelled": "magenta",
+    "stuck": "red",
+}
 
 
 class Terminal(NamedTuple):

@@ -10,20 +10,12 @@ from supervise.documents.rows import Finding, Timeline, WorkerRow
 from supervise.render.kit.findings import shown_findings, step_command
 from supervise.render.kit.lanes import Scale, branches
 from supervise.render.kit.legend import WHAT_IT_BOUGHT, WHOLE_TEXT
-from supervise.render.kit.screen import Screen, Terminal, fitted
+from supervise.render.kit.screen import FATE_COLOURS, Screen, Terminal, fitted
 from supervise.render.kit.sentences import run_sentence, run_title
 from supervise.render.kit.values import NOT_RECORDED, UNAVAILABLE, figure
 from supervise.render.run import cells as view
 from supervise.render.watch.words import live_sentences
 
-_COLOURS = {
-    "passed": "green",
-    "done": "green",
-    "rejected": "yellow",
-    "failed": "red",
-    "cancelled": "magenta",
-    "stuck": "red",
-}
 SEVERITIES = {"error": "bold red", "warning": "yellow", "info": "dim"}
 _FINDINGS_SHOWN, _GAPS_SHOWN = 3, 2
 _BARS = ("█ critical path", "▒ other worker", "◆ steer")
@@ -113,7 +105,7 @@ def _tree(report: Report, everyone: list[WorkerRow], rows: list[WorkerRow], scre
             fitted(text.replace(NOT_RECORDED, "?").replace(UNAVAILABLE, "?"), width, style, right=True)
             for text, width in ((time, _TIME), (cost, _COST))
         ]
-        state = fitted(status, _STATUS, _COLOURS.get(status, style))
+        state = fitted(status, _STATUS, FATE_COLOURS.get(status, style))
         screen.line(fitted(name, names, style), " ", bar, " ", state, *numbers)
 
     wall = figure(report.orchestration.supervisor_wall_ms, "ms")
@@ -142,4 +134,4 @@ def _bar(timeline: Timeline, row: WorkerRow, width: int, is_critical: bool) -> T
     for steer in timeline.steers:
         if steer.worker_id == row.worker_id:
             marks[column(steer.at_ms)] = "◆"
-    return Text("".join(marks[:width]), _COLOURS.get(view.fate(row), ""))
+    return Text("".join(marks[:width]), FATE_COLOURS.get(view.fate(row), ""))

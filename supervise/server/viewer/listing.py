@@ -2,13 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from datetime import datetime
 from typing import TYPE_CHECKING
 
 from msgspec import Struct, json
 from msgspec.structs import replace
 
 from supervise.base.projects import outside_worktrees
+from supervise.base.times import instant
 from supervise.commands.kit.jobs import Job
 from supervise.commands.kit.looking import Session, look
 from supervise.commands.kit.results import results
@@ -90,8 +90,8 @@ def _of_cell(cell: "Cell") -> ListedRun:
         project=cell.cwd and outside_worktrees(cell.cwd),
         harness=cell.harness,
         models=cell.models,
-        started_at=_ms(cell.started_at),
-        last_active_at=_ms(cell.ended_at or cell.started_at),
+        started_at=instant(cell.started_at),
+        last_active_at=instant(cell.ended_at or cell.started_at),
         status=cell.sup_status,
         all_in_usd=cell.all_in_usd,
         estimated_usd=cell.estimated_usd,
@@ -106,7 +106,3 @@ def _of_cell(cell: "Cell") -> ListedRun:
         outcome_words=run_cells(cell, None)[RUN_HEADER.index("Outcome")].text if cell.failure_category else None,
         is_suspect=cell.failure_category == "passed" and cell.suspect is True,
     )
-
-
-def _ms(stamp: str | None) -> int | None:
-    return round(datetime.fromisoformat(stamp).timestamp() * 1000) if stamp else None

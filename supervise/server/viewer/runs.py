@@ -20,7 +20,7 @@ def screen(request: Request, site: Site) -> Response:
     content = runs_page(list(runs.values()), matching(runs, query.wanted), query)
     content["is_waiting"] = not now.version
     if now.version and not runs:
-        content["why_none"] = no_session_words(is_filtered=False).replace("supervise round", "supervise view")
+        content["why_none"] = no_session_words(is_filtered=False, command="view")
     return site.page(request, "runs", content, now=now)
 
 
